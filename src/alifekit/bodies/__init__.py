@@ -1,0 +1,1 @@
+"""Ready-made parts for creatures: drives, senses, actions and life cycles."""

@@ -1,0 +1,95 @@
+"""Actions for worlds of cells, and what they can aim at."""
+
+from typing import Any
+
+import attrs
+
+from alifekit.core.arrays import Array
+from alifekit.core.body import Action, Aim
+from alifekit.core.events import Event
+from alifekit.core.kind import Kind
+from alifekit.core.population import Creatures
+from alifekit.core.registry import register
+
+
+@register("ahead")
+@attrs.frozen
+class Ahead(Aim):
+    """Whatever is seen on the cell that the creature faces."""
+
+    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+        cells = space.ahead(creatures)
+        return space.kind_at(cells), cells
+
+
+@register("underfoot")
+@attrs.frozen
+class Underfoot(Aim):
+    """The object on the creature's own cell, which must be one that is not solid."""
+
+    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+        cells = creatures.cell.copy()
+        return space.object_at(cells), cells
+
+
+@register("forward")
+@attrs.frozen
+class Forward(Action):
+    """Steps onto the cell ahead, unless something solid is there."""
+
+    name: str = "forward"
+    aim: Aim = Ahead()
+    claims_place = True
+    blind = True
+
+    def works_on(self, target: Kind) -> bool:
+        return not target.plugin.solid
+
+    def perform(self, event: Event) -> None:
+        moved = self.world.space.move(event.actors, event.places, claimed=True)
+        if not moved.all():
+            event[~moved].fail()
+
+
+@register("turn")
+@attrs.frozen
+class Turn(Action):
+    """Turns on the spot, `steps` headings to the right or, if negative, to the left."""
+
+    name: str
+    steps: int
+    aim = Ahead()
+    blind = True
+
+    def works_on(self, target: Kind) -> bool:
+        return True
+
+    def perform(self, event: Event) -> None:
+        self.world.space.turn(event.actors, self.steps)
+
+
+@register("interact")
+@attrs.frozen
+class Interact(Action):
+    """An action with no effect of its own: the target's `on_<name>` hook decides what happens."""
+
+    name: str
+    aim: Aim = Ahead()
+
+
+@register("eat")
+@attrs.frozen
+class Eat(Interact):
+    """Eats the target, if that has an `on_eat` hook."""
+
+    name: str = "eat"
+    aim: Aim = Ahead()
+
+
+@register("play")
+@attrs.frozen
+class Play(Interact):
+    """Plays with the target, if that has an `on_play` hook."""
+
+    name: str = "play"
+    aim: Aim = Ahead()

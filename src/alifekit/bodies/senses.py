@@ -1,0 +1,57 @@
+"""Senses of the cells ahead and of the creature's own drives."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.body import Sense
+from alifekit.core.parameters import trait
+from alifekit.core.population import Creatures
+from alifekit.core.registry import register
+
+
+@register("vision")
+@attrs.frozen
+class Vision(Sense):
+    """One value for each kind: 1 for the cell ahead, plus `flank` for each cell beside that one."""
+
+    name: str = "Vision"
+    flank: float = trait(0.5, "what ahead-left and ahead-right each count for", low=0)
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        return kinds
+
+    def sense(self, creatures: Creatures) -> Array:
+        space, heading = self.world.space, creatures.heading
+        ahead = space.ahead(creatures)
+        # Seen from the cell ahead, the flanks lie one turn away on a square grid and two on a
+        # hexagonal or eight-way one.
+        turns = 1 if space.headings <= 4 else 2
+        left = space.kind_at(space.neighbour(ahead, space.turned(heading, -turns)))
+        right = space.kind_at(space.neighbour(ahead, space.turned(heading, turns)))
+        kinds = np.arange(len(self.layout.kinds), dtype=np.uint8)[:, None]
+        beside = (left == kinds).view(np.uint8) + (right == kinds).view(np.uint8)
+        seen: Array = beside.astype(np.float32)
+        seen *= self.flank
+        seen += (space.kind_at(ahead) == kinds).astype(np.float32)
+        return seen
+
+
+@register("urges")
+@attrs.frozen
+class Urges(Sense):
+    """One value for each of the creature's drives: its urge, from 0 (content) to 1."""
+
+    name: str = "Drive"
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        return tuple(self.population.anatomy.drives)
+
+    def sense(self, creatures: Creatures) -> Array:
+        drives = self.population.anatomy.drives
+        urges = np.empty((len(drives), len(creatures)), np.float32)
+        for row, (name, drive) in enumerate(drives.items()):
+            urges[row] = drive.urge(getattr(creatures, name))
+        return urges

@@ -1,0 +1,1 @@
+"""Brains: the network of lobes, and the random and scripted controls."""

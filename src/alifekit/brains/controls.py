@@ -1,0 +1,128 @@
+"""Brains that do not learn, to compare a learner with: one random and one scripted."""
+
+import operator
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.columns import Column
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.layout import ACTION, Choice, Layout
+from alifekit.core.mind import Brain
+from alifekit.core.parameters import parameter
+from alifekit.core.plugin import Plugin, expect
+from alifekit.core.population import Creatures
+from alifekit.core.registry import register
+
+_COMPARE = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+_CONDITION = re.compile(r"\s*([^.]+)\.(.+?)\s*(<=|>=|==|!=|<|>)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*")
+
+
+@register("random")
+@attrs.frozen
+class RandomBrain(Brain):
+    """Draws every output evenly at random, whatever it senses."""
+
+    def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        return {
+            name: self.rng.integers(len(head.options), size=len(creatures))
+            if isinstance(head, Choice)
+            else self.rng.uniform(head.low, head.high, len(creatures))
+            for name, head in self.layout.heads.items()
+        }
+
+
+@register("reflex")
+@attrs.frozen
+class Reflex(Plugin):
+    """One rule of a `ScriptedBrain`, such as `Reflex("eat", "Vision.grass >= 1")`.
+
+    Args:
+        do: An action's name, or an output for each of several heads.
+        when: Comparisons of an input with a number, joined by `and`. Empty means always.
+        chance: The probability that it fires when they all hold.
+    """
+
+    do: str | Mapping[str, str | float]
+    when: str = ""
+    chance: float = parameter(1.0, low=0, high=1)
+
+    def __attrs_post_init__(self) -> None:
+        self.conditions()
+
+    def conditions(self) -> list[tuple[str, ...]]:
+        """The sense, label, comparison and number of each condition."""
+        parts = self.when.split(" and ") if self.when.strip() else []
+        matches = [match.groups() for part in parts if (match := _CONDITION.fullmatch(part))]
+        if len(matches) < len(parts):
+            raise SetupError(f"Write conditions like 'Vision.grass >= 1', not {self.when!r}.")
+        return matches
+
+
+def _reflexes(rules: Iterable[Reflex]) -> tuple[Reflex, ...]:
+    return tuple(expect(rule, Reflex, "Each of rules") for rule in rules)
+
+
+@register("scripted")
+@attrs.frozen
+class ScriptedBrain(RandomBrain):
+    """Follows the first of its reflexes that fires. Where none does, the output is random."""
+
+    rules: tuple[Reflex, ...] = attrs.field(converter=_reflexes)
+
+    def columns(self, layout: Layout) -> Mapping[str, Column]:
+        for rule in self.rules:  # Here, so that `populate` refuses a misspelt name.
+            self._outputs(rule)
+            for sense, *_ in rule.conditions():
+                layout.inputs[sense]
+        return {}
+
+    def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        outputs = super().think(creatures, inputs)
+        for rule, tests, results in reversed(self._compiled):
+            fires = np.ones(len(creatures), bool)
+            if rule.chance < 1:
+                fires = self.rng.random(len(creatures)) < rule.chance
+            for sense, row, compare, number in tests:
+                fires &= compare(inputs[sense][row], number)
+            for head, value in results.items():
+                outputs[head][fires] = value
+        return outputs
+
+    @cached_property
+    def _compiled(self) -> list[tuple[Reflex, list[Any], dict[str, float]]]:
+        # Labels are checked at the first tick, because kinds can be added until then.
+        return [
+            (rule, [self._test(*condition) for condition in rule.conditions()], self._outputs(rule))
+            for rule in self.rules
+        ]
+
+    def _test(self, sense: str, label: str, comparison: str, number: str) -> Any:
+        row = _index(f"{sense} input", label, self.layout.inputs[sense])
+        return sense, row, _COMPARE[comparison], float(number)
+
+    def _outputs(self, rule: Reflex) -> dict[str, float]:
+        outputs: dict[str, float] = {}
+        for name, value in ({ACTION: rule.do} if isinstance(rule.do, str) else rule.do).items():
+            head = self.layout.heads[name]
+            is_choice = isinstance(head, Choice)
+            outputs[name] = _index(name.lower(), value, head.labels) if is_choice else float(value)
+        return outputs
+
+
+def _index(what: str, name: object, names: tuple[str, ...]) -> int:
+    if name not in names:
+        raise UnknownNameError(unknown(what, name, names))
+    return names.index(name)

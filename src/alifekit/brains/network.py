@@ -1,0 +1,256 @@
+"""The network brain: named lobes, joined by weights that every individual has for itself."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from alifekit.brains import choosing
+from alifekit.brains.development import Blueprint
+from alifekit.brains.networkview import NetworkView
+from alifekit.brains.plans import ConnectionPlan, LobePlan
+from alifekit.brains.wiring import Connection, Layer, Wiring
+from alifekit.core.arrays import Array, expect_shape, one_hot
+from alifekit.core.columns import Column
+from alifekit.core.errors import NonFiniteError, SetupError
+from alifekit.core.individual import Individual
+from alifekit.core.layout import Choice, Head, Layout
+from alifekit.core.mind import Brain, Learner
+from alifekit.core.parameters import parameter, trait
+from alifekit.core.plugin import Plugin
+from alifekit.core.population import Creatures
+from alifekit.core.registry import lookup, register
+
+
+def _tuple(items: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(items)
+
+
+@attrs.define
+class Thought:
+    """What learners need of this tick. It is made anew by every `think`."""
+
+    delayed: dict[str, Array] = attrs.Factory(dict)
+    values: dict[str, Array] = attrs.Factory(dict)
+    noise: dict[str, Array] = attrs.Factory(dict)
+    uniform: bool = True
+
+
+@register("network")
+@attrs.frozen
+class NetworkBrain(Brain):
+    """Lobes and connections. A genome fills them in, or they can be given here.
+
+    Args:
+        lobes: The lobes. Several plans with one name are versions that individuals may have.
+        connections: The connections, likewise.
+        varied: The lobes and connections in which individuals may differ, or that some may lack.
+        choice: How a `Choice` head picks: by `"softmax"`, in `"proportional"` odds, or by
+            `"argmax"`, where the first of equal neurons wins.
+        temperature: The softmax temperature, in the units of the output neurons.
+        noise: The standard deviation of Gaussian noise added to outputs before they are used.
+        non_finite: Whether a NaN or infinity in a lobe should `"raise"`, or `"kill"` the creature.
+    """
+
+    offers: ClassVar[frozenset[str]] = frozenset({"synapses", "values", "gradients"})
+
+    lobes: tuple[LobePlan, ...] = attrs.field(default=(), converter=_tuple)
+    connections: tuple[ConnectionPlan, ...] = attrs.field(default=(), converter=_tuple)
+    varied: tuple[str, ...] = attrs.field(default=(), converter=_tuple, kw_only=True)
+    choice: str = parameter("softmax", choices=("softmax", "argmax", "proportional"), kw_only=True)
+    temperature: float = trait(0.15, "the softmax temperature", low=1e-6)
+    noise: float = trait(0.0, "the standard deviation of noise on the outputs", low=0)
+    non_finite: str = parameter("raise", choices=("raise", "kill"), kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        names = [plan.name for plan in (*self.lobes, *self.connections)]  # type: ignore[attr-defined]
+        for name in names:
+            if names.count(name) > 1 and name not in self.varied:
+                raise SetupError(f"The network has two plans named {name!r}.")
+
+    @property
+    def needs_genome(self) -> bool:
+        return not self.lobes
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        """The plans resolved against the body."""
+        lobes = list(zip(self.lobes, self.mount.parts.values(), strict=True))
+        return Wiring(lobes, self.connections, self.varied, self.layout)
+
+    @cached_property
+    def thought(self) -> Thought:
+        return Thought()
+
+    def parts(self) -> Mapping[str, Plugin]:
+        parts: dict[str, Plugin] = {}
+        for index, plan in enumerate(self.lobes):
+            parts[f"{plan.name}#{index}" if plan.name in parts else plan.name] = plan.lobe
+        return parts
+
+    def columns(self, layout: Layout) -> Mapping[str, Column]:
+        lobes = [tuple(self.wiring.layers)]
+        columns = {
+            "developed": Column(False),
+            "variant": Column(0, shape=lobes),  # -1 where the individual lacks the lobe.
+            "silenced": Column(False, shape=lobes),
+            "irregular": Column(False),  # Whether either of those two needs looking at.
+        }
+        for layer in self.wiring.layers.values():
+            columns[layer.column] = Column(0.0, shape=[layer.neurons])
+        for connection in self.wiring.connections:
+            columns[connection.key] = Column(0.0, shape=connection.axes)
+            if connection.masked:
+                columns[f"mask:{connection.key}"] = Column(1.0, shape=connection.axes)
+        return columns
+
+    def default_learners(self, layout: Layout) -> tuple[Learner, ...]:
+        outputs = {name for name, head in layout.heads.items() if _is_open(head)}
+        trainable = any(
+            plan.target in outputs and plan.plastic and not plan.bias_only
+            for plan in self.connections
+        )
+        return (lookup("q", Learner)(),) if trainable else ()
+
+    def view(self, individual: Individual) -> NetworkView:
+        return NetworkView(self, individual)
+
+    def blueprint(self, plans: Sequence[LobePlan | ConnectionPlan] = ()) -> Blueprint:
+        """Prepares to build the individuals that have these plans, for use by genomes."""
+        return Blueprint(self, plans)
+
+    def draws(self, count: int) -> Array:
+        """Even draws from 0 to 1 for `Blueprint.build`, `(synapses, count)`."""
+        return self.rng.random((self.wiring.synapses, count), np.float32)
+
+    def born(self, creatures: Creatures) -> None:
+        if not (developed := creatures.developed).all():
+            blueprint, rest = self.blueprint(), creatures[~developed]
+            blueprint.build(rest, blueprint.ranges, self.draws(len(rest)))
+
+    # For learners
+
+    def stored(self, name: str) -> Array:
+        """One of the brain's columns, for the whole population."""
+        return self.mount.kind.table[self.mount.names[name]]
+
+    def weights(self, connection: Connection) -> Array:
+        """The weights themselves, `(to, from, n)` or `(to, n)`. Change them in place."""
+        return self.stored(connection.key)
+
+    def mask(self, connection: Connection) -> Array | None:
+        """1 where a synapse exists, shaped like the weights; None if everyone has all of them."""
+        return self.stored(f"mask:{connection.key}") if connection.masked else None
+
+    def pre(self, connection: Connection) -> Array:
+        """The `(from, n)` activations that the connection carried in this tick."""
+        if connection.plan.delay:
+            return self.thought.delayed[connection.source.name]
+        return self.stored(connection.source.column)
+
+    def post(self, connection: Connection) -> Array:
+        """The `(to, n)` activations of its target in this tick."""
+        return self.stored(connection.target.column)
+
+    def values(self, head: str) -> Array:
+        """An output lobe's activations in this tick, without bias-only connections and noise."""
+        return self.thought.values[head]
+
+    def score(self, head: str) -> Array:
+        """The gradient of the log-probability of this tick's output by the output lobe, `(to, n)`."""
+        layer = self.wiring.layers[head]
+        if isinstance(layer.head, Choice) and self.choice == "softmax":
+            activations = self.stored(layer.column) + self.thought.noise.get(head, 0)
+            odds = choosing.softmax_odds(activations, self.temperature)
+            taken = one_hot(self.stored(layer.head.column), len(odds))
+            score: Array = (taken - odds / odds.sum(axis=0)) / self.temperature
+            return score
+        noise = self.thought.noise.get(head, np.zeros_like(self.stored(layer.column)))
+        score = noise / np.maximum(np.float32(self.noise) ** 2, np.float32(1e-12))
+        return score
+
+    # The tick
+
+    def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        thought, outputs = self.thought, {}
+        thought.uniform = not self.stored("irregular").any()
+        thought.noise.clear()
+        thought.delayed = {
+            link.source.name: self.stored(link.source.column).copy() for link in self.wiring.delayed
+        }
+        for layer in self.wiring.before_choice:
+            activations = self._fire(layer, inputs[layer.sense] if layer.sense else None, creatures)
+            if layer.head is not None:
+                outputs[layer.name] = self._output(layer.head, activations)
+        return outputs
+
+    def reflect(self, creatures: Creatures) -> None:
+        for layer in self.wiring.after_choice:
+            assert layer.follows is not None
+            taken = one_hot(self.stored(layer.follows.column), len(layer.neurons))
+            self._fire(layer, taken, creatures)
+
+    def _fire(self, layer: Layer, total: Array | None, creatures: Creatures) -> Array:
+        stored = self.stored(layer.column)
+        for link in layer.incoming:
+            given = link.forward(self.weights(link), self.pre(link))
+            total = given if total is None else np.add(given, total, out=given)
+        if total is None:
+            total = np.zeros(stored.shape, np.float32)
+        if self.thought.uniform:
+            result = layer.variants[0][1].activate(total, stored)
+            result = expect_shape(result, stored.shape, f"The lobe {layer.name}")
+        else:
+            result = self._activate_variants(layer, total, stored)
+        stored[...] = result
+        for link in layer.biases:
+            stored += link.forward(self.weights(link), self.pre(link))
+        if not np.isfinite(stored).all():
+            result = self._handle_non_finite(layer, stored, result, creatures)
+        if layer.head is not None:
+            self.thought.values[layer.name] = result.astype(np.float32, copy=False)
+        return stored
+
+    def _activate_variants(self, layer: Layer, total: Array, previous: Array) -> Array:
+        variant = self.stored("variant")[layer.index]
+        active = ~self.stored("silenced")[layer.index]
+        result = np.zeros_like(total)
+        for number, (_, lobe, size) in enumerate(layer.variants):
+            values = lobe.activate(total[:size].copy(), previous[:size].copy())
+            values = expect_shape(values, result[:size].shape, f"The lobe {layer.name}")
+            np.copyto(result[:size], values, where=active & (variant == number))
+        return result
+
+    def _handle_non_finite(
+        self, layer: Layer, stored: Array, values: Array, creatures: Creatures
+    ) -> Array:
+        broken = ~np.isfinite(stored).all(axis=0)
+        if self.non_finite == "raise":
+            raise NonFiniteError(
+                f"The lobe {layer.name} of creature {creatures.id[broken][0]} gave NaN or infinity. "
+                "Bound the lobe or lower the learning rate, or use NetworkBrain(non_finite='kill')."
+            )
+        creatures[broken].kill("non-finite brain")
+        stored[:, broken] = 0
+        return np.where(broken, np.float32(0), values)
+
+    def _output(self, head: Head, activations: Array) -> Array:
+        if isinstance(self.noise, np.ndarray) or self.noise:
+            noise = self.rng.standard_normal(activations.shape, np.float32) * self.noise
+            self.thought.noise[head.name] = noise
+            activations = activations + noise
+        if not isinstance(head, Choice):
+            number: Array = activations[0]
+            return number
+        if self.choice == "argmax":
+            best: Array = activations.argmax(axis=0)
+            return best
+        if self.choice == "softmax":
+            return choosing.draw(choosing.softmax_odds(activations, self.temperature), self.rng)
+        return choosing.draw(choosing.proportional_odds(activations), self.rng)
+
+
+def _is_open(head: Head) -> bool:
+    return isinstance(head, Choice) and len(head.options) > 1

@@ -1,0 +1,66 @@
+"""One individual's network, by name."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from alifekit.brains.wiring import Layer
+from alifekit.core.arrays import Array, Named
+from alifekit.core.mind import BrainView
+
+
+class Synapse(NamedTuple):
+    """One synapse, between two neurons named `"Lobe.neuron"`."""
+
+    source: str
+    target: str
+    weight: float
+
+
+class NetworkView(BrainView):
+    """The lobes and synapses that one individual has. What it returns are copies."""
+
+    @property
+    def activations(self) -> Mapping[str, Mapping[str, float]]:
+        """Each neuron's activation in the last tick, as `activations["Vision"]["grass"]`."""
+        lobes = {}
+        for name, layer in self.plugin.wiring.layers.items():
+            if neurons := self._neurons(layer):
+                values = self._column(layer.column).tolist()
+                lobes[name] = Named(f"{name} neuron", dict(zip(neurons, values, strict=False)))
+        return Named("lobe", lobes)
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        """Each synapse's weight, as `weights["Vision.grass->Action.eat"]`."""
+        return Named("synapse", {f"{s.source}->{s.target}": s.weight for s in self.synapses()})
+
+    def synapses(self) -> list[Synapse]:
+        """Lists all synapses with their names and weights."""
+        found = []
+        for link in self.plugin.wiring.connections:
+            weights = self._column(link.key).ravel()
+            mask = (
+                self._column(f"mask:{link.key}").ravel() if link.masked else np.ones(weights.size)
+            )
+            rows = zip(link.pairs(), weights.tolist(), mask, strict=True)
+            found += [Synapse(*pair, weight) for pair, weight, exists in rows if exists]
+        return found
+
+    def silence(self, lobe: str, silent: bool = True) -> None:
+        """Holds a lobe's activations at 0 from the next tick on, or lets it work again."""
+        layer, row = self.plugin.wiring.layers[lobe], self.individual.row
+        self.plugin.stored("silenced")[layer.index, row] = silent
+        irregular = self._column("silenced").any() or self._column("variant").any()
+        self.plugin.stored("irregular")[row] = irregular
+        if silent:
+            self.plugin.stored(layer.column)[:, row] = 0
+
+    def _column(self, name: str) -> Array:
+        values: Array = self.plugin.stored(name)[..., self.individual.row]
+        return values
+
+    def _neurons(self, layer: Layer) -> tuple[str, ...]:
+        variant = self._column("variant")[layer.index]
+        return () if variant < 0 else layer.neurons[: layer.variants[variant][2]]

@@ -1,0 +1,54 @@
+"""`alifekit list`: the registered plugins, or the parameters of one."""
+
+import argparse
+import inspect
+from typing import Any
+
+import attrs
+
+from alifekit.cli.text import table
+from alifekit.core.parameters import fields, rule_of
+from alifekit.core.registry import lookup, plugins
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser("list", help="show scenarios and plugins, or one's parameters")
+    parser.add_argument("name", nargs="?", help="the scenario or plugin to describe")
+    parser.set_defaults(execute=execute)
+
+
+def execute(options: argparse.Namespace) -> int:
+    print(_describe(options.name) if options.name else _overview())
+    return 0
+
+
+def _overview() -> str:
+    groups: dict[str, list[tuple[str, str]]] = {"scenario": []}
+    for name, cls in plugins().items():
+        groups.setdefault(cls.interface, []).append((name, _headline(cls)))
+    order = sorted(groups, key=lambda interface: (interface != "scenario", interface))
+    sections = [f"{interface.capitalize()}s\n{table(groups[interface])}" for interface in order]
+    return "\n\n".join([*sections, "`alifekit list NAME` shows the parameters of one."])
+
+
+def _describe(name: str) -> str:
+    cls = lookup(name)
+    rows = [("parameter", "default", "meaning")]
+    for parameter, field in fields(cls).items():
+        rule = rule_of(field)
+        meaning = "; ".join(filter(None, [rule.doc, str(rule)])) if rule else "set from Python"
+        rows.append((parameter, _default(field.default), meaning))
+    body = table(rows) if rows[1:] else "  It has no parameters to set."
+    return f"{name} ({cls.interface}): {_headline(cls)}\n\n{body}"
+
+
+def _default(value: object) -> str:
+    if value is attrs.NOTHING:
+        return "(required)"
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | str) else "..."
+
+
+def _headline(cls: type[Any]) -> str:
+    return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]

@@ -1,0 +1,1 @@
+"""The interfaces, the columns that store individuals, and the tick."""

@@ -1,0 +1,174 @@
+"""The act phase: everyone aims at once, claims are settled, and each hook is called once."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.body import Action, Aim, Creature
+from alifekit.core.errors import UnknownNameError, unknown
+from alifekit.core.events import Event
+from alifekit.core.kind import Kind
+from alifekit.core.plugin import overrides
+from alifekit.core.population import Population
+from alifekit.core.registry import plugins
+
+if TYPE_CHECKING:
+    from alifekit.core.engine import Engine
+
+_NO_CLAIM, _THING, _PLACE = range(3)
+
+
+class Route(NamedTuple):
+    """Where the creatures go who did one action to one kind, or to any if `target` is None."""
+
+    name: str
+    action: Action | None
+    target: Kind | None
+    hook: Any
+
+
+class Repertoire:
+    """A population's actions against the world's kinds, as tables by `action * kinds + kind`."""
+
+    def __init__(self, population: Population) -> None:
+        self.population = population
+        self.kinds = len(population.engine.kinds)
+        actions = population.anatomy.actions
+        self.aims: list[tuple[Aim, Array]] = []
+        for action in actions.values():
+            if all(aim != action.aim for aim, _ in self.aims):
+                users = [other.aim == action.aim for other in actions.values()]
+                self.aims.append((action.aim, np.array(users)))
+        self.routes = [Route("", None, None, None)]
+        rows = [
+            self._plan(*item, kind) for item in actions.items() for kind in population.engine.kinds
+        ]
+        routes, works, claims = zip(*rows, strict=True)
+        self.route = np.array(routes, np.min_scalar_type(len(self.routes)))
+        self.works = np.array(works, bool)
+        self.claim = np.array(claims, np.uint8)
+        self.minds_failing = overrides(population.plugin, "failed", Creature)
+
+    def _plan(self, name: str, action: Action, kind: Kind) -> tuple[int, bool, int]:
+        hook = getattr(kind.plugin, f"on_{name}", None)
+        works = bool(action.works_on(kind))
+        performer = action if works and overrides(action, "perform", Action) else None
+        needs_target = hook is not None or not action.blind
+        claim = _NO_CLAIM
+        if works and action.claims_place:
+            claim = _PLACE
+        elif works and needs_target and kind.plugin.exclusive:
+            claim = _THING
+        if performer is None and hook is None:
+            return 0, works, claim
+        has_rows = needs_target and kind not in kind.engine.terrain
+        route = Route(name, performer, kind if has_rows else None, hook)
+        if route not in self.routes:
+            self.routes.append(route)
+        return self.routes.index(route), works, claim
+
+
+class _Turn:
+    """One population's actions in one tick."""
+
+    def __init__(self, repertoire: Repertoire) -> None:
+        self.repertoire = repertoire
+        self.population = population = repertoire.population
+        actions = population.table["action"]
+        kinds, self.places = self._aim(actions)
+        self.codes = actions * repertoire.kinds
+        self.codes += kinds
+        self.route = repertoire.route.take(self.codes)
+        self.success = population.table["success"]
+        self.success[...] = repertoire.works.take(self.codes)
+        claims = repertoire.claim.take(self.codes)
+        self.claimants = (claims != _NO_CLAIM).nonzero()[0]
+        self.wants_place = claims.take(self.claimants) == _PLACE
+
+    def _aim(self, actions: Array) -> tuple[Array, Array]:
+        population, aims = self.population, self.repertoire.aims
+        space = population.engine.space
+        if len(aims) == 1:
+            return aims[0][0].find(space, population.batch())
+        kinds, places = np.empty((2, len(actions)), np.int64)
+        for aim, users in aims:
+            rows = users.take(actions).nonzero()[0]
+            if len(rows):
+                kinds[rows], places[rows] = aim.find(space, population.batch(rows))
+        return kinds, places
+
+    def lose(self, claims: Array) -> None:
+        rows = self.claimants.take(claims)
+        self.route[rows] = 0
+        self.success[rows] = False
+
+    def events(self) -> list[tuple[Route, Event]]:
+        population, routes = self.population, self.repertoire.routes
+        space = population.engine.space
+        order = self.route.argsort(kind="stable")
+        ends = self.route.take(order).searchsorted(_numbers(self.route, len(routes)), "right")
+        all_places, events, bounds = self.places.take(order), [], ends.tolist()
+        for route, start, end in zip(routes[1:], bounds, bounds[1:], strict=False):
+            if start < end:
+                places, targets = all_places[start:end], None
+                if (kind := route.target) is not None:
+                    alone = kind.plugin.exclusive and self.success[order[start]]
+                    targets = kind.batch(space.rows_at(kind, places), unique=bool(alone) or None)
+                actors = population.batch(order[start:end])
+                events.append((route, Event(route.name, actors, targets, places)))
+        return events
+
+    def finish(self) -> None:
+        population = self.population
+        if self.repertoire.minds_failing and len(failed := (~self.success).nonzero()[0]):
+            population.plugin.failed(population.batch(failed))
+        population.tally.acted(population.table["replica"], self.codes, self.success)
+
+
+def _numbers(like: Array, count: int) -> Array:
+    return np.arange(count, dtype=like.dtype)
+
+
+def act(engine: "Engine", repertoires: list[Repertoire]) -> None:
+    """Carries out the action in every creature's `action` column."""
+    turns = [_Turn(repertoire) for repertoire in repertoires]
+    _settle_claims(engine, turns)
+    # All targets are found before any hook runs, so no hook can change who meets whom.
+    for route, event in [pair for turn in turns for pair in turn.events()]:
+        if route.action is not None:
+            route.action.perform(event)
+            if route.hook is not None and not (done := event.actors.success).all():
+                event = event[done]
+        if route.hook is not None and len(event):
+            route.hook(event)
+    for turn in turns:
+        turn.finish()
+
+
+def _settle_claims(engine: "Engine", turns: list[_Turn]) -> None:
+    places = np.concatenate([turn.places.take(turn.claimants) for turn in turns])
+    wants_place = np.concatenate([turn.wants_place for turn in turns])
+    losers = engine.space.losers(places, wants_place, engine.stream("world.claims"))
+    if len(losers):
+        for turn in turns:
+            count = len(turn.claimants)
+            turn.lose(losers[(losers >= 0) & (losers < count)])
+            losers = losers - count
+
+
+def check_hooks(kind: Kind, known: set[str]) -> None:
+    """Refuses an `on_<action>` hook that answers no registered action and none in `known`."""
+    for hook in dir(kind.plugin):
+        if (
+            hook.startswith("on_")
+            and hook[3:] not in known
+            and callable(getattr(kind.plugin, hook))
+        ):
+            actions = known | set(plugins(Action, installed=False))
+            if hook[3:] not in actions and hook[3:] not in plugins(Action):
+                names = sorted(f"on_{name}" for name in actions)
+                raise UnknownNameError(
+                    f"{type(kind.plugin).__name__}.{hook} answers no action. "
+                    + unknown("hook", hook, names)
+                )

@@ -1,0 +1,181 @@
+"""A population's plugins, mounted and checked against each other, and their part in a tick."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array, Named, expect_shape
+from alifekit.core.body import Action, Drive, LifeCycle, Sense
+from alifekit.core.columns import Column
+from alifekit.core.errors import BatchError, NonFiniteError, SetupError, UnknownNameError, unknown
+from alifekit.core.events import Experience
+from alifekit.core.layout import ACTION, Choice, Head, Layout
+from alifekit.core.mind import Brain, Learner
+from alifekit.core.plugin import Mount
+from alifekit.core.registry import name_of
+
+if TYPE_CHECKING:
+    from alifekit.core.population import Population
+
+
+class Anatomy:
+    """The working copies of a population's body parts, brain, genome and learners."""
+
+    def __init__(self, population: "Population", kinds: tuple[str, ...]) -> None:
+        self.population = population
+        engine, name = population.engine, population.name
+        self.body = Mount(population.original, name, engine)
+        for mount in self.body.walk():
+            mount.kind = population
+        self.drives: dict[str, Drive] = self._of(Drive)
+        self.senses: dict[str, Sense] = self._of(Sense)
+        self.actions: dict[str, Action] = self._of(Action)
+        (self.life,) = self._of(LifeCycle).values()
+        population.anatomy = self  # Senses may ask for the other parts when they name their values.
+        self.layout = self._publish(kinds)
+        self.brain: Brain = Mount(population.brain, f"{name}.brain", engine).plugin
+        self.genome: Any = None
+        if population.founders:
+            self.genome = Mount(population.founders[0], f"{name}.genome", engine).plugin
+        learners = population.learners
+        self.learners: list[Learner] = [
+            Mount(learner, f"{name}.{label}", engine).plugin
+            for label, learner in _label(
+                self.brain.default_learners(self.layout) if learners is None else learners
+            )
+        ]
+        self.inputs: Mapping[str, Array] = {}
+        self._before: dict[str, Array] = {}
+
+    def mind(self) -> list[Mount]:
+        """The mounts whose columns are private: the genome, the brain and the learners."""
+        plugins = [self.genome] * (self.genome is not None) + [self.brain, *self.learners]
+        return [mount for plugin in plugins for mount in plugin.mount.walk()]
+
+    def head_columns(self) -> dict[str, Column]:
+        """The columns that hold the brain's outputs. A choice is -1 before the first tick."""
+        return {
+            head.column: Column(-1, options=head.options, read_only=True)
+            if isinstance(head, Choice)
+            else Column(0.0, read_only=True)
+            for head in self.layout.heads.values()
+        }
+
+    def check_learners(self) -> None:
+        """Refuses a learner that cannot train the brain."""
+        for learner in self.learners:
+            missing = " and ".join(sorted(learner.needs - self.brain.offers))
+            reason = f"it needs {missing}, which that brain does not offer" if missing else None
+            if reason := reason or learner.objection():
+                raise SetupError(
+                    f"{type(learner).__name__} cannot train {type(self.brain).__name__}: {reason}."
+                )
+
+    def sense(self) -> dict[str, Array]:
+        """What each sense gives now."""
+        creatures, count = self.population.batch(), len(self.population)
+        inputs = {}
+        for name, sense in self.senses.items():
+            shape = len(self.layout.inputs[name]), count
+            values = expect_shape(sense.sense(creatures), shape, f"The sense {name}")
+            # A view of a column would change under the learners' hands.
+            inputs[name] = values.astype(np.float32, copy=not values.flags.owndata)
+        return inputs
+
+    def think(self, forced: Sequence[tuple[int, int]]) -> None:
+        """Senses and decides. `forced` pairs rows with the actions that they must take."""
+        population, table = self.population, self.population.table
+        self.inputs = Named("sense", self.sense())
+        creatures = population.batch(mount=self.brain.mount)
+        outputs = self.brain.think(creatures, self.inputs)
+        for name, head in self.layout.heads.items():
+            table[head.column][...] = self._checked(head, outputs.get(name))
+        for row, action in forced:
+            table["action"][row] = action
+        self.brain.reflect(creatures)
+        self._before = {name: table[name].copy() for name in self.drives}
+
+    def feel(self) -> None:
+        """Turns what the actions did to the drives into reward, then lets the drives drift."""
+        population, table = self.population, self.population.table
+        creatures = population.batch()
+        changes = {name: table[name] - before for name, before in self._before.items()}
+        reward = self.body.plugin.reward(creatures, changes)
+        table["reward"][...] = expect_shape(reward, (table.size,), "Creature.reward")
+        table["total_reward"][...] += table["reward"]
+        table["age"][...] += 1
+        for name, drive in self.drives.items():
+            level = table[name]
+            _clip(level, drive, level)
+            _clip(expect_shape(drive.drift(level), level.shape, f"{name}'s drift"), drive, level)
+            if drive.fatal and (spent := level <= drive.low).any():
+                population.kill(spent.nonzero()[0], drive.fatal)
+
+    def learn(self) -> None:
+        """Gives every learner this tick's experience."""
+        later: list[Mapping[str, Array]] = []
+        for learner in self.learners:
+            experience = Experience(self.population.batch(mount=learner.mount), self.inputs)
+            experience._later = later
+            learner.learn(experience)
+
+    def action_index(self, name: str) -> int:
+        """The position of an action in the `"Action"` head."""
+        if name not in self.actions:
+            raise UnknownNameError(unknown("action", name, self.actions))
+        return list(self.actions).index(name)
+
+    def _of(self, interface: type[Any]) -> dict[str, Any]:
+        return {name: p for name, p in self.body.parts.items() if isinstance(p, interface)}
+
+    def _publish(self, kinds: tuple[str, ...]) -> Layout:
+        body = self.body.plugin
+        if not self.actions:
+            raise SetupError(f"{type(body).__name__} has no actions. Give it at least one.")
+        heads: dict[str, Head] = {ACTION: Choice(ACTION, tuple(self.actions))}
+        for name, action in self.actions.items():
+            if not hasattr(action, "aim"):
+                raise SetupError(f"The action {name!r} needs an aim, such as `aim = ak.Ahead()`.")
+            for head in action.heads():
+                if heads.setdefault(head.name, head) != head:
+                    raise SetupError(
+                        f"The action {name!r} asks for {head}, but there is already "
+                        f"{heads[head.name]}. Rename one of them."
+                    )
+        inputs = {name: tuple(sense.labels(kinds)) for name, sense in self.senses.items()}
+        return Layout(kinds, Named("sense", inputs), Named("head", heads), body.reward_scale)
+
+    def _checked(self, head: Head, output: object) -> Array:
+        source = f"For the head {head.name!r}, {type(self.brain).__name__}.think"
+        values = expect_shape(output, (len(self.population),), source)
+        if isinstance(head, Choice):
+            if values.dtype.kind not in "iub" or not (
+                values.min() >= 0 and values.max() < len(head.options)
+            ):
+                raise BatchError(
+                    f"{source} must return integers from 0 to {len(head.options) - 1}."
+                )
+            return values
+        if not (finite := np.isfinite(values)).all():
+            creature = self.population.table["id"][finite.argmin()]
+            raise NonFiniteError(f"{source} gave creature {creature} a number that is not finite.")
+        return np.clip(values, head.low, head.high)
+
+
+def _clip(level: Array, drive: Drive, out: Array) -> None:
+    np.maximum(level, drive.low, out=out)
+    if drive.high is not math.inf:
+        np.minimum(out, drive.high, out=out)
+
+
+def _label(learners: Sequence[Learner]) -> list[tuple[str, Learner]]:
+    seen: Counter[str] = Counter()
+    labelled = []
+    for learner in learners:
+        name = name_of(type(learner))
+        seen[name] += 1
+        labelled.append((name if seen[name] == 1 else f"{name}-{seen[name]}", learner))
+    return labelled

@@ -1,0 +1,58 @@
+"""Array types and the small array helpers that several parts share."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from alifekit.core.errors import BatchError, UnknownNameError, unknown
+
+Array: TypeAlias = npt.NDArray[Any]
+T = TypeVar("T")
+
+
+def one_hot(indices: Array, size: int) -> Array:
+    """Turns `(n,)` indices into a float32 array `(size, n)` with a 1 in each column."""
+    narrow = np.min_scalar_type(size)  # Comparing bytes is several times as fast.
+    hot: Array = indices.astype(narrow, copy=False) == np.arange(size, dtype=narrow)[:, None]
+    return hot.astype(np.float32)
+
+
+def expect_shape(value: object, shape: tuple[int, ...], source: str) -> Array:
+    """Returns what a hook returned as an array, or raises if its shape is not `shape`."""
+    array = np.asarray(value)
+    if array.shape != shape:
+        actual = "None" if value is None else f"shape {array.shape}"
+        raise BatchError(f"{source} must return an array of shape {shape}, but returned {actual}.")
+    return array
+
+
+def object_array(values: Any) -> Array:
+    """Makes a 1-D array of the objects in a sequence, even if they are sequences themselves."""
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+class Named(Mapping[str, T]):
+    """A read-only mapping that answers an unknown key with the nearest known one."""
+
+    def __init__(self, what: str, items: Mapping[str, T]) -> None:
+        self._what = what
+        self._items = items
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._items:
+            raise UnknownNameError(unknown(self._what, name, self._items))
+        return self._items[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._items
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(dict(self._items))

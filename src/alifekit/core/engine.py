@@ -1,0 +1,212 @@
+"""A world's changing state, and the tick."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alifekit.core.acting import Repertoire, act, check_hooks
+from alifekit.core.batch import USE_EACH
+from alifekit.core.errors import BatchError, SetupError, StateError
+from alifekit.core.individual import Individual
+from alifekit.core.kind import Kind
+from alifekit.core.objects import ObjectKind
+from alifekit.core.population import Population
+
+if TYPE_CHECKING:
+    from alifekit.core.observer import Observer
+    from alifekit.core.scenario import Scenario
+    from alifekit.core.world import World
+
+MAX_KINDS = 255
+
+
+class Engine:
+    """Everything about a world that changes. `World` is its public face.
+
+    Attributes:
+        lease: A batch is valid only while this keeps the value that it had when the batch was made.
+    """
+
+    def __init__(self, world: "World") -> None:
+        self.world = world
+        self.replicas = world.replicas
+        self.tick = 0
+        self.lease = 0
+        self.next_id = 0
+        self.busy = False
+        self.failure: str | None = None
+        self.scenario: Scenario | None = None
+        self.observers: list[Observer] = []
+        self.streams: dict[str, np.random.Generator] = {}
+        self.kinds: list[Kind] = []
+        self.objects: dict[str, ObjectKind] = {}
+        self.populations: dict[str, Population] = {}
+        self.repertoires: list[Repertoire] | None = None
+        self.space = world.make_space(self)
+        for name, plugin in self.space.terrain().items():
+            self.add_kind(ObjectKind(self, name, plugin))
+        self.terrain = tuple(self.kinds)
+        self.objects.clear()
+
+    @property
+    def extinct(self) -> bool:
+        """Whether there have been populations, and none has anyone left or on the way."""
+        groups = self.populations.values()
+        return bool(groups) and not any(len(group) or len(group.owed) for group in groups)
+
+    def stream(self, name: str) -> np.random.Generator:
+        """The random stream of a named component. It does not depend on what others exist."""
+        if name not in self.streams:
+            key = np.frombuffer(hashlib.sha256(name.encode()).digest()[:16], "<u4").tolist()
+            sequence = np.random.SeedSequence(self.world.seed, spawn_key=key)
+            self.streams[name] = np.random.Generator(np.random.PCG64(sequence))
+        return self.streams[name]
+
+    def add_kind(self, kind: Kind) -> None:
+        """Adds a kind, which gives the others' senses one more thing to tell apart."""
+        if self.tick:
+            raise StateError(
+                f"{kind.name!r} is a new kind, but the kinds are fixed at the first tick. "
+                "Announce it before then with world.declare()."
+            )
+        if len(self.kinds) >= MAX_KINDS:
+            raise SetupError(f"A world can have at most {MAX_KINDS} kinds.")
+        names = (*(other.name for other in self.kinds), kind.name)
+        kind.wire(names)  # First, so that a refusal leaves the world as it was.
+        with self.guard():
+            for other in self.kinds:
+                other.wire(names)
+        self.kinds.append(kind)
+        if isinstance(kind, Population):
+            self.populations[kind.name] = kind
+        elif isinstance(kind, ObjectKind):
+            self.objects[kind.name] = kind
+        self.repertoires = None
+        self.space.refresh()
+
+    def check_idle(self, doing: str) -> None:
+        """Raises unless the world is whole and between ticks."""
+        if self.failure:
+            raise StateError(
+                f"The world cannot {doing}: a hook raised {self.failure} and left it half "
+                "changed. Build it again."
+            )
+        if self.busy:
+            raise StateError(f"The world cannot {doing} from inside a hook.")
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Runs hooks. If one raises, the world is marked as broken."""
+        self.busy = True
+        try:
+            yield
+        except BaseException as error:
+            self.failure = f"{type(error).__name__} in tick {self.tick}"
+            if type(error) is ValueError and "truth value of" in str(error):
+                raise BatchError(f"A hook used `if` on a whole column. {USE_EACH}") from error
+            raise
+        finally:
+            self.busy = False
+            self.lease += 1
+
+    def changed(self) -> None:
+        """Carries out a kill or a removal at once if it was asked for between ticks."""
+        if not self.busy:
+            self.check_idle("change")
+            with self.guard():
+                self.settle(regrow=False)
+
+    def settle(self, regrow: bool, breed: bool = False) -> None:
+        """Deaths, then births if `breed`, then regrowth, until no hook has asked for more."""
+        populations, objects = self.populations.values(), self.objects.values()
+        while True:
+            while dying := [population for population in populations if population.doomed]:
+                dying[0].bury()
+            if breed:
+                for population in populations:
+                    population.breed()
+            for kind in objects:
+                if kind.leaving or (regrow and kind.waiting.size):
+                    kind.settle(regrow)
+            if not (any(p.doomed for p in populations) or any(kind.leaving for kind in objects)):
+                return
+            regrow = breed = False
+
+    def step(self, actions: Mapping[int, str]) -> None:
+        """One tick: updates, sense, think, act, reward, drift, learn, deaths, births, regrowth."""
+        self.check_idle("step")
+        repertoires = self.repertoires or self._prepare()
+        orders = [self._order(*item) for item in actions.items()]
+        self.lease += 1
+        with self.guard():
+            self._update()
+            living = [entry for entry in repertoires if entry.population.table.size]
+            for entry in living:
+                population = entry.population
+                population.anatomy.think(
+                    [
+                        (who.row, what)
+                        for who, what in orders
+                        if who.alive and who.population is population
+                    ]
+                )
+            if living:
+                self.lease += 1
+                act(self, living)
+                self.lease += 1
+            for entry in living:
+                entry.population.anatomy.feel()
+            for entry in living:
+                entry.population.anatomy.learn()
+            self.lease += 1
+            self.settle(regrow=True, breed=True)
+            self.tick += 1
+        for observer in self.observers:
+            observer.ticked(self.world)
+
+    def find(self, identity: int) -> Individual | None:
+        """The living creature with this id, if there is one."""
+        for population in self.populations.values():
+            if (individual := Individual(population, int(identity))).alive:
+                return individual
+        return None
+
+    def state(self) -> dict[str, Any]:
+        """Everything that the future depends on, apart from the parameters."""
+        return {
+            "tick": self.tick,
+            "next_id": self.next_id,
+            "streams": {name: rng.bit_generator.state for name, rng in self._used_streams()},
+            "space": self.space.state(),
+            "kinds": {kind.name: kind.state() for kind in self.kinds[len(self.terrain) :]},
+        }
+
+    def _used_streams(self) -> Iterator[tuple[str, np.random.Generator]]:
+        """The streams that have been drawn from, so that merely looking at one changes nothing."""
+        for name, rng in self.streams.items():
+            sequence: Any = rng.bit_generator.seed_seq
+            if rng.bit_generator.state != np.random.PCG64(sequence).state:
+                yield name, rng
+
+    def _update(self) -> None:
+        updating = [kind for kind in self.kinds if kind.hooks["update"] and kind.table.size]
+        for kind in updating:
+            kind.call("update")
+        if updating:
+            self.lease += 1
+            self.settle(regrow=False)
+
+    def _prepare(self) -> list[Repertoire]:
+        populations = self.populations.values()
+        known = {name for population in populations for name in population.anatomy.actions}
+        for kind in self.kinds:
+            check_hooks(kind, known)
+        self.repertoires = [Repertoire(population) for population in populations]
+        return self.repertoires
+
+    def _order(self, identity: int, action: str) -> tuple[Individual, int]:
+        individual = self.world.creature(identity)
+        return individual, individual.population.anatomy.action_index(action)

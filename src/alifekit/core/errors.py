@@ -1,0 +1,53 @@
+"""The errors that alifekit raises. Each is an `AlifeError` and the matching builtin."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class AlifeError(Exception):
+    """The base of every error that alifekit raises."""
+
+
+class SetupError(AlifeError, ValueError):
+    """A parameter, or a combination of plugins, that cannot work."""
+
+
+class UnknownNameError(SetupError, KeyError):
+    """A name that matches no plugin, parameter, kind, lobe or neuron."""
+
+    __str__ = Exception.__str__  # KeyError would put the whole message in quotes.
+
+
+class NoRoomError(SetupError):
+    """More things than the world has free places for."""
+
+
+class ColumnError(AlifeError, AttributeError):
+    """A column that does not exist, or that only the engine may write."""
+
+
+class BatchError(AlifeError, ValueError):
+    """A use of a batch that would lose a write or give a wrong result."""
+
+
+class StateError(AlifeError, RuntimeError):
+    """A call that the world cannot take at this moment."""
+
+
+class DeadError(AlifeError, ReferenceError):
+    """A question to an individual that has died."""
+
+
+class NonFiniteError(AlifeError, FloatingPointError):
+    """A brain produced NaN or infinity."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """Words an error for a name that does not exist, with the nearest one that does."""
+    names = {option.lower(): option for option in known}
+    message = f"There is no {what} {name!r}."
+    if close := difflib.get_close_matches(str(name).lower(), names, n=1):
+        message += f" Did you mean {names[close[0]]!r}?"
+    if 0 < len(names) <= 30:
+        message += f" Known: {', '.join(names.values())}."
+    return message

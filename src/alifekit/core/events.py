@@ -1,0 +1,113 @@
+"""What hooks get: an `Event` for an action, and an `Experience` for a learner."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.each import Aligned
+from alifekit.core.errors import BatchError
+
+if TYPE_CHECKING:
+    from alifekit.core.population import Creatures
+
+
+class Event(Aligned):
+    """Everyone who did one action to one kind in this tick. All of it is aligned row by row.
+
+    Attributes:
+        action: The action's name.
+        actors: The creatures that acted.
+        places: Where the targets are, `(n,)`: cell numbers in a world of cells.
+    """
+
+    __slots__ = ("_targets", "action", "actors", "places")
+
+    def __init__(self, action: str, actors: "Creatures", targets: Any, places: Array) -> None:
+        self.action = action
+        self.actors = actors
+        self.places = places
+        self._targets = targets
+
+    @property
+    def targets(self) -> Any:
+        """What each actor acted on. A target that is not exclusive may appear several times."""
+        if self._targets is None:
+            raise BatchError(
+                f"This {self.action!r} event has no targets: the action is blind, or was aimed at "
+                "the ground or a wall."
+            )
+        return self._targets
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """The actors' stream of random numbers."""
+        return self.actors.rng
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, key: Any) -> "Event":
+        """Selects rows by a boolean mask, indices or a slice."""
+        key = key if isinstance(key, slice) else np.atleast_1d(key)
+        targets = None if self._targets is None else self._targets[key]
+        return Event(self.action, self.actors[key], targets, self.places[key])
+
+    def fail(self) -> None:
+        """Makes these actions count as failed, as in `event[too_weak].fail()`."""
+        self.actors.success = False
+
+
+class Experience(Aligned):
+    """What happened to every creature in this tick, the fatal step included.
+
+    Attributes:
+        creatures: The creatures, with the learner's own columns.
+        inputs: What each sense gave, as `(labels, n)`, before the action.
+    """
+
+    __slots__ = ("_later", "_rows", "creatures", "inputs")
+
+    def __init__(self, creatures: "Creatures", inputs: Mapping[str, Array]) -> None:
+        self.creatures = creatures
+        self.inputs = inputs
+        self._later: list[Mapping[str, Array]] = []
+        self._rows: Any = slice(None)
+
+    @property
+    def action(self) -> Any:
+        """The index of the action really taken, `(n,)`."""
+        return self.creatures.action
+
+    @property
+    def success(self) -> Any:
+        """Whether it worked, `(n,)`."""
+        return self.creatures.success
+
+    @property
+    def reward(self) -> Any:
+        """The reward, `(n,)`, in the drives' units. `layout.reward_scale` is a good one."""
+        return self.creatures.reward
+
+    @property
+    def terminal(self) -> Array:
+        """Whether this was the creature's last tick, `(n,)`."""
+        return self.creatures.dying
+
+    @property
+    def next_inputs(self) -> Mapping[str, Array]:
+        """What the senses give after everyone's action, before any deaths, births or regrowth."""
+        if not self._later:
+            self._later.append(self.creatures._kind.anatomy.sense())
+        return {name: values[:, self._rows] for name, values in self._later[0].items()}
+
+    def __len__(self) -> int:
+        return len(self.creatures)
+
+    def __getitem__(self, key: Any) -> "Experience":
+        key = key if isinstance(key, slice) else np.atleast_1d(key)
+        inputs = {name: values[:, key] for name, values in self.inputs.items()}
+        part = Experience(self.creatures[key], inputs)
+        part._later, part._rows = self._later, part.creatures.rows
+        return part

@@ -1,0 +1,170 @@
+"""Filling a world: the work behind `declare`, `scatter` and `populate`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array, object_array
+from alifekit.core.body import Creature
+from alifekit.core.engine import Engine
+from alifekit.core.errors import NoRoomError, SetupError
+from alifekit.core.genome import Genome
+from alifekit.core.kind import Kind
+from alifekit.core.mind import Brain, Learner
+from alifekit.core.objects import ObjectKind, ObjectType
+from alifekit.core.parameters import Rule, whole_number
+from alifekit.core.plugin import Plugin, expect
+from alifekit.core.population import Brood, Population
+from alifekit.core.registry import check_name, name_of
+
+MAX_CREATURES = 5_000_000
+
+
+class Request:
+    """How many things to place and where, checked before anything changes."""
+
+    def __init__(
+        self, engine: Engine, count: Any, density: Any, at: Any, replica: int | None
+    ) -> None:
+        engine.check_idle("be added to")
+        if sum(option is not None for option in (count, density, at)) != 1:
+            raise SetupError("Give exactly one of count=, density= and at=.")
+        self.engine, space = engine, engine.space
+        chosen = np.arange(engine.replicas)
+        if replica is not None:
+            chosen = chosen[[whole_number("replica", replica, 0, engine.replicas - 1)]]
+        self.places = None if at is None else space.locate(at, chosen)
+        if self.places is not None:
+            count = self.places.shape[-1] // len(chosen)
+        elif density is not None:
+            Rule(float, 0, 1).check("density", density)
+            count = round(density * space.area)
+        self.each = whole_number("count", count)
+        if at is None and self.each > (room := space.room()[chosen].min()):
+            raise NoRoomError(
+                f"There is no room for {self.each:,} more things: only {room:,} of the "
+                f"{space.area:,} places are free."
+            )
+        self.replicas = np.repeat(chosen, self.each)
+
+    def take_places(self, kind: Kind) -> Array:
+        if self.places is None:
+            return self.engine.space.reserve(kind, self.replicas)[1]
+        return self.places
+
+
+def object_kind(engine: Engine, plugin: ObjectType, name: str | None) -> ObjectKind:
+    """Finds the kind with this name, or adds it."""
+    expect(plugin, ObjectType, "The kind of object")
+    name = _name(engine, plugin, name_of(type(plugin)) if name is None else name)
+    if name not in engine.objects:
+        engine.add_kind(ObjectKind(engine, name, plugin))
+    return engine.objects[name]
+
+
+def scatter(request: Request, kind: ObjectKind) -> None:
+    """Places objects."""
+    if request.each:
+        with request.engine.guard():
+            kind.add(request.replicas, request.take_places(kind))
+            request.engine.settle(regrow=False)
+
+
+def populate(
+    request: Request,
+    creature: Creature,
+    name: str | None,
+    genome: Genome | Sequence[Genome] | None,
+    brain: Brain | None,
+    learners: Sequence[Learner] | None,
+) -> Population:
+    """Places founders in the population with this name, which is added if it is new."""
+    engine = request.engine
+    expect(creature, Creature, "The creature")
+    if name is None:
+        name = creature.default_name or name_of(type(creature))
+    _name(engine, creature, name)
+    if len(request.replicas) + sum(map(len, engine.populations.values())) > MAX_CREATURES:
+        raise SetupError(f"A world can start with at most {MAX_CREATURES:,} creatures.")
+    brain = None if brain is None else expect(brain, Brain, "brain")
+    if learners is not None:
+        learners = tuple(expect(item, Learner, "Each of learners") for item in _listed(learners))
+    genomes = _genomes(genome)
+    if name in engine.populations:
+        population = engine.populations[name]
+        _check_newcomers(population, genomes, brain, learners)
+        genomes = genomes or list(population.founders)
+    else:
+        if not genomes and (brain is None or brain.needs_genome):
+            genomes = _genomes(creature.default_genome())
+        if genomes:
+            brain = type(genomes[0]).design(genomes, brain)
+        if brain is None or brain.needs_genome:
+            raise SetupError(
+                f"{type(creature).__name__} has no default genome, so populate needs genome= or "
+                "a complete brain=."
+            )
+        population = Population(engine, name, creature, genomes, brain, learners)
+        engine.add_kind(population)
+    dealt = np.resize(object_array(genomes or [None]), len(request.replicas))
+    with engine.guard():
+        places = request.take_places(population)
+        population.deliver(Brood(request.replicas, places, dealt, founders=True))
+        engine.settle(regrow=False)
+    return population
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, Plugin | type | str) else list(value)
+
+
+def _genomes(genome: Genome | Sequence[Genome] | None) -> list[Genome]:
+    if genome is None:
+        return []
+    genomes = [expect(item, Genome, "genome") for item in _listed(genome)]  # type: ignore[type-abstract]
+    if len({type(item) for item in genomes}) != 1:
+        raise SetupError("genome must be one genome, or a list of genomes of one class.")
+    return genomes
+
+
+def _same(one: object, other: object) -> bool:
+    if isinstance(one, Plugin) and isinstance(other, Plugin):
+        return type(one) is type(other) and _same(one.parameters(), other.parameters())
+    if isinstance(one, dict) and isinstance(other, dict):
+        return _same(list(one.items()), list(other.items()))
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return one is other or np.array_equal(np.asarray(one), np.asarray(other))
+
+
+def _name(engine: Engine, plugin: Plugin, name: str) -> str:
+    check_name(name, "kind")
+    if name == "world":
+        raise SetupError("A kind cannot be named 'world'. Choose another with name=.")
+    for kind in engine.kinds:
+        if kind.name == name and (kind in engine.terrain or not _same(kind.original, plugin)):
+            raise SetupError(
+                f"The kind {name!r} is already {kind.original!r}, so it cannot also be {plugin!r}. "
+                "Give the new one its own name=."
+            )
+    return name
+
+
+def _check_newcomers(
+    population: Population,
+    genomes: Sequence[Genome],
+    brain: Brain | None,
+    learners: Sequence[Learner] | None,
+) -> None:
+    founders = [*population.founders, *genomes]
+    fits = not genomes or len({type(item) for item in founders}) == bool(population.founders)
+    if fits and (genomes or brain is not None):
+        brain = brain or population.brain
+        fits = _same(founders[0].design(founders, brain) if founders else brain, population.brain)
+    current = [learner.mount.original for learner in population.anatomy.learners]
+    if not fits or not (learners is None or _same(list(learners), current)):
+        raise SetupError(
+            f"The population {population.name!r} already has another brain or other learners. "
+            "Give all its strains in one call, as genome=[a, b], or start another with name=."
+        )

@@ -1,0 +1,103 @@
+"""A handle on one creature."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alifekit.core.each import One
+from alifekit.core.errors import DeadError
+from alifekit.core.plugin import Mount
+
+if TYPE_CHECKING:
+    from alifekit.core.population import Population
+
+
+class Individual:
+    """One creature, by an id that is never reused. Its columns are attributes, to read or set.
+
+    After its death only `id` and `alive` still answer; all else raises `DeadError`.
+    """
+
+    __slots__ = ("_population", "_row", "id")
+    _population: "Population"
+    _row: int
+    id: int
+
+    def __init__(self, population: "Population", identity: int, row: int = 0) -> None:
+        object.__setattr__(self, "_population", population)
+        object.__setattr__(self, "id", identity)
+        object.__setattr__(self, "_row", row)
+
+    @property
+    def alive(self) -> bool:
+        """Whether it is still in the world."""
+        ids = self._population.table["id"]
+        if not (0 <= self._row < len(ids) and ids[self._row] == self.id):
+            found = (ids == self.id).nonzero()[0] if self._row >= 0 else []
+            object.__setattr__(self, "_row", int(found[0]) if len(found) else -1)
+        return self._row >= 0
+
+    @property
+    def row(self) -> int:
+        """Where it is in its population's columns now."""
+        if not self.alive:
+            raise DeadError(f"Creature {self.id} is dead. Only its id and alive can be read.")
+        return self._row
+
+    @property
+    def population(self) -> "Population":
+        """The population that it belongs to."""
+        return self.batch()._kind  # type: ignore[no-any-return]
+
+    @property
+    def brain(self) -> Any:
+        """A live view of its brain. A network has `activations` and `weights`."""
+        return self.population.anatomy.brain.view(self)
+
+    @property
+    def position(self) -> tuple[Any, ...]:
+        """Its coordinates."""
+        return tuple(self.batch().position[:, 0].tolist())
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        """Its parents' ids: none for a founder."""
+        return tuple(parent for parent in self.batch().parents[:, 0].tolist() if parent >= 0)
+
+    def batch(self, mount: Mount | None = None) -> Any:
+        """It alone as a batch, with the columns that `mount`'s plugin may see."""
+        row = self.row
+        return self._population.batch(slice(row, row + 1), mount)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        value = getattr(One(self.batch()), name)
+        if options := self._options(name):
+            return options[value] if value >= 0 else None
+        if isinstance(value, np.ndarray):
+            value = value.copy()  # A view would follow the row, and not the creature.
+            value.setflags(write=False)
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(value, str) and value in self._options(name):
+            value = self._options(name).index(value)
+        setattr(One(self.batch()), name, value)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._population.mounts[0].names]
+
+    def __eq__(self, other: object) -> bool:
+        same = isinstance(other, Individual) and other._population is self._population
+        return same and getattr(other, "id", None) == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        return f"<{self._population.name} {self.id}{'' if self.alive else ', dead'}>"
+
+    def _options(self, name: str) -> tuple[str, ...]:
+        column = self._population.table.columns.get(name)
+        return column.options if column and not column.shape else ()

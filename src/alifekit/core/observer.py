@@ -1,0 +1,23 @@
+"""Watching a world without changing it."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from alifekit.core.population import Creatures
+    from alifekit.core.world import World
+
+
+class Observer:
+    """Override any of the methods and pass an instance to `world.observe`.
+
+    An observer is not part of the world: it may keep any state, and should only read.
+    """
+
+    def born(self, creatures: "Creatures") -> None:
+        """These creatures have just been born or placed. `creatures.parents` is `(2, n)`."""
+
+    def died(self, creatures: "Creatures") -> None:
+        """These creatures are about to be removed. `cause`, all columns and brains still answer."""
+
+    def ticked(self, world: "World") -> None:
+        """A tick has ended."""

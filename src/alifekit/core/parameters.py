@@ -1,0 +1,139 @@
+"""attrs fields that check their own values and describe themselves."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+
+T = TypeVar("T")
+_NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+@attrs.frozen
+class Rule:
+    """What a parameter accepts."""
+
+    type: type
+    low: float | None = None
+    high: float | None = None
+    choices: tuple[Any, ...] = ()
+    optional: bool = False
+    doc: str = ""
+    heritable: bool = False
+
+    def __str__(self) -> str:
+        if self.choices:
+            return "one of " + ", ".join(map(str, self.choices))
+        text = _NOUNS[self.type]
+        if self.low is not None and self.high is not None:
+            text += f" from {self.low:,} to {self.high:,}"
+        elif self.low is not None:
+            text += f" of at least {self.low:,}"
+        elif self.high is not None:
+            text += f" of at most {self.high:,}"
+        return text + (", or none" if self.optional else "")
+
+    def convert(self, value: Any) -> Any:
+        """Makes `1` and `np.float64(1)` the same parameter as `1.0`."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        return float(value) if self.type is float and type(value) is int else value
+
+    def check(self, name: str, value: Any) -> None:
+        """Raises a `SetupError` that names the parameter if `value` is not allowed."""
+        if not self._allows(value):
+            raise SetupError(f"{name} must be {self}, not {value!r}.")
+
+    def _allows(self, value: Any) -> bool:
+        if value is None:
+            return self.optional
+        expected = {int: Integral, float: Real}.get(self.type, self.type)
+        if not isinstance(value, expected) or isinstance(value, bool) != (self.type is bool):
+            return False
+        number: Any = value
+        if self.choices:
+            return value in self.choices
+        if self.type is float and not math.isfinite(number):
+            return False
+        return (self.low is None or number >= self.low) and (
+            self.high is None or number <= self.high
+        )
+
+
+def parameter(
+    default: T,
+    doc: str = "",
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    choices: Sequence[T] = (),
+    type: type | None = None,
+    kw_only: bool = False,
+) -> T:
+    """Declares a plugin parameter that is checked when the plugin is made.
+
+    Args:
+        default: The default value: a bool, int, float or str, or None.
+        doc: One line for `alifekit list`.
+        low: The least value allowed.
+        high: The greatest value allowed.
+        choices: The only values allowed.
+        type: The type, where the default is None. None is then allowed too.
+        kw_only: Whether it must be given by keyword.
+    """
+    rule = Rule(type or default.__class__, low, high, tuple(choices), type is not None, doc)
+    return _field(default, rule, kw_only)
+
+
+def trait(
+    default: float, doc: str = "", *, low: float | None = None, high: float | None = None
+) -> float:
+    """Declares a number, as `parameter` does, that a `TraitGene` may set for each creature."""
+    return _field(float(default), Rule(float, low, high, doc=doc, heritable=True), False)
+
+
+def _field(default: T, rule: Rule, kw_only: bool) -> T:
+    return attrs.field(
+        default=default,
+        converter=rule.convert,
+        validator=lambda _, field, value: rule.check(field.name, value),
+        metadata={Rule: rule},
+        kw_only=kw_only,
+    )
+
+
+def fields(cls: type[Any]) -> dict[str, "attrs.Attribute[Any]"]:
+    """A plugin class's parameters by name."""
+    return (
+        {field.alias: field for field in attrs.fields(cls) if field.init} if attrs.has(cls) else {}
+    )
+
+
+def rule_of(field: "attrs.Attribute[Any]") -> Rule | None:
+    """The rule of a `parameter`, or the one that a plain field's type or default implies."""
+    if Rule in field.metadata:
+        rule: Rule = field.metadata[Rule]
+        return rule
+    for kind in _NOUNS:
+        if field.type in (kind, kind.__name__):
+            return Rule(kind)
+    return None
+
+
+def check_names(cls: type[Any], values: Mapping[str, object]) -> None:
+    """Raises, with the nearest name, if a key of `values` is not a parameter of `cls`."""
+    known = fields(cls)
+    for name in values:
+        if name not in known:
+            raise UnknownNameError(unknown(f"{cls.__name__} parameter", name, known))
+
+
+def whole_number(name: str, value: Any, low: int = 0, high: int | None = None) -> int:
+    """Checks an argument that counts something."""
+    Rule(int, low, high).check(name, value)
+    return int(value)

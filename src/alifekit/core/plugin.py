@@ -1,0 +1,143 @@
+"""What all plugins share, and how the engine gives each one its context."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+from alifekit.core.columns import Column
+from alifekit.core.errors import SetupError, StateError
+from alifekit.core.layout import Layout
+from alifekit.core.parameters import fields
+
+if TYPE_CHECKING:
+    from alifekit.core.engine import Engine
+    from alifekit.core.kind import Kind
+    from alifekit.core.world import World
+
+P = TypeVar("P", bound="Plugin")
+
+
+class Plugin:
+    """A frozen attrs class that describes a kind of thing: parameters, columns and hooks.
+
+    The world works with its own copy of each plugin, so one instance can serve many worlds. Inside
+    a hook, `self` is that copy and has `rng`, `world` and `layout`.
+    """
+
+    interface: ClassVar[str] = "plugin"
+    heritable: tuple[str, ...] = ()
+    _mount: "Mount | None" = None
+
+    @property
+    def mount(self) -> "Mount":
+        """Where this plugin sits in its world."""
+        if self._mount is None:
+            raise StateError(
+                f"This {type(self).__name__} is not in a world. rng, world and layout are there "
+                "inside its hooks."
+            )
+        return self._mount
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """This plugin's own stream of random numbers, derived from the world's seed."""
+        return self.mount.rng
+
+    @property
+    def world(self) -> "World":
+        """The world that this plugin is in."""
+        return self.mount.engine.world
+
+    @property
+    def layout(self) -> Layout:
+        """The world's kinds and, for part of a creature, its inputs and output heads."""
+        return self.mount.kind.layout
+
+    def parameters(self) -> dict[str, Any]:
+        """The keyword arguments that would make this plugin again."""
+        return {name: getattr(self, field.name) for name, field in fields(type(self)).items()}
+
+    def columns(self, layout: Layout) -> Mapping[str, Column]:
+        """Declares the columns whose shape or name is not known when the class is written."""
+        return {}
+
+    def parts(self) -> Mapping[str, "Plugin"]:
+        """The plugins that this one contains, by name. Their copies are in `self.mount.parts`."""
+        return {}
+
+    def born(self, batch: Any, /) -> None:
+        """Hook: these individuals have just appeared, with their columns at the defaults."""
+
+    def update(self, batch: Any, /) -> None:
+        """Hook: called for all individuals at the start of each tick, before anyone senses."""
+
+    def died(self, batch: Any, /) -> None:
+        """Hook: these individuals are about to leave the world, or to respawn."""
+
+
+class Mount:
+    """A plugin's place in one world: its path, random stream, column names and working copy."""
+
+    kind: "Kind"
+
+    def __init__(
+        self, original: Plugin, path: str, engine: "Engine", parent: Plugin | None = None
+    ) -> None:
+        self.parent: Any = parent
+        self.original = original
+        self.path = path
+        self.engine = engine
+        self.names: dict[str, str] = {}
+        self.plugin: Any = copy.copy(original)
+        for name in list(vars(self.plugin)):
+            if isinstance(getattr(type(original), name, None), cached_property):
+                del vars(self.plugin)[name]
+        object.__setattr__(self.plugin, "_mount", self)
+        self.parts: dict[str, Any] = {
+            name: Mount(part, f"{path}.{name}", engine, self.plugin).plugin
+            for name, part in original.parts().items()
+        }
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return self.engine.stream(self.path)
+
+    def walk(self) -> Iterator["Mount"]:
+        """This mount and all those below it."""
+        yield self
+        for part in self.parts.values():
+            yield from part.mount.walk()
+
+    def columns(self, layout: Layout) -> dict[str, Column]:
+        """The plugin's class-level columns, and those from its `columns` method."""
+        found = {
+            name: value
+            for cls in reversed(type(self.plugin).__mro__)
+            for name in vars(cls)
+            if not name.startswith("__") and isinstance(value := _static(self.plugin, name), Column)
+        }
+        return {**found, **self.plugin.columns(layout)}
+
+
+def _static(plugin: Plugin, name: str) -> object:
+    """An attribute's value, unless reading it would run code."""
+    value = getattr(type(plugin), name, None)
+    is_field = any(field.name == name for field in getattr(plugin, "__attrs_attrs__", ()))
+    return getattr(plugin, name) if is_field else value
+
+
+def overrides(plugin: Plugin, hook: str, base: type[Any] = Plugin) -> bool:
+    """Whether a plugin has its own version of a hook, so that calling it is worth the time."""
+    return getattr(type(plugin), hook) is not getattr(base, hook)
+
+
+def expect(value: object, interface: type[P], argument: str) -> P:
+    """Returns `value` if it is an instance of `interface`, and says what is wrong if not."""
+    if isinstance(value, interface):
+        return value
+    if isinstance(value, type) and issubclass(value, interface):
+        raise SetupError(f"{argument} needs an instance: write {value.__name__}().")
+    raise SetupError(f"{argument} must be an ak.{interface.__name__}, not {value!r}.")

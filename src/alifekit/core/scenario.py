@@ -1,0 +1,74 @@
+"""Scenarios: checked parameters that build a world and name its measures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.parameters import check_names
+from alifekit.core.plugin import Plugin
+
+if TYPE_CHECKING:
+    from alifekit.core.world import World
+
+
+@attrs.frozen(eq=False)
+class Ratio:
+    """A measure as a total over a count, each `(replicas,)`, so that replicas pool correctly."""
+
+    total: Array
+    count: Array
+
+    @property
+    def by_replica(self) -> Array:
+        """The value in each replica: NaN where the count is 0."""
+        values: Array = self.total / np.where(self.count == 0, np.nan, self.count)
+        return values
+
+    @property
+    def pooled(self) -> float | None:
+        """The value over all replicas together: None if the count is 0."""
+        count = self.count.sum()
+        return float(self.total.sum() / count) if count else None
+
+    @classmethod
+    def of(cls, measure: "Ratio | Array") -> "Ratio":
+        """Treats a plain `(replicas,)` array as values to average, leaving out NaN."""
+        if isinstance(measure, Ratio):
+            return measure
+        values = np.atleast_1d(np.asarray(measure, float))
+        known = np.isfinite(values)
+        return cls(np.where(known, values, 0), known.astype(int))
+
+
+class Scenario(Plugin, ABC):
+    """A set of parameters that builds a world.
+
+    Attributes:
+        ticks: How long `alifekit run` runs it, unless told.
+    """
+
+    interface: ClassVar[str] = "scenario"
+    ticks: ClassVar[int] = 1000
+
+    def __new__(cls, *arguments: Any, **parameters: Any) -> Self:
+        if attrs.has(cls):
+            check_names(cls, parameters)
+        return super().__new__(cls)
+
+    @abstractmethod
+    def make(self, seed: int | None) -> "World":
+        """Makes the world with this seed, and fills it."""
+
+    def measures(self, world: "World") -> Mapping[str, Ratio | Array]:
+        """The numbers that describe a run so far, each a `Ratio` or a `(replicas,)` array."""
+        return {}
+
+    def build(self, seed: int | None = None) -> "World":
+        """Returns a new world. Without a seed it draws one, which is then `world.seed`."""
+        world = self.make(seed)
+        world.engine.scenario = self
+        return world

@@ -1,0 +1,101 @@
+"""What the engine asks of a world's geometry, whether it has cells or not."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.columns import Column
+
+if TYPE_CHECKING:
+    from alifekit.core.batch import Batch
+    from alifekit.core.engine import Engine
+    from alifekit.core.kind import Kind
+    from alifekit.core.objects import ObjectType
+
+
+class Space(ABC):
+    """Where everything is, in all replicas of one world.
+
+    A place is the space's own way to say where: for cells, a cell number. Arrays of places have
+    the individuals on their last axis.
+
+    Attributes:
+        area: The size of one replica, which a density is multiplied by.
+    """
+
+    area: float
+
+    def __init__(self, engine: "Engine") -> None:
+        self.engine = engine
+
+    @abstractmethod
+    def terrain(self) -> Mapping[str, "ObjectType"]:
+        """The kinds that are part of the space. The first is the empty ground."""
+
+    @abstractmethod
+    def columns(self, mobile: bool) -> Mapping[str, Column]:
+        """The columns that locate an object or, if `mobile`, a creature."""
+
+    def refresh(self) -> None:  # noqa: B027
+        """Called when the kinds or their parameters have changed."""
+
+    @abstractmethod
+    def room(self) -> Array:
+        """How many more things each replica can take, `(replicas,)`."""
+
+    @abstractmethod
+    def locate(self, coordinates: Any, replicas: Array) -> Array:
+        """Turns `(k, dimensions)` coordinates into free places: all `k` in each of `replicas`.
+
+        Raises:
+            SetupError: One is outside the world, given twice, or taken.
+        """
+
+    @abstractmethod
+    def reserve(self, kind: "Kind", replicas: Array) -> tuple[Array, Array]:
+        """Takes a random free place in each of `replicas`, where there is one.
+
+        Returns:
+            An `(n,)` mask of the requests that were met, and their places.
+        """
+
+    @abstractmethod
+    def release(self, kind: "Kind", places: Array) -> None:
+        """Gives up places that were reserved and not used."""
+
+    @abstractmethod
+    def put(self, kind: "Kind", rows: Array, places: Array) -> None:
+        """Sets new rows down at free or reserved places."""
+
+    @abstractmethod
+    def lift(self, kind: "Kind", rows: Array) -> None:
+        """Frees the places of rows that are leaving."""
+
+    @abstractmethod
+    def renumber(self, kind: "Kind", rows: Array) -> None:
+        """Notes that other individuals have moved into these rows of the table."""
+
+    @abstractmethod
+    def rows_at(self, kind: "Kind", places: Array) -> Array:
+        """The rows of the individuals of `kind` at places that an `Aim` found."""
+
+    @abstractmethod
+    def position(self, batch: "Batch") -> Array:
+        """A new array of coordinates, `(dimensions, n)`."""
+
+    @abstractmethod
+    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
+        """Draws one winner wherever claims meet, and returns the indices of the other claims.
+
+        Args:
+            places: The places claimed, `(n,)`.
+            wants_place: Whether each claim is on the place itself, or on the thing there.
+            rng: The stream to draw from.
+        """
+
+    def state(self) -> dict[str, Any]:
+        """Whatever cannot be worked out from the kinds' columns."""
+        return {}

@@ -1,0 +1,239 @@
+"""The `World` interface: everything that a user does with a world."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import attrs
+import numpy as np
+
+from alifekit.core import founding, tally
+from alifekit.core.arrays import Array, Named
+from alifekit.core.body import Creature
+from alifekit.core.engine import Engine
+from alifekit.core.errors import DeadError, UnknownNameError
+from alifekit.core.genome import Genome
+from alifekit.core.individual import Individual
+from alifekit.core.interrupts import deferred_interrupt
+from alifekit.core.mind import Brain, Learner
+from alifekit.core.objects import ObjectKind, ObjectType
+from alifekit.core.observer import Observer
+from alifekit.core.parameters import parameter, whole_number
+from alifekit.core.plain import fingerprint
+from alifekit.core.plugin import Plugin
+from alifekit.core.population import Population
+from alifekit.core.scenario import Ratio, Scenario
+from alifekit.core.space import Space
+
+
+def _seed(seed: int | None) -> int:
+    # A drawn seed has 32 bits, so that it is short to type and survives JSON.
+    if seed is None:
+        return int(np.random.SeedSequence().generate_state(1)[0])
+    return whole_number("seed", seed)
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class World(Plugin, ABC):
+    """A place where creatures live. A subclass supplies the geometry and inherits the rest.
+
+    Args:
+        seed: Fixes every random draw. If None, one is drawn and kept here.
+        replicas: How many independent copies of the world step together.
+    """
+
+    interface: ClassVar[str] = "world"
+    seed: int = attrs.field(default=None, converter=_seed)
+    replicas: int = parameter(1, "independent copies that step together", low=1, kw_only=True)
+
+    @abstractmethod
+    def make_space(self, engine: Engine) -> Space:
+        """Makes the object that keeps track of where things are."""
+
+    @cached_property
+    def engine(self) -> Engine:
+        """The world's changing state."""
+        return Engine(self)
+
+    # Filling it
+
+    def declare(self, kind: ObjectType | Creature, *, name: str | None = None) -> None:
+        """Announces a kind that will appear later. The kinds are fixed at the first tick."""
+        if isinstance(kind, Creature):
+            self.populate(kind, count=0, name=name)
+        else:
+            self.scatter(kind, count=0, name=name)
+
+    def scatter(
+        self,
+        kind: ObjectType,
+        *,
+        count: int | None = None,
+        density: float | None = None,
+        at: Any = None,
+        name: str | None = None,
+        replica: int | None = None,
+    ) -> ObjectKind:
+        """Places objects in every replica. Give one of `count`, `density` and `at`.
+
+        Args:
+            kind: What to place.
+            count: How many in each replica, at random free places.
+            density: The share of all places to fill, rounded to a whole count.
+            at: A list of coordinates.
+            name: The kind's name, so that one class can be several kinds.
+            replica: Place them in this replica only.
+
+        Raises:
+            NoRoomError: They do not fit. Nothing has changed.
+        """
+        request = founding.Request(self.engine, count, density, at, replica)
+        objects = founding.object_kind(self.engine, kind, name)
+        founding.scatter(request, objects)
+        return objects
+
+    def populate(
+        self,
+        creature: Creature,
+        *,
+        count: int | None = None,
+        density: float | None = None,
+        at: Any = None,
+        genome: Genome | Sequence[Genome] | None = None,
+        brain: Brain | None = None,
+        learners: Sequence[Learner] | None = None,
+        name: str | None = None,
+        replica: int | None = None,
+    ) -> Population:
+        """Places founders, as `scatter` places objects.
+
+        Args:
+            creature: Their body.
+            count: How many in each replica, at random free places.
+            density: The share of all places to fill.
+            at: A list of coordinates.
+            genome: One genome, or a list that is dealt out in turn, replica by replica. By
+                default, the creature's own.
+            brain: Their brain. By default, the one that the genomes describe.
+            learners: How the brains learn. By default, the brain decides; `[]` freezes them.
+            name: The population's name.
+            replica: Place them in this replica only.
+
+        Raises:
+            SetupError: They do not fit, or the plugins cannot work together. Nothing has changed.
+        """
+        request = founding.Request(self.engine, count, density, at, replica)
+        return founding.populate(request, creature, name, genome, brain, learners)
+
+    # Running it
+
+    def step(self, actions: Mapping[int, str] | None = None) -> None:
+        """Runs one tick. `actions` overrules the brains of some creatures, as `{id: "eat"}`."""
+        self.engine.step(actions or {})
+
+    def run(self, ticks: int) -> Self:
+        """Runs for some ticks, or until extinction. Ctrl-C takes effect between two ticks."""
+        engine = self.engine
+        engine.check_idle("step")
+        with deferred_interrupt() as check:
+            for _ in range(whole_number("ticks", ticks)):
+                if engine.extinct:
+                    break
+                engine.step({})
+                check()
+        return self
+
+    def observe(self, observer: Observer) -> None:
+        """Tells an observer of every birth, death and tick from now on."""
+        self.engine.observers.append(observer)
+
+    # Looking at it
+
+    @property
+    def tick(self) -> int:
+        """How many ticks have ended."""
+        return self.engine.tick
+
+    @property
+    def stopped(self) -> str | None:
+        """`"extinct"` if no creature is left, else None."""
+        return "extinct" if self.engine.extinct else None
+
+    @property
+    def space(self) -> Any:
+        """The geometry's primitives, for senses and actions."""
+        return self.engine.space
+
+    @property
+    def scenario(self) -> Scenario | None:
+        """The scenario that built this world, if one did."""
+        return self.engine.scenario
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The names of all kinds, the ground first."""
+        return tuple(kind.name for kind in self.engine.kinds)
+
+    @property
+    def populations(self) -> Mapping[str, Population]:
+        """The kinds of creature by name."""
+        return Named("population", self.engine.populations)
+
+    @property
+    def objects(self) -> Mapping[str, ObjectKind]:
+        """The kinds of object by name."""
+        return Named("kind of object", self.engine.objects)
+
+    @property
+    def creatures(self) -> list[Individual]:
+        """Every living creature, by population and then by id."""
+        return [creature for group in self.engine.populations.values() for creature in group]
+
+    def creature(self, identity: int) -> Individual:
+        """The living creature with this id."""
+        if (found := self.engine.find(identity)) is not None:
+            return found
+        if 0 <= identity < self.engine.next_id:
+            raise DeadError(f"Creature {identity} is dead.")
+        raise UnknownNameError(f"There is no creature with the id {identity}.")
+
+    @property
+    def action_counts(self) -> Mapping[str, int]:
+        """How often each action was aimed at each kind, as `"eat:rock"`, whether or not it worked."""
+        return Named("action count", tally.action_counts(self._tallies()))
+
+    def action_table(self) -> list[tally.ActionCount]:
+        """The action counts split by population, replica and success, ready for a data frame."""
+        return list(tally.action_rows(self._tallies()))
+
+    def measures(self) -> dict[str, Array]:
+        """The scenario's measures in each replica, `(replicas,)`, with NaN where undefined."""
+        return {name: ratio.by_replica for name, ratio in self._ratios().items()}
+
+    def summary(self) -> dict[str, Any]:
+        """The run so far as plain data, with the measures pooled over the replicas."""
+        tallies = self._tallies().values()
+        return {
+            "seed": self.seed,
+            "ticks": self.tick,
+            "creature_steps": sum(int(counts.actions.sum()) for counts in tallies),
+            "alive": sum(map(len, self.engine.populations.values())),
+            "births": sum(int(counts.births.sum()) for counts in tallies),
+            "deaths": sum(int(counts.deaths.sum()) for counts in tallies),
+            "action_counts": dict(self.action_counts),
+            "fingerprint": self.fingerprint(),
+            "stopped": self.stopped,
+            **{name: ratio.pooled for name, ratio in self._ratios().items()},
+        }
+
+    def fingerprint(self) -> str:
+        """A hash of the whole state. Equal seeds give equal hashes on one platform and NumPy."""
+        return fingerprint(self.engine.state())
+
+    def _tallies(self) -> dict[str, tally.Tally]:
+        return {name: population.tally for name, population in self.engine.populations.items()}
+
+    def _ratios(self) -> dict[str, Ratio]:
+        measures = self.scenario.measures(self) if self.scenario else {}
+        return {name: Ratio.of(measure) for name, measure in measures.items()}

@@ -1,0 +1,1 @@
+"""Genes, and the genome made of strands of them."""

@@ -1,0 +1,1 @@
+"""Learners: how a brain changes within one life."""

@@ -1,0 +1,133 @@
+"""Episodic Natural Actor-Critic (Peters and Schaal, 2008), over windows of ticks."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from alifekit.brains.wiring import Connection
+from alifekit.core.arrays import Array
+from alifekit.core.columns import Column
+from alifekit.core.events import Experience
+from alifekit.core.layout import Choice, Layout
+from alifekit.core.parameters import parameter, trait
+from alifekit.core.registry import register
+from alifekit.learning.synaptic import SynapticLearner
+
+
+def natural_gradient(psi: Array, returns: Array, ridge: float) -> tuple[Array, Array]:
+    """Solves `psi @ w + J ≈ returns` by least squares, for many creatures at once.
+
+    Args:
+        psi: Each episode's summed gradient of the log-policy, `(n, episodes, weights)`.
+        returns: Each episode's summed reward, `(n, episodes)`.
+        ridge: The penalty on `w`, as a share of the mean squared length of the centred `psi`. It
+            makes the solution unique when there are fewer episodes than weights.
+
+    Returns:
+        The natural gradient `w`, `(n, weights)`, and the baseline `J`, `(n,)`.
+    """
+    psi, returns = np.array(psi, np.float64, order="C"), np.asarray(returns, np.float64)
+    mean_psi, mean_return = psi.mean(axis=1), returns.mean(axis=1)
+    psi -= mean_psi[:, None]
+    # The system in episodes has the same solution as that in weights, and is the smaller.
+    gram = np.einsum("nkw,nlw->nkl", psi, psi)
+    penalty = ridge * np.einsum("nkk->n", gram) / gram.shape[1] + 1e-12
+    gram += penalty[:, None, None] * np.eye(gram.shape[1])
+    mix = np.linalg.solve(gram, (returns - mean_return[:, None])[..., None])[..., 0]
+    gradient = np.einsum("nk,nkw->nw", mix, psi)
+    return gradient, mean_return - np.einsum("nw,nw->n", mean_psi, gradient)
+
+
+@register("enac")
+@attrs.frozen
+class ENAC(SynapticLearner):
+    """Follows the natural policy gradient. Each window of ticks counts as an episode.
+
+    After every `episodes` windows, and at death, it regresses their rewards on their summed
+    log-policy gradients, steps along the solution and forgets them. So a tick costs the same at
+    any age. It trains the connections into the output lobes, and takes those lobes to be linear.
+
+    Args:
+        rate: The step along the natural gradient.
+        window: The ticks in an episode.
+        episodes: The episodes in a regression.
+        ridge: See `natural_gradient`.
+    """
+
+    needs: ClassVar[frozenset[str]] = frozenset({"synapses", "gradients"})
+
+    rate: float = trait(3.0, "the step size", low=0)
+    window: int = parameter(2, "ticks in an episode", low=1)
+    episodes: int = parameter(12, "episodes in a regression", low=2, high=1000)
+    ridge: float = parameter(1.0, "regularisation of the regression", low=1e-9)
+
+    def can_train(self, connection: Connection) -> bool:
+        return connection.target.head is not None
+
+    def objection(self) -> str | None:
+        for link in self.trained:
+            softmax = isinstance(link.target.head, Choice) and self.brain.choice == "softmax"
+            if not softmax and not self.brain.noise:
+                return (
+                    f"the output {link.target.name!r} does not explore. Give the brain noise, as in "
+                    "NetworkBrain(noise=0.3), or a softmax choice"
+                )
+        return super().objection()
+
+    def columns(self, layout: Layout) -> Mapping[str, Column]:
+        columns = {"ticks": Column(0), "returns": Column(0.0, shape=self.episodes)}
+        columns["return_now"] = Column(0.0)
+        for link in self.trained:
+            columns[f"now:{link.key}"] = Column(0.0, shape=link.axes)
+            columns[f"psi:{link.key}"] = Column(0.0, shape=(self.episodes, *link.axes))
+        return columns
+
+    def learn(self, experience: Experience) -> None:
+        brain, creatures = self.brain, experience.creatures
+        scores = {head: brain.score(head) for head in self._heads}
+        for link in self.trained:
+            post, pre = link.spread(scores[link.target.name], brain.pre(link))
+            now, mask = getattr(creatures, f"now:{link.key}"), brain.mask(link)
+            now += post * pre if mask is None else post * pre * mask
+        creatures.return_now += experience.reward / self.layout.reward_scale
+        creatures.ticks += 1
+        ticks, terminal = creatures.ticks, experience.terminal
+        rows = ((ticks % self.window == 0) | terminal).nonzero()[0]
+        if not len(rows):
+            return
+        slots = (ticks[rows] - 1) // self.window
+        creatures.returns[slots, rows] = creatures.return_now[rows]
+        creatures.return_now[rows] = 0
+        for link in self.trained:
+            now = getattr(creatures, f"now:{link.key}")
+            getattr(creatures, f"psi:{link.key}")[slots, ..., rows] = np.moveaxis(
+                now[..., rows], -1, 0
+            )
+            now[..., rows] = 0
+        ending = (slots == self.episodes - 1) | terminal[rows]
+        for last in np.unique(slots[ending]).tolist():
+            self._step(experience, rows[ending & (slots == last)], last + 1)
+
+    @cached_property
+    def _heads(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(link.target.name for link in self.trained))
+
+    def _step(self, experience: Experience, rows: Array, episodes: int) -> None:
+        creatures = experience.creatures
+        blocks = [
+            getattr(creatures, f"psi:{link.key}")[:episodes, ..., rows] for link in self.trained
+        ]
+        psi = np.concatenate([block.reshape(episodes, -1, len(rows)) for block in blocks], axis=1)
+        returns = creatures.returns[:episodes, rows]
+        gradient = natural_gradient(psi.transpose(2, 0, 1), returns.T, self.ridge)[0].T
+        gradient *= self.rate[rows] if isinstance(self.rate, np.ndarray) else self.rate
+        start = 0
+        for link, block in zip(self.trained, blocks, strict=True):
+            end = start + block[0, ..., 0].size
+            change = gradient[start:end].reshape(block.shape[1:]) * link.plan.plasticity
+            self.brain.weights(link)[..., rows] += change
+            start = end
+        creatures.ticks[rows] = 0

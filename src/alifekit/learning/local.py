@@ -1,0 +1,65 @@
+"""Rules that change each synapse by what that synapse alone can see."""
+
+from abc import abstractmethod
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.errors import BatchError
+from alifekit.core.events import Experience
+from alifekit.learning.synaptic import SynapticLearner
+
+
+@attrs.frozen(eq=False)
+class Synapses:
+    """One connection in all creatures. The arrays broadcast against each other.
+
+    Attributes:
+        name: The connection's name, `"Source->Target"`.
+        pre: What the source neurons sent in this tick, `(1, from, n)`.
+        post: The target neurons' activations, `(to, 1, n)`.
+        weight: The weights, `(to, from, n)`. In a one-to-one connection all three are `(to, n)`.
+        reward: This tick's reward over `layout.reward_scale`, `(n,)`.
+        creatures: The creatures, with the rule's own columns.
+    """
+
+    name: str
+    pre: Array
+    post: Array
+    weight: Array
+    reward: Array
+    creatures: Any
+
+
+@attrs.frozen
+class LocalRule(SynapticLearner):
+    """The base of synapse-by-synapse rules. Define `delta`, and the rest is done for you."""
+
+    @abstractmethod
+    def delta(self, syn: Synapses) -> Array:
+        """Returns the change in each weight, in any shape that broadcasts to `syn.weight`."""
+
+    def learn(self, experience: Experience) -> None:
+        brain, reward = self.brain, experience.reward / self.layout.reward_scale
+        for link in self.trained:
+            weights = brain.weights(link)
+            post, pre = link.spread(brain.post(link), brain.pre(link))
+            arrays = [_read_only(array) for array in (pre, post, weights, reward)]
+            change = self.delta(Synapses(link.name, *arrays, experience.creatures))  # type: ignore[call-arg,arg-type]
+            try:
+                change = np.broadcast_to(change * link.plan.plasticity, weights.shape)
+            except (ValueError, TypeError):
+                raise BatchError(
+                    f"{type(self).__name__}.delta must return an array that broadcasts to "
+                    f"{weights.shape} for {link.name}, not {getattr(change, 'shape', change)}."
+                ) from None
+            mask = brain.mask(link)
+            weights += change if mask is None else change * mask
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.setflags(write=False)
+    return view

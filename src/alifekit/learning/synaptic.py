@@ -1,0 +1,59 @@
+"""The base of learners that change a network's weights."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import ClassVar
+
+import attrs
+
+from alifekit.brains.wiring import Connection
+from alifekit.core.mind import Learner
+
+
+def _names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+@attrs.frozen
+class SynapticLearner(Learner):
+    """A learner that trains some of a network's connections.
+
+    Args:
+        connections: Those to train, as `["Vision->Echo"]`. By default, every plastic one that it
+            `can_train` and that no other learner names.
+    """
+
+    needs: ClassVar[frozenset[str]] = frozenset({"synapses"})
+
+    connections: tuple[str, ...] | None = attrs.field(default=None, converter=_names, kw_only=True)
+
+    def can_train(self, connection: Connection) -> bool:
+        """Whether the rule applies to a connection."""
+        return True
+
+    @cached_property
+    def trained(self) -> list[Connection]:
+        """The connections that it trains."""
+        links = self._named()
+        if self.connections is None:
+            taken = [
+                link
+                for other in self.colleagues
+                if isinstance(other, SynapticLearner)
+                for link in other._named()
+            ]
+            links = [link for link in self.brain.wiring.connections if link not in taken]
+        return [link for link in links if link.plastic and self.can_train(link)]
+
+    def objection(self) -> str | None:
+        for link in self._named():
+            if all(other.name != link.name for other in self.trained):
+                reason = "is not plastic" if not link.plastic else "is not one that it can train"
+                return f"{link.name} {reason}"
+        return None if self.trained else "no plastic connection is left for it"
+
+    def _named(self) -> list[Connection]:
+        names = dict.fromkeys(self.connections or ())
+        return [link for name in names for link in self.brain.wiring.named(name)]

@@ -1,0 +1,101 @@
+"""The garden's creature: its body, its founders' genomes, and a script to compare them with."""
+
+import attrs
+
+import alifekit as ak
+
+DRIVES = (ak.Need("satiation", fatal="starvation"), ak.Need("stimulation"), ak.Feeling("pain"))
+ACTIONS = (ak.Forward(), ak.Turn("left", -1), ak.Turn("right", 1), ak.Eat(), ak.Play())
+_KINDS = ("dirt", "grass", "ball", "rock", "creature")
+
+Range = tuple[float, float]
+
+
+@ak.register("grazer")
+@attrs.frozen(kw_only=True)
+class Grazer(ak.Creature):
+    """A creature that needs food and stimulation, feels pain, and sees the three cells ahead."""
+
+    default_name = "creature"
+
+    drives: tuple[ak.Drive, ...] = attrs.field(default=DRIVES, converter=tuple[ak.Drive, ...])
+    senses: tuple[ak.Sense, ...] = attrs.field(
+        default=(ak.Vision(), ak.Urges()), converter=tuple[ak.Sense, ...]
+    )
+    actions: tuple[ak.Action, ...] = attrs.field(default=ACTIONS, converter=tuple[ak.Action, ...])
+    reward_scale: float = ak.parameter(30.0, "the size of a good reward", low=1e-9, kw_only=True)
+    frustration: float = ak.trait(1.0, "stimulation lost by an action that does nothing")
+
+    def failed(self, creatures: ak.Creatures) -> None:
+        creatures.stimulation -= self.frustration
+
+    def default_genome(self) -> ak.StrandGenome:
+        return genome()
+
+
+def genome(*, stm: bool = True, ploidy: int = 2) -> ak.StrandGenome:
+    """The founders of `garden`, who know nothing: all actions start with the same high hopes.
+
+    Args:
+        stm: Whether they have short-term memory. It is fixed, and sways only the choice, because
+            training it ruins the learned values.
+        ploidy: 1 or 2.
+    """
+    memory = ak.ConnectionGene(
+        "STM", "Action", -0.0032, -0.0028, pattern="one-to-one", delay=1, bias_only=True
+    )
+    return _genome(
+        ak.ConnectionGene("Vision", "Action", 0.68, 0.72),
+        # The drives say little about what to do next, so they learn slowly.
+        ak.ConnectionGene("Drive", "Action", plasticity=0.12),
+        memory if stm else None,
+        ploidy,
+    )
+
+
+def classic_genome(*, stm: bool = True, ploidy: int = 2) -> ak.StrandGenome:
+    """The founders of `garden-classic`: wide random weights, and a strong, plastic memory."""
+    memory = ak.ConnectionGene("STM", "Action", -0.97, -0.32, pattern="one-to-one", delay=1)
+    return _genome(
+        ak.ConnectionGene("Vision", "Action", -1.5, 1.5),
+        ak.ConnectionGene("Drive", "Action", -1.5, 1.5),
+        memory if stm else None,
+        ploidy,
+    )
+
+
+def _genome(
+    vision: ak.ConnectionGene,
+    drive: ak.ConnectionGene,
+    memory: ak.ConnectionGene | None,
+    ploidy: int,
+) -> ak.StrandGenome:
+    def synapse(link: ak.ConnectionGene, source: str, action: str) -> ak.SynapseGene:
+        return ak.SynapseGene(f"{link.source}.{source}", f"Action.{action}", link.low, link.high)
+
+    actions = [action.name for action in ACTIONS]
+    genes: list[ak.Gene] = [ak.LobeGene("Vision"), ak.LobeGene("Drive"), ak.LobeGene("Action")]
+    genes += [vision, *(synapse(vision, kind, action) for kind in _KINDS for action in actions)]
+    genes += [drive, *(synapse(drive, need.name, action) for need in DRIVES for action in actions)]
+    if memory is not None:
+        genes += [ak.LobeGene("STM", ak.ShortTermMemory(), source="Action"), memory]
+        genes += [synapse(memory, action, action) for action in actions]
+    return ak.StrandGenome(genes, ploidy)
+
+
+def script() -> ak.ScriptedBrain:
+    """A good grazer written out as rules, which sees no more than the network does."""
+    # Exactly 1 is either the cell ahead or both flanks, so it bites only where no rock can be
+    # ahead, and then not every time, lest it bite at dirt between two tufts for ever.
+    return ak.ScriptedBrain(
+        [
+            ak.Reflex("eat", "Vision.grass > 1"),
+            ak.Reflex("eat", "Vision.grass == 1 and Vision.dirt < 1 and Vision.rock < 1", 0.9),
+            ak.Reflex("eat", "Vision.grass == 1 and Vision.rock < 1", 0.8),
+            ak.Reflex("play", "Vision.ball >= 1 and Vision.rock < 1", 0.8),
+            ak.Reflex("forward", "Vision.dirt > 1", 0.95),
+            ak.Reflex("forward", "Vision.dirt == 1", 0.3),
+            ak.Reflex("left", chance=0.5),
+            ak.Reflex("right"),
+        ]
+    )

@@ -1,0 +1,117 @@
+"""The scenarios `garden` and `garden-classic`."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+import alifekit as ak
+from alifekit.scenarios.garden.grazer import Grazer, classic_genome, genome, script
+from alifekit.scenarios.garden.things import Ball, Grass, Rock
+
+_LEARNERS = ("q", "enac", "none")
+_CHOICES = ("softmax", "argmax")
+
+
+@attrs.frozen(kw_only=True)
+class _Garden(ak.Scenario):
+    """What the two gardens share."""
+
+    ticks: ClassVar[int] = 7000
+
+    size: int = ak.parameter(32, "the side of the square, wrapping grid", low=3)
+    creatures: int = ak.parameter(40, "founders in each replica", low=1)
+    replicas: int = ak.parameter(1, "independent gardens that step together", low=1)
+    grass: float = ak.parameter(0.08, "the share of cells with grass", low=0, high=1)
+    balls: float = ak.parameter(0.02, "the share of cells with a ball", low=0, high=1)
+    rocks: float = ak.parameter(0.05, "the share of cells with a rock", low=0, high=1)
+    births: str = ak.parameter(
+        "none", "replace gives a founder for each death", choices=("none", "replace")
+    )
+    brain: str = ak.parameter(
+        "network", "random and scripted are controls", choices=("network", "random", "scripted")
+    )
+    learner: str = ak.parameter("q", "how a network learns", choices=_LEARNERS)
+    stm: bool = ak.parameter(True, "whether a network has short-term memory")
+    choice: str = ak.parameter("softmax", "how a network picks its action", choices=_CHOICES)
+    temperature: float = ak.parameter(0.15, "the randomness of a softmax choice", low=1e-6)
+    noise: float = ak.parameter(0.5, "ENAC's exploration noise under argmax", low=1e-6)
+
+    def __attrs_post_init__(self) -> None:
+        cells = self.size**2
+        ak.GridWorld((self.size, self.size), seed=0, replicas=self.replicas)  # Checks the size.
+        things = sum(round(share * cells) for share in (self.grass, self.balls, self.rocks))
+        if things + self.creatures > cells:
+            raise ak.NoRoomError(
+                f"{self.creatures:,} creatures and {things:,} objects do not fit on "
+                f"{self.size}x{self.size} = {cells:,} cells. Raise size, or lower the rest."
+            )
+
+    @abstractmethod
+    def founder(self) -> ak.StrandGenome:
+        """The founders' genome."""
+
+    def make(self, seed: int | None) -> ak.GridWorld:
+        world = ak.GridWorld((self.size, self.size), seed=seed, replicas=self.replicas)
+        world.scatter(Grass(), density=self.grass)
+        world.scatter(Ball(), density=self.balls)
+        world.scatter(Rock(), density=self.rocks)
+        body = Grazer(life=ak.Replace()) if self.births == "replace" else Grazer()
+        if self.brain == "network":
+            explores = self.learner == "enac" and self.choice == "argmax"
+            brain = ak.NetworkBrain(
+                choice=self.choice, temperature=self.temperature, noise=self.noise * explores
+            )
+            learners = [] if self.learner == "none" else [ak.lookup(self.learner, ak.Learner)()]
+            world.populate(
+                body, count=self.creatures, genome=self.founder(), brain=brain, learners=learners
+            )
+        else:
+            control = ak.RandomBrain() if self.brain == "random" else script()
+            world.populate(body, count=self.creatures, brain=control)
+        return world
+
+    def measures(self, world: ak.World) -> Mapping[str, ak.Ratio]:
+        population = world.populations["creature"]
+        tally, living = population.tally, population.members
+
+        def total(values: ak.Array | None) -> ak.Array:
+            return np.bincount(living.replica, values, minlength=world.replicas)
+
+        steps = tally.count()
+        return {
+            "survival": ak.Ratio(total(living.founder), tally.founders),
+            "mean_age": ak.Ratio(total(living.age), total(None)),
+            "mean_age_at_death": ak.Ratio(tally.ticks_lived, tally.deaths),
+            "meals_per_100_steps": ak.Ratio(100 * tally.count("eat", "grass", True), steps),
+            "plays_per_100_steps": ak.Ratio(100 * tally.count("play", "ball", True), steps),
+            "rock_bite_rate": ak.Ratio(tally.count("eat", "rock"), tally.count(target="rock")),
+        }
+
+
+@ak.register("garden")
+@attrs.frozen(kw_only=True)
+class Garden(_Garden):
+    """Grazers learn to eat grass, play with balls and leave rocks alone."""
+
+    def founder(self) -> ak.StrandGenome:
+        return genome(stm=self.stm)
+
+
+@ak.register("garden-classic")
+@attrs.frozen(kw_only=True)
+class ClassicGarden(_Garden):
+    """The original 8x8 garden of Cara Reedy (2015), with three creatures that learn by ENAC."""
+
+    size: int = ak.parameter(8, "the side of the square, wrapping grid", low=3)
+    creatures: int = ak.parameter(3, "founders in each replica", low=1)
+    grass: float = ak.parameter(17 / 64, "the share of cells with grass", low=0, high=1)
+    balls: float = ak.parameter(2 / 64, "the share of cells with a ball", low=0, high=1)
+    rocks: float = ak.parameter(1 / 64, "the share of cells with a rock", low=0, high=1)
+    learner: str = ak.parameter("enac", "how a network learns", choices=_LEARNERS)
+    choice: str = ak.parameter("argmax", "how a network picks its action", choices=_CHOICES)
+
+    def founder(self) -> ak.StrandGenome:
+        return classic_genome(stm=self.stm)

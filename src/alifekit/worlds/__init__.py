@@ -1,0 +1,1 @@
+"""Geometries: worlds of cells."""

@@ -1,0 +1,294 @@
+"""Who is on which cell, and the primitives that senses and actions use."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.batch import Batch
+from alifekit.core.columns import Column
+from alifekit.core.engine import Engine
+from alifekit.core.errors import BatchError, NoRoomError, SetupError
+from alifekit.core.kind import Kind
+from alifekit.core.objects import ObjectType
+from alifekit.core.space import Space
+
+if TYPE_CHECKING:
+    from alifekit.worlds.cells import CellWorld
+
+MAX_CELLS = 50_000_000
+GROUND, WALL = 0, 1
+_ROUNDS, _DRAWS = 3, 6  # Placement tries this many random cells before it scans a replica.
+
+
+@attrs.frozen
+class Ground(ObjectType):
+    """An empty cell."""
+
+    solid = False
+    exclusive = False
+
+
+@attrs.frozen
+class Wall(ObjectType):
+    """What lies beyond the edge of a world that does not wrap."""
+
+    exclusive = False
+
+
+def check_size(cells: int, replicas: int) -> None:
+    """Refuses a world that is too large, before any memory is spent on it."""
+    if cells * replicas > MAX_CELLS:
+        raise SetupError(
+            f"{cells:,} cells in each of {replicas:,} replicas is too many: the limit is "
+            f"{MAX_CELLS:,} cells in all."
+        )
+
+
+class CellSpace(Space):
+    """The cells of all replicas, numbered straight through, and one last cell for the wall.
+
+    Attributes:
+        area: The cells in one replica.
+        directions: How many neighbours a cell has.
+        headings: How many ways a creature can face.
+    """
+
+    area: int
+
+    def __init__(self, engine: Engine, world: "CellWorld") -> None:
+        super().__init__(engine)
+        table = np.asarray(world.neighbours())
+        if (
+            table.ndim != 2
+            or table.dtype.kind != "i"
+            or not -1 <= table.min() <= table.max() < len(table)
+        ):
+            raise SetupError(
+                f"{type(world).__name__}.neighbours must return integers of shape (cells, "
+                f"directions), each a cell number or -1, not {table.dtype} of shape {table.shape}."
+            )
+        self._world = world
+        self.area, self.directions = table.shape
+        self.headings = world.headings or self.directions
+        check_size(self.area, engine.replicas)
+        self.wall = self.area * engine.replicas
+        self._walled = bool(table.min() < 0)
+        links = np.full((self.wall + 1, self.directions), self.wall, np.int32)
+        starts = np.arange(0, self.wall, self.area, dtype=np.int32)[:, None, None]
+        stacked = links[:-1].reshape(engine.replicas, self.area, self.directions)
+        np.add(table, starts, out=stacked, where=table >= 0, casting="unsafe")
+        self._links = links.reshape(-1)
+        self._top = np.zeros(self.wall + 1, np.uint8)  # The creature's kind, or else the object's.
+        self._top[-1] = WALL
+        self._under = self._top.copy()  # The object's kind alone.
+        self._object_row = np.zeros(self.wall + 1, np.int32)
+        self._scratch = np.zeros(2 * self.wall + 2, np.int32)
+        self._passable: Array = np.ones(1, bool)
+        self._underfoot = False
+
+    # Primitives for senses and actions
+
+    def neighbour(self, cells: Array, directions: Array | int) -> Array:
+        """The cells one step away in the given directions. Beyond a wall is `self.wall`."""
+        return self._links.take(cells * self.directions + directions)
+
+    def ahead(self, creatures: Batch) -> Array:
+        """The cell that each creature faces, `(n,)`."""
+        return self.neighbour(creatures.cell, creatures.heading)
+
+    def turned(self, headings: Array, steps: int) -> Array:
+        """The headings after turning `steps` to the right, or to the left if negative."""
+        return ((np.arange(self.headings) + steps) % self.headings).take(headings)
+
+    def kind_at(self, cells: Array) -> Array:
+        """The number of the kind seen on each cell. A creature hides the object under it."""
+        return self._top.take(cells)
+
+    def object_at(self, cells: Array) -> Array:
+        """The number of the kind of object on each cell, whoever stands on it."""
+        return self._under.take(cells)
+
+    def face(self, creatures: Batch, headings: Array | int) -> None:
+        """Sets the creatures' headings. Numbers wrap, so -1 is the last heading."""
+        creatures._kind.table["heading"][creatures.rows] = np.asarray(headings) % self.headings
+
+    def turn(self, creatures: Batch, steps: int) -> None:
+        """Turns the creatures `steps` headings to the right, or to the left if negative."""
+        rows, heading = creatures.rows, creatures._kind.table["heading"]
+        heading[rows] = self.turned(heading.take(rows), steps)
+
+    def move(self, creatures: Batch, cells: Array, *, claimed: bool = False) -> Array:
+        """Moves creatures to cells of their own replica, where those can be entered.
+
+        Args:
+            creatures: Who moves.
+            cells: Where to, `(n,)`.
+            claimed: The cells were won through `Action.claims_place`, so no two are the same.
+                Otherwise a fair draw picks one creature for each cell.
+
+        Returns:
+            An `(n,)` mask of those who moved.
+        """
+        kind, rows = creatures._kind, creatures.rows
+        cells = cells.astype(np.intp, copy=False)
+        moved: Array = self._passable.take(self._top.take(cells))
+        if not claimed:
+            home = (cells // self.area == creatures.replica) | (cells == self.wall)
+            if not kind.mobile or creatures._repeats() or not home.all():
+                raise BatchError("move takes each creature once, to a cell of its own replica.")
+            moved[self._contest(cells, creatures.rng)] = False
+        if not moved.all():
+            rows, cells = rows[moved], cells[moved]
+        column = kind.table["cell"]
+        self._vacate(column.take(rows))
+        self._top[cells] = kind.index
+        column[rows] = cells
+        return moved
+
+    def layer(self, replica: int = 0) -> Array:
+        """The number of the kind seen on every cell of one replica, `(cells,)`, as a copy."""
+        return self._top[:-1].reshape(-1, self.area)[replica].copy()
+
+    # What the engine needs
+
+    def terrain(self) -> Mapping[str, ObjectType]:
+        return {"dirt": Ground(), "wall": Wall()} if self._walled else {"dirt": Ground()}
+
+    def columns(self, mobile: bool) -> Mapping[str, Column]:
+        return dict.fromkeys(
+            ("cell", "heading") if mobile else ("cell",), Column(0, read_only=True)
+        )
+
+    def refresh(self) -> None:
+        self._passable = np.array([not kind.plugin.solid for kind in self.engine.kinds])
+        self._underfoot |= bool(self._passable[1:].any())
+
+    def room(self) -> Array:
+        taken: Array = np.count_nonzero(self._top[:-1].reshape(-1, self.area), axis=1)
+        return self.area - taken
+
+    def locate(self, coordinates: Any, replicas: Array) -> Array:
+        known = self._world.coordinates(np.arange(self.area))
+        wanted = np.asarray(coordinates, float)
+        if wanted.size and wanted.shape[1:] != (len(known),):
+            raise SetupError(
+                f"at must be a list of {len(known)}-number coordinates, like [(0, 1)]."
+            )
+        wanted = wanted.reshape(-1, len(known))
+        both = np.concatenate([known.T, wanted]) + 0.0  # Adding 0 makes -0.0 equal to 0.0 as bytes.
+        keys = np.ascontiguousarray(both).view(f"V{8 * len(known)}").ravel()
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        local = first[inverse[self.area :]]
+        if (outside := local >= self.area).any():
+            raise SetupError(f"There is no cell at {_point(wanted[outside.argmax()])}.")
+        if len(np.unique(local)) < len(local):
+            raise SetupError("at names the same cell twice.")
+        cells: Array = (replicas[:, None] * self.area + local).ravel()
+        if (taken := self._top[cells] != GROUND).any():
+            raise NoRoomError(
+                f"The cell at {_point(wanted[taken.argmax() % len(local)])} is taken."
+            )
+        return cells
+
+    def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
+        rng = self.engine.stream(f"world.placing.{kind.name}")
+        cells, won = self._try_places(kind, replicas, rng)
+        if won.all():
+            return won, cells
+        for _ in range(_ROUNDS - 1):
+            if len(left := (~won).nonzero()[0]):
+                cells[left], won[left] = self._try_places(kind, replicas[left], rng)
+        left = (~won).nonzero()[0]
+        left = left[replicas[left].argsort(kind="stable")]
+        crowded, starts = np.unique(replicas[left], return_index=True)
+        for replica, requests in zip(crowded, np.split(left, starts[1:]), strict=False):
+            start = replica * self.area
+            free = (self._top[start : start + self.area] == GROUND).nonzero()[0] + start
+            requests = requests[: len(free)]
+            cells[requests] = rng.choice(free, len(requests), replace=False)
+            self._top[cells[requests]] = kind.index
+            won[requests] = True
+        return won, cells[won]
+
+    def release(self, kind: Kind, places: Array) -> None:
+        self._vacate(places)
+
+    def put(self, kind: Kind, rows: Array, places: Array) -> None:
+        kind.table["cell"][rows] = places
+        self._top[places] = kind.index
+        if kind.mobile:
+            draws = self.engine.stream(f"world.placing.{kind.name}").random(len(rows))
+            kind.table["heading"][rows] = draws * self.headings
+        else:
+            self._under[places] = kind.index
+            self._object_row[places] = rows
+
+    def lift(self, kind: Kind, rows: Array) -> None:
+        cells = kind.table["cell"].take(rows)
+        if not kind.mobile:
+            self._under[cells] = GROUND
+            if self._underfoot:
+                cells = cells[self._top.take(cells) == kind.index]
+        self._vacate(cells)
+
+    def renumber(self, kind: Kind, rows: Array) -> None:
+        if not kind.mobile:
+            self._object_row[kind.table["cell"].take(rows)] = rows
+
+    def rows_at(self, kind: Kind, places: Array) -> Array:
+        if not kind.mobile:
+            return self._object_row.take(places).astype(np.intp)
+        # Creatures move every tick and are seldom targets, so their rows are found on demand.
+        self._scratch[kind.table["cell"]] = np.arange(len(kind))
+        return self._scratch.take(places).astype(np.intp)
+
+    def position(self, batch: Batch) -> Array:
+        return np.array(self._world.coordinates(batch.cell % self.area))
+
+    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
+        # A thing and the cell under it can be claimed apart only if the thing is not solid.
+        keys = places.astype(np.intp)
+        return self._contest(keys * 2 + wants_place if self._underfoot else keys, rng)
+
+    def _vacate(self, cells: Array) -> None:
+        self._top[cells] = self._under.take(cells) if self._underfoot else GROUND
+
+    def _try_places(
+        self, kind: Kind, replicas: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        count = len(replicas)
+        draws = (rng.random((count, _DRAWS)) * self.area).astype(np.intp)
+        if self.wall > self.area:
+            draws += replicas[:, None] * self.area
+        order = np.arange(count)
+        cells = draws[order, self._top.take(draws).argmin(axis=1)]
+        won = self._top.take(cells) == GROUND
+        if count > 1:
+            self._scratch[cells] = order
+            won &= self._scratch.take(cells) == order
+        self._top[cells[won]] = kind.index
+        return cells, won
+
+    def _contest(self, keys: Array, rng: np.random.Generator) -> Array:
+        """Returns the indices of all claims but one, drawn fairly, on each key."""
+        scratch, order = self._scratch, np.arange(len(keys), dtype=np.int32)
+        scratch[keys] = order
+        holders = scratch.take(keys)
+        beaten: Array = (holders != order).nonzero()[0]
+        if not len(beaten):
+            return beaten
+        rivals = np.zeros(len(keys), bool)
+        rivals[beaten] = rivals[holders.take(beaten)] = True
+        drawn = rivals.nonzero()[0]
+        rng.shuffle(drawn)
+        keys = keys.take(drawn)
+        scratch[keys] = drawn
+        losers: Array = drawn[scratch.take(keys) != drawn]
+        return losers
+
+
+def _point(coordinates: Array) -> str:
+    return "(" + ", ".join(f"{value:g}" for value in coordinates) + ")"
