@@ -159,7 +159,7 @@ class NetworkBrain(Brain):
         return self.thought.values[head]
 
     def score(self, head: str) -> Array:
-        """The gradient of the log-probability of this tick's output by the output lobe, `(to, n)`."""
+        """The gradient of this tick's output's log-probability by its lobe, `(to, n)`."""
         layer = self.wiring.layers[head]
         if isinstance(layer.head, Choice) and self.choice == "softmax":
             activations = self.stored(layer.column) + self.thought.noise.get(head, 0)
@@ -169,7 +169,7 @@ class NetworkBrain(Brain):
             return score
         noise = self.thought.noise.get(head, np.zeros_like(self.stored(layer.column)))
         score = noise / np.maximum(np.float32(self.noise) ** 2, np.float32(1e-12))
-        return score
+        return np.asarray(score)
 
     # The tick
 
@@ -229,7 +229,7 @@ class NetworkBrain(Brain):
         broken = ~np.isfinite(stored).all(axis=0)
         if self.non_finite == "raise":
             raise NonFiniteError(
-                f"The lobe {layer.name} of creature {creatures.id[broken][0]} gave NaN or infinity. "
+                f"The lobe {layer.name} of creature {creatures.id[broken][0]} is not finite. "
                 "Bound the lobe or lower the learning rate, or use NetworkBrain(non_finite='kill')."
             )
         creatures[broken].kill("non-finite brain")

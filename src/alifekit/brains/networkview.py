@@ -45,7 +45,7 @@ class NetworkView(BrainView):
                 self._column(f"mask:{link.key}").ravel() if link.masked else np.ones(weights.size)
             )
             rows = zip(link.pairs(), weights.tolist(), mask, strict=True)
-            found += [Synapse(*pair, weight) for pair, weight, exists in rows if exists]
+            found += [Synapse(pre, post, weight) for (pre, post), weight, has in rows if has]
         return found
 
     def silence(self, lobe: str, silent: bool = True) -> None:

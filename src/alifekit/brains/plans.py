@@ -32,7 +32,7 @@ class LobePlan(Plugin):
 
     def __attrs_post_init__(self) -> None:
         check_name(self.name, "lobe")
-        expect(self.lobe, Lobe, f"The lobe {self.name!r}")  # type: ignore[type-abstract]
+        expect(self.lobe, Lobe, f"The lobe {self.name!r}")
 
     @property
     def structure(self) -> "LobePlan":

@@ -140,7 +140,7 @@ class Wiring:
         )
 
     def find(self, source: str, target: str) -> list[int]:
-        """Where the synapse between two `"Lobe.neuron"`s is in the flat list: nowhere, if absent."""
+        """Where the synapse between two `"Lobe.neuron"`s is in the flat list, if anywhere."""
         (from_lobe, _, pre), (to_lobe, _, post) = source.partition("."), target.partition(".")
         found = []
         for connection in self.connections:

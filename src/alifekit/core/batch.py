@@ -51,7 +51,7 @@ class Batch:
     @property
     def rng(self) -> np.random.Generator:
         """The kind's stream of random numbers."""
-        return self._kind.plugin.rng
+        return self._kind.mounts[0].rng
 
     @property
     def rows(self) -> Array:
@@ -188,7 +188,8 @@ class Batch:
             _check_cast(np.asarray(ufunc(values, operand)).dtype, column, name)
             raise
         if self._repeats():
-            ufunc.at(column, (..., rows), np.broadcast_to(operand, values.shape))
+            where: Any = (..., rows)
+            ufunc.at(column, where, np.broadcast_to(operand, values.shape))
             return _gather(column, rows)
         if column.ndim == 1:
             column[rows] = values

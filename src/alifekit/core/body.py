@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import attrs
 import numpy as np
@@ -31,8 +31,7 @@ class BodyPart(Plugin):
     @property
     def population(self) -> "Population":
         """The population that this part belongs to."""
-        population: Any = self.mount.kind
-        return population
+        return cast("Population", self.mount.kind)
 
 
 def part_name(part: BodyPart) -> str:

@@ -55,7 +55,8 @@ class Column:
     def storage(self) -> np.dtype[Any]:
         """The dtype that the values are stored in."""
         if self.dtype is not None:
-            return np.dtype(self.dtype)
+            given: np.dtype[Any] = np.dtype(self.dtype)
+            return given
         if isinstance(self.default, bool | int | float | np.number | np.bool_):
             kind = np.asarray(self.default).dtype.kind
             return np.dtype({"b": bool, "f": np.float32}.get(kind, np.int64))

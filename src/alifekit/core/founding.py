@@ -122,7 +122,7 @@ def _listed(value: Any) -> list[Any]:
 def _genomes(genome: Genome | Sequence[Genome] | None) -> list[Genome]:
     if genome is None:
         return []
-    genomes = [expect(item, Genome, "genome") for item in _listed(genome)]  # type: ignore[type-abstract]
+    genomes = [expect(item, Genome, "genome") for item in _listed(genome)]
     if len({type(item) for item in genomes}) != 1:
         raise SetupError("genome must be one genome, or a list of genomes of one class.")
     return genomes

@@ -109,7 +109,7 @@ class Population(Kind):
         self.broods: list[Brood] = []
 
     def __iter__(self) -> Iterator[Individual]:
-        return iter(self.batch(self.table["id"].argsort()).individuals())
+        yield from self.batch(self.table["id"].argsort()).individuals()
 
     def wire(self, kinds: tuple[str, ...]) -> None:
         old = getattr(self, "table", None)

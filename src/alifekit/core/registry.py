@@ -58,7 +58,8 @@ def register(name: str) -> Callable[[type[T]], type[T]]:
 
 def registered_name(cls: type[Any]) -> str | None:
     """The name that this very class was registered under. Subclasses do not inherit it."""
-    return vars(cls).get("_registered")
+    name: str | None = vars(cls).get("_registered")
+    return name
 
 
 def name_of(cls: type[Any]) -> str:

@@ -200,7 +200,7 @@ class World(Plugin, ABC):
 
     @property
     def action_counts(self) -> Mapping[str, int]:
-        """How often each action was aimed at each kind, as `"eat:rock"`, whether or not it worked."""
+        """How often each action was aimed at each kind, as `"eat:rock"`, failures included."""
         return Named("action count", tally.action_counts(self._tallies()))
 
     def action_table(self) -> list[tally.ActionCount]:

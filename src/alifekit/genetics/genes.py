@@ -15,7 +15,7 @@ from alifekit.core.population import Creatures
 from alifekit.core.registry import check_name, name_of, register
 
 
-@attrs.frozen(slots=False)
+@attrs.frozen(slots=False, kw_only=True)
 class Gene(Plugin, ABC):
     """One allele: an immutable value at a named locus.
 

@@ -164,7 +164,7 @@ class StrandGenome(Genome):
 def _by_locus(genes: Iterable[Gene]) -> dict[str, Gene]:
     found: dict[str, Gene] = {}
     for gene in genes:
-        if expect(gene, Gene, "Each gene").locus in found:  # type: ignore[type-abstract]
+        if expect(gene, Gene, "Each gene").locus in found:
             raise SetupError(f"One strand cannot have two genes at the locus {gene.locus!r}.")
         found[gene.locus] = gene
     return found

@@ -72,8 +72,8 @@ class ENAC(SynapticLearner):
             softmax = isinstance(link.target.head, Choice) and self.brain.choice == "softmax"
             if not softmax and not self.brain.noise:
                 return (
-                    f"the output {link.target.name!r} does not explore. Give the brain noise, as in "
-                    "NetworkBrain(noise=0.3), or a softmax choice"
+                    f"the output {link.target.name!r} does not explore. Give the brain noise, "
+                    "as in NetworkBrain(noise=0.3), or a softmax choice"
                 )
         return super().objection()
 

@@ -47,7 +47,7 @@ class LocalRule(SynapticLearner):
             weights = brain.weights(link)
             post, pre = link.spread(brain.post(link), brain.pre(link))
             arrays = [_read_only(array) for array in (pre, post, weights, reward)]
-            change = self.delta(Synapses(link.name, *arrays, experience.creatures))  # type: ignore[call-arg,arg-type]
+            change = self.delta(Synapses(link.name, *arrays, experience.creatures))  # type: ignore[call-arg]
             try:
                 change = np.broadcast_to(change * link.plan.plasticity, weights.shape)
             except (ValueError, TypeError):

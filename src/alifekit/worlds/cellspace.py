@@ -93,7 +93,8 @@ class CellSpace(Space):
 
     def neighbour(self, cells: Array, directions: Array | int) -> Array:
         """The cells one step away in the given directions. Beyond a wall is `self.wall`."""
-        return self._links.take(cells * self.directions + directions)
+        found: Array = self._links.take(cells * self.directions + directions)
+        return found
 
     def ahead(self, creatures: Batch) -> Array:
         """The cell that each creature faces, `(n,)`."""
@@ -150,7 +151,7 @@ class CellSpace(Space):
 
     def layer(self, replica: int = 0) -> Array:
         """The number of the kind seen on every cell of one replica, `(cells,)`, as a copy."""
-        return self._top[:-1].reshape(-1, self.area)[replica].copy()
+        return np.array(self._top[:-1].reshape(-1, self.area)[replica])
 
     # What the engine needs
 

@@ -1,0 +1,14 @@
+import pytest
+
+import alifekit as ak
+from alifekit.core import registry
+
+
+@pytest.fixture(autouse=True)
+def clean_registry():
+    """Lets each test register what it likes."""
+    ak.plugins()
+    before = dict(registry._classes)
+    yield
+    registry._classes.clear()
+    registry._classes.update(before)
