@@ -40,11 +40,13 @@ def test_q_learning_matches_its_definition_up_to_the_fatal_step(q):
     everyone(world, "play")
 
     def step(error):
-        return q.rate * error * (q.caution if error < 0 else 1)
+        rate = q.rate * (q.mature + (1 - q.mature) / (1 + age / q.youth))
+        return rate * error * (q.caution if error < 0 else 1)
 
     plasticity = np.array([1] * 5 + [garden.genome().alleles("Drive->Action")[0].plasticity] * 3)
-    trace, unfinished = np.zeros_like(weights), 0
+    trace, unfinished, age = np.zeros_like(weights), 0, 0
     for _, inputs, action, reward in lived:
+        age += 1
         values, taken = weights @ inputs, ACTIONS.index(action)
         weights += step(unfinished + q.discount * values.max()) * trace
         trace *= q.discount * q.trace
@@ -67,7 +69,7 @@ def test_textbook_q_values_converge_to_the_discounted_sum():
 
 
 def test_traces_never_become_denormal():
-    world = draw(">#.", "...", "...")
+    world = draw(">#.", "...", "...", learners=[ak.QLearning(trace=0.2)])
     everyone(world, "eat")
     table = world.populations["creature"].table
     for _ in range(120):

@@ -95,10 +95,14 @@ def test_object_hooks_and_columns_reset_at_respawn():
 def test_clashing_columns_name_both_plugins():
     @attrs.frozen
     class Sore(garden.Grazer):
-        pain = ak.Column()
+        scars = ak.Column()
 
-    with pytest.raises(ak.SetupError, match=r"Feeling declares.*'pain'.*Sore"):
-        draw(">..", "...", "...", body=Sore())
+    @attrs.frozen
+    class Scratch(ak.Eat):
+        scars = ak.Column()
+
+    with pytest.raises(ak.SetupError, match=r"Scratch declares.*'scars'.*Sore"):
+        draw(">..", "...", "...", body=Sore().with_parts(Scratch()))
 
 
 def test_one_plugin_serves_two_worlds_with_their_own_streams():

@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, every
 from alifekit.core.body import Action, Aim
 from alifekit.core.events import Event
 from alifekit.core.kind import Kind
@@ -47,7 +47,7 @@ class Forward(Action):
 
     def perform(self, event: Event) -> None:
         moved = self.world.space.move(event.actors, event.places, claimed=True)
-        if not moved.all():
+        if not every(moved):
             event[~moved].fail()
 
 

@@ -1,7 +1,6 @@
 """Drives that run down, and drives that fade."""
 
 import attrs
-import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.body import Drive
@@ -52,7 +51,7 @@ class Feeling(Drive):
 
     def drift(self, level: Array) -> Array:
         faded = level * self.decay
-        np.multiply(faded, faded >= self.cutoff, out=faded)
+        faded *= faded >= self.cutoff
         return faded
 
     def urge(self, level: Array) -> Array:

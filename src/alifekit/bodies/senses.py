@@ -1,11 +1,12 @@
 """Senses of the cells ahead and of the creature's own drives."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, numbers
 from alifekit.core.body import Sense
 from alifekit.core.parameters import trait
 from alifekit.core.population import Creatures
@@ -24,18 +25,19 @@ class Vision(Sense):
         return kinds
 
     def sense(self, creatures: Creatures) -> Array:
-        space, heading = self.world.space, creatures.heading
+        space: Any
+        space, heading = self.mount.engine.space, self.stored("heading")
         ahead = space.ahead(creatures)
         # Seen from the cell ahead, the flanks lie one turn away on a square grid and two on a
         # hexagonal or eight-way one.
         turns = 1 if space.headings <= 4 else 2
         left = space.kind_at(space.neighbour(ahead, space.turned(heading, -turns)))
         right = space.kind_at(space.neighbour(ahead, space.turned(heading, turns)))
-        kinds = np.arange(len(self.layout.kinds), dtype=np.uint8)[:, None]
+        kinds = numbers(len(self.layout.kinds))
         beside = (left == kinds).view(np.uint8) + (right == kinds).view(np.uint8)
         seen: Array = beside.astype(np.float32)
         seen *= self.flank
-        seen += (space.kind_at(ahead) == kinds).astype(np.float32)
+        seen += space.kind_at(ahead) == kinds
         return seen
 
 
@@ -53,5 +55,5 @@ class Urges(Sense):
         drives = self.population.anatomy.drives
         urges = np.empty((len(drives), len(creatures)), np.float32)
         for row, (name, drive) in enumerate(drives.items()):
-            urges[row] = drive.urge(getattr(creatures, name))
+            urges[row] = drive.urge(self.stored(name))
         return urges

@@ -4,14 +4,15 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 
-_FLOOR = -60.0  # exp() of less than this would be denormal in float32, which is slow.
+# exp() of far less than the floor would be denormal in float32, which is slow.
+_FLOOR, _ZERO = np.array(-60, np.float32), np.array(0, np.float32)
 
 
 def softmax_odds(values: Array, temperature: float | Array) -> Array:
     """Odds in proportion to `exp(value / temperature)`, with the greatest at 1."""
-    odds: Array = values - values.max(axis=0)
+    odds: Array = values - np.maximum.reduce(values)
     odds *= 1 / temperature
-    np.maximum(odds, _FLOOR, out=odds)
+    odds.clip(_FLOOR, _ZERO, out=odds)
     return np.exp(odds, out=odds)
 
 
@@ -24,10 +25,11 @@ def proportional_odds(values: Array) -> Array:
 
 def draw(odds: Array, rng: np.random.Generator) -> Array:
     """Draws an option for each creature. `odds` is overwritten."""
-    for option in range(1, len(odds)):  # np.cumsum is slow along a short first axis.
-        odds[option] += odds[option - 1]
-    cut = rng.random(odds.shape[1], np.float32)
-    cut *= odds[-1]
+    total, *rest = odds
+    for option in rest:  # np.cumsum is slow along a short first axis.
+        total = np.add(option, total, out=option)
+    cut = rng.random(len(total), np.float32)
+    cut *= total
     passed = (odds[:-1] <= cut).view(np.uint8)
-    chosen: Array = passed.sum(axis=0, dtype=np.min_scalar_type(len(odds)))
+    chosen: Array = np.add.reduce(passed, 0, np.uint8 if len(odds) < 256 else np.intp)
     return chosen

@@ -63,16 +63,14 @@ class Tanh(Lobe):
 @register("short-term-memory")
 @attrs.frozen
 class ShortTermMemory(Lobe):
-    """A neuron with input adds it to its activation. The others fade."""
+    """A neuron with input adds it to its activation, and the others fade. Inputs are 0 or more."""
 
     decay: float = trait(0.5, "the share that is left after a tick without input", low=0, high=1)
     cutoff: float = trait(1.0, "a faded activation below this is 0", low=0)
 
     def activate(self, inputs: Array, previous: Array) -> Array:
-        faded = previous * self.decay
-        faded *= (faded >= self.cutoff).astype(np.float32)
-        # Arithmetic on masks is several times as fast as np.where on unpredictable ones.
-        result: Array = (previous - faded) * (inputs != 0).astype(np.float32)
-        result += faded
-        result += inputs
-        return result
+        faded: Array = previous * self.decay
+        faded *= faded >= self.cutoff
+        np.maximum(faded, previous * (inputs > 0), out=faded)  # np.where is several times slower.
+        faded += inputs
+        return faded

@@ -12,7 +12,7 @@ from alifekit.brains.development import Blueprint
 from alifekit.brains.networkview import NetworkView
 from alifekit.brains.plans import ConnectionPlan, LobePlan
 from alifekit.brains.wiring import Connection, Layer, Wiring
-from alifekit.core.arrays import Array, expect_shape, one_hot
+from alifekit.core.arrays import Array, every, expect_shape, one_hot
 from alifekit.core.columns import Column
 from alifekit.core.errors import NonFiniteError, SetupError
 from alifekit.core.individual import Individual
@@ -35,11 +35,12 @@ class Thought:
     delayed: dict[str, Array] = attrs.Factory(dict)
     values: dict[str, Array] = attrs.Factory(dict)
     noise: dict[str, Array] = attrs.Factory(dict)
+    taken: dict[str, Array] = attrs.Factory(dict)
     uniform: bool = True
 
 
 @register("network")
-@attrs.frozen
+@attrs.frozen(slots=False)
 class NetworkBrain(Brain):
     """Lobes and connections. A genome fills them in, or they can be given here.
 
@@ -60,7 +61,7 @@ class NetworkBrain(Brain):
     connections: tuple[ConnectionPlan, ...] = attrs.field(default=(), converter=_tuple)
     varied: tuple[str, ...] = attrs.field(default=(), converter=_tuple, kw_only=True)
     choice: str = parameter("softmax", choices=("softmax", "argmax", "proportional"), kw_only=True)
-    temperature: float = trait(0.15, "the softmax temperature", low=1e-6)
+    temperature: float = trait(0.22, "the softmax temperature", low=1e-6)
     noise: float = trait(0.0, "the standard deviation of noise on the outputs", low=0)
     non_finite: str = parameter("raise", choices=("raise", "kill"), kw_only=True)
 
@@ -132,10 +133,6 @@ class NetworkBrain(Brain):
 
     # For learners
 
-    def stored(self, name: str) -> Array:
-        """One of the brain's columns, for the whole population."""
-        return self.mount.kind.table[self.mount.names[name]]
-
     def weights(self, connection: Connection) -> Array:
         """The weights themselves, `(to, from, n)` or `(to, n)`. Change them in place."""
         return self.stored(connection.key)
@@ -158,14 +155,21 @@ class NetworkBrain(Brain):
         """An output lobe's activations in this tick, without bias-only connections and noise."""
         return self.thought.values[head]
 
+    def taken(self, head: str) -> Array:
+        """1 for the option of a `Choice` head that was really taken, `(options, n)`. Read only."""
+        known = self.thought.taken
+        if head not in known:
+            choice = self.layout.heads[head]
+            known[head] = one_hot(self.stored(choice.column), len(choice.labels))
+        return known[head]
+
     def score(self, head: str) -> Array:
         """The gradient of this tick's output's log-probability by its lobe, `(to, n)`."""
         layer = self.wiring.layers[head]
         if isinstance(layer.head, Choice) and self.choice == "softmax":
             activations = self.stored(layer.column) + self.thought.noise.get(head, 0)
             odds = choosing.softmax_odds(activations, self.temperature)
-            taken = one_hot(self.stored(layer.head.column), len(odds))
-            score: Array = (taken - odds / odds.sum(axis=0)) / self.temperature
+            score: Array = (self.taken(head) - odds / odds.sum(axis=0)) / self.temperature
             return score
         noise = self.thought.noise.get(head, np.zeros_like(self.stored(layer.column)))
         score = noise / np.maximum(np.float32(self.noise) ** 2, np.float32(1e-12))
@@ -175,8 +179,9 @@ class NetworkBrain(Brain):
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         thought, outputs = self.thought, {}
-        thought.uniform = not self.stored("irregular").any()
+        thought.uniform = not np.count_nonzero(self.stored("irregular"))
         thought.noise.clear()
+        thought.taken.clear()
         thought.delayed = {
             link.source.name: self.stored(link.source.column).copy() for link in self.wiring.delayed
         }
@@ -189,8 +194,7 @@ class NetworkBrain(Brain):
     def reflect(self, creatures: Creatures) -> None:
         for layer in self.wiring.after_choice:
             assert layer.follows is not None
-            taken = one_hot(self.stored(layer.follows.column), len(layer.neurons))
-            self._fire(layer, taken, creatures)
+            self._fire(layer, self.taken(layer.follows.name), creatures)
 
     def _fire(self, layer: Layer, total: Array | None, creatures: Creatures) -> Array:
         stored = self.stored(layer.column)
@@ -199,6 +203,8 @@ class NetworkBrain(Brain):
             total = given if total is None else np.add(given, total, out=given)
         if total is None:
             total = np.zeros(stored.shape, np.float32)
+        elif not layer.incoming and not layer.tame:
+            total = total.copy()  # A lobe may work in place, and learners read the original.
         if self.thought.uniform:
             result = layer.variants[0][1].activate(total, stored)
             result = expect_shape(result, stored.shape, f"The lobe {layer.name}")
@@ -207,7 +213,7 @@ class NetworkBrain(Brain):
         stored[...] = result
         for link in layer.biases:
             stored += link.forward(self.weights(link), self.pre(link))
-        if not np.isfinite(stored).all():
+        if (layer.incoming or layer.biases or not layer.tame) and not every(np.isfinite(stored)):
             result = self._handle_non_finite(layer, stored, result, creatures)
         if layer.head is not None:
             self.thought.values[layer.name] = result.astype(np.float32, copy=False)
@@ -228,8 +234,10 @@ class NetworkBrain(Brain):
     ) -> Array:
         broken = ~np.isfinite(stored).all(axis=0)
         if self.non_finite == "raise":
+            row, order = broken.argmax(), [*self.wiring.before_choice, layer]
+            first = next(x for x in order if not np.isfinite(self.stored(x.column)[:, row]).all())
             raise NonFiniteError(
-                f"The lobe {layer.name} of creature {creatures.id[broken][0]} is not finite. "
+                f"The lobe {first.name} of creature {creatures.id[row]} is not finite. "
                 "Bound the lobe or lower the learning rate, or use NetworkBrain(non_finite='kill')."
             )
         creatures[broken].kill("non-finite brain")

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.brains.lobes import Lobe
+from alifekit.brains.lobes import Linear, Lobe, ShortTermMemory
 from alifekit.brains.plans import ConnectionPlan, LobePlan
 from alifekit.core.arrays import Array, Named
 from alifekit.core.columns import Axis
@@ -32,9 +32,8 @@ class Layer:
     incoming: list["Connection"] = attrs.Factory(list)
     biases: list["Connection"] = attrs.Factory(list)
 
-    @property
-    def column(self) -> str:
-        return f"activation:{self.name}"
+    column: str = attrs.Factory(lambda self: f"activation:{self.name}", takes_self=True)
+    tame: bool = True  # Its rule neither changes its inputs nor makes finite ones infinite.
 
 
 @attrs.frozen(eq=False)
@@ -203,6 +202,7 @@ def _add_variant(layers: dict[str, Layer], plan: LobePlan, lobe: Lobe, layout: L
     if [layer.sense, layer.follows, layer.head] != role:
         raise SetupError(f"The alleles of the lobe {plan.name!r} must have the same source.")
     layer.neurons = max(layer.neurons, neurons, key=len)
+    layer.tame &= type(lobe) in (Linear, ShortTermMemory)
     layer.variants.append((plan, lobe, len(neurons)))
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, numbers
 from alifekit.core.body import Action, Aim, Creature
 from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.events import Event
@@ -83,7 +83,7 @@ class _Turn:
         self.success = population.table["success"]
         self.success[...] = repertoire.works.take(self.codes)
         claims = repertoire.claim.take(self.codes)
-        self.claimants = (claims != _NO_CLAIM).nonzero()[0]
+        self.claimants = claims.astype(bool).nonzero()[0]
         self.wants_place = claims.take(self.claimants) == _PLACE
 
     def _aim(self, actions: Array) -> tuple[Array, Array]:
@@ -107,7 +107,7 @@ class _Turn:
         population, routes = self.population, self.repertoire.routes
         space = population.engine.space
         order = self.route.argsort(kind="stable")
-        ends = self.route.take(order).searchsorted(_numbers(self.route, len(routes)), "right")
+        ends = self.route.take(order).searchsorted(numbers(len(routes))[:, 0], "right")
         all_places, events, bounds = self.places.take(order), [], ends.tolist()
         for route, start, end in zip(routes[1:], bounds, bounds[1:], strict=False):
             if start < end:
@@ -124,10 +124,6 @@ class _Turn:
         if self.repertoire.minds_failing and len(failed := (~self.success).nonzero()[0]):
             population.plugin.failed(population.batch(failed))
         population.tally.acted(population.table["replica"], self.codes, self.success)
-
-
-def _numbers(like: Array, count: int) -> Array:
-    return np.arange(count, dtype=like.dtype)
 
 
 def act(engine: "Engine", repertoires: list[Repertoire]) -> None:
@@ -147,14 +143,19 @@ def act(engine: "Engine", repertoires: list[Repertoire]) -> None:
 
 
 def _settle_claims(engine: "Engine", turns: list[_Turn]) -> None:
-    places = np.concatenate([turn.places.take(turn.claimants) for turn in turns])
-    wants_place = np.concatenate([turn.wants_place for turn in turns])
+    places = _joined([turn.places.take(turn.claimants) for turn in turns])
+    wants_place = _joined([turn.wants_place for turn in turns])
     losers = engine.space.losers(places, wants_place, engine.stream("world.claims"))
+    for turn in turns[:-1]:
+        ours = losers < len(turn.claimants)
+        turn.lose(losers[ours])
+        losers = losers[~ours] - len(turn.claimants)
     if len(losers):
-        for turn in turns:
-            count = len(turn.claimants)
-            turn.lose(losers[(losers >= 0) & (losers < count)])
-            losers = losers - count
+        turns[-1].lose(losers)
+
+
+def _joined(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
 def check_hooks(kind: Kind, known: set[str]) -> None:

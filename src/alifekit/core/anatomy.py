@@ -1,6 +1,5 @@
 """A population's plugins, mounted and checked against each other, and their part in a tick."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -48,21 +47,25 @@ class Anatomy:
             )
         ]
         self.inputs: Mapping[str, Array] = {}
-        self._before: dict[str, Array] = {}
+        self._drive_names = tuple(self.drives)
+        bounds = [(drive.low, drive.high) for drive in self.drives.values()]
+        self._low, self._high = np.array(bounds, np.float32).reshape(-1, 2).T[..., None]
+        self._before = self._low
 
     def mind(self) -> list[Mount]:
         """The mounts whose columns are private: the genome, the brain and the learners."""
         plugins = [self.genome] * (self.genome is not None) + [self.brain, *self.learners]
         return [mount for plugin in plugins for mount in plugin.mount.walk()]
 
-    def head_columns(self) -> dict[str, Column]:
-        """The columns that hold the brain's outputs. A choice is -1 before the first tick."""
-        return {
+    def columns(self) -> dict[str, Column]:
+        """The columns of the drives and the brain's outputs. A choice is -1 at birth."""
+        outputs = {
             head.column: Column(-1, options=head.options, read_only=True)
             if isinstance(head, Choice)
             else Column(0.0, read_only=True)
             for head in self.layout.heads.values()
         }
+        return {name: Column(float(drive.start)) for name, drive in self.drives.items()} | outputs
 
     def check_learners(self) -> None:
         """Refuses a learner that cannot train the brain."""
@@ -96,23 +99,27 @@ class Anatomy:
         for row, action in forced:
             table["action"][row] = action
         self.brain.reflect(creatures)
-        self._before = {name: table[name].copy() for name in self.drives}
+        self._before = table.stacked(self._drive_names).copy()
 
     def feel(self) -> None:
         """Turns what the actions did to the drives into reward, then lets the drives drift."""
         population, table = self.population, self.population.table
         creatures = population.batch()
-        changes = {name: table[name] - before for name, before in self._before.items()}
+        levels = table.stacked(self._drive_names)
+        changes = dict(zip(self._drive_names, levels - self._before, strict=True))
         reward = self.body.plugin.reward(creatures, changes)
         table["reward"][...] = expect_shape(reward, (table.size,), "Creature.reward")
-        table["total_reward"][...] += table["reward"]
-        table["age"][...] += 1
+        total, age = table["total_reward"], table["age"]
+        total += reward
+        age += 1
+        levels.clip(self._low, self._high, out=levels)
         for name, drive in self.drives.items():
             level = table[name]
-            _clip(level, drive, level)
-            _clip(expect_shape(drive.drift(level), level.shape, f"{name}'s drift"), drive, level)
-            if drive.fatal and (spent := level <= drive.low).any():
-                population.kill(spent.nonzero()[0], drive.fatal)
+            level[...] = expect_shape(drive.drift(level), level.shape, "Drive.drift")
+        levels.clip(self._low, self._high, out=levels)
+        for name, drive in self.drives.items():
+            if drive.fatal and len(spent := (table[name] <= drive.low).nonzero()[0]):
+                population.kill(spent, drive.fatal)
 
     def learn(self) -> None:
         """Gives every learner this tick's experience."""
@@ -152,8 +159,11 @@ class Anatomy:
         source = f"For the head {head.name!r}, {type(self.brain).__name__}.think"
         values = expect_shape(output, (len(self.population),), source)
         if isinstance(head, Choice):
-            if values.dtype.kind not in "iub" or not (
-                values.min() >= 0 and values.max() < len(head.options)
+            kind = values.dtype.kind
+            if (
+                kind not in "iub"
+                or np.count_nonzero(values >= len(head.options))
+                or (kind == "i" and values.min() < 0)
             ):
                 raise BatchError(
                     f"{source} must return integers from 0 to {len(head.options) - 1}."
@@ -163,12 +173,6 @@ class Anatomy:
             creature = self.population.table["id"][finite.argmin()]
             raise NonFiniteError(f"{source} gave creature {creature} a number that is not finite.")
         return np.clip(values, head.low, head.high)
-
-
-def _clip(level: Array, drive: Drive, out: Array) -> None:
-    np.maximum(level, drive.low, out=out)
-    if drive.high is not math.inf:
-        np.minimum(out, drive.high, out=out)
 
 
 def _label(learners: Sequence[Learner]) -> list[tuple[str, Learner]]:

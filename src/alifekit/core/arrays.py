@@ -1,6 +1,7 @@
 """Array types and the small array helpers that several parts share."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -12,11 +13,24 @@ Array: TypeAlias = npt.NDArray[Any]
 T = TypeVar("T")
 
 
+@cache
+def numbers(count: int) -> Array:
+    """0 to `count - 1` as a read-only column `(count, 1)` of the narrowest unsigned type."""
+    column = np.arange(count, dtype=np.min_scalar_type(count))[:, None]
+    column.setflags(write=False)
+    return column
+
+
 def one_hot(indices: Array, size: int) -> Array:
     """Turns `(n,)` indices into a float32 array `(size, n)` with a 1 in each column."""
-    narrow = np.min_scalar_type(size)  # Comparing bytes is several times as fast.
-    hot: Array = indices.astype(narrow, copy=False) == np.arange(size, dtype=narrow)[:, None]
+    options = numbers(size)
+    hot: Array = indices.astype(options.dtype) == options  # Bytes compare several times as fast.
     return hot.astype(np.float32)
+
+
+def every(mask: Array) -> bool:
+    """`mask.all()`, at a third of its fixed cost."""
+    return bool(np.count_nonzero(mask) == mask.size)
 
 
 def expect_shape(value: object, shape: tuple[int, ...], source: str) -> Array:

@@ -1,6 +1,7 @@
 """Batches: some rows of one kind, with its columns as attributes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -16,7 +17,6 @@ USE_EACH = (
     "individual at a time."
 )
 ALL = slice(None)
-_set = object.__setattr__
 
 
 class Batch:
@@ -37,11 +37,11 @@ class Batch:
     def __init__(
         self, kind: "Kind", rows: slice | Array, names: Mapping[str, str], unique: bool | None
     ) -> None:
-        _set(self, "_kind", kind)
-        _set(self, "_rows", rows)
-        _set(self, "_names", names)
-        _set(self, "_unique", unique)
-        _set(self, "_lease", kind.engine.lease)
+        _set_kind(self, kind)
+        _set_rows(self, rows)
+        _set_names(self, names)
+        _set_unique(self, unique)
+        _set_lease(self, kind.engine.lease)
 
     @property
     def kind(self) -> str:
@@ -101,6 +101,15 @@ class Batch:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
+        return self._read(name)
+
+    @classmethod
+    def _with_columns(cls, names: Iterable[str]) -> type[Self]:
+        """A subclass with a property for each column, which is faster than `__getattr__`."""
+        readers = {name: property(partial(cls._read, name=name)) for name in names}
+        return type(cls.__name__, (cls,), {"__slots__": (), **readers})
+
+    def _read(self, name: str) -> Any:
         key, column = self._find(name)
         rows = self._rows
         if isinstance(rows, slice):
@@ -111,7 +120,7 @@ class Batch:
             return column if rows is ALL else column[..., rows]
         values = _gather(column, rows).view(Gathered)
         values.source = self, name
-        values.setflags(write=False)
+        values.setflags(False)
         return values
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -136,7 +145,7 @@ class Batch:
             ) from None
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._names]
+        return list({*super().__dir__(), *self._names})
 
     def __repr__(self) -> str:
         return f"<batch of {len(self)} {self.kind}>"
@@ -149,12 +158,14 @@ class Batch:
             )
 
     def _find(self, name: str) -> tuple[str, Array]:
-        self._check()
+        kind = self._kind
+        if self._lease != kind.engine.lease:
+            self._check()
         try:
             key = self._names[name]
         except KeyError:
             raise ColumnError(unknown(f"{self.kind} column", name, self._names)) from None
-        return key, self._kind.table[key]
+        return key, kind.table[key]
 
     def _writable(self, name: str) -> Array:
         key, column = self._find(name)
@@ -164,7 +175,7 @@ class Batch:
 
     def _repeats(self) -> bool:
         if self._unique is None:
-            _set(self, "_unique", len(np.unique(self.rows)) == len(self))
+            _set_unique(self, len(np.unique(self.rows)) == len(self))
         return not self._unique
 
     def _check_agreement(self, name: str, value: Array) -> None:
@@ -178,7 +189,8 @@ class Batch:
 
     def _apply(self, name: str, ufunc: np.ufunc, operand: Any) -> Array:
         """Does `column op= operand` on the stored column, and returns the new values."""
-        column, rows = self._writable(name), self.rows
+        column, rows = self._writable(name), self._rows
+        assert not isinstance(rows, slice)
         if type(operand) is Gathered:
             operand = operand.view(np.ndarray)
         values = _gather(column, rows)
@@ -187,7 +199,7 @@ class Batch:
         except TypeError:
             _check_cast(np.asarray(ufunc(values, operand)).dtype, column, name)
             raise
-        if self._repeats():
+        if not self._unique and self._repeats():
             where: Any = (..., rows)
             ufunc.at(column, where, np.broadcast_to(operand, values.shape))
             return _gather(column, rows)
@@ -196,6 +208,12 @@ class Batch:
         else:
             column[..., rows] = values
         return values
+
+
+# `Batch.__setattr__` writes columns, so a batch's own slots are set through their descriptors.
+_set_kind, _set_rows, _set_names, _set_unique, _set_lease = (
+    vars(Batch)[slot].__set__ for slot in ("_kind", "_rows", "_names", "_unique", "_lease")
+)
 
 
 def _gather(column: Array, rows: Array) -> Array:
@@ -245,9 +263,8 @@ class Gathered(np.ndarray[Any, Any]):
 
     def show(self, values: Array) -> None:
         """Replaces the copy's values without writing to the column."""
-        self.setflags(write=True)
-        super().__setitem__(..., values)
-        self.setflags(write=False)
+        stored: Any = self.base
+        stored[...] = values
 
     def __getitem__(self, key: Any) -> Any:
         values = self.view(np.ndarray)[key]
@@ -258,7 +275,7 @@ class Gathered(np.ndarray[Any, Any]):
             return values
         values = values.copy().view(Gathered)
         values.source = batch[np.arange(len(self))[key]], name
-        values.setflags(write=False)
+        values.setflags(False)
         return values
 
     def __setitem__(self, key: Any, value: Any) -> None:

@@ -3,15 +3,15 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array
-from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError
-from alifekit.core.layout import Head, Layout
+from alifekit.core.layout import Head
 from alifekit.core.plugin import Plugin, expect
 from alifekit.core.registry import check_name, name_of
 
@@ -56,9 +56,6 @@ class Drive(BodyPart):
     high: float = math.inf
     valence: float = 1.0
     fatal: str | None = None
-
-    def columns(self, layout: Layout) -> Mapping[str, Column]:
-        return {part_name(self): Column(float(self.start))}
 
     def drift(self, level: Array) -> Array:
         """Returns the `(n,)` levels one tick later. The engine clips before and after."""
@@ -205,7 +202,6 @@ class Creature(Plugin):
             creatures: All creatures.
             changes: For each drive, what this tick's actions did to it, before clipping.
         """
-        total = np.zeros(len(creatures), np.float32)
-        for name, change in changes.items():
-            total += self.mount.parts[name].valence * change
-        return total
+        parts = self.mount.parts
+        rewards = [parts[name].valence * change for name, change in changes.items()]
+        return reduce(np.add, rewards) if rewards else np.zeros(len(creatures), np.float32)

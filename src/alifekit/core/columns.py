@@ -63,8 +63,11 @@ class Column:
         return np.dtype(object)
 
 
-class Table:
+class Table(dict[str, Array]):
     """The columns of one kind, with the individuals packed at the front of the last axis.
+
+    `table[name]` is a view of a column's live rows, which turns read-only once rows are added or
+    removed. The dict is only the cache of those views; `columns` lists the names.
 
     Columns of one dtype share a block, so that adding, resetting or moving rows costs one NumPy
     call for each dtype however many columns there are.
@@ -87,19 +90,21 @@ class Table:
         }
         self._blocks: dict[np.dtype[Any], Array] = {}
         self._whole: dict[str, Array] = {}
-        self._views: dict[str, Array] = {}
         self._allocate(capacity)
 
-    def __len__(self) -> int:
-        return self.size
+    def __bool__(self) -> bool:
+        return self.size > 0
 
-    def __getitem__(self, name: str) -> Array:
-        """A column's live rows, as a view that turns read-only once rows are added or removed."""
-        try:
-            return self._views[name]
-        except KeyError:
-            view = self._views[name] = self._whole[name][..., : self.size]
-            return view
+    def __missing__(self, name: str) -> Array:
+        view = self[name] = self._whole[name][..., : self.size]
+        return view
+
+    def stacked(self, names: Sequence[str]) -> Array:
+        """One view, `(names, n)`, of plain float columns that were declared one after another."""
+        if not names:
+            return np.zeros((0, self.size), np.float32)
+        dtype, first = self._spans[names[0]]
+        return self._blocks[dtype][first.start : first.start + len(names), : self.size]
 
     def append(self, count: int) -> slice:
         """Adds rows that hold the defaults, and returns where they are."""
@@ -145,9 +150,9 @@ class Table:
 
     def _resize(self, size: int) -> None:
         self.size = size
-        for view in self._views.values():
-            view.setflags(write=False)  # A write through a kept view would hit the wrong rows.
-        self._views.clear()
+        for view in self.values():
+            view.setflags(False)  # A write through a kept view would hit the wrong rows.
+        self.clear()
 
     def _allocate(self, capacity: int) -> None:
         self.capacity = capacity

@@ -96,6 +96,11 @@ class Experience(Aligned):
         return self.creatures.dying
 
     @property
+    def anyone_dying(self) -> bool:
+        """Whether anyone in the population is `terminal`. It costs nothing to ask."""
+        return self.creatures._kind.doomed
+
+    @property
     def next_inputs(self) -> Mapping[str, Array]:
         """What the senses give after everyone's action, before any deaths, births or regrowth."""
         if not self._later:

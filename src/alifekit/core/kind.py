@@ -51,7 +51,7 @@ class Kind:
         self, rows: slice | Array = ALL, mount: Mount | None = None, unique: bool | None = True
     ) -> Any:
         """A batch of rows, with the columns that `mount`'s plugin may see."""
-        return self.batch_type(self, rows, (mount or self.mounts[0]).names, unique)
+        return self._batch(self, rows, (mount or self.mounts[0]).names, unique)
 
     def call(self, hook: str, rows: slice | Array = ALL) -> None:
         """Calls `born`, `update` or `died` on every part that has it."""
@@ -79,7 +79,7 @@ class Kind:
             **self.engine.space.columns(self.mobile),
             **own,
         }
-        owners = dict.fromkeys([*columns, *dir(self.batch_type)], "the engine")
+        owners = dict.fromkeys([*columns, *dir(self.batch_type)], "the engine or a drive")
         for mount in shared:
             for name, column in mount.columns(self.layout).items():
                 self._claim(owners, name, mount)
@@ -94,6 +94,7 @@ class Kind:
                 key = f"{mount.path.partition('.')[2]}.{name}"
                 mount.names[name] = key
                 columns[key] = column
+        self._batch = self.batch_type._with_columns(common)
         self.hooks = {
             hook: [mount for mount in self.mounts if overrides(mount.plugin, hook)]
             for hook in ("born", "update", "died")

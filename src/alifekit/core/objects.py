@@ -6,7 +6,6 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.batch import Batch
-from alifekit.core.columns import Column
 from alifekit.core.errors import BatchError
 from alifekit.core.kind import Kind
 from alifekit.core.layout import Layout
@@ -48,21 +47,26 @@ class Objects(Batch):
             after: Ticks to wait, one number or `(n,)`. With 0 they are back at the end of this
                 tick. They wait longer if there is no free place.
         """
-        waits = np.asarray(after)
-        if waits.dtype.kind not in "iu" or (waits < 0).any():
+        if type(after) is not int:
+            after = np.broadcast_to(after, len(self))
+        if after < 0 if type(after) is int else _bad_waits(after):
             raise BatchError(f"after must be a whole number of ticks, 0 or more, not {after!r}.")
-        self._leave(waits + self._kind.engine.tick)
+        self._leave(after + self._kind.engine.tick)
 
     def remove(self) -> None:
         """Takes the objects out of the world for good."""
-        self._leave(np.asarray(_NEVER))
+        self._leave(_NEVER)
 
-    def _leave(self, due: Array) -> None:
+    def _leave(self, due: Any) -> None:
         rows = self.rows
-        if self._repeats():
+        if not self._unique and self._repeats():
             rows, first = np.unique(rows, return_index=True)
-            due = due[first] if due.ndim else due
+            due = due if type(due) is int else due[first]
         self._kind.lift(rows, due)
+
+
+def _bad_waits(waits: Any) -> bool:
+    return bool(waits.dtype.kind not in "iu" or (waits < 0).any())
 
 
 class ObjectKind(Kind):
@@ -72,7 +76,7 @@ class ObjectKind(Kind):
 
     def __init__(self, engine: "Engine", name: str, original: ObjectType) -> None:
         super().__init__(engine, name, original)
-        self.leaving: list[Array] = []
+        self.leaving: list[tuple[Array, Any]] = []  # Rows, and the tick or ticks they are due.
         self.waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the replica.
 
     def wire(self, kinds: tuple[str, ...]) -> None:
@@ -80,8 +84,8 @@ class ObjectKind(Kind):
         mount = Mount(self.original, self.name, self.engine)
         self.plugin = mount.plugin
         self.layout = Layout(kinds)
-        own = {"gone": Column(False, read_only=True), "due": Column(0, read_only=True)}
-        self.table = self._lay_out(own, mount.walk())
+        self.table = self._lay_out({}, mount.walk())
+        self._stateful = any(part.columns(self.layout) for part in mount.walk())
         if old:
             self.table.append(old.size)
             self.table.copy_from(old)
@@ -92,20 +96,19 @@ class ObjectKind(Kind):
     def add(self, replicas: Array, places: Array) -> slice:
         """Makes objects at places that the space has reserved for them."""
         rows = self.table.append(len(replicas))
-        self._start(np.arange(rows.start, rows.stop), replicas, places)
+        self.table["replica"][rows] = replicas
+        self._start(np.arange(rows.start, rows.stop), places)
         return rows
 
-    def lift(self, rows: Array, due: Array) -> None:
+    def lift(self, rows: Array, due: Any) -> None:
         """Frees the objects' places at once. Their rows stay until `settle`."""
-        gone = self.table["gone"]
         if self.leaving:
-            fresh = ~gone[rows]
-            rows, due = rows[fresh], due[fresh] if due.ndim else due
-        gone[rows] = True
-        self.table["due"][rows] = due
-        self.engine.space.lift(self, rows)
-        self.leaving.append(rows)
-        self.engine.changed()
+            fresh = ~np.isin(rows, np.concatenate([earlier for earlier, _ in self.leaving]))
+            rows, due = rows[fresh], due if type(due) is int else due[fresh]
+        if len(rows):
+            self.engine.space.lift(self, rows)
+            self.leaving.append((rows, due))
+            self.engine.changed()
 
     def settle(self, regrow: bool) -> None:
         """Deals with the objects that were lifted and, if `regrow`, brings back those due."""
@@ -121,29 +124,30 @@ class ObjectKind(Kind):
                     self.add(replicas, places)
 
     def _clear_away(self, regrow: bool) -> None:
-        table, told = self.table, 0
-        while told < len(self.leaving):  # A `died` hook may remove more.
-            rows, told = np.concatenate(self.leaving[told:]), len(self.leaving)
-            if len(rows):
-                self.call("died", rows)
-        rows = rows if told == 1 else np.concatenate(self.leaving)
-        self.leaving = []
-        due, replicas = table["due"].take(rows), table["replica"].take(rows)
-        waits = due != _NEVER
-        if regrow and (due == self.engine.tick).all():
+        engine, table = self.engine, self.table
+        for rows, _ in self.leaving:  # The list grows if a `died` hook removes more.
+            self.call("died", rows)
+        leaving, self.leaving = self.leaving, []
+        rows, due = leaving[0]
+        if regrow and len(leaving) == 1 and type(due) is int and due == engine.tick:
             # The common case, eaten and back in the same tick, reuses the rows.
-            placed, places = self.engine.space.reserve(self, replicas)
-            if placed.all():
-                table.reset(rows)
-                self._start(rows, replicas, places)
+            replicas = table["replica"].take(rows)
+            _, places = engine.space.reserve(self, replicas)
+            if places.shape[-1] == len(rows):
+                if self._stateful:
+                    table.reset(rows)
+                    table["replica"][rows] = replicas
+                self._start(rows, places)
                 return
-            self.engine.space.release(self, places)
-        self.waiting = np.concatenate([self.waiting, [due[waits], replicas[waits]]], axis=1)
-        self.engine.space.renumber(self, table.remove(np.sort(rows)))
-        self.engine.lease += 1
+            engine.space.release(self, places)
+        due = np.concatenate([np.broadcast_to(due, len(rows)) for rows, due in leaving])
+        rows = np.concatenate([rows for rows, _ in leaving])
+        queue = np.stack([due.astype(np.int64), table["replica"].take(rows)])
+        self.waiting = np.concatenate([self.waiting, queue[:, due != _NEVER]], axis=1)
+        engine.space.renumber(self, table.remove(np.sort(rows)))
+        engine.lease += 1
 
-    def _start(self, rows: Array, replicas: Array, places: Array) -> None:
+    def _start(self, rows: Array, places: Array) -> None:
         self.engine.lease += 1
-        self.table["replica"][rows] = replicas
         self.engine.space.put(self, rows, places)
         self.call("born", rows)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
+from alifekit.core.arrays import Array
 from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError, StateError
 from alifekit.core.layout import Layout
@@ -44,17 +45,22 @@ class Plugin:
     @property
     def rng(self) -> np.random.Generator:
         """This plugin's own stream of random numbers, derived from the world's seed."""
-        return self.mount.rng
+        return (self._mount or self.mount).rng
 
     @property
     def world(self) -> "World":
         """The world that this plugin is in."""
-        return self.mount.engine.world
+        return (self._mount or self.mount).engine.world
 
     @property
     def layout(self) -> Layout:
         """The world's kinds and, for part of a creature, its inputs and output heads."""
-        return self.mount.kind.layout
+        return (self._mount or self.mount).kind.layout
+
+    def stored(self, name: str) -> Array:
+        """One column for all individuals, as the stored array itself, without a batch's checks."""
+        mount = self._mount or self.mount
+        return mount.kind.table[mount.names[name]]
 
     def parameters(self) -> dict[str, Any]:
         """The keyword arguments that would make this plugin again."""

@@ -11,6 +11,7 @@ from alifekit.core.arrays import Array, object_array
 from alifekit.core.batch import Batch
 from alifekit.core.body import Creature, LifeCycle
 from alifekit.core.columns import Column
+from alifekit.core.errors import SetupError
 from alifekit.core.genome import Genome
 from alifekit.core.individual import Individual
 from alifekit.core.kind import Kind
@@ -119,9 +120,9 @@ class Population(Kind):
         for mount in mind:
             mount.kind = self
         anatomy.check_learners()
-        self.table = self._lay_out(
-            {**_COLUMNS, **anatomy.head_columns()}, anatomy.body.walk(), mind
-        )
+        if taken := sorted(anatomy.columns().keys() & {*_COLUMNS, *dir(Creatures), "replica"}):
+            raise SetupError(f"No drive or head can be named {taken[0]!r}: the engine uses that.")
+        self.table = self._lay_out({**_COLUMNS, **anatomy.columns()}, anatomy.body.walk(), mind)
         self.tally.lay_out(tuple(anatomy.actions), kinds)
         if old:
             # A new kind adds neurons. They start as at a birth, and all else stays as it was.

@@ -34,7 +34,7 @@ def _seed(seed: int | None) -> int:
     return whole_number("seed", seed)
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(kw_only=True, eq=False, slots=False)
 class World(Plugin, ABC):
     """A place where creatures live. A subclass supplies the geometry and inherits the rest.
 

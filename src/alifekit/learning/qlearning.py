@@ -1,13 +1,13 @@
 """Q(λ) on the connections into an output lobe."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 from alifekit.brains.wiring import Connection
-from alifekit.core.arrays import Array, one_hot
+from alifekit.core.arrays import Array
 from alifekit.core.columns import Column
 from alifekit.core.events import Experience
 from alifekit.core.layout import ACTION, Choice, Layout
@@ -21,31 +21,35 @@ _FLUSH_EVERY, _FLUSH_BELOW = 8, 1e-12  # Arithmetic on denormal floats is many t
 @register("q")
 @attrs.frozen
 class QLearning(SynapticLearner):
-    """Learns each action's value by temporal differences, with eligibility traces.
+    """Learns each action's value by temporal differences: Q(λ).
 
     With values `Q`, their maximum `V` and reward `r` over `layout.reward_scale`, the error is
     `r + discount * V' - Q(a) - gap * (V - Q(a))`, where `V'` is the next tick's, or 0 after death.
-    The step is divided by the squared norm of the inputs, so `rate` is the share of the error that
-    one step removes. `gap=0, caution=1` is the textbook rule.
+    The step is divided by the squared norm of the inputs, so that a rate is the share of the error
+    that one step removes. `gap=0, caution=1, mature=1` is the textbook rule.
 
     Args:
-        rate: The share of a positive error that one step removes.
+        rate: The rate at birth.
         discount: How much the next tick's value counts.
-        trace: λ: how much of an error also reaches the tick before.
+        trace: λ: how much of an error also reaches the tick before. 0 is the fastest to run.
         gap: How much further a poor action's value is pushed below the best one's. Wider gaps are
             harder for noise to bridge (advantage learning; Bellemare and others, 2016).
-        caution: The rate for a negative error, as a share of `rate`. Below 1, bad luck is forgiven
-            (hysteretic learning; Matignon and others, 2007).
+        caution: The rate for a negative error, as a share of that for a positive one. Below 1, bad
+            luck is partly forgiven (hysteretic learning; Matignon and others, 2007).
+        mature: The share of `rate` that is left in old age.
+        youth: The age at which the rate is half way there.
         head: The `Choice` head whose lobe holds the values.
     """
 
     needs: ClassVar[frozenset[str]] = frozenset({"synapses", "values"})
 
-    rate: float = trait(0.45, "the share of an error that one step removes", low=0, high=1)
-    discount: float = trait(0.92, "how much the next tick's value counts", low=0, high=1)
-    trace: float = trait(0.15, "how much of an error reaches the tick before", low=0, high=1)
-    gap: float = trait(0.96, "how far poor actions are pushed below the best", low=0, high=1)
-    caution: float = trait(0.7, "the rate for bad news, as a share of rate", low=0, high=1)
+    rate: float = trait(0.8, "the share of an error that one step removes", low=0, high=1)
+    discount: float = trait(0.94, "how much the next tick's value counts", low=0, high=1)
+    trace: float = trait(0.0, "how much of an error reaches the tick before", low=0, high=1)
+    gap: float = trait(0.98, "how far poor actions are pushed below the best", low=0, high=1)
+    caution: float = trait(0.7, "the share of the rate that bad news gets", low=0, high=1)
+    mature: float = trait(0.1, "the share of the rate left in old age", low=0, high=1)
+    youth: float = trait(1200.0, "the age at which the rate is half way there", low=1)
     head: str = parameter(ACTION, "the head whose values it learns")
 
     def can_train(self, connection: Connection) -> bool:
@@ -57,63 +61,88 @@ class QLearning(SynapticLearner):
         return super().objection()
 
     def columns(self, layout: Layout) -> Mapping[str, Column]:
-        traces = {f"trace:{link.key}": Column(0.0, shape=link.axes) for link in self.trained}
-        return {"error": Column(0.0), **traces}
+        # The last tick's eligibility is the outer product of `share` and `pre`.
+        # Only what is older needs a whole trace.
+        columns = {
+            "error": Column(0.0),
+            "share": Column(0.0, shape=[layout.heads[self.head].labels]),
+        }
+        for link in self.trained:
+            columns[f"pre:{link.key}"] = Column(0.0, shape=[link.source.neurons])
+            if "trace" in self.heritable or self.trace:
+                columns[f"trace:{link.key}"] = Column(0.0, shape=link.axes)
+        return columns
 
     def learn(self, experience: Experience) -> None:
         # The last tick's error lacked only V', which is this tick's V. Finishing it here saves
         # sensing and thinking twice in every tick.
-        brain, creatures = self.brain, experience.creatures
-        values = brain.values(self.head)
-        best = values.max(axis=0)
-        step = self._step(creatures.error + self.discount * best)
-        taken = one_hot(getattr(creatures, self.head.lower()), len(values))
-        value = np.einsum("an,an->n", values, taken)
-        error = experience.reward * (1 / self.layout.reward_scale) - value
-        error -= self.gap * (best - value)
-        creatures.error = error
+        brain, own = self.brain, self.stored
+        values, taken = brain.values(self.head), brain.taken(self.head)
+        best = np.maximum.reduce(values)
+        rate = own("age").astype(np.float32)
+        rate += self.youth
+        np.divide(self.rate * (1 - self.mature) * self.youth, rate, out=rate)
+        rate += self.rate * self.mature
+        error = own("error")
+        error += self.discount * best
+        self._update(self._step(error, rate))
 
-        shares = taken / self._norm(taken)
-        decay = self.discount * self.trace
-        flush = self.world.tick % _FLUSH_EVERY == 0
-        traces = [getattr(creatures, f"trace:{link.key}") for link in self.trained]
-        for link, trace in zip(self.trained, traces, strict=True):
-            weights, scratch = brain.weights(link), trace * step
-            weights += scratch
-            trace *= decay
-            post, pre = link.spread(shares, self._pre(link))
-            np.multiply(post, pre, out=scratch)
-            if (mask := brain.mask(link)) is not None:
-                scratch *= mask
-            trace += scratch
-            if flush:  # Adding and taking away a number rounds off all that is far smaller.
-                trace += _FLUSH_BELOW
-                trace -= _FLUSH_BELOW
+        np.multiply(own("reward"), 1 / self.layout.reward_scale, out=error)
+        value = np.add.reduce(values * taken)
+        value -= best
+        value *= 1 - self.gap
+        value += best
+        error -= value
+        self._remember(taken)
 
-        if self.mount.kind.doomed:  # type: ignore[attr-defined]
+        if experience.anyone_dying:
             rows = experience.terminal.nonzero()[0]
-            last = self._step(error)[rows]
-            for link, trace in zip(self.trained, traces, strict=True):
-                brain.weights(link)[..., rows] += last * trace[..., rows]
+            self._finish(rows, self._step(error, rate)[rows])
 
-    def _step(self, error: Array) -> Array:
-        # caution <= 1, so the maximum scales only the negative errors.
-        step: Array = self.rate * np.maximum(error, self.caution * error)
+    def _step(self, error: Array, rate: Array) -> Array:
+        step: Array = self.caution * error
+        np.maximum(step, error, out=step)  # caution <= 1, so only negative errors are scaled.
+        step *= rate
         return step
 
-    def _pre(self, link: Connection) -> Array:
-        pre: Array = self.brain.pre(link)
-        return pre if link.plan.plasticity == 1 else pre * link.plan.plasticity
-
-    def _norm(self, taken: Array) -> Array:
-        """The squared norm of the inputs to the neuron of the action taken, `(n,)`."""
-        norm = np.full(taken.shape[1], 1e-6, np.float32)
+    def _update(self, step: Array) -> None:
+        brain, own = self.brain, self.stored
+        traced = "trace" in self.heritable or self.trace
+        shares = own("share") if traced else own("share") * step
         for link in self.trained:
-            pre, mask = self.brain.pre(link), self.brain.mask(link)
-            if link.full and mask is None:
-                squares = np.einsum("fn,fn->n", pre, pre)
+            change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")))
+            if link.masked:
+                change *= brain.mask(link)
+            if traced:
+                trace = own(f"trace:{link.key}")
+                trace += change
+                np.multiply(trace, step, out=change)
+                trace *= self.discount * self.trace
+                if self.world.tick % _FLUSH_EVERY == 0:
+                    trace[np.abs(trace) < _FLUSH_BELOW] = 0
+            weights = brain.weights(link)
+            weights += change
+
+    def _remember(self, taken: Array) -> None:
+        brain, own = self.brain, self.stored
+        norm: Any = 1e-6
+        for link in self.trained:
+            pre = brain.pre(link)
+            squares = np.multiply(pre, link.plan.plasticity, out=own(f"pre:{link.key}")) * pre
+            if link.masked:
+                norm += np.add.reduce(link.forward(brain.mask(link), squares) * taken)
             else:
-                reach = link.forward(np.float32(1) if mask is None else mask, pre * pre)  # type: ignore[arg-type]
-                squares = np.einsum("an,an->n", reach, taken)
-            norm += squares if link.plan.plasticity == 1 else squares * link.plan.plasticity
-        return norm
+                norm += np.add.reduce(squares if link.full else squares * taken)
+        np.multiply(taken, np.reciprocal(norm), out=own("share"))
+
+    def _finish(self, rows: Array, step: Array) -> None:
+        """Makes the last update of the dying, for whom there is no next tick."""
+        brain, own = self.brain, self.stored
+        shares = own("share")[:, rows]
+        for link in self.trained:
+            change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")[:, rows]))
+            if link.masked:
+                change *= brain.mask(link)[..., rows]
+            if "trace" in self.heritable or self.trace:
+                change += own(f"trace:{link.key}")[..., rows]
+            brain.weights(link)[..., rows] += step * change

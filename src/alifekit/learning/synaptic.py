@@ -16,7 +16,7 @@ def _names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class SynapticLearner(Learner):
     """A learner that trains some of a network's connections.
 

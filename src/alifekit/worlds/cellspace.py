@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.batch import Batch
+from alifekit.core.arrays import Array, every
+from alifekit.core.batch import ALL, Batch
 from alifekit.core.columns import Column
 from alifekit.core.engine import Engine
 from alifekit.core.errors import BatchError, NoRoomError, SetupError
@@ -73,6 +73,7 @@ class CellSpace(Space):
         self._world = world
         self.area, self.directions = table.shape
         self.headings = world.headings or self.directions
+        self._turns = [np.roll(np.arange(self.headings), -n) for n in range(self.headings)]
         check_size(self.area, engine.replicas)
         self.wall = self.area * engine.replicas
         self._walled = bool(table.min() < 0)
@@ -88,6 +89,7 @@ class CellSpace(Space):
         self._scratch = np.zeros(2 * self.wall + 2, np.int32)
         self._passable: Array = np.ones(1, bool)
         self._underfoot = False
+        self._ahead: dict[int, Array] = {}
 
     # Primitives for senses and actions
 
@@ -97,12 +99,17 @@ class CellSpace(Space):
         return found
 
     def ahead(self, creatures: Batch) -> Array:
-        """The cell that each creature faces, `(n,)`."""
-        return self.neighbour(creatures.cell, creatures.heading)
+        """The cell that each creature faces, `(n,)`, read-only."""
+        kind, rows = creatures._kind, creatures.selector
+        if (cells := self._ahead.get(kind.index)) is None:
+            cells = self.neighbour(kind.table["cell"], kind.table["heading"]).astype(np.intp)
+            cells.setflags(False)
+            self._ahead[kind.index] = cells  # Senses and actions all ask before anyone moves.
+        return cells if rows is ALL else cells[rows]
 
     def turned(self, headings: Array, steps: int) -> Array:
         """The headings after turning `steps` to the right, or to the left if negative."""
-        return ((np.arange(self.headings) + steps) % self.headings).take(headings)
+        return self._turns[steps % self.headings].take(headings)
 
     def kind_at(self, cells: Array) -> Array:
         """The number of the kind seen on each cell. A creature hides the object under it."""
@@ -114,11 +121,13 @@ class CellSpace(Space):
 
     def face(self, creatures: Batch, headings: Array | int) -> None:
         """Sets the creatures' headings. Numbers wrap, so -1 is the last heading."""
+        self._ahead.clear()
         creatures._kind.table["heading"][creatures.rows] = np.asarray(headings) % self.headings
 
     def turn(self, creatures: Batch, steps: int) -> None:
         """Turns the creatures `steps` headings to the right, or to the left if negative."""
         rows, heading = creatures.rows, creatures._kind.table["heading"]
+        self._ahead.clear()
         heading[rows] = self.turned(heading.take(rows), steps)
 
     def move(self, creatures: Batch, cells: Array, *, claimed: bool = False) -> Array:
@@ -141,12 +150,13 @@ class CellSpace(Space):
             if not kind.mobile or creatures._repeats() or not home.all():
                 raise BatchError("move takes each creature once, to a cell of its own replica.")
             moved[self._contest(cells, creatures.rng)] = False
-        if not moved.all():
+        if not every(moved):
             rows, cells = rows[moved], cells[moved]
         column = kind.table["cell"]
         self._vacate(column.take(rows))
         self._top[cells] = kind.index
         column[rows] = cells
+        self._ahead.clear()
         return moved
 
     def layer(self, replica: int = 0) -> Array:
@@ -197,7 +207,7 @@ class CellSpace(Space):
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
         rng = self.engine.stream(f"world.placing.{kind.name}")
         cells, won = self._try_places(kind, replicas, rng)
-        if won.all():
+        if every(won):
             return won, cells
         for _ in range(_ROUNDS - 1):
             if len(left := (~won).nonzero()[0]):
@@ -221,6 +231,7 @@ class CellSpace(Space):
         kind.table["cell"][rows] = places
         self._top[places] = kind.index
         if kind.mobile:
+            self._ahead.clear()
             draws = self.engine.stream(f"world.placing.{kind.name}").random(len(rows))
             kind.table["heading"][rows] = draws * self.headings
         else:
@@ -236,7 +247,9 @@ class CellSpace(Space):
         self._vacate(cells)
 
     def renumber(self, kind: Kind, rows: Array) -> None:
-        if not kind.mobile:
+        if kind.mobile:
+            self._ahead.clear()
+        else:
             self._object_row[kind.table["cell"].take(rows)] = rows
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
@@ -251,7 +264,7 @@ class CellSpace(Space):
 
     def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
         # A thing and the cell under it can be claimed apart only if the thing is not solid.
-        keys = places.astype(np.intp)
+        keys = places.astype(np.intp, copy=False)
         return self._contest(keys * 2 + wants_place if self._underfoot else keys, rng)
 
     def _vacate(self, cells: Array) -> None:
@@ -265,8 +278,8 @@ class CellSpace(Space):
         if self.wall > self.area:
             draws += replicas[:, None] * self.area
         order = np.arange(count)
-        cells = draws[order, self._top.take(draws).argmin(axis=1)]
-        won = self._top.take(cells) == GROUND
+        cells = draws[order, self._top.take(draws).argmin(1)]
+        won = np.logical_not(self._top.take(cells))
         if count > 1:
             self._scratch[cells] = order
             won &= self._scratch.take(cells) == order

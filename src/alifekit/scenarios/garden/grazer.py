@@ -45,9 +45,9 @@ def genome(*, stm: bool = True, ploidy: int = 2) -> ak.StrandGenome:
         "STM", "Action", -0.0032, -0.0028, pattern="one-to-one", delay=1, bias_only=True
     )
     return _genome(
-        ak.ConnectionGene("Vision", "Action", 0.68, 0.72),
+        ak.ConnectionGene("Vision", "Action", 0.98, 1.02),
         # The drives say little about what to do next, so they learn slowly.
-        ak.ConnectionGene("Drive", "Action", plasticity=0.12),
+        ak.ConnectionGene("Drive", "Action", plasticity=0.03),
         memory if stm else None,
         ploidy,
     )

@@ -36,7 +36,7 @@ class _Garden(ak.Scenario):
     learner: str = ak.parameter("q", "how a network learns", choices=_LEARNERS)
     stm: bool = ak.parameter(True, "whether a network has short-term memory")
     choice: str = ak.parameter("softmax", "how a network picks its action", choices=_CHOICES)
-    temperature: float = ak.parameter(0.15, "the randomness of a softmax choice", low=1e-6)
+    temperature: float = ak.parameter(0.22, "the randomness of a softmax choice", low=1e-6)
     noise: float = ak.parameter(0.5, "ENAC's exploration noise under argmax", low=1e-6)
 
     def __attrs_post_init__(self) -> None:
@@ -112,6 +112,7 @@ class ClassicGarden(_Garden):
     rocks: float = ak.parameter(1 / 64, "the share of cells with a rock", low=0, high=1)
     learner: str = ak.parameter("enac", "how a network learns", choices=_LEARNERS)
     choice: str = ak.parameter("argmax", "how a network picks its action", choices=_CHOICES)
+    temperature: float = ak.parameter(0.6, "the randomness of a softmax choice", low=1e-6)
 
     def founder(self) -> ak.StrandGenome:
         return classic_genome(stm=self.stm)
