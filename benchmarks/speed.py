@@ -3,6 +3,7 @@
 Needs a C compiler and the `bench` extra: `make bench`. Run it on an idle Linux machine.
 """
 
+import compileall
 import json
 import os
 import statistics
@@ -11,6 +12,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import alifekit
 
 HERE = Path(__file__).parent
 ROUNDS = 3
@@ -21,9 +24,9 @@ def measure(command: list[object]) -> dict:
     return json.loads(output)
 
 
-def import_seconds(module: str) -> float:
+def seconds(code: str) -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
+    subprocess.run([sys.executable, "-c", code], check=True)
     return time.perf_counter() - start
 
 
@@ -75,9 +78,12 @@ def main() -> None:
     ]:
         ratio = results[ours]["steps_per_second"] / results[theirs]["steps_per_second"]
         print(f"| {ours} to {theirs} | {ratio:.3g} | at least {target} |")
-    times = [(import_seconds("alifekit"), import_seconds("numpy")) for _ in range(15)]
-    ours, theirs = map(statistics.median, zip(*times, strict=True))
-    print(f"| Time of `import alifekit` to `import numpy` | {ours / theirs:.2f} | at most 2 |")
+    compileall.compile_dir(Path(alifekit.__file__).parent, quiet=1)  # As pip does on install.
+    imports = ["import numpy", "import alifekit", "import alifekit.scenarios.garden"]
+    times = [[seconds(code) for code in imports] for _ in range(15)]
+    numpy, bare, garden = map(statistics.median, zip(*times, strict=True))
+    print(f"| Time of `import alifekit` to `import numpy` | {bare / numpy:.2f} | at most 2 |")
+    print(f"| The same, with all that the garden uses | {garden / numpy:.2f} | |")
 
     large = results["alifekit 100,000"]
     print(f"\n100,000 creatures: built in {large['build_seconds']} s, {large['megabytes']} MB peak")

@@ -39,20 +39,19 @@ def test_q_learning_matches_its_definition_up_to_the_fatal_step(q):
     creature.satiation = 0.5
     everyone(world, "play")
 
-    def step(error):
+    def step(error, age):
         rate = q.rate * (q.mature + (1 - q.mature) / (1 + age / q.youth))
         return rate * error * (q.caution if error < 0 else 1)
 
     plasticity = np.array([1] * 5 + [garden.genome().alleles("Drive->Action")[0].plasticity] * 3)
-    trace, unfinished, age = np.zeros_like(weights), 0, 0
-    for _, inputs, action, reward in lived:
-        age += 1
+    trace, unfinished = np.zeros_like(weights), 0
+    for age, (_, inputs, action, reward) in enumerate(lived, 1):
         values, taken = weights @ inputs, ACTIONS.index(action)
-        weights += step(unfinished + q.discount * values.max()) * trace
+        weights += step(unfinished + q.discount * values.max(), age) * trace
         trace *= q.discount * q.trace
         trace[taken] += plasticity * inputs / (plasticity @ inputs**2)
         unfinished = reward / 30 - values[taken] - q.gap * (values.max() - values[taken])
-    weights += step(unfinished) * trace
+    weights += step(unfinished, len(lived)) * trace
     assert len(lived) == 61
     assert lived[-1][0] == pytest.approx(weights, abs=1e-4)
 

@@ -26,7 +26,7 @@ def test_registering_again_replaces_and_any_other_duplicate_raises():
         ak.lookup("gardn", ak.Scenario)
     with pytest.raises(ak.SetupError, match="not a plugin"):
         ak.register("int")(int)
-    with pytest.raises(ak.SetupError, match='@ak.register\\("thistle"\\)'):
+    with pytest.raises(ak.SetupError, match=r'register\("thistle"\)'):
         ak.register(first)
 
 

@@ -1,130 +1,31 @@
-"""Agent-based artificial life: creatures with drives, genomes and brains that learn."""
+"""Agent-based artificial life: creatures with drives, genomes and brains that learn.
 
-from alifekit.bodies.actions import Ahead, Eat, Forward, Interact, Play, Turn, Underfoot
-from alifekit.bodies.drives import Feeling, Need
-from alifekit.bodies.replacement import Replace
-from alifekit.bodies.senses import Urges, Vision
-from alifekit.brains.controls import RandomBrain, Reflex, ScriptedBrain
-from alifekit.brains.lobes import Linear, Lobe, ShortTermMemory, Tanh
-from alifekit.brains.network import NetworkBrain
-from alifekit.brains.plans import ConnectionPlan, LobePlan
-from alifekit.core.arrays import Array
-from alifekit.core.batch import Batch
-from alifekit.core.body import Action, Aim, Creature, Drive, LifeCycle, Sense
-from alifekit.core.columns import Column
-from alifekit.core.each import each
-from alifekit.core.errors import (
-    AlifeError,
-    BatchError,
-    ColumnError,
-    DeadError,
-    NonFiniteError,
-    NoRoomError,
-    SetupError,
-    StateError,
-    UnknownNameError,
-)
-from alifekit.core.events import Event, Experience
-from alifekit.core.genome import Genome
-from alifekit.core.individual import Individual
-from alifekit.core.layout import Choice, Layout, Number
-from alifekit.core.mind import Brain, BrainView, Learner
-from alifekit.core.objects import Objects, ObjectType
-from alifekit.core.observer import Observer
-from alifekit.core.parameters import parameter, trait
-from alifekit.core.plugin import Plugin
-from alifekit.core.population import Creatures, Population
-from alifekit.core.registry import lookup, plugins, register
-from alifekit.core.scenario import Ratio, Scenario
-from alifekit.core.world import World
-from alifekit.genetics.genes import ConnectionGene, Gene, LobeGene, SynapseGene
-from alifekit.genetics.strands import StrandGenome
-from alifekit.learning.enac import ENAC, natural_gradient
-from alifekit.learning.local import LocalRule, Synapses
-from alifekit.learning.qlearning import QLearning
-from alifekit.learning.synaptic import SynapticLearner
-from alifekit.worlds.cells import CellWorld
-from alifekit.worlds.grid import GridWorld
+The public names are listed once, in `__init__.pyi`. Each is imported on first use, so that a script
+pays only for the parts that it needs.
+"""
+
+import ast
+import importlib
+from importlib import resources
+from typing import Any
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "ENAC",
-    "Action",
-    "Ahead",
-    "Aim",
-    "AlifeError",
-    "Array",
-    "Batch",
-    "BatchError",
-    "Brain",
-    "BrainView",
-    "CellWorld",
-    "Choice",
-    "Column",
-    "ColumnError",
-    "ConnectionGene",
-    "ConnectionPlan",
-    "Creature",
-    "Creatures",
-    "DeadError",
-    "Drive",
-    "Eat",
-    "Event",
-    "Experience",
-    "Feeling",
-    "Forward",
-    "Gene",
-    "Genome",
-    "GridWorld",
-    "Individual",
-    "Interact",
-    "Layout",
-    "Learner",
-    "LifeCycle",
-    "Linear",
-    "Lobe",
-    "LobeGene",
-    "LobePlan",
-    "LocalRule",
-    "Need",
-    "NetworkBrain",
-    "NoRoomError",
-    "NonFiniteError",
-    "Number",
-    "ObjectType",
-    "Objects",
-    "Observer",
-    "Play",
-    "Plugin",
-    "Population",
-    "QLearning",
-    "RandomBrain",
-    "Ratio",
-    "Reflex",
-    "Replace",
-    "Scenario",
-    "ScriptedBrain",
-    "Sense",
-    "SetupError",
-    "ShortTermMemory",
-    "StateError",
-    "StrandGenome",
-    "SynapseGene",
-    "Synapses",
-    "SynapticLearner",
-    "Tanh",
-    "Turn",
-    "Underfoot",
-    "UnknownNameError",
-    "Urges",
-    "Vision",
-    "World",
-    "each",
-    "lookup",
-    "natural_gradient",
-    "parameter",
-    "plugins",
-    "register",
-    "trait",
-]
+_MODULES = {
+    alias.name: statement.module
+    for statement in ast.parse(resources.files(__name__).joinpath("__init__.pyi").read_bytes()).body
+    if isinstance(statement, ast.ImportFrom)
+    for alias in statement.names
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(_MODULES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -120,7 +120,7 @@ class Batch:
             return column if rows is ALL else column[..., rows]
         values = _gather(column, rows).view(Gathered)
         values.source = self, name
-        values.setflags(False)
+        values.setflags(write=False)
         return values
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -275,7 +275,7 @@ class Gathered(np.ndarray[Any, Any]):
             return values
         values = values.copy().view(Gathered)
         values.source = batch[np.arange(len(self))[key]], name
-        values.setflags(False)
+        values.setflags(write=False)
         return values
 
     def __setitem__(self, key: Any, value: Any) -> None:

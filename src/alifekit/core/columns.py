@@ -151,7 +151,7 @@ class Table(dict[str, Array]):
     def _resize(self, size: int) -> None:
         self.size = size
         for view in self.values():
-            view.setflags(False)  # A write through a kept view would hit the wrong rows.
+            view.setflags(write=False)  # A write through a kept view would hit the wrong rows.
         self.clear()
 
     def _allocate(self, capacity: int) -> None:

@@ -1,5 +1,6 @@
 """The names by which files and commands refer to plugins: the library's only global state."""
 
+import importlib
 import re
 import warnings
 from collections.abc import Callable
@@ -43,6 +44,8 @@ def register(name: str) -> Callable[[type[T]], type[T]]:
                 f"{cls.__name__} is not a plugin. Derive it from ak.ObjectType, ak.Lobe, "
                 "ak.Learner or another interface."
             )
+        if not cls.__module__.startswith("alifekit."):
+            _load_builtin()  # So that a clash does not depend on what has been imported.
         old = _classes.get(name, cls)
         if _origin(old) != _origin(cls):
             raise SetupError(
@@ -69,6 +72,8 @@ def name_of(cls: type[Any]) -> str:
 
 def lookup(name: str, interface: type[Any] = object) -> type[Any]:
     """Finds the class registered as `name`, among the plugins of one interface if given."""
+    if name not in _classes:
+        _load_builtin()
     if name in _classes and issubclass(_classes[name], interface):
         return _classes[name]
     found = plugins(interface)
@@ -84,9 +89,14 @@ def plugins(interface: type[Any] = object, *, installed: bool = True) -> dict[st
         interface: Keep only the subclasses of this.
         installed: First import the packages that have an `alifekit.plugins` entry point.
     """
+    _load_builtin()
     if installed:
         _load_installed()
     return {name: cls for name, cls in sorted(_classes.items()) if issubclass(cls, interface)}
+
+
+def _load_builtin() -> None:
+    importlib.import_module("alifekit.builtin")
 
 
 @cache

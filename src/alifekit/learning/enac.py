@@ -52,6 +52,8 @@ class ENAC(SynapticLearner):
 
     Args:
         rate: The step along the natural gradient.
+        decay: The share of each weight that is lost at a step. Without it the policy soon becomes
+            certain, stops exploring, and so stops learning.
         window: The ticks in an episode.
         episodes: The episodes in a regression.
         ridge: See `natural_gradient`.
@@ -59,8 +61,9 @@ class ENAC(SynapticLearner):
 
     needs: ClassVar[frozenset[str]] = frozenset({"synapses", "gradients"})
 
-    rate: float = trait(3.0, "the step size", low=0)
-    window: int = parameter(2, "ticks in an episode", low=1)
+    rate: float = trait(2.5, "the step size", low=0)
+    decay: float = trait(0.005, "the share of each weight lost at a step", low=0, high=1)
+    window: int = parameter(3, "ticks in an episode", low=1)
     episodes: int = parameter(12, "episodes in a regression", low=2, high=1000)
     ridge: float = parameter(1.0, "regularisation of the regression", low=1e-9)
 
@@ -123,11 +126,15 @@ class ENAC(SynapticLearner):
         psi = np.concatenate([block.reshape(episodes, -1, len(rows)) for block in blocks], axis=1)
         returns = creatures.returns[:episodes, rows]
         gradient = natural_gradient(psi.transpose(2, 0, 1), returns.T, self.ridge)[0].T
-        gradient *= self.rate[rows] if isinstance(self.rate, np.ndarray) else self.rate
+        rate, decay = (
+            x[rows] if np.ndim(x) else x for x in map(np.asarray, (self.rate, self.decay))
+        )
         start = 0
         for link, block in zip(self.trained, blocks, strict=True):
-            end = start + block[0, ..., 0].size
-            change = gradient[start:end].reshape(block.shape[1:]) * link.plan.plasticity
-            self.brain.weights(link)[..., rows] += change
+            end, weights = start + block[0, ..., 0].size, self.brain.weights(link)
+            change = (
+                rate * gradient[start:end].reshape(block.shape[1:]) - decay * weights[..., rows]
+            )
+            weights[..., rows] += change * link.plan.plasticity
             start = end
         creatures.ticks[rows] = 0

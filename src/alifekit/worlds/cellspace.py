@@ -103,7 +103,7 @@ class CellSpace(Space):
         kind, rows = creatures._kind, creatures.selector
         if (cells := self._ahead.get(kind.index)) is None:
             cells = self.neighbour(kind.table["cell"], kind.table["heading"]).astype(np.intp)
-            cells.setflags(False)
+            cells.setflags(write=False)
             self._ahead[kind.index] = cells  # Senses and actions all ask before anyone moves.
         return cells if rows is ALL else cells[rows]
 

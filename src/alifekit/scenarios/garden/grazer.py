@@ -90,11 +90,10 @@ def script() -> ak.ScriptedBrain:
     return ak.ScriptedBrain(
         [
             ak.Reflex("eat", "Vision.grass > 1"),
-            ak.Reflex("eat", "Vision.grass == 1 and Vision.dirt < 1 and Vision.rock < 1", 0.9),
-            ak.Reflex("eat", "Vision.grass == 1 and Vision.rock < 1", 0.8),
-            ak.Reflex("play", "Vision.ball >= 1 and Vision.rock < 1", 0.8),
-            ak.Reflex("forward", "Vision.dirt > 1", 0.95),
-            ak.Reflex("forward", "Vision.dirt == 1", 0.3),
+            ak.Reflex("eat", "Vision.grass == 1 and Vision.rock < 1", chance=0.7),
+            ak.Reflex("play", "Vision.ball >= 1 and Vision.rock < 1", chance=0.8),
+            ak.Reflex("forward", "Vision.dirt > 1", chance=0.88),
+            ak.Reflex("forward", "Vision.dirt == 1", chance=0.6),
             ak.Reflex("left", chance=0.5),
             ak.Reflex("right"),
         ]

@@ -37,7 +37,7 @@ class _Garden(ak.Scenario):
     stm: bool = ak.parameter(True, "whether a network has short-term memory")
     choice: str = ak.parameter("softmax", "how a network picks its action", choices=_CHOICES)
     temperature: float = ak.parameter(0.22, "the randomness of a softmax choice", low=1e-6)
-    noise: float = ak.parameter(0.5, "ENAC's exploration noise under argmax", low=1e-6)
+    noise: float = ak.parameter(1.0, "ENAC's exploration noise under argmax", low=1e-6)
 
     def __attrs_post_init__(self) -> None:
         cells = self.size**2
