@@ -57,16 +57,12 @@ def masked_event(event):
     event[event.actors.id != 1].targets.meat -= 1
 
 
-def masked_column(event):
-    event.targets.meat[event.actors.id != 1] -= 1
-
-
 def kept_column(event):
     meat = event.targets.meat
     meat -= event.actors.id != 1
 
 
-@pytest.mark.parametrize("hook", [masked_batch, masked_event, masked_column, kept_column])
+@pytest.mark.parametrize("hook", [masked_batch, masked_event, kept_column])
 def test_masked_writes_take_effect(hook):
     assert bite(hook).meat.tolist() == [29, 30, 28, 30]
 
@@ -85,6 +81,11 @@ def test_masked_writes_take_effect(hook):
         "meat = actors.meat; np.clip(meat, 0, [99, 99, 7, 7], out=meat)",
         "np.subtract.at(actors.meat, [2, 3], 23)",
         "actors[2:].meat %= 23",
+        "actors.meat[actors.id > 1] -= 23",
+        "part = actors.meat[2:]; part -= 23",
+        "copy = actors.meat[actors.id < 2]; copy *= 0; actors.meat[2:] = 7",
+        "m = actors.meat; m -= [0, 0, 23, 23]; actors.meat = 0; actors.meat = m",
+        "actors.scars[1] += 23; actors.scars[1][:2] = 0; actors.meat -= actors.scars.sum(axis=0)",
     ],
 )
 def test_every_way_to_write_reaches_the_column(write):
@@ -97,10 +98,12 @@ def test_every_way_to_write_reaches_the_column(write):
     [
         ("targets.meat = targets.meat - 1", "more than once"),
         ("targets.meat[0] -= 1; targets.meat[1] -= 1", "more than once"),
+        ("targets.meat[actors.id != 1] -= 1", "more than once"),
         ("np.subtract(targets.meat, 1, out=targets.meat)", "more than once"),
         ("actors.meat.fill(0)", "read-only"),
         ("np.copyto(actors.meat, 0)", "read-only"),
-        ("actors.scars[0][:] = 1", "read-only"),
+        ("actors.dying[0] = True", "read-only"),
+        ("actors.bites[actors.id > 0] = 0.5", "would lose data"),
         ("actors.position[0] = 1", "read-only"),
         ("actors.bites += 0.5", "would lose data"),
         ("actors.bites = 0.5", "would lose data"),
@@ -135,13 +138,15 @@ def test_a_batch_kept_after_its_hook_raises():
     assert meat[:2].tolist() == [30, 30]
 
 
-def test_a_column_kept_while_rows_move_turns_read_only():
+def test_a_column_read_between_ticks_is_a_snapshot_that_cannot_hit_other_rows():
     world = draw(*SIEGE)
-    members = world.populations["creature"].members
-    pain = members.pain
-    members[:1].kill()
-    with pytest.raises(ValueError, match="read-only"):
-        pain += 1
+    population = world.populations["creature"]
+    history = [population.members.satiation for _ in range(3) if world.run(1)]
+    assert [levels[0] for levels in history] == [149.5, 149, 148.5]
+    first = population.members.pain[:1]
+    world.creature(0).kill()
+    with pytest.raises(ak.BatchError, match="expired"):
+        first[:] = 5
 
 
 def test_after_a_hook_has_raised_the_world_refuses_to_step():

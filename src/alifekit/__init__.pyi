@@ -2,8 +2,9 @@
 
 from alifekit.bodies.actions import Ahead, Eat, Forward, Interact, Play, Turn, Underfoot
 from alifekit.bodies.drives import Feeling, Need
+from alifekit.bodies.mating import Mating
 from alifekit.bodies.replacement import Replace
-from alifekit.bodies.senses import Urges, Vision
+from alifekit.bodies.senses import Appearance, Urges, Vision
 from alifekit.brains.controls import RandomBrain, Reflex, ScriptedBrain
 from alifekit.brains.lobes import Linear, Lobe, ShortTermMemory, Tanh
 from alifekit.brains.network import NetworkBrain
@@ -18,6 +19,8 @@ from alifekit.core.errors import (
     BatchError,
     ColumnError,
     DeadError,
+    ExistsError,
+    FileError,
     NonFiniteError,
     NoRoomError,
     SetupError,
@@ -34,17 +37,24 @@ from alifekit.core.observer import Observer
 from alifekit.core.parameters import parameter, trait
 from alifekit.core.plugin import Plugin
 from alifekit.core.population import Creatures, Population
+from alifekit.core.processes import Process
 from alifekit.core.registry import lookup, plugins, register
 from alifekit.core.scenario import Ratio, Scenario
 from alifekit.core.world import World
-from alifekit.genetics.genes import ConnectionGene, Gene, LobeGene, SynapseGene
+from alifekit.genetics.diversity import allele_frequencies, allele_frequency, heterozygosity
+from alifekit.genetics.evolution import Evolution, evolve
+from alifekit.genetics.genes import ConnectionGene, Gene, LobeGene, SynapseGene, TraitGene
+from alifekit.genetics.selection import Proportional, Selection, Tournament, Truncation
 from alifekit.genetics.strands import StrandGenome
+from alifekit.lab.lineage import Lineage
 from alifekit.learning.enac import ENAC, natural_gradient
 from alifekit.learning.local import LocalRule, Synapses
 from alifekit.learning.qlearning import QLearning
 from alifekit.learning.synaptic import SynapticLearner
+from alifekit.storage.ranges import read_ranges, write_ranges
 from alifekit.worlds.cells import CellWorld
 from alifekit.worlds.grid import GridWorld
+from alifekit.worlds.seasons import Seasons
 
 __version__: str
 
@@ -54,6 +64,7 @@ __all__ = [
     "Ahead",
     "Aim",
     "AlifeError",
+    "Appearance",
     "Array",
     "Batch",
     "BatchError",
@@ -71,8 +82,11 @@ __all__ = [
     "Drive",
     "Eat",
     "Event",
+    "Evolution",
+    "ExistsError",
     "Experience",
     "Feeling",
+    "FileError",
     "Forward",
     "Gene",
     "Genome",
@@ -82,11 +96,13 @@ __all__ = [
     "Layout",
     "Learner",
     "LifeCycle",
+    "Lineage",
     "Linear",
     "Lobe",
     "LobeGene",
     "LobePlan",
     "LocalRule",
+    "Mating",
     "Need",
     "NetworkBrain",
     "NoRoomError",
@@ -98,6 +114,8 @@ __all__ = [
     "Play",
     "Plugin",
     "Population",
+    "Process",
+    "Proportional",
     "QLearning",
     "RandomBrain",
     "Ratio",
@@ -105,6 +123,8 @@ __all__ = [
     "Replace",
     "Scenario",
     "ScriptedBrain",
+    "Seasons",
+    "Selection",
     "Sense",
     "SetupError",
     "ShortTermMemory",
@@ -114,17 +134,26 @@ __all__ = [
     "Synapses",
     "SynapticLearner",
     "Tanh",
+    "Tournament",
+    "TraitGene",
+    "Truncation",
     "Turn",
     "Underfoot",
     "UnknownNameError",
     "Urges",
     "Vision",
     "World",
+    "allele_frequencies",
+    "allele_frequency",
     "each",
+    "evolve",
+    "heterozygosity",
     "lookup",
     "natural_gradient",
     "parameter",
     "plugins",
+    "read_ranges",
     "register",
     "trait",
+    "write_ranges",
 ]

@@ -8,6 +8,7 @@ from alifekit.core.arrays import Array, every
 from alifekit.core.body import Action, Aim
 from alifekit.core.events import Event
 from alifekit.core.kind import Kind
+from alifekit.core.parameters import Rule
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 
@@ -61,8 +62,8 @@ class Turn(Action):
     aim = Ahead()
     blind = True
 
-    def works_on(self, target: Kind) -> bool:
-        return True
+    def __attrs_post_init__(self) -> None:
+        Rule(int).check("steps", self.steps)
 
     def perform(self, event: Event) -> None:
         self.world.space.turn(event.actors, self.steps)

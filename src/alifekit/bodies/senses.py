@@ -57,3 +57,28 @@ class Urges(Sense):
         for row, (name, drive) in enumerate(drives.items()):
             urges[row] = drive.urge(self.stored(name))
         return urges
+
+
+@register("appearance")
+@attrs.frozen
+class Appearance(Sense):
+    """Shows one column of the creature or object ahead, and 0 if that has no such column.
+
+    Args:
+        column: The column, with one number for each individual.
+        options: Names for its values 0, 1, 2 and so on, to get one input for each.
+        name: The sense's name.
+    """
+
+    column: str
+    options: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    name: str = "Appearance"
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        return self.options or (self.column,)
+
+    def sense(self, creatures: Creatures) -> Array:
+        space = self.world.space
+        values = space.column_at(space.ahead(creatures), self.column, -1 if self.options else 0)
+        seen: Array = values == numbers(len(self.options)) if self.options else values[None]
+        return seen

@@ -10,9 +10,8 @@ import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array
-from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.layout import ACTION, Choice, Layout
+from alifekit.core.layout import ACTION, Choice
 from alifekit.core.mind import Brain
 from alifekit.core.parameters import parameter
 from alifekit.core.plugin import Plugin, expect
@@ -82,12 +81,8 @@ class ScriptedBrain(RandomBrain):
 
     rules: tuple[Reflex, ...] = attrs.field(converter=_reflexes)
 
-    def columns(self, layout: Layout) -> Mapping[str, Column]:
-        for rule in self.rules:  # Here, so that `populate` refuses a misspelt name.
-            self._outputs(rule)
-            for sense, *_ in rule.conditions():
-                layout.inputs[sense]
-        return {}
+    def check(self) -> None:
+        _ = self._compiled
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> dict[str, Array]:
         outputs = super().think(creatures, inputs)
@@ -103,7 +98,6 @@ class ScriptedBrain(RandomBrain):
 
     @cached_property
     def _compiled(self) -> list[tuple[Reflex, list[Any], dict[str, float]]]:
-        # Labels are checked at the first tick, because kinds can be added until then.
         return [
             (rule, [self._test(*condition) for condition in rule.conditions()], self._outputs(rule))
             for rule in self.rules

@@ -211,6 +211,8 @@ class NetworkBrain(Brain):
         else:
             result = self._activate_variants(layer, total, stored)
         stored[...] = result
+        if not layer.tame and np.may_share_memory(result, stored):
+            result = stored.copy()  # The lobe worked in place, and biases are about to be added.
         for link in layer.biases:
             stored += link.forward(self.weights(link), self.pre(link))
         if (layer.incoming or layer.biases or not layer.tame) and not every(np.isfinite(stored)):

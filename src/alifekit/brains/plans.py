@@ -39,6 +39,11 @@ class LobePlan(Plugin):
         """The part of the plan that needs its own computation in a network."""
         return LobePlan(self.name, self.lobe, size=self.size, source=self.source)
 
+    @property
+    def structures(self) -> list["LobePlan"]:
+        """Its structure, and any other that a mutation could give it."""
+        return [self.structure]
+
 
 @register("connection-plan")
 @attrs.frozen(slots=False)
@@ -84,3 +89,8 @@ class ConnectionPlan(Plugin):
         """The plan without its starting range, which matters only at birth."""
         kept = attrs.fields_dict(ConnectionPlan).keys() - {"low", "high"}
         return ConnectionPlan(**{name: getattr(self, name) for name in kept})
+
+    @property
+    def structures(self) -> list["ConnectionPlan"]:
+        """Its structure, and any other that a mutation could give it."""
+        return [self.structure]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from alifekit import __version__
-from alifekit.cli import listing, run
+from alifekit.cli import evolve, listing, run
 from alifekit.core.errors import AlifeError, SetupError
 
 
@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="alifekit", description="Agent-based artificial life.")
     parser.add_argument("--version", action="version", version=f"alifekit {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (listing, run):
+    for command in (listing, run, evolve):
         command.add_to(commands)
     options = parser.parse_args(arguments)
     try:

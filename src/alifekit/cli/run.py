@@ -7,23 +7,21 @@ import sys
 import time
 from typing import Any
 
-from alifekit.cli.settings import add_scenario_options, scenario_from
+from alifekit.cli.settings import add_output_options, add_scenario_options, scenario_from
 from alifekit.cli.text import Progress, summary_text
 from alifekit.core.observer import Observer
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
+from alifekit.lab.lineage import Lineage
 
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("run", help="run a scenario and print a summary")
     add_scenario_options(parser)
     parser.add_argument("--ticks", type=int, help="how long to run (default: the scenario's own)")
-    parser.add_argument("--json", action="store_true", help="print one JSON object and no more")
-    parser.add_argument(
-        "--progress",
-        action=argparse.BooleanOptionalAction,
-        help="show a progress bar on standard error (default: in a terminal)",
-    )
+    parser.add_argument("--lineage", metavar="FILE", help="write who descends from whom, as CSV")
+    parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
+    add_output_options(parser)
     parser.set_defaults(execute=execute)
 
 
@@ -41,7 +39,11 @@ def execute(options: argparse.Namespace) -> int:
     with contextlib.redirect_stdout(sys.stderr if options.json else sys.stdout):
         scenario = scenario_from(options)
         ticks = scenario.ticks if options.ticks is None else whole_number("--ticks", options.ticks)
-        summary = _run(scenario.build(options.seed), ticks, options.progress)
+        world = scenario.build(options.seed)
+        with contextlib.ExitStack() as records:
+            if options.lineage:
+                records.enter_context(Lineage(world, options.lineage, overwrite=options.overwrite))
+            summary = _run(world, ticks, options.progress)
     print(json.dumps(summary) if options.json else summary_text(options.scenario, summary))
     return 130 if summary["stopped"] == "interrupted" else 0
 

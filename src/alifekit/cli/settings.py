@@ -27,6 +27,16 @@ def add_scenario_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    """Adds `--json` and `--progress`."""
+    parser.add_argument("--json", action="store_true", help="print one JSON object and no more")
+    parser.add_argument(
+        "--progress",
+        action=argparse.BooleanOptionalAction,
+        help="show a progress bar on standard error (default: in a terminal)",
+    )
+
+
 def scenario_from(options: argparse.Namespace) -> Scenario:
     """Makes the scenario that the options describe."""
     cls = lookup(options.scenario, Scenario)

@@ -6,9 +6,10 @@ import numpy as np
 
 from alifekit.core.arrays import Array, numbers
 from alifekit.core.body import Action, Aim, Creature
-from alifekit.core.errors import UnknownNameError, unknown
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.events import Event
 from alifekit.core.kind import Kind
+from alifekit.core.parameters import fields
 from alifekit.core.plugin import overrides
 from alifekit.core.population import Population
 from alifekit.core.registry import plugins
@@ -59,7 +60,7 @@ class Repertoire:
         if works and action.claims_place:
             claim = _PLACE
         elif works and needs_target and kind.plugin.exclusive:
-            claim = _THING
+            claim = _PLACE if kind.mobile else _THING
         if performer is None and hook is None:
             return 0, works, claim
         has_rows = needs_target and kind not in kind.engine.terrain
@@ -122,6 +123,7 @@ class _Turn:
     def finish(self) -> None:
         population = self.population
         if self.repertoire.minds_failing and len(failed := (~self.success).nonzero()[0]):
+            population.focus(failed)
             population.plugin.failed(population.batch(failed))
         population.tally.acted(population.table["replica"], self.codes, self.success)
 
@@ -133,10 +135,13 @@ def act(engine: "Engine", repertoires: list[Repertoire]) -> None:
     # All targets are found before any hook runs, so no hook can change who meets whom.
     for route, event in [pair for turn in turns for pair in turn.events()]:
         if route.action is not None:
+            event.actors._kind.focus(event.actors.selector)
             route.action.perform(event)
             if route.hook is not None and not (done := event.actors.success).all():
                 event = event[done]
         if route.hook is not None and len(event):
+            if route.target is not None:
+                route.target.focus(event.targets.selector)
             route.hook(event)
     for turn in turns:
         turn.finish()
@@ -159,17 +164,24 @@ def _joined(arrays: list[Array]) -> Array:
 
 
 def check_hooks(kind: Kind, known: set[str]) -> None:
-    """Refuses an `on_<action>` hook that answers no registered action and none in `known`."""
-    for hook in dir(kind.plugin):
-        if (
-            hook.startswith("on_")
-            and hook[3:] not in known
-            and callable(getattr(kind.plugin, hook))
-        ):
-            actions = known | set(plugins(Action, installed=False))
-            if hook[3:] not in actions and hook[3:] not in plugins(Action):
-                names = sorted(f"on_{name}" for name in actions)
-                raise UnknownNameError(
-                    f"{type(kind.plugin).__name__}.{hook} answers no action. "
-                    + unknown("hook", hook, names)
+    """Refuses an `on_<action>` hook that would never be called. `known` are the world's actions."""
+    for plugin in (mount.plugin for mount in kind.mounts):
+        for hook in dir(plugin):
+            if not hook.startswith("on_") or not callable(getattr(type(plugin), hook, None)):
+                continue
+            name = f"{type(plugin).__name__}.{hook}"
+            if plugin is not kind.plugin:
+                raise SetupError(
+                    f"{name} would never run: only objects and creatures answer actions."
                 )
+            if hook[3:] not in known and hook[3:] not in (actions := known | _registered_actions()):
+                hooks = sorted(f"on_{action}" for action in actions)
+                raise UnknownNameError(f"{name} answers no action. {unknown('hook', hook, hooks)}")
+
+
+def _registered_actions() -> set[str]:
+    names = (
+        fields(cls)["name"].default if "name" in fields(cls) else getattr(cls, "name", registered)
+        for registered, cls in plugins(Action).items()
+    )
+    return {name for name in names if isinstance(name, str)}

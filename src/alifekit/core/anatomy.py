@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array, Named, expect_shape
+from alifekit.core.arrays import Array, Named, every, expect_shape
 from alifekit.core.body import Action, Drive, LifeCycle, Sense
 from alifekit.core.columns import Column
 from alifekit.core.errors import BatchError, NonFiniteError, SetupError, UnknownNameError, unknown
@@ -15,6 +15,7 @@ from alifekit.core.layout import ACTION, Choice, Head, Layout
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.plugin import Mount
 from alifekit.core.registry import name_of
+from alifekit.core.traits import Traits
 
 if TYPE_CHECKING:
     from alifekit.core.population import Population
@@ -46,6 +47,10 @@ class Anatomy:
                 self.brain.default_learners(self.layout) if learners is None else learners
             )
         ]
+        founders = population.founders
+        paths = self.genome.trait_paths(founders) if founders else ()
+        self.traits = Traits(paths, [*self.body.walk(), *self.mind()], name)
+        self.inherited = self.genome.body_columns(founders) if founders else {}
         self.inputs: Mapping[str, Array] = {}
         self._drive_names = tuple(self.drives)
         bounds = [(drive.low, drive.high) for drive in self.drives.values()]
@@ -57,15 +62,16 @@ class Anatomy:
         plugins = [self.genome] * (self.genome is not None) + [self.brain, *self.learners]
         return [mount for plugin in plugins for mount in plugin.mount.walk()]
 
-    def columns(self) -> dict[str, Column]:
-        """The columns of the drives and the brain's outputs. A choice is -1 at birth."""
-        outputs = {
-            head.column: Column(-1, options=head.options, read_only=True)
+    def columns(self) -> list[tuple[str, Column]]:
+        """The columns of the drives, the outputs and the genes. A choice is -1 at birth."""
+        drives = [(name, Column(float(drive.start))) for name, drive in self.drives.items()]
+        outputs = [
+            (head.column, Column(-1, options=head.options, read_only=True))
             if isinstance(head, Choice)
-            else Column(0.0, read_only=True)
+            else (head.column, Column(0.0, read_only=True))
             for head in self.layout.heads.values()
-        }
-        return {name: Column(float(drive.start)) for name, drive in self.drives.items()} | outputs
+        ]
+        return [*drives, *outputs, *self.inherited.items(), *self.traits.columns.items()]
 
     def check_learners(self) -> None:
         """Refuses a learner that cannot train the brain."""
@@ -91,9 +97,15 @@ class Anatomy:
     def think(self, forced: Sequence[tuple[int, int]]) -> None:
         """Senses and decides. `forced` pairs rows with the actions that they must take."""
         population, table = self.population, self.population.table
+        population.focus()
         self.inputs = Named("sense", self.sense())
         creatures = population.batch(mount=self.brain.mount)
-        outputs = self.brain.think(creatures, self.inputs)
+        outputs: object = self.brain.think(creatures, self.inputs)
+        if not isinstance(outputs, Mapping):
+            raise BatchError(
+                f"{type(self.brain).__name__}.think must return a mapping from each head's name "
+                f"to its outputs, such as {{'Action': indices}}, not {type(outputs).__name__}."
+            )
         for name, head in self.layout.heads.items():
             table[head.column][...] = self._checked(head, outputs.get(name))
         for row, action in forced:
@@ -105,6 +117,7 @@ class Anatomy:
         """Turns what the actions did to the drives into reward, then lets the drives drift."""
         population, table = self.population, self.population.table
         creatures = population.batch()
+        population.focus()
         levels = table.stacked(self._drive_names)
         changes = dict(zip(self._drive_names, levels - self._before, strict=True))
         reward = self.body.plugin.reward(creatures, changes)
@@ -118,8 +131,14 @@ class Anatomy:
             level[...] = expect_shape(drive.drift(level), level.shape, "Drive.drift")
         levels.clip(self._low, self._high, out=levels)
         for name, drive in self.drives.items():
-            if drive.fatal and len(spent := (table[name] <= drive.low).nonzero()[0]):
+            if drive.fatal and not every(lasting := table[name] > drive.low):
+                spent = (~lasting).nonzero()[0]
+                if (broken := np.isnan(table[name][spent])).any():
+                    raise NonFiniteError(
+                        f"Creature {table['id'][spent[broken][0]]}'s {name} is NaN."
+                    )
                 population.kill(spent, drive.fatal)
+        self.life.cull(creatures)
 
     def learn(self) -> None:
         """Gives every learner this tick's experience."""
@@ -159,6 +178,9 @@ class Anatomy:
         source = f"For the head {head.name!r}, {type(self.brain).__name__}.think"
         values = expect_shape(output, (len(self.population),), source)
         if isinstance(head, Choice):
+            if values.dtype.kind == "U":
+                index = Named(head.column, {option: n for n, option in enumerate(head.options)})
+                values = np.array([index[option] for option in values.tolist()])
             kind = values.dtype.kind
             if (
                 kind not in "iub"

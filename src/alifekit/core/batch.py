@@ -8,6 +8,7 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.errors import BatchError, ColumnError, unknown
+from alifekit.core.gathered import Gathered, check_cast
 
 if TYPE_CHECKING:
     from alifekit.core.kind import Kind
@@ -24,7 +25,8 @@ class Batch:
 
     `batch.pain += 30`, `batch.pain[mask] = 0` and `batch[mask].pain = 0` all change the
     individuals. Where one individual is in the batch several times, `+=`, `-=`, `*=` and `/=` count
-    each time. Any write that cannot take effect raises. A batch is valid only during its hook.
+    each time. Any write that cannot take effect raises. A batch is valid only during its hook,
+    and a column read from it may be a live view: use `.copy()` to keep the old values.
     """
 
     __slots__ = ("_kind", "_lease", "_names", "_rows", "_unique")
@@ -73,6 +75,19 @@ class Batch:
         position.setflags(write=False)
         return position
 
+    def spawn(self, kind: str, **columns: Any) -> None:
+        """Leaves one new object where each individual is, such as a corpse.
+
+        It appears after this phase's deaths: on that very place if it is free then, or else on one
+        beside it, or else not at all.
+
+        Args:
+            kind: The name of a kind of object that the world has, or has declared.
+            **columns: Starting values for its columns, each one value or one for each individual.
+        """
+        engine = self._kind.engine
+        engine.world.objects[kind].sow(self.replica, engine.space.places(self), columns)
+
     def __len__(self) -> int:
         rows = self._rows
         if isinstance(rows, slice):
@@ -117,27 +132,26 @@ class Batch:
                 column = column[..., rows]
                 column.setflags(write=False)
                 return column
-            return column if rows is ALL else column[..., rows]
-        values = _gather(column, rows).view(Gathered)
-        values.source = self, name
-        values.setflags(write=False)
-        return values
+            if column.dtype.kind not in "iub":  # A view of integers would drop fractions silently.
+                return column if rows is ALL else column[..., rows]
+            rows = self.rows
+        return Gathered.of(_gather(column, rows), self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if type(value) is Gathered and value.written and value.is_of(self, name):
-            value.written = False  # The second half of `batch.pain += 30`, which is already done.
+        engine = self._kind.engine
+        if value is engine.last_write is not None and value.is_of(self, name):
+            engine.last_write = None  # The second half of `batch.pain += 30`, already done.
             return
         column = self._writable(name)
         if value is column and self._rows is ALL:
             return
         if column.dtype != object:
             value = np.asarray(value)
-            _check_cast(value.dtype, column, name)
-        rows = self._rows
-        if np.ndim(value) and self._repeats():
-            self._check_agreement(name, value)
+            check_cast(value, column, name)
+        if np.shape(value)[-1:] not in ((), (1,)):
+            self._refuse_repeats(name)
         try:
-            column[..., rows] = value
+            column[..., self._rows] = value
         except ValueError:
             raise BatchError(
                 f"{name} has shape {(*column.shape[:-1], len(self))} in this batch, so it cannot "
@@ -168,9 +182,12 @@ class Batch:
         return key, kind.table[key]
 
     def _writable(self, name: str) -> Array:
+        if name not in self._names and hasattr(type(self), name):
+            raise ColumnError(f"{name} is not a column, and cannot be set.")
         key, column = self._find(name)
         if self._kind.table.columns[key].read_only:
             raise ColumnError(f"The column {name!r} is read-only.")
+        self._kind.engine.last_write = None
         return column
 
     def _repeats(self) -> bool:
@@ -178,26 +195,29 @@ class Batch:
             _set_unique(self, len(np.unique(self.rows)) == len(self))
         return not self._unique
 
-    def _check_agreement(self, name: str, value: Array) -> None:
+    def _refuse_repeats(self, name: str) -> None:
         # Refused whether or not the values differ: `prey.meat = prey.meat - 1` gives equal values
         # for three biters, and would still lose two bites.
-        if np.shape(value)[-1] != 1:
+        if self._repeats():
             raise BatchError(
-                f"Some {self.kind} is in this batch more than once, so assigning an array to "
-                f"{name} would lose writes. Use += or -=, which count every row, or one number."
+                f"Some {self.kind} is in this batch more than once, so this write to {name} would "
+                f"lose others. Use batch.{name} += x or batch[mask].{name} += x, which count every "
+                "row, or assign one number."
             )
+
+    def _current(self, name: str) -> Array:
+        return _gather(self._writable(name), self.rows)
 
     def _apply(self, name: str, ufunc: np.ufunc, operand: Any) -> Array:
         """Does `column op= operand` on the stored column, and returns the new values."""
-        column, rows = self._writable(name), self._rows
-        assert not isinstance(rows, slice)
+        column, rows = self._writable(name), self.rows
         if type(operand) is Gathered:
             operand = operand.view(np.ndarray)
         values = _gather(column, rows)
         try:
             ufunc(values, operand, out=values)
         except TypeError:
-            _check_cast(np.asarray(ufunc(values, operand)).dtype, column, name)
+            check_cast(np.asarray(ufunc(values, operand)), column, name)
             raise
         if not self._unique and self._repeats():
             where: Any = (..., rows)
@@ -219,105 +239,3 @@ _set_kind, _set_rows, _set_names, _set_unique, _set_lease = (
 def _gather(column: Array, rows: Array) -> Array:
     # `take` is the faster, but would first copy the whole of a column that is not contiguous.
     return column.take(rows) if column.ndim == 1 else column[..., rows]
-
-
-def _check_cast(dtype: np.dtype[Any], column: Array, name: str) -> None:
-    if not np.can_cast(dtype, column.dtype, "same_kind"):
-        raise BatchError(
-            f"The column {name!r} holds {column.dtype}, so writing {dtype} would lose data. For "
-            "fractions, declare it with a float default such as 0.0."
-        )
-
-
-def _in_place(ufunc: np.ufunc) -> Any:
-    def operate(self: "Gathered", operand: Any) -> Any:
-        if self.source is None:
-            return ufunc(self, operand, out=self)
-        batch, name = self.source
-        self.show(batch._apply(name, ufunc, operand))
-        self.written = True
-        return self
-
-    return operate
-
-
-class Gathered(np.ndarray[Any, Any]):
-    """A copy of scattered rows of a column that passes writes on to the column.
-
-    It is flagged read-only, so that every way of writing that is not handled here raises.
-    """
-
-    source: tuple[Batch, str] | None = None
-    written = False
-
-    __iadd__ = _in_place(np.add)
-    __isub__ = _in_place(np.subtract)
-    __imul__ = _in_place(np.multiply)
-    __itruediv__ = _in_place(np.true_divide)
-    __ior__ = _in_place(np.bitwise_or)
-    __iand__ = _in_place(np.bitwise_and)
-
-    def is_of(self, batch: Batch, name: str) -> bool:
-        """Whether these are the values of that column of that batch."""
-        return self.source is not None and self.source[0] is batch and self.source[1] == name
-
-    def show(self, values: Array) -> None:
-        """Replaces the copy's values without writing to the column."""
-        stored: Any = self.base
-        stored[...] = values
-
-    def __getitem__(self, key: Any) -> Any:
-        values = self.view(np.ndarray)[key]
-        if self.source is None or self.ndim != 1 or getattr(values, "ndim", 0) != 1:
-            return values
-        batch, name = self.source
-        if batch._lease != batch._kind.engine.lease:
-            return values
-        values = values.copy().view(Gathered)
-        values.source = batch[np.arange(len(self))[key]], name
-        values.setflags(write=False)
-        return values
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        if self.source is None:
-            return super().__setitem__(key, value)
-        batch, name = self.source
-        column = batch._writable(name)
-        if self.ndim == 1:
-            chosen = batch[np.arange(len(self))[key]]
-            if not (type(value) is Gathered and value.was_written_to(chosen, name)):
-                if np.ndim(value) == 0 and isinstance(key, int | np.integer) and batch._repeats():
-                    batch._check_agreement(name, self)
-                setattr(chosen, name, value)
-        else:
-            _check_cast(np.asarray(value).dtype, column, name)
-            values = _gather(column, batch.rows)
-            values[key] = value
-            setattr(batch, name, values)
-        self.show(_gather(column, batch.rows))
-
-    def was_written_to(self, batch: Batch, name: str) -> bool:
-        """Whether this is the result of `values[key] += x`, on the same rows of the same column."""
-        if not self.written or self.source is None:
-            return False
-        ours, our_name = self.source
-        same = ours._kind is batch._kind and our_name == name
-        return same and np.array_equal(ours.rows, batch.rows)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
-        target = inputs[0] if method == "at" else options.get("out", (None,))[0]
-        plain = [x.view(np.ndarray) if type(x) is Gathered else x for x in inputs]
-        if type(options.get("where")) is Gathered:
-            options["where"] = options["where"].view(np.ndarray)
-        if type(target) is not Gathered:
-            return getattr(ufunc, method)(*plain, **options)
-        result = np.array(target)
-        if method == "at":
-            ufunc.at(result, *plain[1:])
-        else:
-            getattr(ufunc, method)(*plain, **{**options, "out": result})
-        target[...] = result
-        return target
-
-    def __repr__(self) -> str:
-        return repr(self.view(np.ndarray))

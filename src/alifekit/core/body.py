@@ -12,7 +12,7 @@ import numpy as np
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
 from alifekit.core.layout import Head
-from alifekit.core.plugin import Plugin, expect
+from alifekit.core.plugin import Plugin, expect, overrides
 from alifekit.core.registry import check_name, name_of
 
 if TYPE_CHECKING:
@@ -109,8 +109,8 @@ class Action(BodyPart):
         return ()
 
     def works_on(self, target: "Kind") -> bool:
-        """Whether it can succeed on a kind. By default, if that kind has a hook for it."""
-        return hasattr(target.plugin, f"on_{part_name(self)}")
+        """Whether it can succeed on a kind: by default, given `perform` or the kind's hook."""
+        return overrides(self, "perform", Action) or hasattr(target.plugin, f"on_{part_name(self)}")
 
     def perform(self, event: "Event") -> None:
         """Hook: the action's own effect, before the target's hook, where it succeeds."""
@@ -122,12 +122,15 @@ class LifeCycle(BodyPart):
     interface: ClassVar[str] = "life cycle"
     name = "life"
 
+    def cull(self, creatures: "Creatures") -> None:
+        """Hook: may kill some. It runs before learning, so learners see that step as the last."""
+
     def breed(self, creatures: "Creatures") -> None:
-        """Hook: called with all survivors after the deaths of each tick."""
+        """Hook: called with all survivors after the deaths. See `Population.give_birth`."""
 
 
 def _parts(parts: Iterable[Any]) -> tuple[Any, ...]:
-    return tuple(parts)
+    return (parts,) if isinstance(parts, Plugin) else tuple(parts)
 
 
 @attrs.frozen(kw_only=True)
@@ -145,7 +148,8 @@ class Creature(Plugin):
         reward_scale: The size of a good reward.
 
     Attributes:
-        default_name: The population's name where `populate` gets none. If None, the class's name.
+        default_name: The population's name where `populate` gets none. A registered subclass
+            does not inherit it.
         exclusive: Whether only one other creature a tick can act on it.
     """
 
@@ -157,7 +161,7 @@ class Creature(Plugin):
     drives: tuple[Drive, ...] = attrs.field(default=(), converter=_parts)
     senses: tuple[Sense, ...] = attrs.field(default=(), converter=_parts)
     actions: tuple[Action, ...] = attrs.field(default=(), converter=_parts)
-    life: LifeCycle = attrs.field(default=None)
+    life: LifeCycle | None = None
     reward_scale: float = 1.0
 
     def parts(self) -> Mapping[str, Plugin]:

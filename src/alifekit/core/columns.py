@@ -1,7 +1,7 @@
 """Per-individual state: `Column` declares it and `Table` stores it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -14,7 +14,7 @@ Axis = int | tuple[str, ...]
 
 
 def _axes(shape: int | Sequence[int | Sequence[str]]) -> tuple[Axis, ...]:
-    axes = (shape,) if isinstance(shape, int) else shape
+    axes = (shape,) if isinstance(shape, int | np.integer) else shape
     return tuple(int(axis) if isinstance(axis, int | np.integer) else tuple(axis) for axis in axes)
 
 
@@ -29,7 +29,7 @@ class Column:
         shape: The shape for one individual; a batch adds the individuals as the last axis. An axis
             may be given as a tuple of names in place of its length.
         dtype: Overrides the dtype.
-        options: Names for the values 0, 1, 2 and so on, which an `Individual` shows instead.
+        options: Names for the values 0, 1, 2 and so on, which single individuals show instead.
         read_only: Whether batches refuse to write it.
     """
 
@@ -139,14 +139,15 @@ class Table(dict[str, Array]):
         self._resize(size)
         return holes
 
-    def copy_from(self, old: "Table") -> None:
+    def copy_from(self, old: "Table", skip: Collection[str] = ()) -> None:
         """Takes over what another table of the same rows holds, matching named axes by name."""
-        for name in self.columns.keys() & old.columns.keys():
+        for name in self.columns.keys() & old.columns.keys() - set(skip):
             new_axes, old_axes = self.columns[name].shape, old.columns[name].shape
             if new_axes == old_axes:
                 self[name][...] = old[name]
             elif shared := _shared_indices(new_axes, old_axes):
                 self[name][shared[0]] = old[name][shared[1]]
+        old._resize(old.size)  # Writes through its views would now be lost.
 
     def _resize(self, size: int) -> None:
         self.size = size

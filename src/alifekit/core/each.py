@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from alifekit.core.arrays import Named
 from alifekit.core.batch import Batch
 from alifekit.core.errors import BatchError
 
@@ -32,10 +33,20 @@ class One:
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._of, name)
+        if options := self._options(name):
+            return options[value.item()] if value.item() >= 0 else None
         return One(value) if isinstance(value, Batch) else _row(value, 0)
 
+    def _options(self, name: str) -> tuple[str, ...]:
+        if not isinstance(self._of, Batch) or name not in self._of._names:
+            return ()
+        column = self._of._kind.table.columns[self._of._names[name]]
+        return () if column.shape else column.options
+
     def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(value, np.ndarray):
+        if isinstance(value, str) and (options := self._options(name)):
+            value = Named(name, {option: n for n, option in enumerate(options)})[value]
+        elif isinstance(value, np.ndarray):
             value = value[..., None]
         elif isinstance(value, list | tuple):
             column = getattr(self._of, name)

@@ -1,7 +1,7 @@
 """A world's changing state, and the tick."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from alifekit.core.individual import Individual
 from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectKind
 from alifekit.core.population import Population
+from alifekit.core.processes import ProcessKind
 
 if TYPE_CHECKING:
     from alifekit.core.observer import Observer
@@ -27,6 +28,8 @@ class Engine:
     """Everything about a world that changes. `World` is its public face.
 
     Attributes:
+        clock: The time of a birth or death: `tick`, plus 1 once creatures have sensed in it.
+        overrides: What `world.set` has changed, by plugin path and parameter.
         lease: A batch is valid only while this keeps the value that it had when the batch was made.
     """
 
@@ -34,9 +37,13 @@ class Engine:
         self.world = world
         self.replicas = world.replicas
         self.tick = 0
+        self.clock = 0
         self.lease = 0
+        self.last_write: Any = None
         self.next_id = 0
-        self.busy = False
+        self.busy = self.stepping = False
+        self.overrides: dict[str, dict[str, Any]] = {}
+        self.processes: dict[str, ProcessKind] = {}
         self.failure: str | None = None
         self.scenario: Scenario | None = None
         self.observers: list[Observer] = []
@@ -67,7 +74,7 @@ class Engine:
 
     def add_kind(self, kind: Kind) -> None:
         """Adds a kind, which gives the others' senses one more thing to tell apart."""
-        if self.tick:
+        if self.tick or self.stepping:
             raise StateError(
                 f"{kind.name!r} is a new kind, but the kinds are fixed at the first tick. "
                 "Announce it before then with world.declare()."
@@ -75,32 +82,51 @@ class Engine:
         if len(self.kinds) >= MAX_KINDS:
             raise SetupError(f"A world can have at most {MAX_KINDS} kinds.")
         names = (*(other.name for other in self.kinds), kind.name)
-        kind.wire(names)  # First, so that a refusal leaves the world as it was.
-        with self.guard():
-            for other in self.kinds:
+        everyone = [kind, *self.kinds, *self.processes.values()]
+        with self.rewiring(everyone):
+            for other in everyone:
                 other.wire(names)
         self.kinds.append(kind)
         if isinstance(kind, Population):
             self.populations[kind.name] = kind
         elif isinstance(kind, ObjectKind):
             self.objects[kind.name] = kind
-        self.repertoires = None
+        for population in self.populations.values():
+            population.tally.lay_out(tuple(population.anatomy.actions), names)
         self.space.refresh()
 
-    def check_idle(self, doing: str) -> None:
-        """Raises unless the world is whole and between ticks."""
+    @contextmanager
+    def rewiring(self, kinds: Iterable[Kind]) -> Iterator[None]:
+        """Lets kinds be wired again, and puts them back as they were if that raises."""
+        before = [(kind, dict(vars(kind))) for kind in kinds]
+        streams = {name: rng.bit_generator.state for name, rng in self.streams.items()}
+        self.busy = True
+        try:
+            yield
+        except BaseException:
+            for kind, attributes in before:
+                vars(kind).update(attributes)
+            for name, state in streams.items():
+                self.streams[name].bit_generator.state = state
+            raise
+        finally:
+            self.busy, self.repertoires = False, None
+            self.lease += 1
+
+    def check_idle(self, doing: str, between_ticks: bool = False) -> None:
+        """Raises unless the world is whole, and no hook is running but perhaps a process's."""
         if self.failure:
             raise StateError(
                 f"The world cannot {doing}: a hook raised {self.failure} and left it half "
                 "changed. Build it again."
             )
-        if self.busy:
+        if self.busy or (between_ticks and self.stepping):
             raise StateError(f"The world cannot {doing} from inside a hook.")
 
     @contextmanager
-    def guard(self) -> Iterator[None]:
+    def guard(self, busy: bool = True) -> Iterator[None]:
         """Runs hooks. If one raises, the world is marked as broken."""
-        self.busy = True
+        self.busy = busy
         try:
             yield
         except BaseException as error:
@@ -128,21 +154,51 @@ class Engine:
             if breed:
                 for population in populations:
                     population.breed()
+            for population in populations:
+                while population.broods:
+                    population.deliver(population.broods.pop(0))
             for kind in objects:
-                if kind.leaving or (regrow and kind.waiting.size):
+                if kind.leaving or kind.seeds or (regrow and kind.waiting.size):
                     kind.settle(regrow)
-            if not (any(p.doomed for p in populations) or any(kind.leaving for kind in objects)):
+            if not self._unsettled():
                 return
             regrow = breed = False
 
+    def _unsettled(self) -> bool:
+        for population in self.populations.values():
+            if population.doomed or population.broods:
+                return True
+        return any(kind.leaving or kind.seeds for kind in self.objects.values())
+
     def step(self, actions: Mapping[int, str]) -> None:
-        """One tick: updates, sense, think, act, reward, drift, learn, deaths, births, regrowth."""
-        self.check_idle("step")
-        repertoires = self.repertoires or self._prepare()
+        """One tick, from the processes to regrowth, and then the observers."""
+        self.check_idle("step", between_ticks=True)
+        if self.repertoires is None:
+            self._prepare()
         orders = [self._order(*item) for item in actions.items()]
+        self.stepping = True
+        try:
+            if self.processes:
+                self._run_processes()
+            self._live(orders)
+        finally:
+            self.stepping = False
+        for observer in self.observers:
+            observer.ticked(self.world)
+
+    def _run_processes(self) -> None:
+        for process in list(self.processes.values()):
+            if self.tick % process.plugin.every == 0:
+                with self.guard(busy=False):
+                    process.call("update")
+                    process.plugin.run(self.world)
+
+    def _live(self, orders: list[tuple[Individual, int]]) -> None:
+        repertoires = self.repertoires or self._prepare()
         self.lease += 1
         with self.guard():
             self._update()
+            self.clock += 1
             living = [entry for entry in repertoires if entry.population.table.size]
             for entry in living:
                 population = entry.population
@@ -164,8 +220,6 @@ class Engine:
             self.lease += 1
             self.settle(regrow=True, breed=True)
             self.tick += 1
-        for observer in self.observers:
-            observer.ticked(self.world)
 
     def find(self, identity: int) -> Individual | None:
         """The living creature with this id, if there is one."""
@@ -175,11 +229,13 @@ class Engine:
         return None
 
     def state(self) -> dict[str, Any]:
-        """Everything that the future depends on, apart from the parameters."""
+        """Everything that the future depends on, apart from the plugins as they were given."""
         return {
             "tick": self.tick,
             "next_id": self.next_id,
             "streams": {name: rng.bit_generator.state for name, rng in self._used_streams()},
+            "overrides": self.overrides,
+            "processes": {name: process.state() for name, process in self.processes.items()},
             "space": self.space.state(),
             "kinds": {kind.name: kind.state() for kind in self.kinds[len(self.terrain) :]},
         }
@@ -202,8 +258,11 @@ class Engine:
     def _prepare(self) -> list[Repertoire]:
         populations = self.populations.values()
         known = {name for population in populations for name in population.anatomy.actions}
-        for kind in self.kinds:
-            check_hooks(kind, known)
+        for kind in (*self.kinds, *self.processes.values()):
+            if not self.tick:
+                check_hooks(kind, known)
+            for mount in kind.mounts:
+                mount.plugin.check()
         self.repertoires = [Repertoire(population) for population in populations]
         return self.repertoires
 

@@ -22,6 +22,14 @@ class NoRoomError(SetupError):
     """More things than the world has free places for."""
 
 
+class FileError(SetupError):
+    """A file that cannot be read or written, or whose contents are wrong."""
+
+
+class ExistsError(FileError, FileExistsError):
+    """A file that would be overwritten unasked."""
+
+
 class ColumnError(AlifeError, AttributeError):
     """A column that does not exist, or that only the engine may write."""
 
@@ -39,7 +47,7 @@ class DeadError(AlifeError, ReferenceError):
 
 
 class NonFiniteError(AlifeError, FloatingPointError):
-    """A brain produced NaN or infinity."""
+    """A brain or a drive has become NaN or infinite."""
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array, object_array
@@ -14,9 +15,10 @@ from alifekit.core.kind import Kind
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.objects import ObjectKind, ObjectType
 from alifekit.core.parameters import Rule, whole_number
-from alifekit.core.plugin import Plugin, expect
+from alifekit.core.plugin import Plugin, expect, overrides
 from alifekit.core.population import Brood, Population
-from alifekit.core.registry import check_name, name_of
+from alifekit.core.processes import Process, ProcessKind
+from alifekit.core.registry import check_name, name_of, registered_name
 
 MAX_CREATURES = 5_000_000
 
@@ -83,7 +85,9 @@ def populate(
     engine = request.engine
     expect(creature, Creature, "The creature")
     if name is None:
-        name = creature.default_name or name_of(type(creature))
+        cls = type(creature)
+        named = registered_name(cls) and "default_name" not in vars(cls)
+        name = name_of(cls) if named else creature.default_name or name_of(cls)
     _name(engine, creature, name)
     if len(request.replicas) + sum(map(len, engine.populations.values())) > MAX_CREATURES:
         raise SetupError(f"A world can start with at most {MAX_CREATURES:,} creatures.")
@@ -98,13 +102,6 @@ def populate(
     else:
         if not genomes and (brain is None or brain.needs_genome):
             genomes = _genomes(creature.default_genome())
-        if genomes:
-            brain = type(genomes[0]).design(genomes, brain)
-        if brain is None or brain.needs_genome:
-            raise SetupError(
-                f"{type(creature).__name__} has no default genome, so populate needs genome= or "
-                "a complete brain=."
-            )
         population = Population(engine, name, creature, genomes, brain, learners)
         engine.add_kind(population)
     dealt = np.resize(object_array(genomes or [None]), len(request.replicas))
@@ -113,6 +110,47 @@ def populate(
         population.deliver(Brood(request.replicas, places, dealt, founders=True))
         engine.settle(regrow=False)
     return population
+
+
+def add_process(engine: Engine, process: Process, name: str | None) -> None:
+    """Adds a process, and calls its `born` hook."""
+    engine.check_idle("be added to", between_ticks=True)
+    expect(process, Process, "process")
+    name = _name(engine, process, name_of(type(process)) if name is None else name)
+    whole_number(f"{name}.every", process.every, 1)
+    kind = ProcessKind(engine, name, process)
+    with engine.rewiring([]):
+        kind.wire(engine.world.kinds)
+        kind.call("born")
+    engine.processes[name] = kind
+
+
+def refound(population: Population, genomes: Sequence[Genome]) -> None:
+    """Gives a population that has not yet run other founders, dealt out replica by replica.
+
+    Those who are there already keep their places and bodies, and any more are placed at random.
+    """
+    engine, table = population.engine, population.table
+    each = len(genomes) // engine.replicas
+    order = np.lexsort((table["id"], table["replica"]))
+    replicas = table["replica"][order]
+    ranks = np.arange(len(order)) - replicas.searchsorted(replicas)
+    missing = np.maximum(each - np.bincount(replicas, minlength=engine.replicas), 0)
+    if (missing > engine.space.room()).any():
+        raise NoRoomError(f"There is no room for {each:,} creatures in one world.")
+    dealt, kept = object_array(_genomes(genomes)).reshape(engine.replicas, each), ranks < each
+    population.found_on(genomes)
+    with engine.guard():
+        table["genome"][order[kept]] = dealt[replicas[kept], ranks[kept]]
+        engine.space.lift(population, surplus := np.sort(order[~kept]))
+        engine.space.renumber(population, table.remove(surplus))
+        population.tally.founders[:] = each - missing
+        population.wire(engine.world.kinds, anew=True)
+        late = np.arange(each) >= (each - missing)[:, None]
+        places = engine.space.reserve(population, late.nonzero()[0])[1]
+        population.deliver(Brood(late.nonzero()[0], places, dealt[late], founders=True))
+        engine.repertoires = None
+        engine.settle(regrow=False)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -130,6 +168,8 @@ def _genomes(genome: Genome | Sequence[Genome] | None) -> list[Genome]:
 
 def _same(one: object, other: object) -> bool:
     if isinstance(one, Plugin) and isinstance(other, Plugin):
+        if not attrs.has(type(one)) and not overrides(one, "parameters"):
+            return type(one) is type(other) and _same(vars(one), vars(other))
         return type(one) is type(other) and _same(one.parameters(), other.parameters())
     if isinstance(one, dict) and isinstance(other, dict):
         return _same(list(one.items()), list(other.items()))
@@ -140,8 +180,8 @@ def _same(one: object, other: object) -> bool:
 
 def _name(engine: Engine, plugin: Plugin, name: str) -> str:
     check_name(name, "kind")
-    if name == "world":
-        raise SetupError("A kind cannot be named 'world'. Choose another with name=.")
+    if name == "world" or name in engine.processes:
+        raise SetupError(f"The name {name!r} is taken. Choose another with name=.")
     for kind in engine.kinds:
         if kind.name == name and (kind in engine.terrain or not _same(kind.original, plugin)):
             raise SetupError(

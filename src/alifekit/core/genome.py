@@ -3,10 +3,14 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
+
+from alifekit.core.columns import Column
+from alifekit.core.errors import SetupError
 from alifekit.core.plain import to_plain
 from alifekit.core.plugin import Plugin
 
@@ -38,6 +42,41 @@ class Genome(Plugin, ABC):
     @abstractmethod
     def express(self, genomes: Sequence[Self], newborn: "Creatures") -> None:
         """Hook: builds the newborn from their genomes, one each, before any `born` hook."""
+
+    @classmethod
+    @abstractmethod
+    def recombine(
+        cls, firsts: Sequence[Self], seconds: Sequence[Self], rng: np.random.Generator
+    ) -> list[Self]:
+        """Returns one child for each pair of parents, before mutation."""
+
+    @classmethod
+    @abstractmethod
+    def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
+        """Returns each genome after its chance to mutate. The originals do not change."""
+
+    @classmethod
+    def offspring(
+        cls, firsts: Sequence[Self], seconds: Sequence[Self] | None, rng: np.random.Generator
+    ) -> list[Self]:
+        """Recombines each pair and mutates the children. Without `seconds`, it only mutates."""
+        if seconds is not None and len(seconds) != len(firsts):
+            raise SetupError(f"{len(firsts)} first parents cannot pair with {len(seconds)}.")
+        return cls.mutated(firsts if seconds is None else cls.recombine(firsts, seconds, rng), rng)
+
+    def cross(self, other: Self, rng: np.random.Generator) -> Self:
+        """One child of this genome and another, mutation included."""
+        return self.offspring([self], [other], rng)[0]
+
+    @classmethod
+    def trait_paths(cls, founders: Sequence[Self]) -> Sequence[str]:
+        """The parameters that these genomes set. Each gets a column named `"trait:<path>"`."""
+        return ()
+
+    @classmethod
+    def body_columns(cls, founders: Sequence[Self]) -> Mapping[str, Column]:
+        """The columns that these genomes add to the body, where every hook can see them."""
+        return {}
 
     @property
     def brain(self) -> Any:

@@ -64,6 +64,12 @@ class Individual:
         """Its parents' ids: none for a founder."""
         return tuple(parent for parent in self.batch().parents[:, 0].tolist() if parent >= 0)
 
+    @property
+    def traits(self) -> dict[str, float]:
+        """The values that its trait genes give, by path."""
+        paths = self.population.anatomy.traits.rules
+        return {path: getattr(self, f"trait:{path}") for path in paths}
+
     def batch(self, mount: Mount | None = None) -> Any:
         """It alone as a batch, with the columns that `mount`'s plugin may see."""
         row = self.row
@@ -73,16 +79,12 @@ class Individual:
         if name.startswith("_"):
             raise AttributeError(name)
         value = getattr(One(self.batch()), name)
-        if options := self._options(name):
-            return options[value] if value >= 0 else None
         if isinstance(value, np.ndarray):
             value = value.copy()  # A view would follow the row, and not the creature.
             value.setflags(write=False)
         return value
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(value, str) and value in self._options(name):
-            value = self._options(name).index(value)
         setattr(One(self.batch()), name, value)
 
     def __dir__(self) -> list[str]:
@@ -97,7 +99,3 @@ class Individual:
 
     def __repr__(self) -> str:
         return f"<{self._population.name} {self.id}{'' if self.alive else ', dead'}>"
-
-    def _options(self, name: str) -> tuple[str, ...]:
-        column = self._population.table.columns.get(name)
-        return column.options if column and not column.shape else ()

@@ -1,7 +1,9 @@
 """A kind: one named plugin in one world, with the table of its individuals."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.batch import ALL, Batch
@@ -25,6 +27,7 @@ class Kind:
 
     batch_type: ClassVar[type[Batch]] = Batch
     mobile: ClassVar[bool] = False
+    placed: ClassVar[bool] = True
     plugin: Any
     layout: Layout
     table: Table
@@ -44,8 +47,8 @@ class Kind:
 
     @property
     def members(self) -> Any:
-        """Everyone as one batch, for reading and writing columns between ticks."""
-        return self.batch()
+        """Everyone as one batch. Reads are snapshots, and writes work until the next tick."""
+        return self.batch(np.arange(self.table.size))
 
     def batch(
         self, rows: slice | Array = ALL, mount: Mount | None = None, unique: bool | None = True
@@ -56,7 +59,11 @@ class Kind:
     def call(self, hook: str, rows: slice | Array = ALL) -> None:
         """Calls `born`, `update` or `died` on every part that has it."""
         for mount in self.hooks[hook]:
+            self.focus(rows)
             getattr(mount.plugin, hook)(self.batch(rows, mount))
+
+    def focus(self, rows: slice | Array = ALL) -> None:
+        """Lines up the parameters that genes set with the rows that the next hook gets."""
 
     def wire(self, kinds: tuple[str, ...]) -> None:
         """Mounts the plugins and lays out the columns, for a world with these kinds."""
@@ -67,19 +74,27 @@ class Kind:
         return {"columns": {name: self.table[name] for name in self.table.columns}}
 
     def _lay_out(
-        self, own: Mapping[str, Column], shared: Iterable[Mount], private: Iterable[Mount] = ()
+        self,
+        own: Iterable[tuple[str, Column]],
+        shared: Iterable[Mount],
+        private: Iterable[Mount] = (),
     ) -> Table:
         """Makes an empty table. A private mount's columns are stored under its path."""
         shared, private = list(shared), list(private)
         self.mounts = shared + private
         for mount in self.mounts:
             mount.kind = self
-        columns = {
-            "replica": Column(0, read_only=True),
-            **self.engine.space.columns(self.mobile),
-            **own,
-        }
-        owners = dict.fromkeys([*columns, *dir(self.batch_type)], "the engine or a drive")
+        columns = {"replica": Column(0, read_only=True)}
+        columns.update(self.engine.space.columns(self.mobile) if self.placed else {})
+        for name, column in own:
+            if name in columns or hasattr(self.batch_type, name):
+                raise SetupError(
+                    f"A drive, head or gene of {self.name} needs the column {name!r}, but that "
+                    "name is in use. Rename it."
+                )
+            columns[name] = column
+        reserved = dict.fromkeys([*columns, *dir(self.batch_type)], "the engine or a drive")
+        owners = dict(reserved)
         for mount in shared:
             for name, column in mount.columns(self.layout).items():
                 self._claim(owners, name, mount)
@@ -90,9 +105,8 @@ class Kind:
         for mount in private:
             mount.names = dict(common)
             for name, column in mount.columns(self.layout).items():
-                self._claim(dict.fromkeys(dir(self.batch_type), "the engine"), name, mount)
-                key = f"{mount.path.partition('.')[2]}.{name}"
-                mount.names[name] = key
+                self._claim(dict(reserved), name, mount)
+                key = mount.names[name] = f"{mount.path.partition('.')[2]}.{name}"
                 columns[key] = column
         self._batch = self.batch_type._with_columns(common)
         self.hooks = {
@@ -100,6 +114,28 @@ class Kind:
             for hook in ("born", "update", "died")
         }
         return Table(columns)
+
+    def _adopt(self, old: Table | None) -> None:
+        """Takes over an earlier table's rows. What is new in them starts as it would at a birth."""
+        if not old:
+            return
+        rows = self.table.append(old.size)
+        self.table.copy_from(old)
+        shapes = {name: column.shape for name, column in old.columns.items()}
+        new = {key for key, column in self.table.columns.items() if shapes.get(key) != column.shape}
+        if new:
+            owners = [
+                mount
+                for mount in self.hooks["born"]
+                if any(mount.names[name] in new for name in mount.columns(self.layout))
+            ]
+            self._begin(rows, owners)
+            self.table.copy_from(old)
+
+    def _begin(self, rows: slice, mounts: Iterable[Mount]) -> None:
+        for mount in mounts:
+            self.focus(rows)
+            mount.plugin.born(self.batch(rows, mount))
 
     def _claim(self, owners: dict[str, str], name: str, mount: Mount) -> None:
         claimant = type(mount.plugin).__name__

@@ -54,7 +54,8 @@ class Brain(Plugin, ABC):
             inputs: For each sense, an array `(labels, n)`.
 
         Returns:
-            For each head, an `(n,)` array: indices for a `Choice`, numbers for a `Number`.
+            For each head, an `(n,)` array: numbers for a `Number`, and for a `Choice` the
+            options' indices or, more slowly, their names.
         """
 
     def reflect(self, creatures: "Creatures") -> None:

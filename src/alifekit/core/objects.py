@@ -1,10 +1,11 @@
 """Objects: the `ObjectType` interface, and how a kind of object lives in a world."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, every
 from alifekit.core.batch import Batch
 from alifekit.core.errors import BatchError
 from alifekit.core.kind import Kind
@@ -77,6 +78,8 @@ class ObjectKind(Kind):
     def __init__(self, engine: "Engine", name: str, original: ObjectType) -> None:
         super().__init__(engine, name, original)
         self.leaving: list[tuple[Array, Any]] = []  # Rows, and the tick or ticks they are due.
+        self.amended: list[tuple[Array, Any]] = []  # Later words on rows that are leaving.
+        self.seeds: list[tuple[Array, Array, dict[str, Array]]] = []
         self.waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the replica.
 
     def wire(self, kinds: tuple[str, ...]) -> None:
@@ -84,19 +87,28 @@ class ObjectKind(Kind):
         mount = Mount(self.original, self.name, self.engine)
         self.plugin = mount.plugin
         self.layout = Layout(kinds)
-        self.table = self._lay_out({}, mount.walk())
+        self.table = self._lay_out((), mount.walk())
         self._stateful = any(part.columns(self.layout) for part in mount.walk())
-        if old:
-            self.table.append(old.size)
-            self.table.copy_from(old)
+        self._adopt(old)
 
     def state(self) -> dict[str, Any]:
         return {**super().state(), "waiting": self.waiting}
 
-    def add(self, replicas: Array, places: Array) -> slice:
+    def sow(self, replicas: Array, places: Array, columns: Mapping[str, Any]) -> None:
+        """Asks for objects at or beside some places, to be made by `settle`."""
+        values = {}
+        for name, value in columns.items():
+            shape = self.batch()._writable(name).shape[:-1]
+            values[name] = np.array(np.broadcast_to(value, (*shape, len(replicas))))
+        self.seeds.append((np.array(replicas), places, values))
+        self.engine.changed()
+
+    def add(self, replicas: Array, places: Array, /, **columns: Array) -> slice:
         """Makes objects at places that the space has reserved for them."""
         rows = self.table.append(len(replicas))
         self.table["replica"][rows] = replicas
+        for name, values in columns.items():
+            setattr(self.batch(rows), name, values)
         self._start(np.arange(rows.start, rows.stop), places)
         return rows
 
@@ -104,6 +116,8 @@ class ObjectKind(Kind):
         """Frees the objects' places at once. Their rows stay until `settle`."""
         if self.leaving:
             fresh = ~np.isin(rows, np.concatenate([earlier for earlier, _ in self.leaving]))
+            if not every(fresh):
+                self.amended.append((rows, due))
             rows, due = rows[fresh], due if type(due) is int else due[fresh]
         if len(rows):
             self.engine.space.lift(self, rows)
@@ -111,9 +125,14 @@ class ObjectKind(Kind):
             self.engine.changed()
 
     def settle(self, regrow: bool) -> None:
-        """Deals with the objects that were lifted and, if `regrow`, brings back those due."""
+        """Deals with what was lifted or sown and, if `regrow`, brings back those due."""
         if self.leaving:
             self._clear_away(regrow)
+        while self.seeds:
+            replicas, near, values = self.seeds.pop(0)
+            placed, places = self.engine.space.reserve_near(self, near[None], on_it=True)
+            if placed.any():
+                self.add(replicas[placed], places, **{k: v[..., placed] for k, v in values.items()})
         if regrow and self.waiting.size:
             ready = (self.waiting[0] <= self.engine.tick).nonzero()[0]
             if len(ready):
@@ -129,7 +148,12 @@ class ObjectKind(Kind):
             self.call("died", rows)
         leaving, self.leaving = self.leaving, []
         rows, due = leaving[0]
-        if regrow and len(leaving) == 1 and type(due) is int and due == engine.tick:
+        if (
+            regrow
+            and len(leaving) + len(self.amended) == 1
+            and type(due) is int
+            and due == engine.tick
+        ):
             # The common case, eaten and back in the same tick, reuses the rows.
             replicas = table["replica"].take(rows)
             _, places = engine.space.reserve(self, replicas)
@@ -142,6 +166,10 @@ class ObjectKind(Kind):
             engine.space.release(self, places)
         due = np.concatenate([np.broadcast_to(due, len(rows)) for rows, due in leaving])
         rows = np.concatenate([rows for rows, _ in leaving])
+        while self.amended:
+            again, later = self.amended.pop(0)
+            order = rows.argsort()
+            due[order[rows.searchsorted(again, sorter=order)]] = later
         queue = np.stack([due.astype(np.int64), table["replica"].take(rows)])
         self.waiting = np.concatenate([self.waiting, queue[:, due != _NEVER]], axis=1)
         engine.space.renumber(self, table.remove(np.sort(rows)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from alifekit.core.world import World
 
 P = TypeVar("P", bound="Plugin")
+_FIELD: Any = attrs.field()
 
 
 class Plugin:
@@ -31,6 +33,21 @@ class Plugin:
     interface: ClassVar[str] = "plugin"
     heritable: tuple[str, ...] = ()
     _mount: "Mount | None" = None
+
+    def __init_subclass__(cls) -> None:
+        """Lets `food = 60.0` in a subclass change an inherited parameter's default.
+
+        attrs would ignore that line if it has no annotation, and drop the checks if it has one.
+        """
+        super().__init_subclass__()
+        if "__attrs_attrs__" in vars(cls):  # attrs is making the class again, with slots.
+            return
+        for field in fields(cls).values():
+            value = vars(cls).get(field.name, _FIELD)
+            if type(value) is not type(_FIELD):
+                kept: Any = {k: getattr(field, k) for k in ("converter", "validator", "metadata")}
+                setattr(cls, field.name, attrs.field(default=value, kw_only=field.kw_only, **kept))
+                cls.__annotations__ = {field.name: field.type, **cls.__annotations__}
 
     @property
     def mount(self) -> "Mount":
@@ -74,6 +91,9 @@ class Plugin:
         """The plugins that this one contains, by name. Their copies are in `self.mount.parts`."""
         return {}
 
+    def check(self) -> None:
+        """Hook: may raise a `SetupError` before the first tick, when all kinds are known."""
+
     def born(self, batch: Any, /) -> None:
         """Hook: these individuals have just appeared, with their columns at the defaults."""
 
@@ -97,14 +117,15 @@ class Mount:
         self.path = path
         self.engine = engine
         self.names: dict[str, str] = {}
-        self.plugin: Any = copy.copy(original)
+        changes = engine.overrides.get(path)
+        self.plugin: Any = attrs.evolve(original, **changes) if changes else copy.copy(original)  # type: ignore[misc]
         for name in list(vars(self.plugin)):
             if isinstance(getattr(type(original), name, None), cached_property):
                 del vars(self.plugin)[name]
         object.__setattr__(self.plugin, "_mount", self)
         self.parts: dict[str, Any] = {
             name: Mount(part, f"{path}.{name}", engine, self.plugin).plugin
-            for name, part in original.parts().items()
+            for name, part in self.plugin.parts().items()
         }
 
     @cached_property
@@ -119,13 +140,17 @@ class Mount:
 
     def columns(self, layout: Layout) -> dict[str, Column]:
         """The plugin's class-level columns, and those from its `columns` method."""
-        found = {
-            name: value
-            for cls in reversed(type(self.plugin).__mro__)
-            for name in vars(cls)
-            if not name.startswith("__") and isinstance(value := _static(self.plugin, name), Column)
-        }
-        return {**found, **self.plugin.columns(layout)}
+        return {**class_columns(self.plugin), **self.plugin.columns(layout)}
+
+
+def class_columns(plugin: Plugin) -> dict[str, Column]:
+    """The columns that a plugin declares as attributes."""
+    return {
+        name: value
+        for cls in reversed(type(plugin).__mro__)
+        for name in vars(cls)
+        if not name.startswith("__") and isinstance(value := _static(plugin, name), Column)
+    }
 
 
 def _static(plugin: Plugin, name: str) -> object:
@@ -143,6 +168,8 @@ def overrides(plugin: Plugin, hook: str, base: type[Any] = Plugin) -> bool:
 def expect(value: object, interface: type[P], argument: str) -> P:
     """Returns `value` if it is an instance of `interface`, and says what is wrong if not."""
     if isinstance(value, interface):
+        if any(type(item) is type(_FIELD) for item in vars(type(value)).values()):
+            raise SetupError(f"{type(value).__name__} sets parameters, so it needs @attrs.frozen.")
         return value
     if isinstance(value, type) and issubclass(value, interface):
         raise SetupError(f"{argument} needs an instance: write {value.__name__}().")

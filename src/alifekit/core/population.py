@@ -1,6 +1,6 @@
 """A population: one named kind of creature, with its births and deaths."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -8,15 +8,15 @@ import numpy as np
 
 from alifekit.core.anatomy import Anatomy
 from alifekit.core.arrays import Array, object_array
-from alifekit.core.batch import Batch
+from alifekit.core.batch import ALL, Batch
 from alifekit.core.body import Creature, LifeCycle
 from alifekit.core.columns import Column
-from alifekit.core.errors import SetupError
+from alifekit.core.errors import BatchError, SetupError
 from alifekit.core.genome import Genome
 from alifekit.core.individual import Individual
 from alifekit.core.kind import Kind
 from alifekit.core.mind import Brain, Learner
-from alifekit.core.plugin import overrides
+from alifekit.core.plugin import Mount, overrides
 from alifekit.core.registry import check_name
 from alifekit.core.tally import Tally
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _COLUMNS = {
     "id": Column(0, read_only=True),
     "age": Column(0),
+    "birth": Column(0, read_only=True),
     "genome": Column(None, read_only=True),
     "parents": Column(-1, shape=2, read_only=True),
     "generation": Column(0, read_only=True),
@@ -48,6 +49,7 @@ class Creatures(Batch):
     def dying(self) -> Array:
         """Whether each has been killed and will leave at this tick's deaths, `(n,)`."""
         dying: Array = self.fate != 0
+        dying.setflags(write=False)
         return dying
 
     @property
@@ -83,6 +85,7 @@ class Population(Kind):
 
     Attributes:
         founders: The genomes that it started from.
+        sterile: Whether births are switched off, as they are in a trial of `evolve`.
         tally: Its births, deaths and actions so far, for each replica.
     """
 
@@ -96,12 +99,13 @@ class Population(Kind):
         name: str,
         creature: Creature,
         founders: Sequence[Genome],
-        brain: Brain,
+        brain: Brain | None,
         learners: Sequence[Learner] | None,
     ) -> None:
         super().__init__(engine, name, creature)
-        self.founders = tuple(founders)
-        self.brain = brain
+        self.given_brain = brain
+        self.found_on(founders)
+        self.sterile = False
         self.learners = learners
         self.tally = Tally(engine.replicas)
         self.causes = [""]
@@ -112,30 +116,48 @@ class Population(Kind):
     def __iter__(self) -> Iterator[Individual]:
         yield from self.batch(self.table["id"].argsort()).individuals()
 
-    def wire(self, kinds: tuple[str, ...]) -> None:
+    def found_on(self, founders: Sequence[Genome]) -> None:
+        """Sets the founders, and the brain that they describe. `wire` must follow."""
+        brain = (
+            type(founders[0]).design(founders, self.given_brain) if founders else self.given_brain
+        )
+        if brain is None or brain.needs_genome:
+            raise SetupError(
+                f"{self.name} has no default genome with a brain, so populate needs genome= with "
+                "lobe genes, or a complete brain=."
+            )
+        self.founders, self.brain = tuple(founders), brain
+
+    def focus(self, rows: slice | Array = ALL) -> None:
+        self.anatomy.traits.focus(self.table, rows)
+
+    def wire(self, kinds: tuple[str, ...], anew: bool = False) -> None:
+        """See `Kind.wire`. If `anew`, the members keep their bodies and get newborn minds."""
         old = getattr(self, "table", None)
         anatomy = self.anatomy = Anatomy(self, kinds)
         self.plugin, self.layout = anatomy.body.plugin, anatomy.layout
+        if not self.plugin.solid:
+            raise SetupError(f"{self.name} must be solid: a cell holds only one creature.")
         mind = anatomy.mind()
         for mount in mind:
             mount.kind = self
         anatomy.check_learners()
-        if taken := sorted(anatomy.columns().keys() & {*_COLUMNS, *dir(Creatures), "replica"}):
-            raise SetupError(f"No drive or head can be named {taken[0]!r}: the engine uses that.")
-        self.table = self._lay_out({**_COLUMNS, **anatomy.columns()}, anatomy.body.walk(), mind)
-        self.tally.lay_out(tuple(anatomy.actions), kinds)
-        if old:
-            # A new kind adds neurons. They start as at a birth, and all else stays as it was.
-            rows = self.table.append(old.size)
-            self.table.copy_from(old)
-            self._express(rows)
-            for mount in mind:
-                mount.plugin.born(self.batch(rows, mount))
-            self.table.copy_from(old)
+        self.table = self._lay_out(
+            [*_COLUMNS.items(), *anatomy.columns()], anatomy.body.walk(), mind
+        )
+        if old and anew:
+            rows, private = (
+                self.table.append(old.size),
+                self.table.columns.keys() - self.mounts[0].names,
+            )
+            self.table.copy_from(old, skip=private | {*anatomy.traits.columns, *anatomy.inherited})
+            self._begin(rows, mind)
+        else:
+            self._adopt(old)
 
     def state(self) -> dict[str, Any]:
-        extra = {"causes": self.causes, "owed": self.owed, "tally": self.tally.state()}
-        return {**super().state(), **extra}
+        extra = {"causes": self.causes, "owed": self.owed, "sterile": self.sterile}
+        return {**super().state(), **extra, "tally": self.tally.state()}
 
     def kill(self, rows: Array, cause: str) -> None:
         """Marks rows to be removed by `bury`."""
@@ -152,6 +174,40 @@ class Population(Kind):
         They are born at random free places at this tick's births, or as soon as there is room.
         """
         self.owed = np.concatenate([self.owed, replicas])
+
+    def give_birth(self, firsts: Creatures, seconds: Creatures | None = None) -> Array:
+        """Asks for one child of each pair of parents, or of each of `firsts` alone.
+
+        A child takes a free place beside the first parent, or else beside the second. It is born
+        when the current phase of the tick ends.
+
+        Returns:
+            An `(n,)` mask of the parents whose child has found room. Charge only those.
+        """
+        sides = [firsts] if seconds is None else [firsts, seconds]
+        if any(side._kind is not self for side in sides) or not np.array_equal(
+            firsts.replica, sides[-1].replica
+        ):
+            raise BatchError(f"Parents must be {self.name}s, paired row by row within a replica.")
+        if self.sterile:
+            return np.zeros(len(firsts), bool)
+        space, table = self.engine.space, self.table
+        born, places = space.reserve_near(self, np.stack([space.places(side) for side in sides]))
+        rows = np.stack([side.rows[born] for side in sides])
+        if rows.size:
+            np.add.at(table["offspring"], rows.ravel(), 1)
+            genomes = table["genome"][rows[0]]
+            if (encoding := self.anatomy.genome) is not None:
+                mates = None if seconds is None else table["genome"][rows[1]].tolist()
+                genomes = object_array(encoding.offspring(genomes.tolist(), mates, encoding.rng))
+            parents = np.full((2, len(genomes)), -1)
+            parents[: len(sides)] = table["id"][rows]
+            generation = table["generation"][rows].max(axis=0) + 1
+            self.broods.append(
+                Brood(table["replica"][rows[0]], places, genomes, parents, generation)
+            )
+            self.engine.changed()
+        return born
 
     def bury(self) -> None:
         """Tells hooks and observers of the deaths, then removes the dead."""
@@ -170,9 +226,12 @@ class Population(Kind):
         self.engine.lease += 1
 
     def breed(self) -> None:
-        """Runs the life cycle, and delivers all of this tick's births."""
+        """Runs the life cycle, and finds room for the founders that are owed."""
         life = self.anatomy.life
-        if self.table.size and overrides(life, "breed", LifeCycle):
+        if self.sterile:
+            self.owed = self.owed[:0]
+        elif self.table.size and overrides(life, "breed", LifeCycle):
+            self.focus()
             life.breed(self.batch())
         if len(self.owed):
             placed, places = self.engine.space.reserve(self, self.owed)
@@ -181,9 +240,6 @@ class Population(Kind):
             if len(genomes) > 1:
                 genomes = life.rng.choice(genomes, len(replicas))
             self.broods.append(Brood(replicas, places, genomes))
-        broods, self.broods = self.broods, []
-        for brood in broods:
-            self.deliver(brood)
 
     def deliver(self, brood: Brood) -> None:
         """Adds a brood's rows, expresses the genomes, and tells hooks and observers."""
@@ -194,6 +250,7 @@ class Population(Kind):
         engine.lease += 1
         table["id"][rows] = np.arange(engine.next_id, engine.next_id + count)
         engine.next_id += count
+        table["birth"][rows] = engine.clock
         table["replica"][rows] = brood.replicas
         table["genome"][rows] = brood.genomes
         table["parents"][:, rows] = brood.parents
@@ -201,11 +258,11 @@ class Population(Kind):
         table["founder"][rows] = brood.founders
         self.tally.born(brood.replicas, brood.founders)
         engine.space.put(self, np.arange(rows.start, rows.stop), brood.places)
-        self._express(rows)
-        self.call("born", rows)
+        self._begin(rows, self.hooks["born"])
         for observer in engine.observers:
             observer.born(self.batch(rows))
 
-    def _express(self, rows: slice) -> None:
+    def _begin(self, rows: slice, mounts: Iterable[Mount]) -> None:
         if (genome := self.anatomy.genome) is not None:
             genome.express(self.table["genome"][rows].tolist(), self.batch(rows, genome.mount))
+        super()._begin(rows, mounts)

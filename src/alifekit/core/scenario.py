@@ -8,10 +8,12 @@ import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array
-from alifekit.core.parameters import check_names
+from alifekit.core.errors import SetupError
+from alifekit.core.parameters import check_names, fields
 from alifekit.core.plugin import Plugin
 
 if TYPE_CHECKING:
+    from alifekit.core.population import Creatures
     from alifekit.core.world import World
 
 
@@ -49,10 +51,12 @@ class Scenario(Plugin, ABC):
 
     Attributes:
         ticks: How long `alifekit run` runs it, unless told.
+        evolution: Its own defaults for the settings of `Evolution`.
     """
 
     interface: ClassVar[str] = "scenario"
     ticks: ClassVar[int] = 1000
+    evolution: ClassVar[Mapping[str, Any]] = {}
 
     def __new__(cls, *arguments: Any, **parameters: Any) -> Self:
         if attrs.has(cls):
@@ -67,8 +71,26 @@ class Scenario(Plugin, ABC):
         """The numbers that describe a run so far, each a `Ratio` or a `(replicas,)` array."""
         return {}
 
+    def fitness(self, creatures: "Creatures") -> Array:
+        """Scores creatures for `evolve`, `(n,)`, at their death or at the end of the trial."""
+        scores: Array = creatures.total_reward
+        return scores
+
+    def for_trials(self, replicas: int) -> Self:
+        """The version of this scenario in which `evolve` tries genomes, with that many replicas."""
+        if "replicas" in fields(type(self)):
+            return attrs.evolve(self, replicas=replicas)  # type: ignore[misc]
+        if replicas > 1:
+            raise SetupError(
+                f"{type(self).__name__} has no replicas parameter, so its genomes can only be "
+                "tried in a shared world."
+            )
+        return self
+
     def build(self, seed: int | None = None) -> "World":
         """Returns a new world. Without a seed it draws one, which is then `world.seed`."""
         world = self.make(seed)
+        if not hasattr(world, "engine") or seed not in (None, world.seed):
+            raise SetupError(f"{type(self).__name__}.make must return a world with the seed given.")
         world.engine.scenario = self
         return world

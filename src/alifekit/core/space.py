@@ -63,6 +63,21 @@ class Space(ABC):
         """
 
     @abstractmethod
+    def reserve_near(self, kind: "Kind", places: Array, on_it: bool = False) -> tuple[Array, Array]:
+        """Like `reserve`, but takes a place beside `places[0]`, or else `places[1]`, and so on.
+
+        If `on_it`, the place itself is tried before those beside it.
+        """
+
+    @abstractmethod
+    def places(self, batch: "Batch") -> Array:
+        """A new array of the places where the individuals are."""
+
+    @abstractmethod
+    def pairs(self, batch: "Batch", reach: int) -> Array:
+        """Every two of a batch within `reach` of each other, once, as indices `(2, pairs)`."""
+
+    @abstractmethod
     def release(self, kind: "Kind", places: Array) -> None:
         """Gives up places that were reserved and not used."""
 
@@ -92,7 +107,7 @@ class Space(ABC):
 
         Args:
             places: The places claimed, `(n,)`.
-            wants_place: Whether each claim is on the place itself, or on the thing there.
+            wants_place: Whether each claim is on the place or its creature, and not its object.
             rng: The stream to draw from.
         """
 

@@ -3,16 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import attrs
 import numpy as np
 
-from alifekit.core import founding, tally
+from alifekit.core import founding, setting, tally
 from alifekit.core.arrays import Array, Named
 from alifekit.core.body import Creature
 from alifekit.core.engine import Engine
-from alifekit.core.errors import DeadError, UnknownNameError
+from alifekit.core.errors import DeadError, SetupError, StateError, UnknownNameError
 from alifekit.core.genome import Genome
 from alifekit.core.individual import Individual
 from alifekit.core.interrupts import deferred_interrupt
@@ -23,12 +23,18 @@ from alifekit.core.parameters import parameter, whole_number
 from alifekit.core.plain import fingerprint
 from alifekit.core.plugin import Plugin
 from alifekit.core.population import Population
+from alifekit.core.processes import Process
 from alifekit.core.scenario import Ratio, Scenario
 from alifekit.core.space import Space
 
+SUMMARY_KEYS = frozenset(
+    {"seed", "ticks", "creature_steps", "seconds", "alive", "births", "deaths", "action_counts"}
+    | {"fingerprint", "stopped", "mean_fitness", "best_fitness"}
+)
 
-def _seed(seed: int | None) -> int:
-    # A drawn seed has 32 bits, so that it is short to type and survives JSON.
+
+def fixed_seed(seed: int | None) -> int:
+    """Checks a seed, or draws one of 32 bits, which is short to type and survives JSON."""
     if seed is None:
         return int(np.random.SeedSequence().generate_state(1)[0])
     return whole_number("seed", seed)
@@ -44,7 +50,7 @@ class World(Plugin, ABC):
     """
 
     interface: ClassVar[str] = "world"
-    seed: int = attrs.field(default=None, converter=_seed)
+    seed: int = attrs.field(default=None, converter=fixed_seed)
     replicas: int = parameter(1, "independent copies that step together", low=1, kw_only=True)
 
     @abstractmethod
@@ -59,7 +65,10 @@ class World(Plugin, ABC):
     # Filling it
 
     def declare(self, kind: ObjectType | Creature, *, name: str | None = None) -> None:
-        """Announces a kind that will appear later. The kinds are fixed at the first tick."""
+        """Announces a kind that will appear later. The kinds are fixed at the first tick.
+
+        For a creature with another genome or brain than its default, use `populate(count=0)`.
+        """
         if isinstance(kind, Creature):
             self.populate(kind, count=0, name=name)
         else:
@@ -126,16 +135,34 @@ class World(Plugin, ABC):
         request = founding.Request(self.engine, count, density, at, replica)
         return founding.populate(request, creature, name, genome, brain, learners)
 
+    def add_process(self, process: Process, *, name: str | None = None) -> None:
+        """Adds a process. Processes run at the start of each tick, in the order added."""
+        founding.add_process(self.engine, process, name)
+
     # Running it
+
+    def set(self, values: Mapping[str, Any]) -> None:
+        """Changes parameters by path, as `{"red.sting": 45, "hare.q.rate": 0.1}`, in all replicas.
+
+        All state is kept. If any value is refused, nothing changes.
+        """
+        setting.change(self.engine, values)
+
+    def get(self, path: str) -> Any:
+        """The present value of the parameter at a path."""
+        mount, name, _ = setting.find(self.engine, path)
+        return getattr(mount.plugin, name)
 
     def step(self, actions: Mapping[int, str] | None = None) -> None:
         """Runs one tick. `actions` overrules the brains of some creatures, as `{id: "eat"}`."""
+        if not isinstance(actions, Mapping | None):
+            raise SetupError(f'actions must map ids to actions, as {{3: "eat"}}, not {actions!r}.')
         self.engine.step(actions or {})
 
     def run(self, ticks: int) -> Self:
         """Runs for some ticks, or until extinction. Ctrl-C takes effect between two ticks."""
         engine = self.engine
-        engine.check_idle("step")
+        engine.check_idle("step", between_ticks=True)
         with deferred_interrupt() as check:
             for _ in range(whole_number("ticks", ticks)):
                 if engine.extinct:
@@ -146,6 +173,8 @@ class World(Plugin, ABC):
 
     def observe(self, observer: Observer) -> None:
         """Tells an observer of every birth, death and tick from now on."""
+        if not isinstance(observer, Observer):
+            raise SetupError(f"observe needs an instance of an ak.Observer, not {observer!r}.")
         self.engine.observers.append(observer)
 
     # Looking at it
@@ -192,7 +221,7 @@ class World(Plugin, ABC):
 
     def creature(self, identity: int) -> Individual:
         """The living creature with this id."""
-        if (found := self.engine.find(identity)) is not None:
+        if (found := self.engine.find(whole_number("An id", identity))) is not None:
             return found
         if 0 <= identity < self.engine.next_id:
             raise DeadError(f"Creature {identity} is dead.")
@@ -236,4 +265,16 @@ class World(Plugin, ABC):
 
     def _ratios(self) -> dict[str, Ratio]:
         measures = self.scenario.measures(self) if self.scenario else {}
-        return {name: Ratio.of(measure) for name, measure in measures.items()}
+        ratios = {name: Ratio.of(measure) for name, measure in measures.items()}
+        for name, ratio in ratios.items():
+            if name in SUMMARY_KEYS:
+                raise SetupError(f"A measure cannot be named {name!r}: every summary has that key.")
+            if np.shape(ratio.total) != (self.replicas,):
+                raise SetupError(
+                    f"The measure {name!r} must have one value for each of the {self.replicas} "
+                    f"replicas, not shape {np.shape(ratio.total)}."
+                )
+        return ratios
+
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
+        raise StateError("A world cannot be copied or pickled. Build another from the same seed.")

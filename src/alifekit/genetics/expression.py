@@ -29,12 +29,15 @@ def design(founders: Sequence["StrandGenome"], brain: Brain | None) -> Brain:
     strands = {id(strand): strand for genome in founders for strand in genome.objects}.values()
     versions: dict[str, list[Any]] = {}
     carriers: dict[str, int] = {}
+    seen: set[int] = set()
     for strand in strands:
         for gene in strand:
             if isinstance(gene, LobePlan | ConnectionPlan):
                 carriers[gene.name] = carriers.get(gene.name, 0) + 1
-                if gene.structure not in versions.setdefault(gene.name, []):
-                    versions[gene.name].append(gene.structure)
+                known = versions.setdefault(gene.name, [])
+                for structure in () if id(gene) in seen else gene.structures:
+                    known += [structure] * (structure not in known)
+                seen.add(id(gene))
     own: list[Any] = [*brain.lobes, *brain.connections]
     plans = [plan for plan in own if plan.name not in versions]
     plans += [plan for group in versions.values() for plan in group]
@@ -86,7 +89,7 @@ class Expresser:
                 rows.append(row)
                 alleles.append(gene)
         for (_, cls), (rows, alleles) in carriers.items():
-            cls.express_all(alleles, newborn[rows])
+            cls.express_all(alleles, newborn if len(rows) == len(genomes) else newborn[rows])
 
     def _alleles(self, genome: "StrandGenome") -> tuple[Gene, ...]:
         """The gene expressed at each locus other than the synapses."""

@@ -1,5 +1,6 @@
-"""Genes: the `Gene` interface, and the genes that make a network."""
+"""Genes: the `Gene` interface, and the genes for networks and traits."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, Self
@@ -8,11 +9,13 @@ import attrs
 import numpy as np
 
 from alifekit.brains.plans import ConnectionPlan, LobePlan
+from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import parameter
 from alifekit.core.plugin import Plugin
 from alifekit.core.population import Creatures
 from alifekit.core.registry import check_name, name_of, register
+from alifekit.genetics.loci import HIGH, LOW, RATE, STEP, SYNAPSE_FIELDS, WIDTH
 
 
 @attrs.frozen(slots=False, kw_only=True)
@@ -21,15 +24,23 @@ class Gene(Plugin, ABC):
 
     Args:
         dominance: Of two alleles, the one with the higher dominance is expressed.
+        mutation_rate: The probability that `mutate` is applied to it at a birth.
+
+    A gene may declare columns as attributes, as other plugins do. They become the body's.
     """
 
     interface: ClassVar[str] = "gene"
     dominance: int = parameter(0, low=-1_000_000, high=1_000_000, kw_only=True)
+    mutation_rate: float = parameter(0.0, low=0, high=1, kw_only=True)
 
     @property
     def locus(self) -> str:
         """The name by which it pairs with its allele. By default, the class's name."""
         return name_of(type(self))
+
+    def mutate(self, rng: np.random.Generator) -> Self:
+        """Returns a changed copy at the same locus, usually made with `attrs.evolve`."""
+        raise NotImplementedError
 
     def tie(self, other: Self, rng: np.random.Generator) -> Self:
         """Returns what is expressed when two different alleles have the same dominance.
@@ -64,7 +75,28 @@ class NetworkGene(Gene):
 @register("lobe-gene")
 @attrs.frozen(slots=False)
 class LobeGene(NetworkGene, LobePlan):
-    """Makes a lobe: `LobeGene("Echo", Echo(), size=4)`. It takes the arguments of `LobePlan`."""
+    """Makes a lobe: `LobeGene("Echo", Echo(), size=4)`. It takes the arguments of `LobePlan`.
+
+    Args:
+        max_size: With a `mutation_rate`, a hidden lobe gains or loses a neuron, up to this size.
+    """
+
+    max_size: int | None = parameter(None, low=2, high=32, type=int, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.mutation_rate and not 0 < (self.size or 0) <= (self.max_size or 0):
+            raise SetupError(f"To mutate, the lobe {self.name!r} needs a size and a max_size.")
+
+    @property
+    def structures(self) -> list[LobePlan]:
+        sizes = range(1, (self.max_size or 0) + 1) if self.mutation_rate else ()
+        return [self.structure, *(attrs.evolve(self.structure, size=size) for size in sizes)]
+
+    def mutate(self, rng: np.random.Generator) -> Self:
+        assert self.size is not None and self.max_size is not None
+        sizes = [size for size in (self.size - 1, self.size + 1) if 1 <= size <= self.max_size]
+        return attrs.evolve(self, size=int(rng.choice(sizes)))
 
     @property
     def locus(self) -> str:
@@ -74,7 +106,17 @@ class LobeGene(NetworkGene, LobePlan):
 @register("connection-gene")
 @attrs.frozen(slots=False)
 class ConnectionGene(NetworkGene, ConnectionPlan):
-    """Joins two lobes: `ConnectionGene("Vision", "Echo")`. See `ConnectionPlan` for the rest."""
+    """Joins two lobes: `ConnectionGene("Vision", "Echo")`. See `ConnectionPlan` for the rest.
+
+    Args:
+        step: With a `mutation_rate`, the range shifts by a Gaussian step of this size.
+    """
+
+    step: float = parameter(0.1, low=0, kw_only=True)
+
+    def mutate(self, rng: np.random.Generator) -> Self:
+        shift = rng.normal(0, self.step)
+        return attrs.evolve(self, low=self.low + shift, high=self.high + shift)
 
     @property
     def locus(self) -> str:
@@ -94,12 +136,19 @@ class SynapseGene(NetworkGene):
         target: The neuron that it feeds, as `"Action.eat"`.
         low: The least starting weight.
         high: The greatest.
+        mutation_rate: The probability of a mutation at a birth. One moves `low` or `high` by a
+            Gaussian step or, 1 time in 21, scales this rate by a factor near 1.
+        step: The standard deviation of that step.
+        least_width: The range is never narrower. A step that would make it so bounces back.
     """
 
     source: str
     target: str
     low: float = parameter(-0.02)
     high: float = parameter(0.02)
+    mutation_rate: float = parameter(0.05, low=0, high=1, kw_only=True)
+    step: float = parameter(0.1, low=0, kw_only=True)
+    least_width: float = parameter(0.0, low=0, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         for end in (self.source, self.target):
@@ -109,7 +158,74 @@ class SynapseGene(NetworkGene):
             check_name(lobe, "lobe")
         if self.low > self.high:
             raise SetupError(f"{self.locus} has low={self.low} above high={self.high}.")
+        if self.high - self.low < self.least_width - 1e-9:
+            raise SetupError(f"{self.locus} is narrower than its least_width={self.least_width}.")
+
+    def mutate(self, rng: np.random.Generator) -> Self:
+        values = np.array([[getattr(self, name) for name in SYNAPSE_FIELDS]], float)
+        low, high, rate = mutate_synapses(values, rng)[0, [LOW, HIGH, RATE]].tolist()
+        return attrs.evolve(self, low=low, high=high, mutation_rate=rate)
 
     @property
     def locus(self) -> str:
         return f"{self.source}->{self.target}"
+
+
+def mutate_synapses(genes: Array, rng: np.random.Generator) -> Array:
+    """Applies one mutation, in place, to each synapse gene in `(n, fields)`."""
+    low, high, rate, step, width = (genes[:, field] for field in (LOW, HIGH, RATE, STEP, WIDTH))
+    which, draw = rng.integers(21, size=len(genes)), rng.standard_normal(len(genes))
+    new_width = np.abs(high - low + step * draw - width) + width
+    np.copyto(low, high - new_width, where=which < 10)
+    np.copyto(high, low + new_width, where=(which >= 10) & (which < 20))
+    np.copyto(rate, np.minimum(rate * np.exp(0.3 * draw), 1), where=which == 20)
+    return genes
+
+
+@register("trait-gene")
+@attrs.frozen
+class TraitGene(Gene):
+    """Sets a parameter of the body, a lobe or a learner: `TraitGene("q.rate", 0.5)`.
+
+    Where two alleles tie, their values are averaged.
+
+    Args:
+        path: A parameter declared with `ak.trait`. The population's name may be left off.
+        value: Its value. What is expressed is held within the parameter's own limits.
+        step: The standard deviation of a mutation. By default, a tenth of the first value.
+    """
+
+    path: str
+    value: float = attrs.field(converter=float)
+    step: float = attrs.field(
+        default=attrs.Factory(lambda self: abs(self.value) / 10 or 0.1, takes_self=True),
+        kw_only=True,
+    )
+    mutation_rate: float = parameter(0.05, low=0, high=1, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if not (math.isfinite(self.value) and 0 <= self.step < math.inf):
+            raise SetupError(f"{self.path} needs a finite value, and a finite step of 0 or more.")
+
+    @property
+    def locus(self) -> str:
+        return self.path
+
+    def mutate(self, rng: np.random.Generator) -> Self:
+        return attrs.evolve(self, value=self.value + rng.normal(0, self.step))
+
+    def tie(self, other: Self, rng: np.random.Generator) -> Self:
+        return attrs.evolve(self, value=(self.value + other.value) / 2)
+
+    def express(self, newborn: Creatures) -> None:
+        self.express_all([self] * len(newborn), newborn)
+
+    @classmethod
+    def express_all(cls, alleles: Sequence[Self], newborn: Creatures) -> None:
+        path = alleles[0].path
+        rule = newborn._kind.anatomy.traits.rules[path]
+        limits = (
+            -np.inf if rule.low is None else rule.low,
+            np.inf if rule.high is None else rule.high,
+        )
+        setattr(newborn, f"trait:{path}", np.clip([allele.value for allele in alleles], *limits))

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 # The rows of a strand's synapse array. All are NaN where the strand lacks the gene.
-SYNAPSE_FIELDS = ("low", "high", "dominance")
-LOW, HIGH, DOMINANCE = range(len(SYNAPSE_FIELDS))
+SYNAPSE_FIELDS = ("low", "high", "dominance", "mutation_rate", "step", "least_width")
+LOW, HIGH, DOMINANCE, RATE, STEP, WIDTH = range(len(SYNAPSE_FIELDS))
 
 
 class Loci:
@@ -19,6 +19,7 @@ class Loci:
         genes: The loci that hold gene objects.
         synapses: The loci that hold synapse genes.
         is_synapse: Which of `names` are synapses, `(loci,)`.
+        genes_before: For each place along the strand, how many gene objects lie before it.
     """
 
     def __init__(self, loci: Iterable[tuple[str, bool]]) -> None:
@@ -27,6 +28,7 @@ class Loci:
         self.genes = tuple(name for name, synapse in self.items if not synapse)
         self.synapses = tuple(name for name, synapse in self.items if synapse)
         self.is_synapse = np.array([synapse for _, synapse in self.items], bool)
+        self.genes_before = np.r_[0, np.cumsum(~self.is_synapse)]
         self._hash = hash(self.items)
 
     def __eq__(self, other: object) -> bool:

@@ -15,13 +15,13 @@ from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.genome import Genome
 from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain
-from alifekit.core.parameters import whole_number
+from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.plain import to_plain
-from alifekit.core.plugin import expect
+from alifekit.core.plugin import class_columns, expect, overrides
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
-from alifekit.genetics import expression
-from alifekit.genetics.genes import Gene, SynapseGene
+from alifekit.genetics import breeding, expression
+from alifekit.genetics.genes import Gene, SynapseGene, TraitGene
 from alifekit.genetics.loci import DOMINANCE, SYNAPSE_FIELDS, Loci
 
 Alleles = tuple[tuple[Gene | None, ...], ...]
@@ -37,7 +37,11 @@ class StrandGenome(Genome):
     Args:
         genes: The genes, in their order along the strand. Every strand gets all of them.
         ploidy: 1 or 2.
-        strands: In place of the other two, the genes of each strand.
+        crossover: With `"meiosis"`, each parent gives one strand, made by crossing its own two at a
+            random point, starting from either; haploid parents cross theirs with each other. With
+            `"splice"`, all the child's strands come from the first parent up to one point, and from
+            the second after it. A child follows its first parent in this.
+        strands: In place of `genes` and `ploidy`, the genes of each strand.
 
     Attributes:
         loci: The names and order of the loci.
@@ -48,14 +52,17 @@ class StrandGenome(Genome):
     loci: Loci
     objects: Alleles
     synapses: Array
+    crossover: str
 
     def __init__(
         self,
         genes: Iterable[Gene] = (),
         ploidy: int = 2,
         *,
+        crossover: str = "meiosis",
         strands: Iterable[Iterable[Gene]] | None = None,
     ) -> None:
+        Rule(str, choices=("meiosis", "splice")).check("crossover", crossover)
         genes = tuple(genes)
         if strands is None:
             strands = [genes] * whole_number("ploidy", ploidy, 1, 2)
@@ -72,7 +79,16 @@ class StrandGenome(Genome):
                     strand[:, column] = [getattr(found[locus], name) for name in SYNAPSE_FIELDS]
         synapses.setflags(write=False)
         objects = tuple(tuple(found.get(locus) for locus in loci.genes) for found in maps)
-        vars(self).update(loci=loci, objects=objects, synapses=synapses)
+        if objects[0] == objects[-1]:  # Breeding and expression skip work on identical strands.
+            objects = objects[:1] * len(objects)
+        vars(self).update(loci=loci, objects=objects, synapses=synapses, crossover=crossover)
+
+    def derive(self, loci: Loci, objects: Alleles, synapses: Array) -> Self:
+        """A genome like this one with other contents, which it takes as they are."""
+        synapses.setflags(write=False)
+        new = object.__new__(type(self))
+        vars(new).update(loci=loci, objects=objects, synapses=synapses, crossover=self.crossover)
+        return new
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise attrs.exceptions.FrozenInstanceError
@@ -120,10 +136,11 @@ class StrandGenome(Genome):
         if strand is not None:
             whole_number("strand", strand, 0, self.ploidy - 1)
         return type(self)(
+            crossover=self.crossover,
             strands=[
                 {**_by_locus(old), **new}.values() if strand in (None, number) else old
                 for number, old in enumerate(self.strands)
-            ]
+            ],
         )
 
     def without(self, *loci: str) -> Self:
@@ -136,19 +153,39 @@ class StrandGenome(Genome):
             within = [*lobes, "->".join(lobes)] if len(lobes) == 2 else []
             return {gene.locus, *within}.isdisjoint(loci)
 
-        return type(self)(strands=[filter(kept, strand) for strand in self.strands])
+        return type(self)(crossover=self.crossover, strands=[filter(kept, s) for s in self.strands])
 
     def parameters(self) -> dict[str, Any]:
-        return {"strands": self.strands}
+        return {"crossover": self.crossover, "strands": self.strands}
 
     @cached_property
     def digest(self) -> bytes:
-        text = json.dumps([self.loci.names, to_plain(self.objects)], sort_keys=True)
+        text = json.dumps([self.crossover, self.loci.names, to_plain(self.objects)], sort_keys=True)
         return hashlib.sha256(text.encode() + self.synapses.tobytes()).digest()
 
     @classmethod
     def design(cls, founders: Sequence[Self], brain: Brain | None) -> Brain:
+        if len({genome.ploidy for genome in founders}) > 1:
+            raise SetupError("Haploid and diploid genomes cannot be one population.")
         return expression.design(founders, brain)
+
+    @classmethod
+    def recombine(
+        cls, firsts: Sequence[Self], seconds: Sequence[Self], rng: np.random.Generator
+    ) -> list[Self]:
+        return breeding.recombine(firsts, seconds, rng)
+
+    @classmethod
+    def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
+        return breeding.mutated(genomes, rng)
+
+    @classmethod
+    def trait_paths(cls, founders: Sequence[Self]) -> Sequence[str]:
+        return list({g.path: None for g in _examples(founders) if isinstance(g, TraitGene)})
+
+    @classmethod
+    def body_columns(cls, founders: Sequence[Self]) -> Mapping[str, Column]:
+        return {k: v for gene in _examples(founders) for k, v in class_columns(gene).items()}
 
     def columns(self, layout: Layout) -> Mapping[str, Column]:
         return {"expressed": Column(None)}
@@ -161,11 +198,20 @@ class StrandGenome(Genome):
         return expression.Expresser(self.brain, self.rng)
 
 
+def _examples(genomes: Sequence[StrandGenome]) -> Iterable[Gene]:
+    """One gene of each class at each locus."""
+    strands = {id(strand): strand for genome in genomes for strand in genome.objects}
+    genes = {id(gene): gene for strand in strands.values() for gene in strand if gene is not None}
+    return {(gene.locus, type(gene)): gene for gene in genes.values()}.values()
+
+
 def _by_locus(genes: Iterable[Gene]) -> dict[str, Gene]:
     found: dict[str, Gene] = {}
     for gene in genes:
         if expect(gene, Gene, "Each gene").locus in found:
             raise SetupError(f"One strand cannot have two genes at the locus {gene.locus!r}.")
+        if gene.mutation_rate and not overrides(gene, "mutate", Gene):
+            raise SetupError(f"{type(gene).__name__} has a mutation_rate, but no mutate method.")
         found[gene.locus] = gene
     return found
 

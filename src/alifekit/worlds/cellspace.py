@@ -10,7 +10,7 @@ from alifekit.core.arrays import Array, every
 from alifekit.core.batch import ALL, Batch
 from alifekit.core.columns import Column
 from alifekit.core.engine import Engine
-from alifekit.core.errors import BatchError, NoRoomError, SetupError
+from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupError, unknown
 from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectType
 from alifekit.core.space import Space
@@ -119,6 +119,19 @@ class CellSpace(Space):
         """The number of the kind of object on each cell, whoever stands on it."""
         return self._under.take(cells)
 
+    def column_at(self, cells: Array, column: str, default: float = 0) -> Array:
+        """A column of whatever is seen on each cell, as float32; `default` if that lacks it."""
+        kinds = [kind for kind in self.engine.kinds if column in kind.mounts[0].names]
+        if not kinds:
+            known = {name: None for kind in self.engine.kinds for name in kind.mounts[0].names}
+            raise ColumnError(unknown("column", column, known))
+        seen, values = self.kind_at(cells), np.full(len(cells), default, np.float32)
+        for kind in kinds:
+            here = (seen == kind.index).nonzero()[0]
+            if len(here) and len(kind):
+                values[here] = kind.table[column].take(self.rows_at(kind, cells[here]), mode="clip")
+        return values
+
     def face(self, creatures: Batch, headings: Array | int) -> None:
         """Sets the creatures' headings. Numbers wrap, so -1 is the last heading."""
         self._ahead.clear()
@@ -183,7 +196,10 @@ class CellSpace(Space):
 
     def locate(self, coordinates: Any, replicas: Array) -> Array:
         known = self._world.coordinates(np.arange(self.area))
-        wanted = np.asarray(coordinates, float)
+        try:
+            wanted = np.asarray(list(coordinates), float)
+        except (TypeError, ValueError):
+            wanted = np.zeros(1)
         if wanted.size and wanted.shape[1:] != (len(known),):
             raise SetupError(
                 f"at must be a list of {len(known)}-number coordinates, like [(0, 1)]."
@@ -223,6 +239,43 @@ class CellSpace(Space):
             self._top[cells[requests]] = kind.index
             won[requests] = True
         return won, cells[won]
+
+    def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
+        rng = self.engine.stream(f"world.placing.{kind.name}")
+        options = self._links.reshape(-1, self.directions)[places.T]
+        ranks = rng.random(options.shape) + np.arange(len(places))[:, None]
+        shape = places.shape[1], len(places) * self.directions
+        options, ranks = options.reshape(shape), ranks.reshape(shape)
+        if on_it:
+            options, ranks = np.c_[places[0], options], np.c_[np.full(shape[0], -1), ranks]
+        cells, left = np.full(shape[0], -1), np.arange(shape[0])
+        while len(left):  # Those who lose a cell to another try their next choice.
+            open_ranks = np.where(self._top[options[left]] == GROUND, ranks[left], np.inf)
+            hopeful = np.isfinite(open_ranks).any(axis=1)
+            left = left[hopeful]
+            wanted = options[left, open_ranks[hopeful].argmin(axis=1)]
+            won = np.ones(len(left), bool)
+            won[self._contest(wanted, rng)] = False
+            cells[left[won]] = wanted[won]
+            self._top[wanted[won]] = kind.index
+            left = left[~won]
+        return cells >= 0, cells[cells >= 0]
+
+    def places(self, batch: Batch) -> Array:
+        return np.array(batch.cell)
+
+    def pairs(self, batch: Batch, reach: int) -> Array:
+        homes, links = self.places(batch), self._links.reshape(-1, self.directions)
+        owners, cells, found = np.arange(len(homes)), homes, []
+        self._scratch[homes] = owners
+        for step in range(reach):
+            if step > 1:  # Many walks end on one cell, and their number would explode.
+                owners, cells = np.divmod(np.unique(owners * len(links) + cells), len(links))
+            owners, cells = owners.repeat(self.directions), links.take(cells, axis=0).ravel()
+            others = self._scratch.take(cells)  # Stale wherever nobody is, which `homes` shows.
+            met = (homes.take(others, mode="clip") == cells) & (owners < others)
+            found.append(owners[met] * len(homes) + others[met])
+        return np.array(np.divmod(np.unique(np.concatenate(found)), max(len(homes), 1)))
 
     def release(self, kind: Kind, places: Array) -> None:
         self._vacate(places)

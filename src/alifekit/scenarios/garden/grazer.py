@@ -7,8 +7,7 @@ import alifekit as ak
 DRIVES = (ak.Need("satiation", fatal="starvation"), ak.Need("stimulation"), ak.Feeling("pain"))
 ACTIONS = (ak.Forward(), ak.Turn("left", -1), ak.Turn("right", 1), ak.Eat(), ak.Play())
 _KINDS = ("dirt", "grass", "ball", "rock", "creature")
-
-Range = tuple[float, float]
+MUTATION_STEP = 0.5
 
 
 @ak.register("grazer")
@@ -18,11 +17,9 @@ class Grazer(ak.Creature):
 
     default_name = "creature"
 
-    drives: tuple[ak.Drive, ...] = attrs.field(default=DRIVES, converter=tuple[ak.Drive, ...])
-    senses: tuple[ak.Sense, ...] = attrs.field(
-        default=(ak.Vision(), ak.Urges()), converter=tuple[ak.Sense, ...]
-    )
-    actions: tuple[ak.Action, ...] = attrs.field(default=ACTIONS, converter=tuple[ak.Action, ...])
+    drives: tuple[ak.Drive, ...] = DRIVES
+    senses: tuple[ak.Sense, ...] = (ak.Vision(), ak.Urges())
+    actions: tuple[ak.Action, ...] = ACTIONS
     reward_scale: float = ak.parameter(30.0, "the size of a good reward", low=1e-9, kw_only=True)
     frustration: float = ak.trait(1.0, "stimulation lost by an action that does nothing")
 
@@ -30,7 +27,15 @@ class Grazer(ak.Creature):
         creatures.stimulation -= self.frustration
 
     def default_genome(self) -> ak.StrandGenome:
-        return genome()
+        """`garden.genome()`, with a lobe and a connection to Action for each further sense."""
+        senses = [name for name, part in self.parts().items() if isinstance(part, ak.Sense)]
+        usual = ("Vision", "Drive")
+        extra = [name for name in senses if name not in usual]
+        return (
+            genome()
+            .without(*(name for name in usual if name not in senses))
+            .with_genes(*map(ak.LobeGene, extra), *(ak.ConnectionGene(n, "Action") for n in extra))
+        )
 
 
 def genome(*, stm: bool = True, ploidy: int = 2) -> ak.StrandGenome:
@@ -71,7 +76,10 @@ def _genome(
     ploidy: int,
 ) -> ak.StrandGenome:
     def synapse(link: ak.ConnectionGene, source: str, action: str) -> ak.SynapseGene:
-        return ak.SynapseGene(f"{link.source}.{source}", f"Action.{action}", link.low, link.high)
+        width = link.high - link.low
+        ends = f"{link.source}.{source}", f"Action.{action}"
+        step = width if link.bias_only else MUTATION_STEP
+        return ak.SynapseGene(*ends, link.low, link.high, step=step, least_width=min(width, 0.01))
 
     actions = [action.name for action in ACTIONS]
     genes: list[ak.Gene] = [ak.LobeGene("Vision"), ak.LobeGene("Drive"), ak.LobeGene("Action")]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import attrs
 import numpy as np
@@ -12,6 +12,7 @@ from alifekit.scenarios.garden.grazer import Grazer, classic_genome, genome, scr
 from alifekit.scenarios.garden.things import Ball, Grass, Rock
 
 _LEARNERS = ("q", "enac", "none")
+_BIRTHS = ("mating", "none", "replace")
 _CHOICES = ("softmax", "argmax")
 
 
@@ -27,9 +28,16 @@ class _Garden(ak.Scenario):
     grass: float = ak.parameter(0.08, "the share of cells with grass", low=0, high=1)
     balls: float = ak.parameter(0.02, "the share of cells with a ball", low=0, high=1)
     rocks: float = ak.parameter(0.05, "the share of cells with a rock", low=0, high=1)
-    births: str = ak.parameter(
-        "none", "replace gives a founder for each death", choices=("none", "replace")
+    births: str = ak.parameter("mating", "replace gives a founder for each death", choices=_BIRTHS)
+    regrowth: int = ak.parameter(50, "with mating, ticks until eaten grass reappears", low=0)
+    maturity: int = ak.parameter(400, "with mating, the least age of a parent", low=0)
+    max_age: int = ak.parameter(3000, "with mating, the age at which a creature dies", low=1)
+    birth_cost: float = ak.parameter(
+        50.0, "with mating, each parent's satiation for a child", low=0
     )
+    ploidy: int = ak.parameter(2, "strands in a genome", choices=(1, 2))
+    crossover: str = ak.parameter("meiosis", "how strands mix", choices=("meiosis", "splice"))
+    ranges: str | None = ak.parameter(None, "a CSV file of the founders' synapse ranges", type=str)
     brain: str = ak.parameter(
         "network", "random and scripted are controls", choices=("network", "random", "scripted")
     )
@@ -55,23 +63,30 @@ class _Garden(ak.Scenario):
 
     def make(self, seed: int | None) -> ak.GridWorld:
         world = ak.GridWorld((self.size, self.size), seed=seed, replicas=self.replicas)
-        world.scatter(Grass(), density=self.grass)
+        world.scatter(Grass(regrowth=self.regrowth * (self.births == "mating")), density=self.grass)
         world.scatter(Ball(), density=self.balls)
         world.scatter(Rock(), density=self.rocks)
-        body = Grazer(life=ak.Replace()) if self.births == "replace" else Grazer()
+        mating = ak.Mating(self.maturity, self.max_age, cost=self.birth_cost)
+        body = Grazer(life={"mating": mating, "replace": ak.Replace()}.get(self.births))
         if self.brain == "network":
             explores = self.learner == "enac" and self.choice == "argmax"
             brain = ak.NetworkBrain(
                 choice=self.choice, temperature=self.temperature, noise=self.noise * explores
             )
             learners = [] if self.learner == "none" else [ak.lookup(self.learner, ak.Learner)()]
+            founder = ak.StrandGenome(strands=self.founder().strands, crossover=self.crossover)
+            if self.ranges is not None:
+                founder = ak.read_ranges(self.ranges, founder)
             world.populate(
-                body, count=self.creatures, genome=self.founder(), brain=brain, learners=learners
+                body, count=self.creatures, genome=founder, brain=brain, learners=learners
             )
         else:
             control = ak.RandomBrain() if self.brain == "random" else script()
             world.populate(body, count=self.creatures, brain=control)
         return world
+
+    def for_trials(self, replicas: int) -> Self:
+        return attrs.evolve(self, replicas=replicas, creatures=1, births="none")
 
     def measures(self, world: ak.World) -> Mapping[str, ak.Ratio]:
         population = world.populations["creature"]
@@ -88,6 +103,9 @@ class _Garden(ak.Scenario):
             "meals_per_100_steps": ak.Ratio(100 * tally.count("eat", "grass", True), steps),
             "plays_per_100_steps": ak.Ratio(100 * tally.count("play", "ball", True), steps),
             "rock_bite_rate": ak.Ratio(tally.count("eat", "rock"), tally.count(target="rock")),
+            "mean_generation": ak.Ratio(total(living.generation), total(None)),
+            "heterozygosity": ak.heterozygosity(population),
+            "gene_diversity": ak.heterozygosity(population, expected=True),
         }
 
 
@@ -97,7 +115,7 @@ class Garden(_Garden):
     """Grazers learn to eat grass, play with balls and leave rocks alone."""
 
     def founder(self) -> ak.StrandGenome:
-        return genome(stm=self.stm)
+        return genome(stm=self.stm, ploidy=self.ploidy)
 
 
 @ak.register("garden-classic")
@@ -110,9 +128,10 @@ class ClassicGarden(_Garden):
     grass: float = ak.parameter(17 / 64, "the share of cells with grass", low=0, high=1)
     balls: float = ak.parameter(2 / 64, "the share of cells with a ball", low=0, high=1)
     rocks: float = ak.parameter(1 / 64, "the share of cells with a rock", low=0, high=1)
+    births: str = ak.parameter("none", "replace gives a founder for each death", choices=_BIRTHS)
     learner: str = ak.parameter("enac", "how a network learns", choices=_LEARNERS)
     choice: str = ak.parameter("argmax", "how a network picks its action", choices=_CHOICES)
     temperature: float = ak.parameter(0.6, "the randomness of a softmax choice", low=1e-6)
 
     def founder(self) -> ak.StrandGenome:
-        return classic_genome(stm=self.stm)
+        return classic_genome(stm=self.stm, ploidy=self.ploidy)

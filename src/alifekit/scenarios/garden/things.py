@@ -11,10 +11,11 @@ class Grass(ak.ObjectType):
     """Food. It reappears on random dirt when eaten."""
 
     food: float = ak.parameter(30.0, "satiation for eating it")
+    regrowth: int = ak.parameter(0, "ticks until it reappears", low=0)
 
     def on_eat(self, event: ak.Event) -> None:
         event.actors.satiation += self.food
-        event.targets.respawn()
+        event.targets.respawn(after=self.regrowth)
 
 
 @ak.register("ball")

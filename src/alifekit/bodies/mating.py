@@ -1,0 +1,89 @@
+"""The life cycle in which neighbours mate, and the old die."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array, expect_shape
+from alifekit.core.body import LifeCycle
+from alifekit.core.columns import Column
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.layout import Layout
+from alifekit.core.parameters import parameter, trait
+from alifekit.core.population import Creatures
+from alifekit.core.registry import register
+
+
+@register("mating")
+@attrs.frozen
+class Mating(LifeCycle):
+    """Two mature, well-fed neighbours who accept each other have one child, beside one of them.
+
+    Any two can mate, at most once a tick. A birth for which there is no room costs nothing.
+    Override `accepts` for mate choice.
+
+    Args:
+        maturity: The least age of a parent.
+        max_age: The age at which a creature dies.
+        drive: The drive that pays for a child.
+        threshold: The least level of that drive for mating. It is never below `cost`.
+        cost: What each parent pays.
+        reach: How many steps apart mates can be.
+    """
+
+    maturity: float = trait(400, "the least age of a parent", low=0)
+    max_age: float = trait(3000, "the age at which a creature dies", low=1)
+    drive: str = parameter("satiation", "the drive that pays for a child")
+    threshold: float = trait(120, "the least level of that drive for mating")
+    cost: float = trait(50, "what each parent pays", low=0)
+    reach: int = parameter(2, "how many steps apart mates can be", low=1, high=10)
+
+    def columns(self, layout: Layout) -> dict[str, Column]:
+        if self.drive not in (drives := self.population.anatomy.drives):
+            raise UnknownNameError(f"Mating needs a drive. {unknown('drive', self.drive, drives)}")
+        return {}
+
+    def accepts(self, choosers: Creatures, suitors: Creatures) -> Array:
+        """Hook: the probability, `(n,)`, that each chooser accepts its suitor in this tick.
+
+        It is asked of both sides of every possible pair, so a creature may be in several rows.
+        """
+        return np.ones(len(choosers))
+
+    def cull(self, creatures: Creatures) -> None:
+        if len(old := (creatures.age >= self.max_age).nonzero()[0]):
+            creatures[old].kill("old age")
+
+    def breed(self, creatures: Creatures) -> None:
+        level, cost = getattr(creatures, self.drive), np.broadcast_to(self.cost, len(creatures))
+        ready = (creatures.age >= self.maturity) & (level >= np.maximum(self.threshold, self.cost))
+        rows = ready.nonzero()[0]
+        if len(rows) < 2:
+            return
+        pairs = rows[self.world.space.pairs(creatures[rows], self.reach)]
+        if pairs.size:
+            pairs = self._match(self._willing(creatures, pairs), len(creatures))
+            born = self.population.give_birth(creatures[pairs[0]], creatures[pairs[1]])
+            parents = pairs[:, born].ravel()
+            level[parents] -= cost[parents]
+
+    def _willing(self, creatures: Creatures, pairs: Array) -> Array:
+        choosers, suitors = pairs.ravel(), pairs[::-1].ravel()
+        self.population.focus(choosers)
+        answer: Any = self.accepts(creatures[choosers], creatures[suitors])
+        self.population.focus()
+        odds = expect_shape(answer, choosers.shape, f"{type(self).__name__}.accepts")
+        if not ((odds >= 0) & (odds <= 1)).all():
+            raise SetupError(f"{type(self).__name__}.accepts must return numbers from 0 to 1.")
+        agreed = (self.rng.random(len(odds)) < odds).reshape(2, -1)
+        return pairs[:, agreed[0] & agreed[1]]
+
+    def _match(self, pairs: Array, count: int) -> Array:
+        """Keeps the pairs that come first, in a random order, for both of their members."""
+        rank = self.rng.permutation(pairs.shape[1])
+        first = np.full(count, len(rank))
+        np.minimum.at(first, pairs.ravel(), np.tile(rank, 2))
+        pairs = pairs[:, (first[pairs] == rank).all(axis=0)]
+        # Which parent comes first matters to crossover and to where the child is put.
+        return np.where(self.rng.random(pairs.shape[1]) < 0.5, pairs, pairs[::-1])

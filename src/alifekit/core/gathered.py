@@ -1,0 +1,120 @@
+"""A copy of some rows of a column that passes writes on to the column."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.errors import BatchError
+
+if TYPE_CHECKING:
+    from alifekit.core.batch import Batch
+
+
+def check_cast(value: Array, column: Array, name: str) -> None:
+    """Refuses values that a column's type cannot hold."""
+    if value.dtype.kind in "iu" and column.dtype.kind in "iu":
+        limits = np.iinfo(column.dtype)
+        if value.size and not limits.min <= int(value.min()) <= int(value.max()) <= limits.max:
+            raise BatchError(f"The column {name!r} holds only {limits.min} to {limits.max}.")
+    elif not np.can_cast(value.dtype, column.dtype, "same_kind"):
+        raise BatchError(
+            f"The column {name!r} holds {column.dtype}, so writing {value.dtype} would lose data. "
+            "For fractions, declare it with a float default such as 0.0."
+        )
+
+
+def _in_place(ufunc: np.ufunc) -> Any:
+    def operate(self: "Gathered", operand: Any) -> Any:
+        if self.source is None or self.is_part:
+            return ufunc(self, operand, out=self)
+        batch, name, buffer = self.source
+        buffer[...] = batch._apply(name, ufunc, operand)
+        batch._kind.engine.last_write = self
+        return self
+
+    return operate
+
+
+class Gathered(np.ndarray[Any, Any]):
+    """Behaves as a view of the column would: slices of it write through, and selections are copies.
+
+    It is flagged read-only, so that every way of writing that is not handled here raises.
+    """
+
+    source: "tuple[Batch, str, Array] | None" = None
+    is_part = False
+
+    __iadd__ = _in_place(np.add)
+    __isub__ = _in_place(np.subtract)
+    __imul__ = _in_place(np.multiply)
+    __itruediv__ = _in_place(np.true_divide)
+    __ior__ = _in_place(np.bitwise_or)
+    __iand__ = _in_place(np.bitwise_and)
+
+    @classmethod
+    def of(cls, buffer: Array, batch: "Batch", name: str) -> "Gathered":
+        """Wraps the values that have just been gathered from a batch's column."""
+        values = buffer.view(cls)
+        values.source = batch, name, buffer
+        values.setflags(write=False)
+        return values
+
+    def is_of(self, batch: "Batch", name: str) -> bool:
+        """Whether these are the values of that column of that batch."""
+        return self.source is not None and self.source[0] is batch and self.source[1] == name
+
+    def __getitem__(self, key: Any) -> Any:
+        values = self.view(np.ndarray)[key]
+        if self.source and isinstance(values, np.ndarray) and np.may_share_memory(values, self):
+            part = values.view(Gathered)
+            part.source, part.is_part = self.source, True
+            return part
+        return values
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if self.source is None:
+            return super().__setitem__(key, value)
+        batch, name, buffer = self.source
+        if not buffer.dtype.hasobject:
+            value = np.array(value)
+            check_cast(value, buffer, name)
+        single = isinstance(key, int | np.integer)  # Perhaps half of `meat[0] -= 1`.
+        if buffer.ndim == 1 and not (self.is_part or single):
+            setattr(batch[np.arange(len(self))[key]], name, value)
+            buffer[...] = batch._current(name)
+        else:
+            self._edit(lambda values: values.__setitem__(key, value))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+        target = inputs[0] if method == "at" else options.get("out", (None,))[0]
+        plain = [x.view(np.ndarray) if type(x) is Gathered else x for x in inputs]
+        if type(options.get("where")) is Gathered:
+            options["where"] = options["where"].view(np.ndarray)
+        if type(target) is not Gathered:
+            return getattr(ufunc, method)(*plain, **options)
+        result = np.array(target)
+        if method == "at":
+            ufunc.at(result, *plain[1:])
+        else:
+            getattr(ufunc, method)(*plain, **{**options, "out": result})
+        target[...] = result
+        return target
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.array(self).__reduce_ex__(protocol)
+
+    def _edit(self, change: Callable[[Array], None]) -> None:
+        """Applies a change to the column's present values, and stores them."""
+        assert self.source is not None
+        batch, name, buffer = self.source
+        batch._refuse_repeats(name)
+        buffer[...] = batch._current(name)
+        values = self.view(np.ndarray)
+        values.setflags(write=True)
+        change(values)
+        setattr(batch, name, buffer)

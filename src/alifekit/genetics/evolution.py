@@ -1,0 +1,217 @@
+"""The generational algorithm: try all genomes, select, breed, and start again."""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array, expect_shape
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.founding import refound
+from alifekit.core.genome import Genome
+from alifekit.core.observer import Observer
+from alifekit.core.parameters import check_names, parameter, whole_number
+from alifekit.core.plugin import expect
+from alifekit.core.population import Creatures, Population
+from alifekit.core.registry import lookup
+from alifekit.core.scenario import Scenario
+from alifekit.core.world import World, fixed_seed
+from alifekit.genetics.selection import Selection, Tournament, ranking
+
+Fitness = Callable[[Creatures], Array]
+
+
+def _selection(value: Selection | str) -> Selection:
+    found = lookup(value, Selection)() if isinstance(value, str) else value
+    return expect(found, Selection, "selection")
+
+
+@attrs.frozen(kw_only=True)
+class Settings:
+    """The parameters of an `Evolution`.
+
+    Args:
+        size: The genomes in a generation.
+        ticks: The length of a trial.
+        shared: Whether all live in one world, or each alone in its own replica.
+        selection: A `Selection`, or its name: `"tournament"`, `"truncation"` or `"proportional"`.
+        elite: How many of the best go on unchanged. They are tried again like the rest.
+        sexual: Whether a child has two parents, or is a mutated copy of one.
+        fitness: A column's name, or a function of a batch. By default, the scenario's.
+        population: Which population evolves, where the scenario has several.
+    """
+
+    size: int = parameter(60, low=2, high=1_000_000)
+    ticks: int = parameter(1000, low=1)
+    shared: bool = parameter(False)
+    selection: Selection = attrs.field(default=Tournament(), converter=_selection)
+    elite: int = parameter(1, low=0)
+    sexual: bool = parameter(True)
+    fitness: Fitness | str | None = None
+    population: str | None = parameter(None, type=str)
+
+    def __attrs_post_init__(self) -> None:
+        if self.elite >= self.size:
+            raise SetupError(f"elite={self.elite} leaves no room for children in size={self.size}.")
+
+
+class Evolution:
+    """A generational run. Each generation lives in a new world, in which nobody breeds.
+
+    Args:
+        scenario: Builds the worlds.
+        seed: Fixes every random draw. If None, one is drawn.
+        genomes: The first generation, repeated to fill it. By default, the scenario's founders.
+        **settings: See `Settings`. The scenario may have defaults of its own.
+
+    Attributes:
+        genomes: The generation that was tried last or, before any trial, the first.
+        fitness: Their scores, `(size,)`.
+        mean_fitness: The mean score of each generation so far.
+        best_fitness: The highest score of each.
+        world: The world of the last trial.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        *,
+        seed: int | None = None,
+        genomes: Genome | Sequence[Genome] | None = None,
+        **settings: Any,
+    ) -> None:
+        self.scenario, self.seed = expect(scenario, Scenario, "scenario"), fixed_seed(seed)
+        check_names(Settings, settings)
+        self.settings = Settings(**{**scenario.evolution, **settings})
+        self.mean_fitness: list[float] = []
+        self.best_fitness: list[float] = []
+        self._trials = scenario.for_trials(1 if self.settings.shared else self.settings.size)
+        if genomes is None:
+            genomes = self._population(self._trials.build(self._seed(0))).founders
+        first = [genomes] if isinstance(genomes, Genome) else list(genomes)
+        if not first:
+            raise SetupError("There is nothing to evolve: these creatures have no genomes.")
+        self.genomes: list[Any] = [first[row % len(first)] for row in range(self.settings.size)]
+        self.fitness: Array = np.zeros(0)
+        self.world: World | None = None
+        self._totals: Counter[str] = Counter()
+        self._actions: Counter[str] = Counter()
+        self._seconds = 0.0
+
+    @property
+    def generation(self) -> int:
+        """How many generations have been tried."""
+        return len(self.mean_fitness)
+
+    @property
+    def best(self) -> Any:
+        """The fittest genome of the last trial."""
+        if not self.generation:
+            raise SetupError("No generation has been tried yet. Call run() first.")
+        return self.genomes[int(self.fitness.argmax())]
+
+    def run(self, generations: int) -> "Evolution":
+        """Tries that many more generations. If it is interrupted, it can go on from there."""
+        for _ in range(whole_number("generations", generations)):
+            start = time.perf_counter()
+            genomes = self._children() if self.generation else self.genomes
+            world, fitness = self._try(genomes)
+            self.genomes, self.fitness, self.world = genomes, fitness, world
+            self.mean_fitness.append(float(fitness.mean()))
+            self.best_fitness.append(float(fitness.max()))
+            tallies = [population.tally for population in world.populations.values()]
+            self._totals.update(
+                ticks=world.tick,
+                creature_steps=sum(int(tally.actions.sum()) for tally in tallies),
+                deaths=sum(int(tally.deaths.sum()) for tally in tallies),
+            )
+            self._actions.update(dict(world.action_counts))
+            self._seconds += time.perf_counter() - start
+        return self
+
+    def summary(self) -> dict[str, Any]:
+        """As `World.summary`. Counts are sums; `alive` and the measures are the last trial's."""
+        last = (self.world or self._trials.build(self._seed(0))).summary()
+        digest = hashlib.sha256(last["fingerprint"].encode() + self.fitness.tobytes())
+        for genome in self.genomes:
+            digest.update(genome.digest)
+        return {
+            **last,
+            **self._totals,
+            "seed": self.seed,
+            "seconds": self._seconds,
+            "births": max(self.generation - 1, 0) * (self.settings.size - self.settings.elite),
+            "action_counts": dict(self._actions),
+            "fingerprint": digest.hexdigest(),
+            "stopped": None,
+            "mean_fitness": self.mean_fitness,
+            "best_fitness": self.best_fitness,
+        }
+
+    def _seed(self, purpose: int) -> int:
+        # A generation's draws depend on nothing but the seed and its number.
+        sequence = np.random.SeedSequence(self.seed, spawn_key=(purpose, self.generation))
+        return int(sequence.generate_state(1, np.uint64)[0])
+
+    def _population(self, world: World) -> Population:
+        if self.settings.population is None and len(world.populations) != 1:
+            names = ", ".join(world.populations) or "none"
+            raise SetupError(f"Name the population that evolves. The scenario has: {names}.")
+        return world.populations[self.settings.population or next(iter(world.populations))]
+
+    def _try(self, genomes: list[Any]) -> tuple[World, Array]:
+        world = self._trials.build(self._seed(0))
+        population = self._population(world)
+        if world.replicas != (1 if self.settings.shared else len(genomes)):
+            raise SetupError(f"{type(self.scenario).__name__} does not build the replicas asked.")
+        population.sterile = True
+        refound(population, genomes)
+        judge = _Judge(population, self.settings.fitness or self.scenario.fitness)
+        world.observe(judge)
+        world.run(self.settings.ticks)
+        judge.died(population.members)
+        world.engine.observers.remove(judge)
+        return world, judge.scores
+
+    def _children(self) -> list[Any]:
+        settings, rng = self.settings, np.random.default_rng(self._seed(1))
+        count = settings.size - settings.elite
+        elite = [self.genomes[row] for row in ranking(self.fitness, rng)[: settings.elite]]
+        chosen = settings.selection.choose(self.fitness, count * (1 + settings.sexual), rng)
+        parents = [self.genomes[row] for row in chosen]
+        seconds = parents[count:] if settings.sexual else None
+        return [*elite, *type(parents[0]).offspring(parents[:count], seconds, rng)]
+
+
+class _Judge(Observer):
+    """Scores each founder of a trial when it dies, or when the trial ends."""
+
+    def __init__(self, population: Population, fitness: Fitness | str) -> None:
+        self._name, self._fitness = population.name, fitness
+        table = population.table
+        dealt = table["id"][np.lexsort((table["id"], table["replica"]))]
+        self._slots = {identity: slot for slot, identity in enumerate(dealt.tolist())}
+        self.scores = np.zeros(len(dealt))
+        if isinstance(fitness, str) and fitness not in population.mounts[0].names:
+            raise UnknownNameError(unknown("column", fitness, population.mounts[0].names))
+
+    def died(self, creatures: Creatures) -> None:
+        if creatures.kind != self._name or not len(creatures):
+            return
+        fitness = self._fitness
+        scores = getattr(creatures, fitness) if isinstance(fitness, str) else fitness(creatures)
+        scores = expect_shape(scores, (len(creatures),), "The fitness")
+        if scores.dtype.kind not in "biuf" or not np.isfinite(scores).all():
+            raise SetupError("The fitness must be a finite number for every creature.")
+        for identity, score in zip(creatures.id.tolist(), scores.tolist(), strict=True):
+            if identity in self._slots:
+                self.scores[self._slots[identity]] = score
+
+
+def evolve(scenario: Scenario, generations: int, **options: Any) -> Evolution:
+    """Makes an `Evolution` with these options, and runs it."""
+    return Evolution(scenario, **options).run(generations)

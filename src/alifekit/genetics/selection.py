@@ -1,0 +1,63 @@
+"""Ways to choose parents by fitness."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.parameters import parameter
+from alifekit.core.plugin import Plugin
+from alifekit.core.registry import register
+
+
+class Selection(Plugin, ABC):
+    """Chooses the parents of the next generation."""
+
+    interface: ClassVar[str] = "selection"
+
+    @abstractmethod
+    def choose(self, fitness: Array, count: int, rng: np.random.Generator) -> Array:
+        """Returns `count` indices into the `(n,)` fitnesses, with repeats."""
+
+
+def ranking(fitness: Array, rng: np.random.Generator) -> Array:
+    """The indices from the fittest to the least fit, with ties in random order."""
+    return np.lexsort((rng.random(len(fitness)), -fitness))
+
+
+@register("truncation")
+@attrs.frozen
+class Truncation(Selection):
+    """Draws evenly from the best share of the population."""
+
+    share: float = parameter(0.25, "the share that may breed", low=1e-9, high=1)
+
+    def choose(self, fitness: Array, count: int, rng: np.random.Generator) -> Array:
+        best = max(math.ceil(round(self.share * len(fitness), 9)), 1)
+        return rng.choice(ranking(fitness, rng)[:best], count)
+
+
+@register("tournament")
+@attrs.frozen
+class Tournament(Selection):
+    """Takes the fittest of a few drawn at random, with replacement. The first drawn wins a tie."""
+
+    size: int = parameter(3, "how many are drawn", low=1, high=1000)
+
+    def choose(self, fitness: Array, count: int, rng: np.random.Generator) -> Array:
+        drawn = rng.integers(len(fitness), size=(count, self.size))
+        winners: Array = drawn[np.arange(count), fitness[drawn].argmax(axis=1)]
+        return winners
+
+
+@register("proportional")
+@attrs.frozen
+class Proportional(Selection):
+    """Draws in proportion to fitness. If any is negative, all are first raised to make it 0."""
+
+    def choose(self, fitness: Array, count: int, rng: np.random.Generator) -> Array:
+        odds = fitness - min(fitness.min(), 0)
+        return rng.choice(len(odds), count, p=odds / odds.sum() if odds.any() else None)
