@@ -211,3 +211,97 @@ def test_a_bad_brain_output_is_refused(output):
 
     with pytest.raises(ak.BatchError, match=r"'Action', Broken.think must return"):
         draw(">..", "...", "...", brain=Broken()).step()
+
+
+def test_a_subclass_changes_a_default_with_or_without_an_annotation():
+    @attrs.frozen
+    class Clover(garden.Grass):
+        food = 60.0
+        regrowth: int = 5
+
+    class Undecorated(garden.Grass):
+        food = 60.0
+
+    assert (Clover().food, Clover().regrowth) == (60, 5)
+    with pytest.raises(ak.SetupError, match="regrowth must be"):
+        Clover(regrowth=-1)
+    with pytest.raises(ak.SetupError, match=r"needs @attrs\.frozen"):
+        draw(">..", "...", "...", things={"u": Undecorated()})
+
+
+def test_the_last_word_on_a_leaving_object_stands():
+    @attrs.frozen
+    class Twig(ak.ObjectType):
+        def on_eat(self, event):
+            event.targets.respawn()
+            event.targets[event.actors.id == 0].remove()
+
+    world = draw(">t.", ">t.", "...", things={"t": Twig()})
+    everyone(world, "eat")
+    assert len(world.objects["twig"]) == 1
+    check_grid(world.run(3))
+
+
+def test_columns_that_grow_with_the_kinds_start_as_at_a_birth():
+    @attrs.frozen
+    class Curious(garden.Grazer):
+        def columns(self, layout):
+            return {"interest": ak.Column(shape=[layout.kinds])}
+
+        def born(self, creatures):
+            creatures.interest = 1
+
+    world = draw(">..", "...", "...", body=Curious(), things={})
+    world.declare(garden.Rock())
+    assert world.creature(0).interest.tolist() == [1, 1, 1]
+
+
+def test_a_refused_kind_or_script_leaves_the_world_usable():
+    mirror = ak.LobeGene("M", size=2), ak.ConnectionGene("Vision", "M", pattern="one-to-one")
+    world = draw(">..", "...", "...", things={}, genome=garden.genome().with_genes(*mirror))
+    with pytest.raises(ak.SetupError, match="one-to-one"):
+        world.declare(garden.Rock())
+    assert world.run(2).kinds == ("dirt", "creature")
+
+    world = draw(
+        ">..",
+        "...",
+        "...",
+        things={},
+        brain=ak.ScriptedBrain([ak.Reflex("eat", "Vision.rock > 0")]),
+    )
+    with pytest.raises(ak.UnknownNameError, match="no Vision input 'rock'"):
+        world.step()
+    world.declare(garden.Rock())
+    assert world.run(2).tick == 2
+
+
+@attrs.frozen
+class Ghost(garden.Grazer):
+    solid = False
+
+
+@attrs.frozen
+class Deaf(ak.Need):
+    def on_eat(self, event):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (Ghost(), "must be solid"),
+        (garden.Grazer().with_parts(ak.Need("cell")), "name is in use"),
+        (garden.Grazer().with_parts(Deaf("thirst")), "would never run"),
+    ],
+)
+def test_a_body_that_cannot_work_is_refused(body, message):
+    with pytest.raises(ak.SetupError, match=message):
+        draw(">..", "...", "...", body=body).step()
+
+
+def test_a_fatal_drive_that_is_nan_raises():
+    world = draw(">..", "...", "...", brain=ak.RandomBrain())
+    world.creature(0).satiation = float("nan")
+    with pytest.raises(ak.NonFiniteError, match="satiation is NaN"):
+        world.step()

@@ -88,7 +88,9 @@ def objects_of(world):
 
 @pytest.mark.parametrize(("size", "creatures", "seed"), [(3, 4, 0), (5, 10, 1), (8, 24, 2)])
 def test_engine_matches_the_reference(size, creatures, seed):
-    scenario = garden.Garden(size=size, creatures=creatures, grass=0.1, balls=0.1, rocks=0.1, births="none")
+    scenario = garden.Garden(
+        size=size, creatures=creatures, grass=0.1, balls=0.1, rocks=0.1, births="none"
+    )
     world, chooser = scenario.build(seed), random.Random(seed)
     animals = {c.id: Animal(c.position, c.heading) for c in world.creatures}
     for creature in world.creatures:

@@ -56,7 +56,8 @@ def read_ranges(path: Where, genome: StrandGenome, *, add: bool = False) -> Stra
     """Returns a genome with the synapse genes that a CSV file gives.
 
     The columns are `source`, `target`, `low` and `high`, and optionally `dominance`,
-    `mutation_rate`, `step`, `least_width` and `note`. What the file leaves out stays as it was.
+    `mutation_rate`, `step`, `least_width` and `note`. What the file leaves out stays as it was,
+    except that a least width shrinks to fit its range.
 
     Args:
         path: The file.
@@ -84,7 +85,10 @@ def read_ranges(path: Where, genome: StrandGenome, *, add: bool = False) -> Stra
         for locus, (line, values) in changes.items():
             try:
                 gene = old.alleles(locus)[strand] if locus in old.loci.synapses else None
-                genes.append(attrs.evolve(gene or SynapseGene(*locus.split("->")), **values))  # type: ignore[arg-type]
+                source, target = locus.split("->")
+                gene = gene or SynapseGene(source, target)
+                width = min(gene.least_width, max(values["high"] - values["low"], 0))
+                genes.append(attrs.evolve(gene, **{"least_width": width, **values}))
             except SetupError as error:
                 raise FileError(f"{path}, line {line}: {error}") from None
         genome = genome.with_genes(*genes, strand=strand)

@@ -1,5 +1,7 @@
 """The garden's creature: its body, its founders' genomes, and a script to compare them with."""
 
+from collections.abc import Mapping
+
 import attrs
 
 import alifekit as ak
@@ -22,6 +24,14 @@ class Grazer(ak.Creature):
     actions: tuple[ak.Action, ...] = ACTIONS
     reward_scale: float = ak.parameter(30.0, "the size of a good reward", low=1e-9, kw_only=True)
     frustration: float = ak.trait(1.0, "stimulation lost by an action that does nothing")
+
+    eaten = ak.Column(0.0)  # All the satiation that it has gained by acting, before clipping.
+
+    def reward(self, creatures: ak.Creatures, changes: Mapping[str, ak.Array]) -> ak.Array:
+        if "satiation" in changes:
+            eaten = self.stored("eaten")
+            eaten += changes["satiation"]
+        return super().reward(creatures, changes)
 
     def failed(self, creatures: ak.Creatures) -> None:
         creatures.stimulation -= self.frustration

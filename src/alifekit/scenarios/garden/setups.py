@@ -85,6 +85,10 @@ class _Garden(ak.Scenario):
             world.populate(body, count=self.creatures, brain=control)
         return world
 
+    def fitness(self, creatures: ak.Creatures) -> ak.Array:
+        eaten: ak.Array = creatures.eaten
+        return eaten
+
     def for_trials(self, replicas: int) -> Self:
         return attrs.evolve(self, replicas=replicas, creatures=1, births="none")
 
