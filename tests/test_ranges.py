@@ -34,7 +34,7 @@ def test_a_file_changes_only_what_it_names(tmp_path):
         "My founders,,,\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         "sep=;\nSource;Target;Min;Max\nVision.grass;Action.eat;1,5;2\nDrive.pain;Action.eat;-0,5;0",
         'high,low,target,source,note\n2,1.5,Action.eat,Vision.grass,"a, b"\n'
-        '0,-.5,Action.eat,Drive.pain',
+        "0,-.5,Action.eat,Drive.pain",
     ],
 )
 def test_files_as_people_save_them_read_the_same(tmp_path, text):

@@ -1,7 +1,7 @@
 """Scenarios: checked parameters that build a world and name its measures."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
@@ -9,6 +9,8 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
+from alifekit.core.founding import refound
+from alifekit.core.genome import Genome
 from alifekit.core.parameters import check_names, fields
 from alifekit.core.plugin import Plugin
 
@@ -87,10 +89,18 @@ class Scenario(Plugin, ABC):
             )
         return self
 
-    def build(self, seed: int | None = None) -> "World":
-        """Returns a new world. Without a seed it draws one, which is then `world.seed`."""
+    def build(self, seed: int | None = None, *, genomes: Sequence[Genome] = ()) -> "World":
+        """Returns a new world.
+
+        Args:
+            seed: If None, one is drawn, which is then `world.seed`.
+            genomes: Dealt out in turn to the founders of its first population, in place of theirs.
+        """
         world = self.make(seed)
         if not hasattr(world, "engine") or seed not in (None, world.seed):
             raise SetupError(f"{type(self).__name__}.make must return a world with the seed given.")
         world.engine.scenario = self
+        if len(genomes):
+            population = next(iter(world.populations.values()))
+            refound(population, [genomes[row % len(genomes)] for row in range(len(population))])
         return world

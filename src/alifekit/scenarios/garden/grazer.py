@@ -9,7 +9,7 @@ import alifekit as ak
 DRIVES = (ak.Need("satiation", fatal="starvation"), ak.Need("stimulation"), ak.Feeling("pain"))
 ACTIONS = (ak.Forward(), ak.Turn("left", -1), ak.Turn("right", 1), ak.Eat(), ak.Play())
 _KINDS = ("dirt", "grass", "ball", "rock", "creature")
-MUTATION_STEP = 0.5
+MUTATION_STEP = 0.4
 
 
 @ak.register("grazer")

@@ -21,6 +21,12 @@ class _Garden(ak.Scenario):
     """What the two gardens share."""
 
     ticks: ClassVar[int] = 7000
+    # Luck decides much of one life, so selection needs many long trials. Replicas make them cheap.
+    evolution: ClassVar[Mapping[str, object]] = {
+        "size": 600,
+        "ticks": 3000,
+        "selection": ak.Truncation(0.15),
+    }
 
     size: int = ak.parameter(32, "the side of the square, wrapping grid", low=3)
     creatures: int = ak.parameter(40, "founders in each replica", low=1)

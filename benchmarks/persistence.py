@@ -1,0 +1,17 @@
+"""Does the default garden last 50,000 ticks by its own mating, in flat memory? About 6 minutes."""
+
+from product import peak_megabytes
+
+from alifekit.scenarios.garden import Garden
+
+if __name__ == "__main__":
+    for seed in range(3001, 3011):
+        world, sizes, peaks = Garden().build(seed), [], []
+        for _ in range(100):
+            sizes.append(len(world.run(500).populations["creature"]))
+            peaks.append(peak_megabytes())
+        print(
+            f"seed {seed}: {world.tick:,} ticks, {min(sizes)} to {max(sizes)} alive, "
+            f"{peaks[9]:.1f} MB at tick 5,000 and {peaks[-1]:.1f} MB at the end",
+            flush=True,
+        )
