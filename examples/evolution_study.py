@@ -31,9 +31,11 @@ def evolve(seed):
 
 
 def free_mating(seed):
-    """At 5% grass the default garden feeds only about ten, so this one is nine times as large."""
-    world = Garden(grass=GRASS, size=96, creatures=360).build(seed).run(100_000)
-    summary = world.summary()
+    """At 5% grass creatures are few and far apart, so the garden is large and reach is long."""
+    world = Garden(grass=GRASS, size=96, creatures=360).build(seed)
+    world.set({"creature.life.reach": 5})
+    summary = world.run(100_000).summary()
+    assert summary["alive"], f"seed {seed} died out"
     print(f"free mating: {summary['alive']} alive, generation {summary['mean_generation']:.0f}")
     return [creature.genome for creature in world.creatures], None
 

@@ -59,7 +59,7 @@ if __name__ == "__main__":
     world = build(seed=1)
     hares, wolves = world.populations.values()
     print(" tick  hares  wolves  corpses")
-    for _ in range(20):
+    while world.tick < 10_000 and not world.stopped:
         world.run(500)
         print(f"{world.tick:5}  {len(hares):5}  {len(wolves):6}  {len(world.objects['corpse']):7}")
     causes = {cause: int(count.sum()) for cause, count in hares.tally.deaths_by_cause.items()}

@@ -13,21 +13,42 @@ LENGTH = 1500
 @attrs.frozen
 class Berry(ak.ObjectType):
     sting: float = 0.0
+    regrowth: int = 0
 
     def on_eat(self, event):
         event.actors.satiation += 30
         event.actors.pain += self.sting
-        event.targets.respawn()
+        event.targets.respawn(after=self.regrowth)
+
+
+@ak.register("berries")
+@attrs.frozen
+class Berries(ak.Scenario):
+    """Grazers among red and blue berries, of which one stings in each season."""
+
+    length: int = ak.parameter(LENGTH, "the ticks in a season", low=1)
+    mating: bool = ak.parameter(True, "whether they breed, or founders replace the dead")
+    ploidy: int = ak.parameter(2, "strands in a genome", choices=(1, 2))
+    replicas: int = ak.parameter(1, "independent worlds that step together", low=1)
+
+    def make(self, seed):
+        world = ak.GridWorld((32, 32), seed=seed, replicas=self.replicas)
+        berry = Berry(regrowth=80 if self.mating else 0)
+        for name in ("red", "blue"):
+            world.scatter(berry, density=0.08, name=name)
+        body = garden.Grazer(life=ak.Mating() if self.mating else ak.Replace())
+        genome = garden.genome(ploidy=self.ploidy, kinds=("dirt", "red", "blue", "creature"))
+        world.populate(body, count=20, genome=genome)
+        summer, winter = {"red.sting": 0, "blue.sting": 45}, {"red.sting": 45, "blue.sting": 0}
+        world.add_process(ak.Seasons([summer, winter], length=self.length))
+        return world
+
+    def measures(self, world):
+        return {"gene_diversity": ak.heterozygosity(world.populations["creature"], expected=True)}
 
 
 def build(seed, replicas=10):
-    world = ak.GridWorld((32, 32), seed=seed, replicas=replicas)
-    world.scatter(Berry(), density=0.08, name="red")
-    world.scatter(Berry(), density=0.08, name="blue")
-    world.populate(garden.Grazer(life=ak.Replace()), count=20)
-    summer, winter = {"red.sting": 0, "blue.sting": 45}, {"red.sting": 45, "blue.sting": 0}
-    world.add_process(ak.Seasons([summer, winter], length=LENGTH))
-    return world
+    return Berries(mating=False, replicas=replicas).build(seed)
 
 
 def red_shares(world):

@@ -21,6 +21,7 @@ from alifekit.core.errors import (
     DeadError,
     ExistsError,
     FileError,
+    MissingExtraError,
     NonFiniteError,
     NoRoomError,
     SetupError,
@@ -39,6 +40,7 @@ from alifekit.core.plugin import Plugin
 from alifekit.core.population import Creatures, Population
 from alifekit.core.processes import Process
 from alifekit.core.registry import lookup, plugins, register
+from alifekit.core.saved import SavedBrain
 from alifekit.core.scenario import Ratio, Scenario
 from alifekit.core.world import World
 from alifekit.genetics.diversity import allele_frequencies, allele_frequency, heterozygosity
@@ -51,7 +53,10 @@ from alifekit.learning.enac import ENAC, natural_gradient
 from alifekit.learning.local import LocalRule, Synapses
 from alifekit.learning.qlearning import QLearning
 from alifekit.learning.synaptic import SynapticLearner
+from alifekit.storage.checkpoints import load
 from alifekit.storage.ranges import read_ranges, write_ranges
+from alifekit.storage.scenariofiles import load_scenario
+from alifekit.storage.textfiles import load_brain, load_genome
 from alifekit.worlds.cells import CellWorld
 from alifekit.worlds.grid import GridWorld
 from alifekit.worlds.seasons import Seasons
@@ -103,6 +108,7 @@ __all__ = [
     "LobePlan",
     "LocalRule",
     "Mating",
+    "MissingExtraError",
     "Need",
     "NetworkBrain",
     "NoRoomError",
@@ -121,6 +127,7 @@ __all__ = [
     "Ratio",
     "Reflex",
     "Replace",
+    "SavedBrain",
     "Scenario",
     "ScriptedBrain",
     "Seasons",
@@ -148,6 +155,10 @@ __all__ = [
     "each",
     "evolve",
     "heterozygosity",
+    "load",
+    "load_brain",
+    "load_genome",
+    "load_scenario",
     "lookup",
     "natural_gradient",
     "parameter",

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from alifekit.brains import choosing
+from alifekit.brains import choosing, imprinting
 from alifekit.brains.development import Blueprint
 from alifekit.brains.networkview import NetworkView
 from alifekit.brains.plans import ConnectionPlan, LobePlan
@@ -17,11 +17,12 @@ from alifekit.core.columns import Column
 from alifekit.core.errors import NonFiniteError, SetupError
 from alifekit.core.individual import Individual
 from alifekit.core.layout import Choice, Head, Layout
-from alifekit.core.mind import Brain, Learner
+from alifekit.core.mind import Brain, Learner, Readout
 from alifekit.core.parameters import parameter, trait
 from alifekit.core.plugin import Plugin
 from alifekit.core.population import Creatures
 from alifekit.core.registry import lookup, register
+from alifekit.core.saved import SavedBrain
 
 
 def _tuple(items: Iterable[Any]) -> tuple[Any, ...]:
@@ -117,6 +118,25 @@ class NetworkBrain(Brain):
 
     def view(self, individual: Individual) -> NetworkView:
         return NetworkView(self, individual)
+
+    def export(self, individual: Individual) -> SavedBrain:
+        return imprinting.export(self, individual)
+
+    def imprint(self, creatures: Creatures, saved: SavedBrain) -> None:
+        imprinting.imprint(self, creatures, saved)
+
+    def readouts(self) -> Mapping[str, list[Readout]]:
+        keys = self.mount.names
+        found: dict[str, list[Readout]] = {"activations": [], "weights": []}
+        for name, layer in self.wiring.layers.items():
+            found[name] = [Readout(keys[layer.column], [f"{name}.{n}" for n in layer.neurons])]
+            found["activations"] += found[name]
+        for link in self.wiring.connections:
+            names = [f"{source}->{target}" for source, target in link.pairs()]
+            readout = Readout(keys[link.key], names, keys.get(f"mask:{link.key}"))
+            found.setdefault(link.name, []).append(readout)
+            found["weights"].append(readout)
+        return found
 
     def blueprint(self, plans: Sequence[LobePlan | ConnectionPlan] = ()) -> Blueprint:
         """Prepares to build the individuals that have these plans, for use by genomes."""

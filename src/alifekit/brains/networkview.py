@@ -57,6 +57,24 @@ class NetworkView(BrainView):
         if silent:
             self.plugin.stored(layer.column)[:, row] = 0
 
+    def __str__(self) -> str:
+        lines = [repr(self)]
+        for lobe, neurons in self.activations.items():
+            lines.append(f"  {lobe}: " + ", ".join(f"{k} {v:.3g}" for k, v in neurons.items()))
+        tables: dict[str, dict[str, dict[str, str]]] = {}
+        for source, target, weight in self.synapses():
+            (pre_lobe, _, pre), (post_lobe, _, post) = source.partition("."), target.partition(".")
+            rows = tables.setdefault(f"{pre_lobe}->{post_lobe}", {})
+            rows.setdefault(pre, {})[post] = f"{weight:.3f}"
+        for name, rows in tables.items():
+            targets = list({post: None for row in rows.values() for post in row})
+            first, width = max(map(len, [name, *rows])), max(8, *map(len, targets)) + 1
+            lines += ["", f"  {name:{first}}" + "".join(f"{post:>{width}}" for post in targets)]
+            for pre, row in rows.items():
+                cells = "".join(f"{row.get(post, ''):>{width}}" for post in targets)
+                lines.append(f"  {pre:{first}}{cells}".rstrip())
+        return "\n".join(lines)
+
     def _column(self, name: str) -> Array:
         values: Array = self.plugin.stored(name)[..., self.individual.row]
         return values

@@ -2,21 +2,23 @@
 
 import argparse
 import contextlib
-import json
-import sys
 from typing import Any
 
+from alifekit.cli.saving import Saver, add_saving_options
 from alifekit.cli.settings import add_output_options, add_scenario_options, scenario_from
-from alifekit.cli.text import Progress, number, table
+from alifekit.cli.text import Outcome, Progress, number, table
 from alifekit.core.parameters import fields, whole_number
 from alifekit.genetics.evolution import Evolution, Settings
+from alifekit.lab import generations as records
+
+GENERATIONS = 50
 
 
-def add_to(commands: Any) -> None:
-    parser = commands.add_parser("evolve", help="evolve a scenario's genomes by generations")
+def add_to(commands: Any) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser("evolve", help="evolve by generations")
     add_scenario_options(parser)
     option, flag = parser.add_argument, argparse.BooleanOptionalAction
-    option("--generations", type=int, default=50, help="how many to try (default: 50)")
+    option("--generations", type=int, default=GENERATIONS, help="how many (default: %(default)s)")
     option("--size", type=int, help="genomes in a generation")
     option("--ticks", type=int, help="the length of each generation's trial")
     option("--shared", action=flag, help="try all in one world, and not each in its own replica")
@@ -25,26 +27,46 @@ def add_to(commands: Any) -> None:
     option("--sexual", action=flag, help="give a child two parents")
     option("--fitness", metavar="COLUMN", help="the column to maximise, such as age")
     option("--population", help="the one that evolves, where there are several")
+    add_saving_options(parser)
     add_output_options(parser)
     parser.set_defaults(execute=execute)
+    return parser
 
 
-def execute(options: argparse.Namespace) -> int:
+def execute(options: argparse.Namespace) -> Outcome:
     generations = whole_number("--generations", options.generations, 1)
+    scenario = scenario_from(options)
     given = {k: value for k in fields(Settings) if (value := getattr(options, k)) is not None}
-    with contextlib.redirect_stdout(sys.stderr if options.json else sys.stdout):
-        evolution = Evolution(scenario_from(options), seed=options.seed, **given)
-        progress, note = Progress(generations, "generations", options.progress), ""
-        with contextlib.suppress(KeyboardInterrupt):
-            while evolution.generation < generations:
-                note = f"mean fitness {number(evolution.run(1).mean_fitness[-1])}"
-                progress.update(evolution.generation, note)
-        progress.update(evolution.generation, note, last=True)
-        summary = evolution.summary()
-    if evolution.generation < generations:
+    evolution = Evolution(scenario, seed=options.seed, **given)
+    return run_evolution(evolution, generations, options.scenario, options)
+
+
+def run_evolution(
+    evolution: Evolution,
+    generations: int,
+    name: str,
+    options: argparse.Namespace,
+    source: str | None = None,
+) -> Outcome:
+    """Runs a new or loaded evolution, with the files that the options ask for."""
+    saver, end = Saver(options, evolution, source), evolution.generation + generations
+    if options.out:
+        records.claim(options.out, evolution, options.overwrite, resuming=source is not None)
+    saver.begin()
+    progress, note = Progress(end, "generations", options.progress), ""
+    with contextlib.suppress(KeyboardInterrupt):
+        while evolution.generation < end:
+            note = f"mean fitness {number(evolution.run(1).mean_fitness[-1])}"
+            saver.reached(evolution.generation)
+            progress.update(evolution.generation, note)
+    progress.update(evolution.generation, note, last=True)
+    saver.finish(interrupted=evolution.generation < end)
+    summary = evolution.summary()
+    if options.out:
+        records.write(options.out, evolution)
+    if evolution.generation < end:
         summary["stopped"] = "interrupted"
-    print(json.dumps(summary) if options.json else _text(options.scenario, evolution, summary))
-    return 130 if summary["stopped"] else 0
+    return Outcome(summary, _text(name, evolution, summary))
 
 
 def _text(name: str, evolution: Evolution, summary: dict[str, Any]) -> str:

@@ -6,20 +6,20 @@ from typing import Any
 
 import attrs
 
-from alifekit.cli.text import table
+from alifekit.cli.text import Outcome, table
 from alifekit.core.parameters import fields, rule_of
 from alifekit.core.registry import lookup, plugins
 
 
-def add_to(commands: Any) -> None:
-    parser = commands.add_parser("list", help="show scenarios and plugins, or one's parameters")
-    parser.add_argument("name", nargs="?", help="the scenario or plugin to describe")
+def add_to(commands: Any) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser("list", help="show scenarios and plugins")
+    parser.add_argument("name", nargs="?", help="the one whose parameters to show")
     parser.set_defaults(execute=execute)
+    return parser
 
 
-def execute(options: argparse.Namespace) -> int:
-    print(_describe(options.name) if options.name else _overview())
-    return 0
+def execute(options: argparse.Namespace) -> Outcome:
+    return Outcome({}, _describe(options.name) if options.name else _overview())
 
 
 def _overview() -> str:

@@ -1,14 +1,21 @@
-"""From a scenario's name and `--set name=value` options to the scenario."""
+"""The options that several commands share, and the scenario that they describe."""
 
 import argparse
 import contextlib
-from collections.abc import Iterable
+import importlib
+import importlib.machinery
+import importlib.util
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
-from alifekit.core.errors import SetupError
-from alifekit.core.parameters import Rule, check_names, fields, rule_of
-from alifekit.core.registry import lookup
+from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
+from alifekit.core.parameters import Rule, fields, rule_of
 from alifekit.core.scenario import Scenario
+from alifekit.storage.codec import make, plugin_class
+from alifekit.storage.scenariofiles import load_scenario
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
@@ -16,19 +23,20 @@ _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
 
 def add_scenario_options(parser: argparse.ArgumentParser) -> None:
     """Adds the options that choose and adjust a scenario."""
-    parser.add_argument("scenario", help="a name from `alifekit list`")
+    parser.add_argument("scenario", help="a name from `alifekit list`, or a TOML file")
     parser.add_argument("--seed", type=int, help="fixes every random draw (default: a new one)")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="changes one parameter; may be repeated",
-    )
+    add_repeated(parser, "--set", "NAME=VALUE", "changes one parameter")
+
+
+def add_repeated(parser: argparse.ArgumentParser, flag: str, value: str, meaning: str) -> None:
+    """Adds an option that may be given several times."""
+    text = f"{meaning}; may be repeated"
+    parser.add_argument(flag, action="append", default=[], metavar=value, help=text)
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
-    """Adds `--json` and `--progress`."""
+    """Adds `--json`, `--progress` and `--overwrite`."""
+    parser.add_argument("--overwrite", action="store_true", help="replace results that exist")
     parser.add_argument("--json", action="store_true", help="print one JSON object and no more")
     parser.add_argument(
         "--progress",
@@ -37,23 +45,61 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def load_plugins(sources: Iterable[str]) -> None:
+    """Imports the user's modules, each given as a file or by its import name."""
+    for source in sources:
+        path = Path(source)
+        if path.suffix != ".py" and re.fullmatch(r"\w+(\.\w+)*", source):
+            path = Path(source.replace(".", "/") + ".py")
+            if not path.is_file():
+                _import(source)
+                continue
+        if not path.is_file():
+            raise FileError(f"There is no plugin file {source}.")
+        # A name of its own, so that a file called random.py cannot replace the real module.
+        name = f"alifekit_plugin_{path.stem}"
+        loader = importlib.machinery.SourceFileLoader(name, str(path))
+        spec = importlib.util.spec_from_loader(name, loader)
+        assert spec is not None
+        sys.path.append(str(path.resolve().parent))  # It may import the modules beside it.
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        loader.exec_module(sys.modules[name])
+
+
+def _import(name: str) -> None:
+    try:
+        importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        raise FileError(f"There is no plugin file or module {name}.") from None
+
+
 def scenario_from(options: argparse.Namespace) -> Scenario:
-    """Makes the scenario that the options describe."""
-    cls = lookup(options.scenario, Scenario)
-    scenario: Scenario = cls(**parse_settings(cls, options.set))
+    """Makes the scenario. A TOML file's seed and ticks fill in the options that were not given."""
+    if options.scenario.lower().endswith(".toml"):
+        file = load_scenario(options.scenario)
+        options.seed = file.seed if options.seed is None else options.seed
+        options.ticks = file.ticks if options.ticks is None else options.ticks
+        return file.scenario.with_parameters(
+            **parse_settings(file.scenario.settable(), options.set)
+        )
+    cls = plugin_class(options.scenario, Scenario)
+    scenario: Scenario = make(cls, parse_settings(fields(cls), options.set))
     return scenario
 
 
-def parse_settings(cls: type[Any], settings: Iterable[str]) -> dict[str, Any]:
-    """Converts `name=value` texts to the types of the parameters of `cls`. The last one wins."""
-    texts = {}
+def parse_settings(known: Mapping[str, Any], settings: Iterable[str]) -> dict[str, Any]:
+    """Converts `name=value` texts to the types of the `known` fields. The last one wins."""
+    values = {}
     for setting in settings:
-        name, equals, text = setting.partition("=")
+        name, equals, text = map(str.strip, setting.partition("="))
         if not equals:
-            raise SetupError(f"--set needs NAME=VALUE, as in size=64, not {setting!r}.")
-        texts[name.strip()] = text.strip()
-    check_names(cls, texts)
-    return {name: _parse(name, rule_of(fields(cls)[name]), text) for name, text in texts.items()}
+            raise SetupError(f"Write NAME=VALUE, as in size=64, not {setting!r}.")
+        if name not in known:
+            raise UnknownNameError(unknown("parameter", name, known))
+        values[name] = _parse(name, rule_of(known[name]), text)
+    return values
 
 
 def _parse(name: str, rule: Rule | None, text: str) -> Any:

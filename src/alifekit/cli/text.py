@@ -3,9 +3,16 @@
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 _FIXED_KEYS = {"seed", "ticks", "creature_steps", "seconds", "action_counts", "stopped"}
+
+
+class Outcome(NamedTuple):
+    """What a command has to say, for programs and for people."""
+
+    data: Mapping[str, Any]
+    text: str
 
 
 def table(rows: Sequence[Sequence[str]], right: bool = False) -> str:
@@ -56,9 +63,14 @@ class Progress:
         self._shown = sys.stderr.isatty() if shown is None else shown
         self._due = 0.0
 
+    @property
+    def due(self) -> bool:
+        """Whether it is time to redraw."""
+        return self._shown and time.monotonic() >= self._due
+
     def update(self, done: int, note: str, last: bool = False) -> None:
         """Redraws the bar, at most ten times a second."""
-        if self._shown and (last or time.monotonic() >= self._due):
+        if self.due or (last and self._shown):
             self._due = time.monotonic() + 0.1
             bar = "#" * (30 * done // max(self._total, 1))
             line = f"[{bar:.<30}] {done:,}/{self._total:,} {self._unit}, {note}"

@@ -106,10 +106,12 @@ class Anatomy:
                 f"{type(self.brain).__name__}.think must return a mapping from each head's name "
                 f"to its outputs, such as {{'Action': indices}}, not {type(outputs).__name__}."
             )
+        previous = table["action"].copy()
         for name, head in self.layout.heads.items():
             table[head.column][...] = self._checked(head, outputs.get(name))
         for row, action in forced:
             table["action"][row] = action
+        population.tally.repeated(table["replica"], table["action"] == previous)
         self.brain.reflect(creatures)
         self._before = table.stacked(self._drive_names).copy()
 

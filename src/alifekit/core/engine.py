@@ -46,6 +46,7 @@ class Engine:
         self.processes: dict[str, ProcessKind] = {}
         self.failure: str | None = None
         self.scenario: Scenario | None = None
+        self.files: set[object] = set()
         self.observers: list[Observer] = []
         self.streams: dict[str, np.random.Generator] = {}
         self.kinds: list[Kind] = []
@@ -54,7 +55,7 @@ class Engine:
         self.repertoires: list[Repertoire] | None = None
         self.space = world.make_space(self)
         for name, plugin in self.space.terrain().items():
-            self.add_kind(ObjectKind(self, name, plugin))
+            self.add_kinds(ObjectKind(self, name, plugin))
         self.terrain = tuple(self.kinds)
         self.objects.clear()
 
@@ -72,25 +73,27 @@ class Engine:
             self.streams[name] = np.random.Generator(np.random.PCG64(sequence))
         return self.streams[name]
 
-    def add_kind(self, kind: Kind) -> None:
-        """Adds a kind, which gives the others' senses one more thing to tell apart."""
+    def add_kinds(self, *kinds: Kind) -> None:
+        """Adds kinds, which gives the others' senses more things to tell apart."""
         if self.tick or self.stepping:
             raise StateError(
-                f"{kind.name!r} is a new kind, but the kinds are fixed at the first tick. "
+                f"{kinds[0].name!r} is a new kind, but the kinds are fixed at the first tick. "
                 "Announce it before then with world.declare()."
             )
-        if len(self.kinds) >= MAX_KINDS:
+        names = tuple(kind.name for kind in (*self.kinds, *kinds))
+        if len(names) > MAX_KINDS:
             raise SetupError(f"A world can have at most {MAX_KINDS} kinds.")
-        names = (*(other.name for other in self.kinds), kind.name)
-        everyone = [kind, *self.kinds, *self.processes.values()]
+        everyone = [*kinds, *self.kinds, *self.processes.values()]
         with self.rewiring(everyone):
-            for other in everyone:
-                other.wire(names)
-        self.kinds.append(kind)
-        if isinstance(kind, Population):
-            self.populations[kind.name] = kind
-        elif isinstance(kind, ObjectKind):
-            self.objects[kind.name] = kind
+            for kind in everyone:
+                kind.wire(names)
+        for kind in kinds:
+            kind.index = len(self.kinds)
+            self.kinds.append(kind)
+            if isinstance(kind, Population):
+                self.populations[kind.name] = kind
+            elif isinstance(kind, ObjectKind):
+                self.objects[kind.name] = kind
         for population in self.populations.values():
             population.tally.lay_out(tuple(population.anatomy.actions), names)
         self.space.refresh()
@@ -183,7 +186,7 @@ class Engine:
             self._live(orders)
         finally:
             self.stepping = False
-        for observer in self.observers:
+        for observer in tuple(self.observers):
             observer.ticked(self.world)
 
     def _run_processes(self) -> None:
@@ -242,7 +245,7 @@ class Engine:
 
     def _used_streams(self) -> Iterator[tuple[str, np.random.Generator]]:
         """The streams that have been drawn from, so that merely looking at one changes nothing."""
-        for name, rng in self.streams.items():
+        for name, rng in sorted(self.streams.items()):
             sequence: Any = rng.bit_generator.seed_seq
             if rng.bit_generator.state != np.random.PCG64(sequence).state:
                 yield name, rng

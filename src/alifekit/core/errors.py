@@ -30,6 +30,10 @@ class ExistsError(FileError, FileExistsError):
     """A file that would be overwritten unasked."""
 
 
+class MissingExtraError(SetupError, ImportError):
+    """An optional package that is not installed."""
+
+
 class ColumnError(AlifeError, AttributeError):
     """A column that does not exist, or that only the engine may write."""
 

@@ -19,6 +19,7 @@ from alifekit.core.plugin import Plugin, expect, overrides
 from alifekit.core.population import Brood, Population
 from alifekit.core.processes import Process, ProcessKind
 from alifekit.core.registry import check_name, name_of, registered_name
+from alifekit.core.saved import SavedBrain
 
 MAX_CREATURES = 5_000_000
 
@@ -61,7 +62,7 @@ def object_kind(engine: Engine, plugin: ObjectType, name: str | None) -> ObjectK
     expect(plugin, ObjectType, "The kind of object")
     name = _name(engine, plugin, name_of(type(plugin)) if name is None else name)
     if name not in engine.objects:
-        engine.add_kind(ObjectKind(engine, name, plugin))
+        engine.add_kinds(ObjectKind(engine, name, plugin))
     return engine.objects[name]
 
 
@@ -78,7 +79,7 @@ def populate(
     creature: Creature,
     name: str | None,
     genome: Genome | Sequence[Genome] | None,
-    brain: Brain | None,
+    brain: Brain | SavedBrain | None,
     learners: Sequence[Learner] | None,
 ) -> Population:
     """Places founders in the population with this name, which is added if it is new."""
@@ -91,7 +92,8 @@ def populate(
     _name(engine, creature, name)
     if len(request.replicas) + sum(map(len, engine.populations.values())) > MAX_CREATURES:
         raise SetupError(f"A world can start with at most {MAX_CREATURES:,} creatures.")
-    brain = None if brain is None else expect(brain, Brain, "brain")
+    if not isinstance(brain, SavedBrain | None):
+        expect(brain, Brain, "brain")
     if learners is not None:
         learners = tuple(expect(item, Learner, "Each of learners") for item in _listed(learners))
     genomes = _genomes(genome)
@@ -100,10 +102,10 @@ def populate(
         _check_newcomers(population, genomes, brain, learners)
         genomes = genomes or list(population.founders)
     else:
-        if not genomes and (brain is None or brain.needs_genome):
+        if not genomes and (brain is None or (isinstance(brain, Brain) and brain.needs_genome)):
             genomes = _genomes(creature.default_genome())
         population = Population(engine, name, creature, genomes, brain, learners)
-        engine.add_kind(population)
+        engine.add_kinds(population)
     dealt = np.resize(object_array(genomes or [None]), len(request.replicas))
     with engine.guard():
         places = request.take_places(population)
@@ -194,12 +196,15 @@ def _name(engine: Engine, plugin: Plugin, name: str) -> str:
 def _check_newcomers(
     population: Population,
     genomes: Sequence[Genome],
-    brain: Brain | None,
+    brain: Brain | SavedBrain | None,
     learners: Sequence[Learner] | None,
 ) -> None:
     founders = [*population.founders, *genomes]
     fits = not genomes or len({type(item) for item in founders}) == bool(population.founders)
-    if fits and (genomes or brain is not None):
+    given = population.given_brain
+    if isinstance(given, SavedBrain) or isinstance(brain, SavedBrain):
+        fits = fits and (brain is None or _same(brain, given))
+    elif fits and (genomes or brain is not None):
         brain = brain or population.brain
         fits = _same(founders[0].design(founders, brain) if founders else brain, population.brain)
     current = [learner.mount.original for learner in population.anatomy.learners]

@@ -11,6 +11,7 @@ import numpy as np
 
 from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError
+from alifekit.core.files import Where, save_as
 from alifekit.core.plain import to_plain
 from alifekit.core.plugin import Plugin
 
@@ -77,6 +78,10 @@ class Genome(Plugin, ABC):
     def body_columns(cls, founders: Sequence[Self]) -> Mapping[str, Column]:
         """The columns that these genomes add to the body, where every hook can see them."""
         return {}
+
+    def save(self, path: Where, *, overwrite: bool = False) -> None:
+        """Writes it as JSON that can be edited by hand. `ak.load_genome` reads it."""
+        save_as("genome-file", self, path, overwrite)
 
     @property
     def brain(self) -> Any:

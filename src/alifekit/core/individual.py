@@ -70,6 +70,14 @@ class Individual:
         paths = self.population.anatomy.traits.rules
         return {path: getattr(self, f"trait:{path}") for path in paths}
 
+    def own_copy(self, plugin: Any) -> Any:
+        """One of its population's plugins, outside the world, with this individual's traits."""
+        self.population.focus(slice(self.row, self.row + 1))
+        values = plugin.parameters()
+        values.update({name: float(str(values[name][0])) for name in plugin.heritable})
+        self.population.focus()
+        return type(plugin)(**values)
+
     def batch(self, mount: Mount | None = None) -> Any:
         """It alone as a batch, with the columns that `mount`'s plugin may see."""
         row = self.row

@@ -1,6 +1,6 @@
 """A kind: one named plugin in one world, with the table of its individuals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -72,6 +72,25 @@ class Kind:
     def state(self) -> dict[str, Any]:
         """Everything that the future depends on, as arrays and plain values."""
         return {"columns": {name: self.table[name] for name in self.table.columns}}
+
+    def restore(self, state: Mapping[str, Any], capacity: int) -> None:
+        """The reverse of `state`. The capacity is kept, since it can change NumPy's rounding."""
+        saved, columns = state["columns"], self.table.columns
+        size = len(saved["replica"])
+        for name in sorted(saved.keys() | columns.keys()):
+            fits = name in saved and name in columns
+            if not fits or (saved[name].shape, saved[name].dtype) != (
+                (*columns[name].sizes, size),
+                columns[name].storage,
+            ):
+                raise SetupError(
+                    f"The column {name!r} of {self.name} is not as it was saved, so one of its "
+                    "plugins has changed since."
+                )
+        self.table = Table(columns, capacity)
+        self.table.append(size)
+        for name, values in saved.items():
+            self.table[name][...] = values
 
     def _lay_out(
         self,

@@ -1,33 +1,95 @@
 """The `Brain` and `Learner` interfaces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import attrs
+import numpy as np
 
 from alifekit.core.arrays import Array
+from alifekit.core.errors import SetupError
+from alifekit.core.files import Format, Where, save_as
 from alifekit.core.layout import Layout
 from alifekit.core.plugin import Plugin
+from alifekit.core.registry import lookup
 
 if TYPE_CHECKING:
     from alifekit.core.events import Experience
     from alifekit.core.individual import Individual
     from alifekit.core.population import Creatures
+    from alifekit.core.saved import SavedBrain
+
+
+class Readout(NamedTuple):
+    """A stored column to record, a name for each of its values, and the column that masks them."""
+
+    column: str
+    names: Sequence[str]
+    mask: str | None = None
 
 
 class BrainView:
     """One individual's brain, as `individual.brain` gives it. It always shows the present."""
 
     def __init__(self, brain: "Brain", individual: "Individual") -> None:
-        self.plugin: Any = brain
         self.individual = individual
+        self._population: Any = brain.mount.kind
+
+    @property
+    def plugin(self) -> Any:
+        """The population's brain."""
+        return self._population.anatomy.brain
 
     @property
     def creature(self) -> Any:
         """The individual as a batch of one, with the brain's own columns."""
         return self.individual.batch(self.plugin.mount)
 
+    def export(self) -> "SavedBrain":
+        """A copy of the brain as it is now, which outlives the individual."""
+        saved: SavedBrain = self.plugin.export(self.individual)
+        return saved
+
+    def save(self, path: Where, *, overwrite: bool = False) -> None:
+        """Writes it as JSON that can be edited by hand."""
+        save_as("brain-file", self.export(), path, overwrite)
+
+    def load(self, source: "Where | SavedBrain", **policies: Any) -> None:
+        """Takes on what a saved brain has learned. Learning goes on from there.
+
+        Args:
+            source: A brain file, or what `export` or `ak.load_brain` returned.
+            **policies: `missing` and `extra`, for synapses that do not match. See `SavedBrain`.
+        """
+        if isinstance(source, Plugin):
+            saved = attrs.evolve(source, **policies)
+        else:
+            saved = lookup("brain-file", Format)().load(source, **policies)
+        self.plugin.imprint(self.creature, saved)
+        # A learner's half-finished update belongs to the old weights.
+        population, row = self.individual.population, self.individual.row
+        for learner in population.anatomy.learners:
+            for name, column in learner.mount.columns(population.layout).items():
+                learner.stored(name)[..., row : row + 1].fill(column.default)
+            population.focus(slice(row, row + 1))
+            learner.born(self.individual.batch(learner.mount))
+
     def __repr__(self) -> str:
         return f"<{type(self.plugin).__name__} of {self.individual!r}>"
+
+    def __str__(self) -> str:
+        saved = self.export()
+        items = {**saved.brain.parameters(), **saved.contents}
+        lines = [repr(self)]
+        for name, value in items.items():
+            listed = isinstance(value, tuple) and value and isinstance(value[0], Plugin)
+            lines += (
+                [f"  {name}:", *(f"    {item}" for item in value)]
+                if listed
+                else [f"  {name}: {value}"]
+            )
+        return "\n".join(lines)
 
 
 class Brain(Plugin, ABC):
@@ -68,6 +130,34 @@ class Brain(Plugin, ABC):
     def view(self, individual: "Individual") -> BrainView:
         """What `individual.brain` returns."""
         return BrainView(self, individual)
+
+    def export(self, individual: "Individual") -> "SavedBrain":
+        """One individual's brain as data. By default, its parameters and its own columns."""
+        names, row = self.mount.columns(self.layout), individual.row
+        contents = {name: self.stored(name)[..., row].tolist() for name in names}
+        saved: SavedBrain = lookup("saved-brain")(individual.own_copy(self), contents)
+        return saved
+
+    def imprint(self, creatures: "Creatures", saved: "SavedBrain") -> None:
+        """The reverse of `export`. It must refuse what does not fit, even for no creatures."""
+        columns = self.mount.columns(self.layout)
+        if (
+            type(saved.brain).__name__ != type(self).__name__
+            or saved.contents.keys() != columns.keys()
+        ):
+            raise SetupError(f"That saved {type(saved.brain).__name__} does not fit this brain.")
+        values = {}
+        for name, column in columns.items():
+            values[name] = np.empty(column.sizes, column.storage)
+            if column.sizes and np.shape(saved.contents[name]) != column.sizes:
+                raise SetupError(f"The saved brain's {name} must have shape {column.sizes}.")
+            values[name][()] = saved.contents[name]
+        for name, value in values.items():
+            self.stored(name)[..., creatures.rows] = value[..., None]
+
+    def readouts(self) -> Mapping[str, list[Readout]]:
+        """What can be recorded under `<population>.brain.<name>`, besides its columns."""
+        return {}
 
 
 class Learner(Plugin, ABC):

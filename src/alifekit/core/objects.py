@@ -94,6 +94,10 @@ class ObjectKind(Kind):
     def state(self) -> dict[str, Any]:
         return {**super().state(), "waiting": self.waiting}
 
+    def restore(self, state: Mapping[str, Any], capacity: int) -> None:
+        super().restore(state, capacity)
+        self.waiting = state["waiting"]
+
     def sow(self, replicas: Array, places: Array, columns: Mapping[str, Any]) -> None:
         """Asks for objects at or beside some places, to be made by `settle`."""
         values = {}

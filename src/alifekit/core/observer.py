@@ -21,3 +21,6 @@ class Observer:
 
     def ticked(self, world: "World") -> None:
         """A tick has ended."""
+
+    def saving(self, world: "World") -> None:
+        """A checkpoint is about to be written, so whatever is buffered should reach the disk."""

@@ -3,32 +3,62 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+import attrs
 import numpy as np
 
 from alifekit.core.errors import StateError
-from alifekit.core.plugin import Plugin
-from alifekit.core.registry import name_of
+from alifekit.core.plugin import Plugin, overrides
+from alifekit.core.registry import name_of, registered_name
 
 
-def to_plain(value: Any) -> Any:
-    """Converts a value to what JSON can hold. A plugin becomes its name and its parameters."""
+def to_plain(value: Any, *, registered: bool = False, lenient: bool = False) -> Any:
+    """Converts a value to what JSON can hold. A plugin becomes its name and its parameters.
+
+    Args:
+        value: The value.
+        registered: Refuse a plugin that could not be found again by its name.
+        lenient: Give the type's name for what is not plain data, where a description is enough.
+    """
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    convert = partial(to_plain, registered=registered, lenient=lenient)
     if isinstance(value, np.ndarray | np.generic):
-        return to_plain(value.tolist())
+        return convert(value.tolist())
     if isinstance(value, Mapping):
-        return {str(key): to_plain(item) for key, item in value.items()}
+        return {str(key): convert(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [to_plain(item) for item in value]
+        return [convert(item) for item in value]
     if isinstance(value, frozenset):
-        return sorted(map(to_plain, value), key=json.dumps)
+        return sorted(map(convert, value), key=json.dumps)
     if isinstance(value, Plugin):
-        return {"plugin": name_of(type(value)), "parameters": to_plain(value.parameters())}
-    raise StateError(
+        name = saved_name(value) if registered else name_of(type(value))
+        return {"plugin": name, **convert(value.parameters())}
+    if lenient:
+        return f"<{getattr(value, '__qualname__', type(value).__name__)}>"
+    raise not_plain(value)
+
+
+def saved_name(plugin: Plugin) -> str:
+    """The name under which a file can hold a plugin."""
+    cls = type(plugin)
+    if (name := registered_name(cls)) is None:
+        raise StateError(
+            f"{cls.__name__} cannot be saved, because files name plugins and it has no name. Put "
+            f'@ak.register("{name_of(cls)}") above it.'
+        )
+    if not attrs.has(cls) and not overrides(plugin, "parameters") and vars(plugin):
+        raise StateError(f"{cls.__name__} cannot be saved. Make it an @attrs.frozen class.")
+    return name
+
+
+def not_plain(value: object) -> StateError:
+    """The error for a value that no file can hold."""
+    return StateError(
         f"A {type(value).__name__} is not plain data. Columns and parameters may hold numbers, "
-        "text, tuples, arrays and plugins."
+        "text, tuples, lists, dicts, arrays and plugins."
     )
 
 
@@ -58,4 +88,4 @@ def _feed(digest: Any, value: Any) -> None:
 
 
 def _encode(value: Any) -> bytes:
-    return json.dumps(to_plain(value), sort_keys=True).encode() + b"\0"
+    return json.dumps(to_plain(value, lenient=True), sort_keys=True).encode() + b"\0"

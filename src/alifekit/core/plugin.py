@@ -83,6 +83,10 @@ class Plugin:
         """The keyword arguments that would make this plugin again."""
         return {name: getattr(self, field.name) for name, field in fields(type(self)).items()}
 
+    def compact(self) -> dict[str, Any]:
+        """What a checkpoint holds. A class that changes this adds a classmethod `expand`."""
+        return self.parameters()
+
     def columns(self, layout: Layout) -> Mapping[str, Column]:
         """Declares the columns whose shape or name is not known when the class is written."""
         return {}

@@ -1,6 +1,6 @@
 """A population: one named kind of creature, with its births and deaths."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -18,6 +18,7 @@ from alifekit.core.kind import Kind
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.plugin import Mount, overrides
 from alifekit.core.registry import check_name
+from alifekit.core.saved import SavedBrain
 from alifekit.core.tally import Tally
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ class Population(Kind):
         name: str,
         creature: Creature,
         founders: Sequence[Genome],
-        brain: Brain | None,
+        brain: Brain | SavedBrain | None,
         learners: Sequence[Learner] | None,
     ) -> None:
         super().__init__(engine, name, creature)
@@ -119,8 +120,10 @@ class Population(Kind):
     def found_on(self, founders: Sequence[Genome]) -> None:
         """Sets the founders, and the brain that they describe. `wire` must follow."""
         brain = (
-            type(founders[0]).design(founders, self.given_brain) if founders else self.given_brain
+            self.given_brain.brain if isinstance(self.given_brain, SavedBrain) else self.given_brain
         )
+        if founders:
+            brain = type(founders[0]).design(founders, brain)
         if brain is None or brain.needs_genome:
             raise SetupError(
                 f"{self.name} has no default genome with a brain, so populate needs genome= with "
@@ -145,6 +148,7 @@ class Population(Kind):
         self.table = self._lay_out(
             [*_COLUMNS.items(), *anatomy.columns()], anatomy.body.walk(), mind
         )
+        self._imprint(slice(0))  # Refuses a saved brain that does not fit.
         if old and anew:
             rows, private = (
                 self.table.append(old.size),
@@ -158,6 +162,11 @@ class Population(Kind):
     def state(self) -> dict[str, Any]:
         extra = {"causes": self.causes, "owed": self.owed, "sterile": self.sterile}
         return {**super().state(), **extra, "tally": self.tally.state()}
+
+    def restore(self, state: Mapping[str, Any], capacity: int) -> None:
+        super().restore(state, capacity)
+        self.causes, self.owed, self.sterile = state["causes"], state["owed"], state["sterile"]
+        vars(self.tally).update({name: state["tally"][name] for name in self.tally.state()})
 
     def kill(self, rows: Array, cause: str) -> None:
         """Marks rows to be removed by `bury`."""
@@ -266,3 +275,9 @@ class Population(Kind):
         if (genome := self.anatomy.genome) is not None:
             genome.express(self.table["genome"][rows].tolist(), self.batch(rows, genome.mount))
         super()._begin(rows, mounts)
+        self._imprint(rows)
+
+    def _imprint(self, rows: slice) -> None:
+        if isinstance(saved := self.given_brain, SavedBrain):
+            brain = self.anatomy.brain
+            brain.imprint(self.batch(rows, brain.mount), saved)

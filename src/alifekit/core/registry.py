@@ -3,7 +3,7 @@
 import importlib
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -44,7 +44,7 @@ def register(name: str) -> Callable[[type[T]], type[T]]:
                 f"{cls.__name__} is not a plugin. Derive it from ak.ObjectType, ak.Lobe, "
                 "ak.Learner or another interface."
             )
-        if not cls.__module__.startswith("alifekit."):
+        if not is_builtin(cls):
             _load_builtin()  # So that a clash does not depend on what has been imported.
         old = _classes.get(name, cls)
         if _origin(old) != _origin(cls):
@@ -57,6 +57,16 @@ def register(name: str) -> Callable[[type[T]], type[T]]:
         return cls
 
     return add
+
+
+def adopt(classes: Mapping[str, type[Any]]) -> None:
+    """Takes over the registrations of another process, as a worker does."""
+    _classes.update(classes)
+
+
+def is_builtin(cls: type[Any]) -> bool:
+    """Whether a class ships with alifekit."""
+    return cls.__module__.startswith("alifekit.")
 
 
 def registered_name(cls: type[Any]) -> str | None:

@@ -54,11 +54,13 @@ class Scenario(Plugin, ABC):
     Attributes:
         ticks: How long `alifekit run` runs it, unless told.
         evolution: Its own defaults for the settings of `Evolution`.
+        file_parameters: Those that name files, which a TOML file gives from its own folder.
     """
 
     interface: ClassVar[str] = "scenario"
     ticks: ClassVar[int] = 1000
     evolution: ClassVar[Mapping[str, Any]] = {}
+    file_parameters: ClassVar[tuple[str, ...]] = ()
 
     def __new__(cls, *arguments: Any, **parameters: Any) -> Self:
         if attrs.has(cls):
@@ -78,10 +80,19 @@ class Scenario(Plugin, ABC):
         scores: Array = creatures.total_reward
         return scores
 
+    def settable(self) -> Mapping[str, "attrs.Attribute[Any]"]:
+        """The parameters that `with_parameters` can change."""
+        return fields(type(self))
+
+    def with_parameters(self, **values: Any) -> Self:
+        """A copy with some parameters changed."""
+        check_names(type(self), values)
+        return attrs.evolve(self, **values) if values else self  # type: ignore[misc]
+
     def for_trials(self, replicas: int) -> Self:
         """The version of this scenario in which `evolve` tries genomes, with that many replicas."""
-        if "replicas" in fields(type(self)):
-            return attrs.evolve(self, replicas=replicas)  # type: ignore[misc]
+        if "replicas" in self.settable():
+            return self.with_parameters(replicas=replicas)
         if replicas > 1:
             raise SetupError(
                 f"{type(self).__name__} has no replicas parameter, so its genomes can only be "

@@ -114,3 +114,7 @@ class Space(ABC):
     def state(self) -> dict[str, Any]:
         """Whatever cannot be worked out from the kinds' columns."""
         return {}
+
+    @abstractmethod
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Rebuilds itself from its `state` and the kinds' columns, which have just been loaded."""

@@ -17,6 +17,7 @@ class Tally:
         founders: Creatures placed by `populate`, `(replicas,)`.
         births: All other creatures, `(replicas,)`.
         deaths_by_cause: For each cause so far, `(replicas,)`.
+        repeats: Actions that were the same as that creature's last, `(replicas,)`.
         ticks_lived: The summed ages at death, `(replicas,)`.
         actions: `(replicas, actions, kinds aimed at, 2)`; the last axis is failed, succeeded.
     """
@@ -24,6 +25,7 @@ class Tally:
     def __init__(self, replicas: int) -> None:
         self.founders = np.zeros(replicas, np.int64)
         self.births = np.zeros(replicas, np.int64)
+        self.repeats = np.zeros(replicas, np.int64)
         self.ticks_lived = np.zeros(replicas, np.int64)
         self.deaths_by_cause: dict[str, Array] = {}
 
@@ -58,6 +60,12 @@ class Tally:
             slots += replicas * self.actions[0].size
             np.add.at(flat, slots, 1)
 
+    def repeated(self, replicas: Array, same: Array) -> None:
+        if len(self.repeats) == 1:
+            self.repeats[0] += np.count_nonzero(same)
+        else:
+            self.repeats += np.bincount(replicas[same], minlength=len(self.repeats))
+
     def born(self, replicas: Array, founders: bool) -> None:
         np.add.at(self.founders if founders else self.births, replicas, 1)
 
@@ -70,7 +78,7 @@ class Tally:
             np.add.at(self.deaths_by_cause[cause], replicas[fates == fate], 1)
 
     def state(self) -> dict[str, Any]:
-        names = "founders", "births", "ticks_lived", "deaths_by_cause", "actions"
+        names = "founders", "births", "repeats", "ticks_lived", "deaths_by_cause", "actions"
         return {name: getattr(self, name) for name in names}
 
 

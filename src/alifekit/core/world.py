@@ -13,6 +13,7 @@ from alifekit.core.arrays import Array, Named
 from alifekit.core.body import Creature
 from alifekit.core.engine import Engine
 from alifekit.core.errors import DeadError, SetupError, StateError, UnknownNameError
+from alifekit.core.files import Where, save_as
 from alifekit.core.genome import Genome
 from alifekit.core.individual import Individual
 from alifekit.core.interrupts import deferred_interrupt
@@ -24,6 +25,8 @@ from alifekit.core.plain import fingerprint
 from alifekit.core.plugin import Plugin
 from alifekit.core.population import Population
 from alifekit.core.processes import Process
+from alifekit.core.registry import check_name
+from alifekit.core.saved import SavedBrain
 from alifekit.core.scenario import Ratio, Scenario
 from alifekit.core.space import Space
 
@@ -110,7 +113,7 @@ class World(Plugin, ABC):
         density: float | None = None,
         at: Any = None,
         genome: Genome | Sequence[Genome] | None = None,
-        brain: Brain | None = None,
+        brain: Brain | SavedBrain | None = None,
         learners: Sequence[Learner] | None = None,
         name: str | None = None,
         replica: int | None = None,
@@ -124,7 +127,8 @@ class World(Plugin, ABC):
             at: A list of coordinates.
             genome: One genome, or a list that is dealt out in turn, replica by replica. By
                 default, the creature's own.
-            brain: Their brain. By default, the one that the genomes describe.
+            brain: Their brain. By default, the one that the genomes describe. With one from
+                `ak.load_brain`, every newborn starts with its weights.
             learners: How the brains learn. By default, the brain decides; `[]` freezes them.
             name: The population's name.
             replica: Place them in this replica only.
@@ -256,6 +260,14 @@ class World(Plugin, ABC):
             **{name: ratio.pooled for name, ratio in self._ratios().items()},
         }
 
+    def save(self, path: Where, *, overwrite: bool = False) -> None:
+        """Writes a checkpoint, from which `ak.load` goes on bit for bit.
+
+        It may replace a file that this world has written or was loaded from. Any other needs
+        `overwrite`. A kill during the save leaves the old file whole.
+        """
+        save_as("checkpoint", self, path, overwrite)
+
     def fingerprint(self) -> str:
         """A hash of the whole state. Equal seeds give equal hashes on one platform and NumPy."""
         return fingerprint(self.engine.state())
@@ -267,7 +279,7 @@ class World(Plugin, ABC):
         measures = self.scenario.measures(self) if self.scenario else {}
         ratios = {name: Ratio.of(measure) for name, measure in measures.items()}
         for name, ratio in ratios.items():
-            if name in SUMMARY_KEYS:
+            if check_name(name, "measure") in SUMMARY_KEYS:
                 raise SetupError(f"A measure cannot be named {name!r}: every summary has that key.")
             if np.shape(ratio.total) != (self.replicas,):
                 raise SetupError(
@@ -277,4 +289,4 @@ class World(Plugin, ABC):
         return ratios
 
     def __reduce_ex__(self, protocol: object) -> NoReturn:
-        raise StateError("A world cannot be copied or pickled. Build another from the same seed.")
+        raise StateError("A world cannot be copied or pickled. Use world.save() and ak.load().")

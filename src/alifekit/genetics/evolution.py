@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -11,10 +11,12 @@ import numpy as np
 
 from alifekit.core.arrays import Array, expect_shape
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.files import Where, save_as
 from alifekit.core.founding import refound
 from alifekit.core.genome import Genome
+from alifekit.core.interrupts import deferred_interrupt
 from alifekit.core.observer import Observer
-from alifekit.core.parameters import check_names, parameter, whole_number
+from alifekit.core.parameters import check_names, fields, parameter, whole_number
 from alifekit.core.plugin import expect
 from alifekit.core.population import Creatures, Population
 from alifekit.core.registry import lookup
@@ -23,6 +25,7 @@ from alifekit.core.world import World, fixed_seed
 from alifekit.genetics.selection import Selection, Tournament, ranking
 
 Fitness = Callable[[Creatures], Array]
+_PROGRESS = ("fitness", "mean_fitness", "best_fitness", "_totals", "_actions", "_seconds")
 
 
 def _selection(value: Selection | str) -> Selection:
@@ -101,6 +104,8 @@ class Evolution:
         self._totals: Counter[str] = Counter()
         self._actions: Counter[str] = Counter()
         self._seconds = 0.0
+        self._last: dict[str, Any] | None = None
+        self.files: set[object] = set()
 
     @property
     def generation(self) -> int:
@@ -120,22 +125,14 @@ class Evolution:
             start = time.perf_counter()
             genomes = self._children() if self.generation else self.genomes
             world, fitness = self._try(genomes)
-            self.genomes, self.fitness, self.world = genomes, fitness, world
-            self.mean_fitness.append(float(fitness.mean()))
-            self.best_fitness.append(float(fitness.max()))
-            tallies = [population.tally for population in world.populations.values()]
-            self._totals.update(
-                ticks=world.tick,
-                creature_steps=sum(int(tally.actions.sum()) for tally in tallies),
-                deaths=sum(int(tally.deaths.sum()) for tally in tallies),
-            )
-            self._actions.update(dict(world.action_counts))
-            self._seconds += time.perf_counter() - start
+            with deferred_interrupt():  # Ctrl-C must not leave a generation half counted.
+                self._count(genomes, fitness, world)
+                self._seconds += time.perf_counter() - start
         return self
 
     def summary(self) -> dict[str, Any]:
         """As `World.summary`. Counts are sums; `alive` and the measures are the last trial's."""
-        last = (self.world or self._trials.build(self._seed(0))).summary()
+        last = self._last_summary()
         digest = hashlib.sha256(last["fingerprint"].encode() + self.fitness.tobytes())
         for genome in self.genomes:
             digest.update(genome.digest)
@@ -148,9 +145,52 @@ class Evolution:
             "action_counts": dict(self._actions),
             "fingerprint": digest.hexdigest(),
             "stopped": None,
-            "mean_fitness": self.mean_fitness,
-            "best_fitness": self.best_fitness,
+            "mean_fitness": list(self.mean_fitness),
+            "best_fitness": list(self.best_fitness),
         }
+
+    def save(self, path: Where, *, overwrite: bool = False) -> None:
+        """Writes a checkpoint, as `World.save` does. `ak.load` goes on from it."""
+        save_as("checkpoint", self, path, overwrite)
+
+    def snapshot(self) -> dict[str, Any]:
+        """Everything but the last world, and a fitness that is a function."""
+        settings = {name: getattr(self.settings, name) for name in fields(Settings)}
+        if callable(settings["fitness"]):
+            del settings["fitness"]
+        progress = {name.lstrip("_"): getattr(self, name) for name in _PROGRESS}
+        given = {"scenario": self.scenario, "seed": self.seed, "genomes": self.genomes}
+        return {**given, **progress, "settings": settings, "last": self._last_summary()}
+
+    @classmethod
+    def restore(cls, data: Mapping[str, Any], fitness: Fitness | None) -> "Evolution":
+        """The reverse of `snapshot`."""
+        if ("fitness" in data["settings"]) == (fitness is not None):
+            raise SetupError(
+                "Pass fitness= to ak.load if, and only if, the evolution had a fitness function."
+            )
+        settings = {"fitness": fitness, **data["settings"]}
+        self = cls(data["scenario"], seed=data["seed"], genomes=data["genomes"], **settings)
+        vars(self).update({name: data[name.lstrip("_")] for name in _PROGRESS}, _last=data["last"])
+        self._totals, self._actions = Counter(self._totals), Counter(self._actions)
+        return self
+
+    def _last_summary(self) -> dict[str, Any]:
+        if self._last is None:
+            self._last = (self.world or self._trials.build(self._seed(0))).summary()
+        return self._last
+
+    def _count(self, genomes: list[Any], fitness: Array, world: World) -> None:
+        self.genomes, self.fitness, self.world, self._last = genomes, fitness, world, None
+        self.mean_fitness.append(float(fitness.mean()))
+        self.best_fitness.append(float(fitness.max()))
+        tallies = [population.tally for population in world.populations.values()]
+        self._totals.update(
+            ticks=world.tick,
+            creature_steps=sum(int(tally.actions.sum()) for tally in tallies),
+            deaths=sum(int(tally.deaths.sum()) for tally in tallies),
+        )
+        self._actions.update(dict(world.action_counts))
 
     def _seed(self, purpose: int) -> int:
         # A generation's draws depend on nothing but the seed and its number.

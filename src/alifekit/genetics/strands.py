@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import Any, NoReturn, Self
 
 import attrs
@@ -42,6 +42,8 @@ class StrandGenome(Genome):
             `"splice"`, all the child's strands come from the first parent up to one point, and from
             the second after it. A child follows its first parent in this.
         strands: In place of `genes` and `ploidy`, the genes of each strand.
+        order: The loci, each with whether it is a synapse, where the strands do not show their
+            order or have lost some in a cross. By default, as the strands give them.
 
     Attributes:
         loci: The names and order of the loci.
@@ -61,6 +63,7 @@ class StrandGenome(Genome):
         *,
         crossover: str = "meiosis",
         strands: Iterable[Iterable[Gene]] | None = None,
+        order: Iterable[tuple[str, bool]] = (),
     ) -> None:
         Rule(str, choices=("meiosis", "splice")).check("crossover", crossover)
         genes = tuple(genes)
@@ -71,7 +74,7 @@ class StrandGenome(Genome):
         maps = [_by_locus(strand) for strand in strands]
         whole_number("The number of strands", len(maps), 1, 2)
         orders = (Loci((k, isinstance(g, SynapseGene)) for k, g in one.items()) for one in maps)
-        loci = reduce(Loci.union, orders)
+        loci = reduce(Loci.union, orders, Loci((name, bool(synapse)) for name, synapse in order))
         synapses = np.full((len(maps), len(SYNAPSE_FIELDS), len(loci.synapses)), np.nan)
         for strand, found in zip(synapses, maps, strict=True):
             for column, locus in enumerate(loci.synapses):
@@ -156,7 +159,21 @@ class StrandGenome(Genome):
         return type(self)(crossover=self.crossover, strands=[filter(kept, s) for s in self.strands])
 
     def parameters(self) -> dict[str, Any]:
-        return {"crossover": self.crossover, "strands": self.strands}
+        plain = type(self)(strands=(strands := self.strands))
+        order = {} if plain.loci == self.loci else {"order": self.loci.items}
+        return {"crossover": self.crossover, **order, "strands": strands}
+
+    def compact(self) -> dict[str, Any]:
+        contents = {"objects": self.objects, "synapses": self.synapses}
+        return {"crossover": self.crossover, "loci": self.loci.items, **contents}
+
+    @classmethod
+    def expand(cls, state: dict[str, Any]) -> Self:
+        """The reverse of `compact`."""
+        new = object.__new__(cls)
+        state["synapses"].setflags(write=False)
+        vars(new).update(state, loci=_shared_loci(state["loci"]))
+        return new
 
     @cached_property
     def digest(self) -> bytes:
@@ -196,6 +213,9 @@ class StrandGenome(Genome):
     @cached_property
     def _expresser(self) -> expression.Expresser:
         return expression.Expresser(self.brain, self.rng)
+
+
+_shared_loci = lru_cache(maxsize=64)(Loci)
 
 
 def _examples(genomes: Sequence[StrandGenome]) -> Iterable[Gene]:

@@ -1,16 +1,26 @@
 """Who descends from whom, streamed to a file in the ALife Data Standards format."""
 
 import csv
-from types import TracebackType
-from typing import Self
+from collections.abc import Iterator
+from typing import Any, Self
 
 from alifekit.core.errors import FileError
+from alifekit.core.files import Where, check_target
 from alifekit.core.observer import Observer
 from alifekit.core.population import Creatures
 from alifekit.core.world import World
-from alifekit.storage.files import Where, check_target
 
 _STANDARD = ("id", "ancestor_list", "origin_time", "destruction_time")
+HEADER = (*_STANDARD, "population", "replica", "generation", "cause")
+
+
+def rows(creatures: Creatures, time: int | None, first_id: int) -> Iterator[tuple[Any, ...]]:
+    """The rows of creatures that died at `time`. Ids below `first_id` have no known ancestors."""
+    c = creatures
+    columns = c.id, c.birth, c.replica, c.generation, c.cause, c.parents.T
+    for identity, birth, *rest, parents in zip(*(x.tolist() for x in columns), strict=True):
+        known = sorted({parent for parent in parents if parent >= 0 and identity >= first_id})
+        yield identity, f"[{','.join(map(str, known)) or 'none'}]", birth, time, c.kind, *rest
 
 
 class Lineage(Observer):
@@ -32,7 +42,7 @@ class Lineage(Observer):
             raise FileError(f"{path} cannot be written: {error.strerror}.") from error
         self._world, self._first_id = world, world.engine.next_id
         self._writer = csv.writer(self._file)
-        self._writer.writerow([*_STANDARD, "population", "replica", "generation", "cause"])
+        self._writer.writerow(HEADER)
         world.observe(self)
 
     def died(self, creatures: Creatures) -> None:
@@ -49,18 +59,8 @@ class Lineage(Observer):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *failure: object) -> None:
         self.close()
 
     def _write(self, creatures: Creatures, time: int | None) -> None:
-        columns = creatures.id, creatures.birth, creatures.replica, creatures.generation
-        rows = zip(
-            *(c.tolist() for c in (*columns, creatures.cause, creatures.parents.T)), strict=True
-        )
-        for identity, birth, replica, generation, cause, parents in rows:
-            known = sorted({p for p in parents if p >= 0 and identity >= self._first_id})
-            ancestors = f"[{','.join(map(str, known)) or 'none'}]"
-            row = identity, ancestors, birth, time, creatures.kind, replica, generation, cause
-            self._writer.writerow(row)
+        self._writer.writerows(rows(creatures, time, self._first_id))

@@ -10,15 +10,16 @@ import attrs
 import numpy as np
 
 from alifekit.core.errors import FileError, SetupError, unknown
+from alifekit.core.files import Where, atomic, read_text
 from alifekit.core.individual import Individual
 from alifekit.genetics.genes import SynapseGene
 from alifekit.genetics.loci import SYNAPSE_FIELDS
 from alifekit.genetics.strands import StrandGenome
-from alifekit.storage.files import Where, atomic, read_text
 
 _REQUIRED = ("source", "target", "low", "high")
 _COLUMNS = ("source", "target", *SYNAPSE_FIELDS, "note")
 _ALIASES = {"from": "source", "to": "target", "notes": "note", "comment": "note"}
+_ALIASES |= dict.fromkeys(["comments", "remark", "remarks"], "note")
 _ALIASES |= {"min": "low", "minimum": "low", "max": "high", "maximum": "high"}
 
 

@@ -320,6 +320,13 @@ class CellSpace(Space):
         keys = places.astype(np.intp, copy=False)
         return self._contest(keys * 2 + wants_place if self._underfoot else keys, rng)
 
+    def restore(self, state: Mapping[str, Any]) -> None:
+        for kind in self.engine.objects.values():
+            self.put(kind, np.arange(len(kind)), kind.table["cell"])
+        for population in self.engine.populations.values():
+            self._underfoot |= bool(self._under[population.table["cell"]].any())
+            self._top[population.table["cell"]] = population.index
+
     def _vacate(self, cells: Array) -> None:
         self._top[cells] = self._under.take(cells) if self._underfoot else GROUND
 

@@ -1,6 +1,6 @@
 """The garden's creature: its body, its founders' genomes, and a script to compare them with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 
@@ -48,13 +48,14 @@ class Grazer(ak.Creature):
         )
 
 
-def genome(*, stm: bool = True, ploidy: int = 2) -> ak.StrandGenome:
+def genome(*, stm: bool = True, ploidy: int = 2, kinds: Sequence[str] = _KINDS) -> ak.StrandGenome:
     """The founders of `garden`, who know nothing: all actions start with the same high hopes.
 
     Args:
         stm: Whether they have short-term memory. It is fixed, and sways only the choice, because
             training it ruins the learned values.
         ploidy: 1 or 2.
+        kinds: The kinds whose synapses have genes, and so can evolve.
     """
     memory = ak.ConnectionGene(
         "STM", "Action", -0.0032, -0.0028, pattern="one-to-one", delay=1, bias_only=True
@@ -65,6 +66,7 @@ def genome(*, stm: bool = True, ploidy: int = 2) -> ak.StrandGenome:
         ak.ConnectionGene("Drive", "Action", plasticity=0.03),
         memory if stm else None,
         ploidy,
+        kinds,
     )
 
 
@@ -84,6 +86,7 @@ def _genome(
     drive: ak.ConnectionGene,
     memory: ak.ConnectionGene | None,
     ploidy: int,
+    kinds: Sequence[str] = _KINDS,
 ) -> ak.StrandGenome:
     def synapse(link: ak.ConnectionGene, source: str, action: str) -> ak.SynapseGene:
         width = link.high - link.low
@@ -93,7 +96,7 @@ def _genome(
 
     actions = [action.name for action in ACTIONS]
     genes: list[ak.Gene] = [ak.LobeGene("Vision"), ak.LobeGene("Drive"), ak.LobeGene("Action")]
-    genes += [vision, *(synapse(vision, kind, action) for kind in _KINDS for action in actions)]
+    genes += [vision, *(synapse(vision, kind, action) for kind in kinds for action in actions)]
     genes += [drive, *(synapse(drive, need.name, action) for need in DRIVES for action in actions)]
     if memory is not None:
         genes += [ak.LobeGene("STM", ak.ShortTermMemory(), source="Action"), memory]

@@ -21,6 +21,7 @@ class _Garden(ak.Scenario):
     """What the two gardens share."""
 
     ticks: ClassVar[int] = 7000
+    file_parameters = ("ranges",)
     # Luck decides much of one life, so selection needs many long trials. Replicas make them cheap.
     evolution: ClassVar[Mapping[str, object]] = {
         "size": 600,
@@ -113,6 +114,7 @@ class _Garden(ak.Scenario):
             "meals_per_100_steps": ak.Ratio(100 * tally.count("eat", "grass", True), steps),
             "plays_per_100_steps": ak.Ratio(100 * tally.count("play", "ball", True), steps),
             "rock_bite_rate": ak.Ratio(tally.count("eat", "rock"), tally.count(target="rock")),
+            "repeat_rate": ak.Ratio(tally.repeats, steps),
             "mean_generation": ak.Ratio(total(living.generation), total(None)),
             "heterozygosity": ak.heterozygosity(population),
             "gene_diversity": ak.heterozygosity(population, expected=True),

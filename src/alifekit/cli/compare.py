@@ -1,0 +1,76 @@
+"""`alifekit compare`: conditions by replicates, with statistics and a report."""
+
+import argparse
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from alifekit.cli import settings
+from alifekit.cli.text import Outcome, table
+from alifekit.core.errors import SetupError
+from alifekit.lab import experiment, report, workers
+
+
+def add_to(commands: Any) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser("compare", help="compare conditions")
+    settings.add_scenario_options(parser)
+    settings.add_repeated(parser, "--vary", "NAME=A,B", "makes a condition of each value")
+    settings.add_repeated(parser, "--condition", "NAME=VALUE,...", "makes one condition")
+    settings.add_repeated(parser, "--locus", "NAME", "follows the first founder's allele there")
+    option = parser.add_argument
+    option("--replicates", type=int, default=30, help="worlds in each condition (default: 30)")
+    option("--ticks", type=int, help="how long each runs (default: the scenario's own)")
+    option("--out", metavar="FOLDER", help="for tables, plots and the report; run again to go on")
+    option("--workers", type=int, default=1, help="local processes (default: 1)")
+    option("--scheduler", metavar="ADDRESS", help="a Dask scheduler to use instead")
+    option("--batch", type=int, help="the most replicates in one job")
+    settings.add_output_options(parser)
+    parser.set_defaults(execute=execute)
+    return parser
+
+
+def execute(options: argparse.Namespace) -> Outcome:
+    scenario = settings.scenario_from(options)
+    known, vary, conditions = scenario.settable(), {}, {}
+    for text in options.vary:
+        name, _, values = map(str.strip, text.partition("="))
+        if name in vary or not values:
+            raise SetupError(f"Give --vary {name} once, with its values, as in stm=true,false.")
+        parsed = [settings.parse_settings(known, [f"{name}={v}"]) for v in values.split(",")]
+        vary[name] = [value[name] for value in parsed]
+    for text in options.condition:
+        changes = settings.parse_settings(known, re.split(r"[,\s]+(?=\w+\s*=)", text.strip()))
+        if (title := experiment.label(changes)) in conditions or changes.keys() & vary.keys():
+            raise SetupError(f"--condition {title} repeats another condition or --vary.")
+        conditions[title] = scenario.with_parameters(**changes)
+    names = "replicates", "ticks", "seed", "out", "workers", "batch", "progress", "overwrite"
+    try:
+        with workers.connect(options.scheduler) as client:
+            comparison = experiment.compare(
+                conditions or scenario,
+                vary,
+                client=client,
+                loci=options.locus or None,
+                **{name: getattr(options, name) for name in names},
+            )
+    except KeyboardInterrupt:
+        if options.out:
+            print("Interrupted. The same command goes on from the finished jobs.", file=sys.stderr)
+        raise
+    facts = {key: comparison.description[key] for key in ("seed", "ticks", "replicates")}
+    tables = {
+        name: json.loads(getattr(comparison, name).to_json(orient="records", double_precision=15))
+        for name in ("summary", "effects")
+    }
+    text = (
+        f"{options.scenario}, seed {facts['seed']}: {facts['replicates']:,} replicates of "
+        f"{facts['ticks']:,} ticks, with 95% intervals\n\n"
+        f"{table(report.summary_rows(comparison), right=True)}\n\n"
+        f"Differences from {comparison.conditions[0]}\n"
+        f"{table(report.effect_rows(comparison), right=True)}"
+    )
+    if options.out:
+        text += f"\n\nReport: {Path(options.out) / 'report.html'}"
+    return Outcome({**facts, "conditions": comparison.conditions, **tables}, text)

@@ -1,0 +1,90 @@
+"""Reading and writing files without losing any, and the interface of a file format."""
+
+import filecmp
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, TypeAlias
+
+from alifekit.core.errors import ExistsError, FileError
+from alifekit.core.plugin import Plugin
+from alifekit.core.registry import lookup
+
+Where: TypeAlias = str | os.PathLike[str]
+
+
+class Format(Plugin, ABC):
+    """Writes one kind of thing. The `save` methods find it by name, so the core imports none."""
+
+    interface: ClassVar[str] = "format"
+
+    @abstractmethod
+    def save(self, thing: Any, path: Where, overwrite: bool) -> None:
+        """Writes the file."""
+
+
+def save_as(name: str, thing: Any, path: Where, overwrite: bool) -> None:
+    """Writes a thing in the format registered under `name`."""
+    lookup(name, Format)().save(thing, path, overwrite)
+
+
+def check_target(where: Where, overwrite: bool) -> Path:
+    """Refuses a path that cannot be written, or that would replace a file unasked."""
+    path = Path(where)
+    if path.exists() and not path.is_file():
+        raise FileError(f"{path} is a folder or a device. Give the name of a file.")
+    if not path.parent.is_dir():
+        raise FileError(f"{path} cannot be written: there is no folder {path.parent}.")
+    if path.exists() and not overwrite:
+        raise ExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
+    return path
+
+
+@contextmanager
+def atomic(where: Where, overwrite: bool) -> Iterator[Path]:
+    """Yields a temporary path, which replaces the real one only once it is written in full.
+
+    Without `overwrite`, an existing file is an error unless it already has the same contents.
+    """
+    path = check_target(where, True).resolve()
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        if not overwrite and path.exists() and not filecmp.cmp(partial, path, shallow=False):
+            check_target(where, False)
+        partial.replace(path)
+    except FileError:
+        raise
+    except OSError as error:
+        raise FileError(f"{where} cannot be written: {error.strerror}.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(where: Where, text: str, overwrite: bool) -> None:
+    """Writes UTF-8 text atomically."""
+    with atomic(where, overwrite) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def read_text(where: Where) -> str:
+    """The text of a UTF-8 file, with or without a byte order mark."""
+    try:
+        return Path(where).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise FileError(f"{where} cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError:
+        raise FileError(f"{where} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+
+
+def make_folder(where: Where) -> Path:
+    """Makes a folder and its parents, unless it is there already."""
+    try:
+        Path(where).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"The folder {where} cannot be made: {error.strerror}.") from error
+    return Path(where)

@@ -1,0 +1,150 @@
+"""The results of an experiment, as pandas frames."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.extras import need
+from alifekit.lab import statistics
+from alifekit.lab.trials import Job
+
+MEAN_LIFE, MEDIAN_LIFE = "lifespan_restricted_mean", "lifespan_median"
+
+
+class Comparison:
+    """What `compare` returns. The first condition is the baseline.
+
+    Attributes:
+        description: The scenarios, seed and versions that reproduce it.
+        replicates: One row for each condition, replicate and measure, with its final value.
+        curves: The same over time. `reward_now` is the reward per step since the last row.
+        lives: How many lives in each replicate ended, or were still going on, at each age.
+    """
+
+    def __init__(
+        self, description: dict[str, Any], jobs: Sequence[Job], results: Sequence[dict[str, Any]]
+    ) -> None:
+        pandas = need("pandas", "lab")
+        self.description = description
+        self.conditions = list(description["conditions"])
+        finals: list[Any] = []
+        curves, lives = [], []
+        for job, result in zip(jobs, results, strict=True):
+            numbers = job.first + np.arange(job.count)
+            for name, values in result["finals"].items():
+                finals += [
+                    (job.condition, n, name, v) for n, v in zip(numbers, values, strict=True)
+                ]
+            for name, values in result["curves"].items():
+                ticks, replicates = np.meshgrid(result["times"], numbers, indexing="ij")
+                columns = {"replicate": replicates.ravel(), "tick": ticks.ravel(), "measure": name}
+                value = np.array(values, float).ravel()
+                curves.append(
+                    pandas.DataFrame({"condition": job.condition, **columns, "value": value})
+                )
+            lives += [(job.condition, job.first + r, k, *rest) for k, r, *rest in result["lives"]]
+        self.curves = pandas.concat(curves, ignore_index=True)
+        names = ["condition", "replicate", "population", "age", "died", "lives"]
+        self.lives = pandas.DataFrame(lives, columns=names)
+        for (condition, prefix), groups in self.lifespans.items():
+            means = (statistics.Survival(g).restricted_mean(description["ticks"]) for g in groups)
+            finals += [(condition, n, prefix + MEAN_LIFE, mean) for n, mean in enumerate(means)]
+        self.replicates = pandas.DataFrame(
+            finals, columns=["condition", "replicate", "measure", "value"]
+        )
+
+    @cached_property
+    def lifespans(self) -> dict[tuple[str, str], list[Array]]:
+        """By condition and population prefix, each replicate's `(lives, 2)` ages and deaths."""
+        found: dict[tuple[str, str], list[Array]] = {}
+        for condition, lives in self.lives.groupby("condition", sort=False):
+            several = lives["population"].nunique() > 1
+            for population, rows in lives.groupby("population", sort=False):
+                table = (
+                    rows[["replicate", "age", "died"]].to_numpy(int).repeat(rows["lives"], axis=0)
+                )
+                table = table[table[:, 0].argsort(kind="stable")]
+                cuts = table[:, 0].searchsorted(np.arange(1, self.description["replicates"]))
+                found[condition, f"{population} " * several] = np.split(table[:, 1:], cuts)
+        return found
+
+    @cached_property
+    def summary(self) -> Any:
+        """Each condition's mean of each measure, with its 95% interval, over `n` replicates.
+
+        `lifespan_median` is that of the pooled Kaplan-Meier curve, and NaN if it is not reached.
+        """
+        rows = [
+            (measure, condition, int((~np.isnan(values)).sum()), *statistics.mean_interval(values))
+            for measure, groups in self._values.items()
+            for condition, values in groups.items()
+        ]
+        for (condition, prefix), (median, draws) in self._medians.items():
+            ends = (
+                (np.nan, np.nan)
+                if np.isnan(median)
+                else statistics.percentile_interval(draws, draws)
+            )
+            count = self.description["replicates"]
+            rows.append((prefix + MEDIAN_LIFE, condition, count, median, *ends))
+        columns = ["measure", "condition", "n", "estimate", "low", "high"]
+        return need("pandas", "lab").DataFrame(rows, columns=columns)
+
+    @cached_property
+    def effects(self) -> Any:
+        """Each condition less the baseline, for each measure, with a 95% interval.
+
+        `p_adjusted` controls the false discovery rate over the whole table, and `different` says
+        whether it is below 0.05. Median lifespans have a bootstrap interval and no test.
+        """
+        pandas, baseline = need("pandas", "lab"), self.conditions[0]
+        rows = [
+            {"measure": measure, "condition": condition, "baseline": baseline}
+            | statistics.effect(values, groups[baseline])
+            for measure, groups in self._values.items()
+            for condition, values in groups.items()
+            if condition != baseline and baseline in groups
+        ]
+        for (condition, prefix), (median, draws) in self._medians.items():
+            base, base_draws = self._medians.get((baseline, prefix), (np.nan, draws))
+            if condition != baseline and not np.isnan(median - base):
+                unknown = np.isinf(draws) & np.isinf(base_draws)
+                gaps = np.where(unknown, 0, draws) - np.where(unknown, 0, base_draws)
+                bounds = np.where(unknown, -np.inf, gaps), np.where(unknown, np.inf, gaps)
+                low, high = statistics.percentile_interval(*bounds)
+                names = {
+                    "measure": prefix + MEDIAN_LIFE,
+                    "condition": condition,
+                    "baseline": baseline,
+                }
+                rows.append(names | {"difference": median - base, "low": low, "high": high})
+        columns = ["measure", "condition", "baseline", "difference", "low", "high", "hedges_g", "p"]
+        effects = pandas.DataFrame(rows, columns=columns)
+        effects["p_adjusted"] = statistics.adjusted(effects["p"].to_numpy(float))
+        effects["different"] = effects["p_adjusted"] < 0.05
+        return effects
+
+    @cached_property
+    def _values(self) -> dict[str, dict[str, Array]]:
+        values: dict[str, dict[str, Array]] = {}
+        for (measure, condition), rows in self.replicates.groupby(
+            ["measure", "condition"], sort=False
+        ):
+            values.setdefault(measure, {})[condition] = rows["value"].to_numpy(float)
+        return {
+            measure: {name: groups[name] for name in self.conditions if name in groups}
+            for measure, groups in values.items()
+            if not all(np.isnan(group).all() for group in groups.values())
+        }
+
+    @cached_property
+    def _medians(self) -> dict[tuple[str, str], tuple[float, Array]]:
+        rng, medians = np.random.default_rng(self.description["seed"]), {}
+        for key, groups in self.lifespans.items():
+            median = statistics.Survival(np.concatenate(groups)).median
+            reached = not np.isnan(median)
+            medians[key] = median, statistics.median_draws(groups, rng) if reached else np.zeros(0)
+        return medians

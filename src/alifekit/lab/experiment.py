@@ -1,0 +1,210 @@
+"""`compare`: conditions by replicates, run anywhere, and never twice."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alifekit.core.errors import ExistsError, SetupError, UnknownNameError, unknown
+from alifekit.core.extras import need
+from alifekit.core.files import Where, make_folder, read_text, write_text
+from alifekit.core.parameters import whole_number
+from alifekit.core.plain import to_plain
+from alifekit.core.plugin import expect
+from alifekit.core.scenario import Scenario
+from alifekit.core.world import fixed_seed
+from alifekit.lab import report
+from alifekit.lab.comparison import Comparison
+from alifekit.lab.trials import Job
+from alifekit.lab.workers import run_jobs
+from alifekit.storage.versions import check_header, header, reading, software
+
+_DESCRIPTION = "experiment.json"
+_CREATURES_A_JOB, _CELLS_A_JOB, _MAX_REPLICATES = 1000, 5_000_000, 100_000
+
+
+def compare(
+    scenario: Scenario | Mapping[str, Scenario],
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    replicates: int = 30,
+    ticks: int | None = None,
+    seed: int | None = None,
+    out: Where | None = None,
+    workers: int = 1,
+    client: Any = None,
+    batch: int | None = None,
+    loci: Iterable[str] | None = None,
+    progress: bool | None = None,
+    overwrite: bool = False,
+) -> Comparison:
+    """Runs independent replicates of several conditions, and compares each with the first.
+
+    Args:
+        scenario: One scenario, or the conditions as scenarios by name.
+        vary: Values for some parameters. Every combination is a condition.
+        replicates: The independent worlds in each condition.
+        ticks: How long each runs. By default, as the first scenario says.
+        seed: Fixes the whole experiment. By default that of the one in `out`, or a new one.
+        out: A folder for the tables, plots and report. Finished jobs there are not run again.
+        workers: How many local processes to use. It does not change the results.
+        client: A Dask client to use instead.
+        batch: The most replicates that step together as replicas of one world. Use 1 if a plugin
+            couples replicas, as a process that calls `world.set` at random does.
+        loci: Where to follow the first founder's allele. By default, three loci that vary.
+        progress: Whether to show a bar. By default, in a terminal.
+        overwrite: Whether to replace a different experiment in `out`.
+    """
+    for module in ("pandas", "scipy", "matplotlib", "tqdm"):  # Before the work, not after it.
+        need(module, "lab")
+    conditions = _conditions(scenario, vary or {})
+    whole_number("replicates", replicates, 2, _MAX_REPLICATES)
+    whole_number("workers", workers, 1, 1024)
+    ticks = (
+        next(iter(conditions.values())).ticks if ticks is None else whole_number("ticks", ticks, 1)
+    )
+    loci = None if loci is None else (loci,) if isinstance(loci, str) else tuple(loci)
+    sizes = _batch_sizes(conditions, replicates, batch, loci)
+    description = {
+        **header("experiment"),
+        "conditions": to_plain(conditions, lenient=True),
+        "replicates": int(replicates),
+        "ticks": ticks,
+        "batch": sizes,
+        "loci": loci and list(loci),
+        "seed": None if seed is None else fixed_seed(seed),
+        "software": software(),
+    }
+    folder = None if out is None else make_folder(out)
+    if folder is not None:
+        _claim(folder, description, overwrite)
+    description["seed"] = fixed_seed(description["seed"])
+    every = -(-ticks // 50)
+    jobs = [
+        Job(name, condition, _job_seed(description["seed"], name, first), first,
+            min(sizes[name], replicates - first), ticks, every, loci)
+        for name, condition in conditions.items()
+        for first in range(0, replicates, sizes[name])
+    ]  # fmt: skip
+    comparison = Comparison(description, jobs, _results(jobs, folder, workers, client, progress))
+    if folder is not None:
+        report.write(comparison, folder)
+    return comparison
+
+
+def label(values: Mapping[str, Any]) -> str:
+    """A condition's name, such as `stm=true size=8`."""
+    texts = (str(v).lower() if isinstance(v, bool | None) else str(v) for v in values.values())
+    return " ".join(f"{name}={text}" for name, text in zip(values, texts, strict=True))
+
+
+def _conditions(
+    scenario: Scenario | Mapping[str, Scenario], vary: Mapping[str, Iterable[Any]]
+) -> dict[str, Scenario]:
+    bases = scenario if isinstance(scenario, Mapping) else {"": scenario}
+    for name, values in vary.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise SetupError(f"vary needs a list of values for {name}, not {values!r}.")
+    combinations = list(itertools.product(*vary.values()))
+    conditions: dict[str, Scenario] = {}
+    for (name, base), values in itertools.product(bases.items(), combinations):
+        changes = dict(zip(vary, values, strict=True))
+        title = f"{name} {label(changes)}".strip()
+        numbered = (f"{title} ({number})" for number in itertools.count(2))
+        title = next(t for t in itertools.chain([title], numbered) if t not in conditions)
+        conditions[title] = expect(base, Scenario, "scenario").with_parameters(**changes)
+    if len(conditions) < 2:
+        raise SetupError("A comparison needs at least two conditions, as in stm=true,false.")
+    return conditions
+
+
+def _batch_sizes(
+    conditions: Mapping[str, Scenario],
+    replicates: int,
+    batch: int | None,
+    loci: Iterable[str] | None,
+) -> dict[str, int]:
+    """Builds each condition once, so that a bad one fails before any work is done."""
+    sizes, known = {}, {}
+    for name, scenario in conditions.items():
+        world = scenario.build(0)
+        if world.replicas != 1:
+            raise SetupError("Leave replicas at 1, and ask for more replicates instead.")
+        if not world.populations:
+            raise SetupError(f"The condition {name!r} has no creatures to compare.")
+        for genome in (g for group in world.populations.values() for g in group.founders):
+            known.update(dict.fromkeys(getattr(getattr(genome, "loci", None), "names", ())))
+        # Large enough to spread a tick's fixed cost, and never a matter of how many workers exist.
+        creatures = max(sum(map(len, world.populations.values())), 1)
+        room = max(min(_CREATURES_A_JOB // creatures, int(_CELLS_A_JOB // world.space.area)), 1)
+        size = -(-replicates // -(-replicates // room))
+        size = size if batch is None else whole_number("batch", batch, 1)
+        sizes[name] = size if "replicas" in scenario.settable() else 1
+    for locus in loci or ():
+        if locus not in known:
+            raise UnknownNameError(unknown("locus", locus, known))
+    return sizes
+
+
+def _job_seed(seed: int, condition: str, first: int) -> int:
+    key = int.from_bytes(hashlib.sha256(condition.encode()).digest()[:8])
+    return int(np.random.SeedSequence([seed, key, first]).generate_state(1, np.uint64)[0])
+
+
+def _claim(folder: Path, description: dict[str, Any], overwrite: bool) -> None:
+    """Takes up the experiment in a folder if it is this one, and else makes the folder ready."""
+    path, differs = folder / _DESCRIPTION, "files of its own"
+    if path.exists() and not overwrite:
+        with reading(path):
+            old = json.loads(read_text(path))
+        check_header(old, "experiment", path)
+        if description["seed"] is None:
+            description["seed"] = old.get("seed")
+        new = json.loads(json.dumps(description))
+        keys = [key for key in new if json.dumps(new[key]) != json.dumps(old.get(key))]
+        if not keys:
+            return
+        differs = f"an experiment that differs in its {' and '.join(keys)}"
+    names = (_DESCRIPTION, *report.FILES)
+    old_files = [
+        *(folder / n for n in names if (folder / n).exists()),
+        *folder.glob("jobs/job-*.json"),
+    ]
+    if old_files and not overwrite:
+        raise ExistsError(
+            f"{folder} holds {differs}. Choose another folder, or ask to overwrite it."
+        )
+    for file in reversed(old_files):
+        file.unlink()
+    description["seed"] = fixed_seed(description["seed"])
+    write_text(path, json.dumps(description, indent=2), False)
+
+
+def _results(
+    jobs: list[Job], folder: Path | None, workers: int, client: Any, progress: bool | None
+) -> list[dict[str, Any]]:
+    results: dict[int, dict[str, Any]] = {}
+    paths = (
+        [make_folder(folder / "jobs") / f"job-{i}.json" for i in range(len(jobs))] if folder else []
+    )
+    for index, path in enumerate(paths):
+        if path.exists():
+            with reading(path):
+                results[index] = json.loads(read_text(path))
+    todo = [index for index in range(len(jobs)) if index not in results]
+    with need("tqdm.auto", "lab").tqdm(
+        total=sum(job.count for job in jobs),
+        initial=sum(jobs[index].count for index in results),
+        unit="replicate",
+        disable=None if progress is None else not progress,
+    ) as bar:
+        for number, result in run_jobs([jobs[index] for index in todo], workers, client):
+            results[todo[number]] = result
+            if paths:
+                write_text(paths[todo[number]], json.dumps(result), True)
+            bar.update(jobs[todo[number]].count)
+    return [results[index] for index in range(len(jobs))]

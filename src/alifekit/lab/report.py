@@ -1,0 +1,120 @@
+"""An experiment's files: tidy CSV tables, plots, and a report on one self-contained page."""
+
+import base64
+import html
+import io
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from alifekit.core.files import atomic, write_text
+from alifekit.lab import plots
+from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
+
+_TABLES = ("replicates", "curves", "lives", "summary", "effects")
+_PLOTS = ("survival", "learning", "population", "alleles")
+FILES = ("report.html", *(f"{n}.csv" for n in _TABLES), *(f"{n}.png" for n in _PLOTS))
+
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>{title}</title>
+<style>
+body {{ font: 15px/1.5 system-ui, sans-serif; color: #1c2321; max-width: 72rem; margin: 2rem auto;
+  padding: 0 1rem }}
+h1 {{ font-size: 1.5rem; margin-bottom: 0 }} h2 {{ font-size: 1.1rem; margin-top: 2rem }}
+img {{ height: 17.5rem; max-width: 100%; object-fit: contain; margin: .5rem 0 }}
+table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; display: block;
+  overflow-x: auto }}
+th, td {{ padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #dde3e0 }}
+th:first-child, td:first-child {{ text-align: left }} .different {{ background: #e3f2ea }}
+</style>
+<h1>{title}</h1>
+<p>{replicates:,} independent replicates of each condition, {ticks:,} ticks each, seed {seed}.
+Brackets and bands are 95% intervals over replicates.</p>
+{images}
+<h2>Each condition</h2>{summary}
+<h2>Differences from {baseline}</h2>{effects}
+<p>Shaded rows differ after the Benjamini-Hochberg correction over this whole table. Intervals are
+Welch's, and are not corrected. Lifespans come from Kaplan-Meier curves in which those alive at the
+end are censored; the restricted mean counts up to {ticks:,} ticks, and a median's interval comes
+from resampling replicates. Extinct replicates are kept. Where a measure is undefined in some
+replicates, n says how many have it.</p>
+<details><summary>Parameters and versions</summary><pre>{description}</pre></details>
+</html>
+"""
+
+
+def write(comparison: Comparison, folder: Path) -> None:
+    """Writes all of `FILES`."""
+    for name in _TABLES:
+        table = getattr(comparison, name).copy()
+        for column in table.columns.intersection(["condition", "baseline", "measure"]):
+            # A spreadsheet would take such a name for a formula.
+            table[column] = table[column].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+        write_text(folder / f"{name}.csv", table.to_csv(index=False), True)
+    images = []
+    for name in _PLOTS:
+        getattr(plots, name)(comparison).savefig(picture := io.BytesIO(), format="png", dpi=110)
+        with atomic(folder / f"{name}.png", True) as partial:
+            partial.write_bytes(picture.getvalue())
+        data = base64.b64encode(picture.getvalue()).decode()
+        images.append(f'<img alt="{name} plot" src="data:image/png;base64,{data}">')
+    page = _PAGE.format(
+        title=html.escape(" vs ".join(comparison.conditions)),
+        baseline=html.escape(comparison.conditions[0]),
+        images="\n".join(images),
+        summary=_html_table(summary_rows(comparison)),
+        effects=_html_table(effect_rows(comparison), [False, *comparison.effects["different"]]),
+        description=html.escape(json.dumps(comparison.description, indent=2)),
+        **{key: comparison.description[key] for key in ("replicates", "ticks", "seed")},
+    )
+    write_text(folder / "report.html", page, True)
+
+
+def summary_rows(comparison: Comparison) -> list[list[str]]:
+    """The summary as text, with a row for each measure and a column for each condition."""
+    cells: dict[str, dict[str, str]] = {}
+    for row in comparison.summary.itertuples():
+        text = _estimate(row.estimate, row.low, row.high)
+        if row.measure.endswith(MEDIAN_LIFE) and math.isnan(row.estimate):
+            text = "not reached"
+        elif 0 < row.n < comparison.description["replicates"]:
+            text += f" n={row.n}"
+        cells.setdefault(row.measure, {})[row.condition] = text
+    names = comparison.conditions
+    return [["measure", *names], *([k, *(v.get(n, "-") for n in names)] for k, v in cells.items())]
+
+
+def effect_rows(comparison: Comparison) -> list[list[str]]:
+    """The effects as text."""
+    rows = [["measure", "condition", "difference", "Hedges' g", "adjusted p"]]
+    for row in comparison.effects.itertuples():
+        p = "<0.001" if row.p_adjusted < 0.001 else _number(round(row.p_adjusted, 3))
+        difference = _estimate(row.difference, row.low, row.high)
+        rows.append([row.measure, row.condition, difference, _number(round(row.hedges_g, 2)), p])
+    return rows
+
+
+def _number(value: Any) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0:.3g}"
+
+
+def _estimate(value: float, low: float, high: float) -> str:
+    if math.isnan(low) or low == high:
+        return _number(value)
+    return f"{_number(value)} [{_number(low)}, {_number(high)}]"
+
+
+def _html_table(rows: list[list[str]], marked: list[bool] | None = None) -> str:
+    lines = []
+    for index, row in enumerate(rows):
+        tag, mark = (
+            "td" if index else "th",
+            ' class="different"' if marked and marked[index] else "",
+        )
+        cells = "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
+        lines.append(f"<tr{mark}>{cells}</tr>")
+    return "<table>\n" + "\n".join(lines) + "\n</table>"

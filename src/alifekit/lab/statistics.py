@@ -1,0 +1,102 @@
+"""Comparing conditions, with the replicate as the unit. The mathematics is SciPy's."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.extras import need
+
+_RESAMPLES = 999
+
+
+def mean_interval(values: Array) -> tuple[float, float, float]:
+    """The mean of the values that are defined, and Student's 95% interval."""
+    stats, values = need("scipy.stats", "lab"), values[~np.isnan(values)]
+    if len(values) < 2:
+        return values[0] if len(values) else np.nan, np.nan, np.nan
+    margin = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return values.mean(), values.mean() - margin, values.mean() + margin
+
+
+def effect(values: Array, baseline: Array) -> dict[str, float]:
+    """The difference of means with Welch's 95% interval and p-value, and Hedges' g."""
+    stats = need("scipy.stats", "lab")
+    a, b = values[~np.isnan(values)], baseline[~np.isnan(baseline)]
+    result = dict.fromkeys(("difference", "low", "high", "hedges_g", "p"), np.nan)
+    if min(len(a), len(b)) < 2:
+        return result
+    result["difference"] = difference = a.mean() - b.mean()
+    if not (np.ptp(a) or np.ptp(b)):
+        # Without spread there is no t. Equal constants are no test; unequal ones are ranked.
+        p = stats.mannwhitneyu(a, b, method="exact").pvalue if a[0] != b[0] else np.nan
+        return result | {"low": difference, "high": difference, "p": p}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # SciPy warns if one side is constant.
+        test = stats.ttest_ind(a, b, equal_var=False)
+    freedom = len(a) + len(b) - 2
+    pooled = np.sqrt((len(a) * a.var() + len(b) * b.var()) / freedom)
+    low, high = test.confidence_interval()
+    g = difference / pooled * (1 - 3 / (4 * freedom - 1))
+    return result | {"low": low, "high": high, "hedges_g": g, "p": test.pvalue}
+
+
+def adjusted(p_values: Array) -> Array:
+    """Benjamini-Hochberg p-values over all the tests that are defined."""
+    result, known = np.full(len(p_values), np.nan), ~np.isnan(p_values)
+    if known.any():
+        result[known] = need("scipy.stats", "lab").false_discovery_control(p_values[known])
+    return result
+
+
+class Survival:
+    """The Kaplan-Meier curve of `(lives, 2)` ages and whether each ended in death."""
+
+    def __init__(self, lives: Array) -> None:
+        stats = need("scipy.stats", "lab")
+        self.ages, self.alive = np.zeros(0), np.zeros(0)
+        if len(lives):
+            died = lives[:, 1].astype(bool)
+            curve = stats.ecdf(stats.CensoredData(lives[died, 0], right=lives[~died, 0])).sf
+            self.ages, self.alive = curve.quantiles, curve.probabilities
+
+    @property
+    def median(self) -> float:
+        """The first age at which half or fewer are alive, or NaN if that is not reached."""
+        reached = self.ages[self.alive <= 0.5 + 1e-12]
+        return float(reached[0]) if len(reached) else np.nan
+
+    def restricted_mean(self, cap: float) -> float:
+        """The mean lifespan up to `cap`: the area under the curve, held level after its end."""
+        if not len(self.ages):
+            return np.nan
+        edges = np.minimum(np.r_[0, self.ages, cap], cap)
+        return float(np.diff(edges) @ np.r_[1, self.alive])
+
+
+def median_draws(replicates: Sequence[Array], rng: np.random.Generator) -> Array:
+    """Bootstrap draws of the pooled median, resampling whole replicates. Unreached is infinity."""
+
+    def median(chosen: Any) -> float:
+        value = Survival(np.concatenate([replicates[int(index)] for index in chosen])).median
+        return -1.0 if np.isnan(value) else value
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # SciPy warns if every draw is the same.
+        result = need("scipy.stats", "lab").bootstrap(
+            (np.arange(len(replicates)),),
+            median,
+            n_resamples=_RESAMPLES,
+            vectorized=False,
+            method="percentile",
+            random_state=rng,
+        )
+    return np.where(result.bootstrap_distribution < 0, np.inf, result.bootstrap_distribution)
+
+
+def percentile_interval(low_draws: Array, high_draws: Array) -> tuple[float, float]:
+    """The 2.5th percentile of some bootstrap draws, and the 97.5th of others."""
+    low = np.quantile(low_draws, 0.025, method="inverted_cdf")
+    return float(low), float(np.quantile(high_draws, 0.975, method="inverted_cdf"))

@@ -1,0 +1,121 @@
+"""One job of an experiment: some replicates of one condition, run in one world."""
+
+from collections import Counter
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.errors import SetupError
+from alifekit.core.observer import Observer
+from alifekit.core.population import Creatures, Population
+from alifekit.core.scenario import Scenario
+from alifekit.core.world import World
+from alifekit.genetics.diversity import allele_frequency
+from alifekit.genetics.genes import Gene
+from alifekit.genetics.strands import StrandGenome
+
+
+@attrs.frozen
+class Job:
+    """Replicates `first` to `first + count - 1` of a condition, as the replicas of one world."""
+
+    condition: str
+    scenario: Scenario
+    seed: int
+    first: int
+    count: int
+    ticks: int
+    every: int
+    loci: tuple[str, ...] | None
+
+    def build(self) -> World:
+        scenario = self.scenario
+        if "replicas" in scenario.settable():
+            scenario = scenario.with_parameters(replicas=self.count)
+        world = scenario.build(self.seed)
+        if world.replicas != self.count:
+            raise SetupError(
+                f"{type(scenario).__name__} must build as many replicas as it is asked."
+            )
+        return world
+
+    def run(self) -> dict[str, Any]:
+        """Returns plain data: `curves[measure][time][replicate]`, `finals` and `lives`."""
+        world = self.build()
+        watch = _Watch(world, self.loci)
+        world.observe(watch)
+        times = [*range(0, self.ticks, self.every), self.ticks]
+        # An extinct world stops, and its later rows repeat its last state.
+        rows = [watch.sample(world.run(time - world.tick)) for time in times]
+        finals = {k: v for k, v in rows[-1].items() if not k.endswith(("reward_now", "allele"))}
+        finals["extinct"] = np.sum([*map(watch.alive, world.populations.values())], axis=0) == 0
+        return {
+            "times": times,
+            "curves": {name: [row[name].tolist() for row in rows] for name in rows[0]},
+            "finals": {name: values.astype(float).tolist() for name, values in finals.items()},
+            "lives": watch.lives(),
+        }
+
+
+def tracked_alleles(population: Population, loci: tuple[str, ...] | None) -> list[Gene]:
+    """The first founder's allele at each locus. By default, three loci that vary or can mutate."""
+    founders = [genome for genome in population.founders if isinstance(genome, StrandGenome)]
+    if not founders:
+        return []
+    strands = [strand for genome in dict.fromkeys(founders) for strand in genome.strands]
+    first = {gene.locus: gene for strand in reversed(strands) for gene in strand}
+    if loci is not None:
+        return [first[locus] for locus in loci if locus in first]
+    counts = Counter(gene for strand in strands for gene in strand)
+    varied = [gene for gene in first.values() if counts[gene] < len(strands)]
+    return (varied or [gene for gene in first.values() if gene.mutation_rate])[:3]
+
+
+class _Watch(Observer):
+    def __init__(self, world: World, loci: tuple[str, ...] | None) -> None:
+        self._world, groups = world, world.populations
+        self._alleles = {name: tracked_alleles(group, loci) for name, group in groups.items()}
+        self._dead_reward = {name: np.zeros(world.replicas) for name in groups}
+        self._before: dict[str, Any] = dict.fromkeys(groups, (0, 0))
+        self._lives: Counter[tuple[str, int, int, bool]] = Counter()
+
+    def died(self, creatures: Creatures) -> None:
+        np.add.at(self._dead_reward[creatures.kind], creatures.replica, creatures.total_reward)
+        self._count(creatures, True)
+
+    def alive(self, population: Population) -> Array:
+        return np.bincount(population.table["replica"], minlength=self._world.replicas)
+
+    def sample(self, world: World) -> dict[str, Array]:
+        row = {}
+        for name, population in world.populations.items():
+            prefix = f"{name} " if len(world.populations) > 1 else ""
+            table, tally = population.table, population.tally
+            living = np.bincount(table["replica"], table["total_reward"], world.replicas)
+            reward, steps = self._dead_reward[name] + living, tally.count()
+            (old_reward, old_steps), self._before[name] = self._before[name], (reward, steps)
+            row[f"{prefix}alive"] = self.alive(population)
+            row[f"{prefix}births"], row[f"{prefix}deaths"] = tally.births.copy(), tally.deaths
+            row[f"{prefix}reward_per_step"] = _share(reward, steps)
+            row[f"{prefix}reward_now"] = _share(reward - old_reward, steps - old_steps)
+            for allele in self._alleles[name]:
+                frequency = allele_frequency(population, allele).by_replica
+                row[f"{prefix}{allele.locus} allele"] = frequency
+        return row | world.measures()
+
+    def lives(self) -> list[list[Any]]:
+        """Rows of population, replica, age, whether it died, and how many lives were like that."""
+        for population in self._world.populations.values():
+            self._count(population.batch(), False)
+        return [[*life, times] for life, times in sorted(self._lives.items())]
+
+    def _count(self, creatures: Creatures, died: bool) -> None:
+        pairs = zip(creatures.replica.tolist(), creatures.age.tolist(), strict=True)
+        self._lives.update((creatures.kind, replica, age, died) for replica, age in pairs)
+
+
+def _share(total: Array, count: Array) -> Array:
+    share: Array = total / np.where(count, count, np.nan)
+    return share

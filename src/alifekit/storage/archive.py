@@ -1,0 +1,121 @@
+"""A zip of JSON and arrays that holds nested values, and keeps shared ones shared."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array, object_array
+from alifekit.core.errors import FileError
+from alifekit.core.files import Where
+from alifekit.core.plain import not_plain, saved_name
+from alifekit.core.plugin import Plugin
+from alifekit.storage.codec import make, plugin_class
+from alifekit.storage.versions import check_header, header, reading, software
+
+_MANIFEST = "manifest.json"
+_SMALL = 4096  # Arrays up to this many values, such as genomes, share a file with their like.
+
+
+class _Encoder:
+    """Numbers, text and None stand for themselves. All else is a node, referred to as `[index]`."""
+
+    def __init__(self) -> None:
+        self.nodes: list[list[Any]] = []
+        self.stacks: dict[Any, tuple[int, list[Array]]] = {}
+        self._seen: dict[int, tuple[list[int], object]] = {}
+
+    def encode(self, value: Any) -> Any:
+        if value is None or type(value) in (bool, int, float, str):
+            return value
+        if id(value) not in self._seen:
+            self.nodes.append(self._node(value))
+            self._seen[id(value)] = [len(self.nodes) - 1], value  # Held, so the id is not reused.
+        return self._seen[id(value)][0]
+
+    def _node(self, value: Any) -> list[Any]:
+        if isinstance(value, Plugin):
+            return ["plugin", saved_name(value), self._pairs(value.compact())]
+        if isinstance(value, Mapping):
+            return ["dict", self._pairs(value)]
+        if type(value) in (tuple, list, frozenset):
+            return [type(value).__name__, [self.encode(item) for item in value]]
+        if isinstance(value, np.ndarray) and value.dtype.hasobject:
+            return ["objects", value.shape, [self.encode(item) for item in value.flat]]
+        if isinstance(value, np.ndarray | np.generic):
+            key = (value.dtype, value.shape) if value.size <= _SMALL else len(self.nodes)
+            number, stack = self.stacks.setdefault(key, (len(self.stacks), []))
+            stack.append(np.asarray(value))
+            return ["array", number, len(stack) - 1]
+        raise not_plain(value)
+
+    def _pairs(self, mapping: Mapping[Any, Any]) -> list[Any]:
+        return [[self.encode(key), self.encode(item)] for key, item in mapping.items()]
+
+
+def write(path: Path, contents: Mapping[str, Any], about: Mapping[str, Any]) -> None:
+    """Writes an archive. `about` is plain data that people can read in its manifest."""
+    encoder = _Encoder()
+    root = encoder.encode(contents)
+    manifest = {**header("checkpoint"), "software": software(), **about}
+    texts = {_MANIFEST: manifest, "values.json": {"root": root, "nodes": encoder.nodes}}
+    with zipfile.ZipFile(path, "w") as archive:
+        # A bare ZipInfo has a fixed date, so that equal states give equal files.
+        for name, data in texts.items():
+            archive.writestr(zipfile.ZipInfo(name), json.dumps(data), zipfile.ZIP_DEFLATED, 1)
+        for number, stack in encoder.stacks.values():
+            with archive.open(
+                zipfile.ZipInfo(f"arrays/{number}.npy"), "w", force_zip64=True
+            ) as file:
+                np.save(file, np.ascontiguousarray(stack), allow_pickle=False)
+
+
+def read(path: Where) -> Any:
+    """Reads the contents of an archive."""
+    try:
+        with zipfile.ZipFile(path) as archive, reading(path):
+            names = archive.namelist()
+            manifest = json.loads(archive.read(_MANIFEST)) if _MANIFEST in names else None
+            check_header(manifest, "checkpoint", path)
+            stacks = {}
+            for name in names:
+                if name.startswith("arrays/"):
+                    with archive.open(name) as file:
+                        stacks[int(Path(name).stem)] = np.load(file, allow_pickle=False)
+                        file.read()  # The checksum is tested at the end of the file.
+            return _decode(json.loads(archive.read("values.json")), stacks)
+    except FileError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        with open(path, "rb") as file:
+            begins_well = b"PK\x03\x04".startswith(file.read(4))
+        cause = "is truncated or damaged" if begins_well else "is not an alifekit checkpoint file"
+        raise FileError(f"{path} {cause}.") from error
+    except OSError as error:
+        raise FileError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def _decode(data: Mapping[str, Any], stacks: Mapping[int, Array]) -> Any:
+    values: list[Any] = []  # A node refers only to earlier ones.
+
+    def get(item: Any) -> Any:
+        return values[item[0]] if isinstance(item, list) else item
+
+    for kind, *fields in data["nodes"]:
+        if kind == "plugin":
+            cls, state = plugin_class(fields[0]), {get(k): get(v) for k, v in fields[1]}
+            values.append(cls.expand(state) if hasattr(cls, "expand") else make(cls, state))
+        elif kind == "dict":
+            values.append({get(key): get(item) for key, item in fields[0]})
+        elif kind == "objects":
+            values.append(object_array([get(item) for item in fields[1]]).reshape(fields[0]))
+        elif kind == "array":
+            values.append(stacks[fields[0]][fields[1]].copy())
+        else:
+            container = {"tuple": tuple, "list": list, "frozenset": frozenset}[kind]
+            values.append(container(map(get, fields[0])))
+    return get(data["root"])

@@ -1,0 +1,53 @@
+"""Plugins from the plain data that files hold. It only ever calls registered plugin classes."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.parameters import fields, rule_of
+from alifekit.core.plugin import Plugin
+from alifekit.core.registry import lookup
+
+
+def plugin_class(name: Any, interface: type[Any] = Plugin) -> type[Any]:
+    """The registered class with a name that a file gives."""
+    try:
+        return lookup(str(name), interface)
+    except UnknownNameError as error:
+        raise UnknownNameError(
+            f"{error} If it is a plugin of yours, import its module first, or pass --plugin."
+        ) from None
+
+
+def make(cls: type[Any], parameters: Mapping[str, Any]) -> Any:
+    """Calls a plugin class, with clear errors for parameters that are unknown, absent or wrong."""
+    known = fields(cls) if attrs.has(cls) else inspect.signature(cls).parameters
+    parameters = dict(parameters)
+    for name, value in parameters.items():
+        if name not in known:
+            raise UnknownNameError(unknown(f"{cls.__name__} parameter", name, known))
+        if isinstance(field := known[name], attrs.Attribute) and (rule := rule_of(field)):
+            if not field.validator and not field.converter and value is not None:
+                attrs.evolve(rule, type=float if rule.type is int else rule.type).check(name, value)
+            if isinstance(value, str):
+                matches = (c for c in rule.choices if str(c).lower() == value.lower())
+                parameters[name] = next(matches, value)
+    try:
+        return cls(**parameters)
+    except SetupError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise SetupError(f"{cls.__name__} cannot be made: {error}.") from error
+
+
+def from_plain(data: Any, interface: type[Any] = Plugin) -> Any:
+    """The reverse of `to_plain`. Lists become tuples, and `{"plugin": ...}` a plugin."""
+    if isinstance(data, list | tuple):
+        return tuple(map(from_plain, data))
+    if not isinstance(data, Mapping):
+        return data
+    values = {key: from_plain(value) for key, value in data.items() if key != "plugin"}
+    return make(plugin_class(data["plugin"], interface), values) if "plugin" in data else values

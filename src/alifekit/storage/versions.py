@@ -1,0 +1,61 @@
+"""The header that every saved file carries, and the errors for one that cannot be opened."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit import __version__
+from alifekit.core.errors import FileError, SetupError
+from alifekit.core.files import Where
+
+# A change to what a format holds, a built-in plugin's columns included, raises its number and comes
+# with a migration and a new sample in tests/samples.
+VERSIONS = {"checkpoint": 1, "brain": 1, "genome": 1, "results": 1, "experiment": 1}
+
+
+def header(kind: str) -> dict[str, Any]:
+    """The first keys of a file."""
+    return {"format": f"alifekit {kind}", "version": VERSIONS[kind]}
+
+
+def software() -> dict[str, str]:
+    """The versions and the platform that a run's exact bits depend on."""
+    return {
+        "alifekit": __version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "attrs": attrs.__version__,
+        "platform": f"{platform.system()} {platform.machine()}",
+    }
+
+
+def check_header(data: Any, kind: str, path: Where) -> None:
+    """Refuses a file of another kind, or from a later release."""
+    found = data.get("format") if isinstance(data, dict) else None
+    if found != f"alifekit {kind}":
+        other = f": it is an {found} file" if str(found).startswith("alifekit ") else ""
+        raise FileError(f"{path} is not an alifekit {kind} file{other}.")
+    if type(version := data.get("version")) is not int or version < 1:
+        raise FileError(f"{path} has no valid format version.")
+    if version > VERSIONS[kind]:
+        raise FileError(
+            f"{path} was written by a newer alifekit, in {kind} format {version}. This one reads "
+            f"up to {VERSIONS[kind]}. Upgrade alifekit."
+        )
+
+
+@contextmanager
+def reading(path: Where) -> Iterator[None]:
+    """Puts a file's name on the errors that its contents cause."""
+    try:
+        yield
+    except FileError:
+        raise
+    except SetupError as error:
+        raise FileError(f"{path}: {error}") from error
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise FileError(f"{path} is damaged: {type(error).__name__}: {error}") from error

@@ -1,0 +1,223 @@
+"""Experiments and their statistics."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from scipy import stats
+
+import alifekit as ak
+from alifekit import lab
+from alifekit.cli import main
+from alifekit.lab import statistics, trials
+from alifekit.scenarios import garden
+
+SMALL = garden.Garden(size=8, creatures=4, births="none")
+OPTIONS = {"replicates": 6, "ticks": 40, "seed": 1, "batch": 2}
+
+
+def test_kaplan_meier_on_a_worked_example():
+    curve = statistics.Survival(np.array([(2, 1), (3, 0), (5, 1), (8, 1), (10, 0)]))
+    assert curve.alive == pytest.approx([4 / 5, 4 / 5, 8 / 15, 4 / 15, 4 / 15])
+    assert curve.median == 8
+    assert curve.restricted_mean(10) == pytest.approx(2 + 3 * 4 / 5 + 3 * 8 / 15 + 2 * 4 / 15)
+    assert np.isnan(statistics.Survival(np.array([(2, 1), (9, 0), (9, 0)])).median)
+
+
+def test_effects_use_replicates_and_keep_the_extinct_and_the_censored():
+    conditions = {"bare": SMALL.with_parameters(grass=0), "lush": SMALL.with_parameters(grass=0.3)}
+    comparison = lab.compare(conditions, replicates=8, ticks=350, seed=1)
+    summary = comparison.summary.set_index(["measure", "condition"])
+    assert summary.loc[("extinct", "bare"), ["n", "estimate"]].tolist() == [8, 1]
+    assert summary.loc[("lifespan_median", "bare"), "estimate"] == 300
+    assert np.isnan(summary.loc[("lifespan_median", "lush"), "estimate"])
+    assert summary.loc[("lifespan_restricted_mean", "lush"), "estimate"] == pytest.approx(
+        350, abs=3
+    )
+    late = comparison.curves.query("condition == 'bare' and measure == 'alive' and tick == 350")
+    assert late["value"].tolist() == [0] * 8
+
+    rows = comparison.replicates.query("measure == 'reward_per_step'")
+    bare, lush = (rows[rows["condition"] == name]["value"] for name in conditions)
+    test, effects = (
+        stats.ttest_ind(lush, bare, equal_var=False),
+        comparison.effects.set_index("measure"),
+    )
+    found = effects.loc["reward_per_step"]
+    assert (found["low"], found["high"], found["p"]) == pytest.approx(
+        (*test.confidence_interval(), test.pvalue)
+    )
+    assert found["different"] and found["p_adjusted"] >= found["p"] and lush.nunique() == 8
+    assert effects.loc["extinct", "different"] and not effects.loc["births", "different"]
+
+
+def test_a_condition_differs_from_itself_in_no_more_than_5_percent_of_trials():
+    # Real runs, with all their correlated and lumpy measures, dealt at random into two conditions.
+    pool = lab.compare(SMALL, {"stm": [True, True]}, replicates=600, ticks=400, seed=1)
+    table = pool.replicates.pivot(
+        index=["condition", "replicate"], columns="measure", values="value"
+    )
+    table, rng, found, raw = table.to_numpy(), np.random.default_rng(0), [], []
+    for _ in range(400):
+        first, second = table[rng.choice(len(table), (2, 20), replace=False)].transpose(0, 2, 1)
+        p = np.array([statistics.effect(a, b)["p"] for a, b in zip(first, second, strict=True)])
+        found.append((statistics.adjusted(p) < 0.05).any())
+        raw.append((p < 0.05).any())
+    assert 0.01 <= np.mean(found) <= 0.05 < 0.15 < np.mean(raw)
+    assert pool.conditions == ["stm=true", "stm=true (2)"] and not pool.effects["different"].any()
+
+
+def scenario_with_local_plugins(delay=0.0):
+    @ak.register("honey")
+    @attrs.frozen
+    class Honey(ak.ObjectType):
+        def on_eat(self, event):
+            event.actors.satiation += 9
+
+    @attrs.frozen(kw_only=True)
+    class Hive(garden.Garden):
+        size = 8
+        creatures = 4
+
+        def make(self, seed):
+            time.sleep(delay)
+            world = super().make(seed)
+            world.scatter(ak.lookup("honey")(), count=5)
+            return world
+
+    return Hive()
+
+
+def test_the_number_of_workers_changes_nothing_and_local_plugins_reach_them():
+    scenario, vary = scenario_with_local_plugins(), {"stm": [True, False]}
+    alone, shared = (lab.compare(scenario, vary, workers=n, **OPTIONS) for n in (1, 2))
+    pd.testing.assert_frame_equal(alone.curves, shared.curves, check_exact=True)
+    assert alone.replicates.query("measure == 'reward_per_step'")["value"].nunique() == 12
+
+
+def test_plugins_in_a_script_reach_the_workers(tmp_path):
+    (tmp_path / "study.py").write_text("""
+import attrs, alifekit as ak
+from alifekit.scenarios import garden
+
+@ak.register("mine")
+@attrs.frozen
+class Mine(ak.Scenario):
+    food: float = 30.0
+
+    def make(self, seed):
+        world = ak.GridWorld((5, 5), seed=seed)
+        world.scatter(garden.Grass(self.food), count=9)
+        world.populate(garden.Grazer(), count=2)
+        return world
+
+if __name__ == "__main__":
+    print(len(ak.lab.compare(Mine(), {"food": [1, 30]}, replicates=2, ticks=9, workers=2).effects))
+""")
+    command = "-m alifekit compare mine --plugin study.py --vary food=1,30 --ticks 9 --workers 2"
+    for line in ("study.py", command):
+        done = subprocess.run(
+            [sys.executable, *line.split()], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert done.returncode == 0 and done.stdout, done.stderr
+
+
+def test_a_class_that_cannot_travel_is_named_at_once():
+    @attrs.frozen(kw_only=True)
+    class Locked(garden.Garden):
+        lock = threading.Lock()
+
+    with pytest.raises(ak.SetupError, match="Locked cannot be sent"):
+        lab.compare(Locked(), {"stm": [True, False]}, workers=2, **OPTIONS)
+
+
+@pytest.mark.filterwarnings("ignore")  # Dask warns of the worker that the test kills.
+def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(capsys):
+    vary = {"stm": [True, False]}
+    expected = lab.compare(scenario_with_local_plugins(), vary, **OPTIONS)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        pids, killed = client.run(os.getpid), []
+
+        def kill_a_busy_worker():
+            while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
+                time.sleep(0.01)
+            os.kill(pids[busy[0]], 9)
+            killed.append(busy[0])
+
+        (killer := threading.Thread(target=kill_a_busy_worker, daemon=True)).start()
+        found = lab.compare(scenario_with_local_plugins(0.3), vary, client=client, **OPTIONS)
+        killer.join(5)
+        assert killed
+        pd.testing.assert_frame_equal(found.curves, expected.curves, check_exact=True)
+
+        line = "compare garden --vary stm=true,false --replicates 3 --ticks 9 --seed 1 --json"
+        outputs = []
+        for where in ([], ["--scheduler", cluster.scheduler_address]):
+            assert main([*line.split(), *where]) == 0
+            outputs.append(json.loads(capsys.readouterr().out))
+        assert outputs[0] == outputs[1]
+
+
+def test_an_interrupted_experiment_goes_on_from_its_finished_jobs(tmp_path, monkeypatch):
+    ran, run = [], trials.Job.run
+
+    def counted(job):
+        ran.append(job)
+        if len(ran) == 4:
+            raise KeyboardInterrupt
+        return run(job)
+
+    monkeypatch.setattr(trials.Job, "run", counted)
+    vary, options = {"stm": [True, False]}, {**OPTIONS, "seed": None, "out": tmp_path}
+    with pytest.raises(KeyboardInterrupt):
+        lab.compare(SMALL, vary, **options)
+    resumed = lab.compare(SMALL, vary, **options)
+    assert len(ran) == 7
+    whole = lab.compare(SMALL, vary, **{**OPTIONS, "seed": resumed.description["seed"]})
+    pd.testing.assert_frame_equal(resumed.replicates, whole.replicates, check_exact=True)
+    with pytest.raises(FileExistsError, match="differs in its ticks"):
+        lab.compare(SMALL, vary, **{**options, "ticks": 41})
+
+
+def test_the_report_is_complete_and_names_stay_text(tmp_path):
+    names = ["=1+1", "<script>$a^$"]
+    lab.compare(dict.fromkeys(names, SMALL), out=tmp_path, **OPTIONS)
+    page = (tmp_path / "report.html").read_text()
+    assert "<script>" not in page and "&lt;script&gt;" in page and page.count("data:image/png") == 4
+    assert set(pd.read_csv(tmp_path / "replicates.csv")["condition"]) == {"'=1+1", names[1]}
+    assert json.loads((tmp_path / "experiment.json").read_text())["conditions"]["=1+1"]["size"] == 8
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "at least two conditions"),
+        ("--vary sise=8,9", "Did you mean 'size'"),
+        ("--vary size=2,32", "at least 3"),
+        ("--vary stm=true,false --replicates 1", "replicates must be"),
+        ("--vary stm=true,false --set replicas=4", "more replicates"),
+        ("--vary stm=true,false --locus Visoin", "Did you mean 'Vision'"),
+        ("--condition stm=true --condition stm=true", "repeats"),
+    ],
+)
+def test_bad_experiments_are_refused_before_any_work(capsys, options, message):
+    assert main(["compare", "garden", *options.split()]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_missing_extra_gives_the_command_to_install_it(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    assert main(["compare", "garden", "--vary", "stm=true,false"]) == 2
+    assert "pip install 'alifekit[lab]'" in capsys.readouterr().err
