@@ -1,11 +1,13 @@
 """Does the default garden last 50,000 ticks by its own mating, in flat memory? About 6 minutes."""
 
+import gc
 from product import peak_megabytes
 
 from alifekit.scenarios.garden import Garden
 
 if __name__ == "__main__":
     for seed in range(3001, 3011):
+        gc.collect()
         world, sizes, peaks = Garden().build(seed), [], []
         for _ in range(100):
             sizes.append(len(world.run(500).populations["creature"]))

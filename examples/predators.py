@@ -1,4 +1,7 @@
-"""Wolves kill hares, hares leave corpses, and corpses are eaten or rot."""
+"""Wolves kill hares, hares leave corpses, and corpses are eaten or rot.
+
+The two populations boom and bust, and in a world this small a bust often ends the wolves.
+"""
 
 import attrs
 import numpy as np
@@ -48,10 +51,7 @@ def build(seed, size=64):
     world.scatter(garden.Grass(regrowth=30), density=0.12)
     world.declare(Corpse())
     world.populate(Hare(life=ak.Mating(maturity=150, cost=75)), density=0.05)
-    slow = ak.Need("satiation", fall=0.25, fatal="starvation")
-    world.populate(
-        Wolf(life=ak.Mating(maturity=600, cost=75, reach=4)).with_parts(slow), density=0.004
-    )
+    world.populate(Wolf(life=ak.Mating(maturity=800, cost=75, reach=4)), density=0.006)
     return world
 
 
@@ -59,7 +59,7 @@ if __name__ == "__main__":
     world = build(seed=1)
     hares, wolves = world.populations.values()
     print(" tick  hares  wolves  corpses")
-    while world.tick < 10_000 and not world.stopped:
+    while world.tick < 8000 and len(hares) and len(wolves):
         world.run(500)
         print(f"{world.tick:5}  {len(hares):5}  {len(wolves):6}  {len(world.objects['corpse']):7}")
     causes = {cause: int(count.sum()) for cause, count in hares.tally.deaths_by_cause.items()}

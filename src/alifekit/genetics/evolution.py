@@ -1,5 +1,6 @@
 """The generational algorithm: try all genomes, select, breed, and start again."""
 
+import gc
 import hashlib
 import time
 from collections import Counter
@@ -25,6 +26,7 @@ from alifekit.core.world import World, fixed_seed
 from alifekit.genetics.selection import Selection, Tournament, ranking
 
 Fitness = Callable[[Creatures], Array]
+_LARGE = 50_000
 _PROGRESS = ("fitness", "mean_fitness", "best_fitness", "_totals", "_actions", "_seconds")
 
 
@@ -128,6 +130,8 @@ class Evolution:
             with deferred_interrupt():  # Ctrl-C must not leave a generation half counted.
                 self._count(genomes, fitness, world)
                 self._seconds += time.perf_counter() - start
+            if world.space.area * world.replicas > _LARGE:
+                gc.collect()  # A world refers to itself, and Python cannot see how large it is.
         return self
 
     def summary(self) -> dict[str, Any]:

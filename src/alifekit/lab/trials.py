@@ -1,5 +1,6 @@
 """One job of an experiment: some replicates of one condition, run in one world."""
 
+import gc
 from collections import Counter
 from typing import Any
 
@@ -43,6 +44,7 @@ class Job:
 
     def run(self) -> dict[str, Any]:
         """Returns plain data: `curves[measure][time][replicate]`, `finals` and `lives`."""
+        gc.collect()  # The last job's world refers to itself, and may be large.
         world = self.build()
         watch = _Watch(world, self.loci)
         world.observe(watch)

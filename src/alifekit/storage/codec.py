@@ -1,5 +1,6 @@
 """Plugins from the plain data that files hold. It only ever calls registered plugin classes."""
 
+from alifekit.core.registry import plugins
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +18,9 @@ def plugin_class(name: Any, interface: type[Any] = Plugin) -> type[Any]:
     try:
         return lookup(str(name), interface)
     except UnknownNameError as error:
+        spelt = str(name).strip().lower()
+        if len(alike := [c for key, c in plugins(interface).items() if key.lower() == spelt]) == 1:
+            return alike[0]
         raise UnknownNameError(
             f"{error} If it is a plugin of yours, import its module first, or pass --plugin."
         ) from None

@@ -66,7 +66,7 @@ def _read(path: Where, kind: str, keys: Sequence[str]) -> Any:
         except json.JSONDecodeError as error:
             if "alifekit" not in text:
                 raise FileError(f"{path} is not an alifekit {kind} file.") from None
-            cut = not text.rstrip().endswith("}") or error.pos >= len(text.rstrip())
+            cut = text.count("{") > text.count("}")
             advice = "It looks truncated." if cut else "Check the commas and quotes there."
             raise FileError(
                 f"{path}, line {error.lineno}, column {error.colno}: this is not JSON "
