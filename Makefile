@@ -3,8 +3,14 @@ BIN := .venv/bin
 
 .PHONY: demo test lint bench
 
+# The viewer where there is a display, and the terminal where there is none.
+ifeq ($(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname)),)
 demo: .venv/installed
 	$(BIN)/alifekit run garden --seed 1 --ticks 7000 --progress
+else
+demo: .venv/installed-view
+	$(BIN)/alifekit view garden --seed 1
+endif
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q

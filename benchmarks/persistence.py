@@ -1,6 +1,7 @@
 """Does the default garden last 50,000 ticks by its own mating, in flat memory? About 6 minutes."""
 
 import gc
+
 from product import peak_megabytes
 
 from alifekit.scenarios.garden import Garden

@@ -42,6 +42,7 @@ from alifekit.core.processes import Process
 from alifekit.core.registry import lookup, plugins, register
 from alifekit.core.saved import SavedBrain
 from alifekit.core.scenario import Ratio, Scenario
+from alifekit.core.scene import Look
 from alifekit.core.world import World
 from alifekit.genetics.diversity import allele_frequencies, allele_frequency, heterozygosity
 from alifekit.genetics.evolution import Evolution, evolve
@@ -57,6 +58,8 @@ from alifekit.storage.checkpoints import load
 from alifekit.storage.ranges import read_ranges, write_ranges
 from alifekit.storage.scenariofiles import load_scenario
 from alifekit.storage.textfiles import load_brain, load_genome
+from alifekit.viewer.films import Replay, Video
+from alifekit.viewer.live import Viewer, view
 from alifekit.worlds.cells import CellWorld
 from alifekit.worlds.grid import GridWorld
 from alifekit.worlds.seasons import Seasons
@@ -107,6 +110,7 @@ __all__ = [
     "LobeGene",
     "LobePlan",
     "LocalRule",
+    "Look",
     "Mating",
     "MissingExtraError",
     "Need",
@@ -127,6 +131,7 @@ __all__ = [
     "Ratio",
     "Reflex",
     "Replace",
+    "Replay",
     "SavedBrain",
     "Scenario",
     "ScriptedBrain",
@@ -148,6 +153,8 @@ __all__ = [
     "Underfoot",
     "UnknownNameError",
     "Urges",
+    "Video",
+    "Viewer",
     "Vision",
     "World",
     "allele_frequencies",
@@ -166,5 +173,6 @@ __all__ = [
     "read_ranges",
     "register",
     "trait",
+    "view",
     "write_ranges",
 ]

@@ -11,6 +11,7 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.individual import Individual
 from alifekit.core.layout import ACTION, Choice
 from alifekit.core.mind import Brain
 from alifekit.core.parameters import parameter
@@ -41,6 +42,9 @@ class RandomBrain(Brain):
             else self.rng.uniform(head.low, head.high, len(creatures))
             for name, head in self.layout.heads.items()
         }
+
+    def describe(self, individual: Individual) -> Mapping[str, Any]:
+        return {"note": "This brain acts at random."}
 
 
 @register("reflex")
@@ -80,6 +84,12 @@ class ScriptedBrain(RandomBrain):
     """Follows the first of its reflexes that fires. Where none does, the output is random."""
 
     rules: tuple[Reflex, ...] = attrs.field(converter=_reflexes)
+
+    def describe(self, individual: Individual) -> Mapping[str, Any]:
+        rows = [[rule.when or "always", str(rule.do), rule.chance] for rule in self.rules]
+        marks = [[row, 1] for row, rule in enumerate(self.rules) if rule.do == individual.action]
+        note = "The first rule that fires decides. The last action is marked."
+        return {"columns": ["when", "do", "chance"], "rows": rows, "marks": marks, "note": note}
 
     def check(self) -> None:
         _ = self._compiled

@@ -1,13 +1,16 @@
 """One individual's network, by name."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alifekit.brains.wiring import Layer
 from alifekit.core.arrays import Array, Named
+from alifekit.core.layout import Choice
 from alifekit.core.mind import BrainView
+
+_MOST_DRAWN = 1500
 
 
 class Synapse(NamedTuple):
@@ -56,6 +59,56 @@ class NetworkView(BrainView):
         self.plugin.stored("irregular")[row] = irregular
         if silent:
             self.plugin.stored(layer.column)[:, row] = 0
+
+    def describe(self) -> dict[str, Any]:
+        """The graph that the viewer draws.
+
+        Returns:
+            `"lobes"`, each with `name`, `neurons`, `activations`, `depth` (its column), `colour`,
+            `position` and `taken` (the neuron chosen); and `"synapses"` as `(source, target,
+            weight, delayed)`, where neurons are numbered straight through the lobes.
+        """
+        wiring, depths = self.plugin.wiring, self._depths()
+        lobes: list[dict[str, Any]] = []
+        starts, count = {}, 0
+        for name, layer in wiring.layers.items():
+            if neurons := self._neurons(layer):
+                plan = layer.variants[self._column("variant")[layer.index]][0]
+                chooses = isinstance(layer.head, Choice)
+                lobes.append({
+                    "name": name,
+                    "neurons": neurons,
+                    "activations": self._column(layer.column)[: len(neurons)].tolist(),
+                    "depth": depths[name],
+                    "colour": plan.colour,
+                    "position": plan.position,
+                    "taken": int(self._column(layer.head.column)) if chooses else None,
+                })  # fmt: skip
+                starts[name], count = count, count + len(neurons)
+        blocks = [np.zeros((0, 4))]
+        for link in wiring.connections:
+            weights = self._column(link.key)
+            exists = self._column(f"mask:{link.key}") if link.masked else np.ones(weights.shape)
+            if len((where := exists.nonzero())[0]):
+                ends = where[-1] + starts[link.source.name], where[0] + starts[link.target.name]
+                delays = np.full(len(where[0]), link.plan.delay)
+                blocks.append(np.stack([*ends, weights[where], delays], axis=1))
+        table, note = np.concatenate(blocks), None
+        if len(table) > _MOST_DRAWN:
+            note = f"The strongest {_MOST_DRAWN:,} of {len(table):,} synapses are drawn."
+            table = table[np.abs(table[:, 2]).argpartition(-_MOST_DRAWN)[-_MOST_DRAWN:]]
+        synapses = [(int(a), int(b), weight, bool(late)) for a, b, weight, late in table.tolist()]
+        return {"lobes": lobes, "synapses": synapses, "note": note}
+
+    def _depths(self) -> dict[str, int]:
+        """Each lobe's column: inputs first, outputs last, and the rest after what feeds them."""
+        wiring, depths = self.plugin.wiring, dict[str, int]()
+        for layer in (*wiring.before_choice, *wiring.after_choice):
+            feeders = [depths[link.source.name] for link in layer.incoming if not link.plan.delay]
+            is_input = layer.sense or layer.follows
+            depths[layer.name] = 0 if is_input else 1 + max(feeders, default=0)
+        last = 1 + max(depths.values())
+        return {name: last if wiring.layers[name].head else depth for name, depth in depths.items()}
 
     def __str__(self) -> str:
         lines = [repr(self)]

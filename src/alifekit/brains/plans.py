@@ -1,5 +1,7 @@
 """Descriptions of a network's lobes and connections, by name."""
 
+from collections.abc import Sequence
+
 import attrs
 
 from alifekit.brains.lobes import Linear, Lobe
@@ -7,6 +9,15 @@ from alifekit.core.errors import SetupError
 from alifekit.core.parameters import parameter
 from alifekit.core.plugin import Plugin, expect
 from alifekit.core.registry import check_name, register
+from alifekit.core.scene import check_colour
+
+
+def _position(position: Sequence[float] | None) -> tuple[float, ...] | None:
+    if position is None:
+        return None
+    if len(position) != 2 or not all(0 <= share <= 1 for share in position):
+        raise SetupError(f"A lobe's position is (x, y), each from 0 to 1, not {position!r}.")
+    return tuple(map(float, position))
 
 
 @register("lobe-plan")
@@ -23,21 +34,28 @@ class LobePlan(Plugin):
         size: How many neurons a hidden lobe has. They are named "0", "1" and so on.
         source: The sense that feeds it, or the `Choice` head whose final choice does. In the second
             case it runs after the choice, with 1 for the option taken.
+        colour: Its colour in the viewer, as `"#rrggbb"`.
+        position: Its place there, from (0, 0) at the top left to (1, 1).
     """
 
     name: str
     lobe: Lobe = Linear()
     size: int | None = parameter(None, low=1, high=10_000, type=int, kw_only=True)
     source: str | None = parameter(None, type=str, kw_only=True)
+    colour: str | None = parameter(None, type=str, kw_only=True)
+    position: tuple[float, ...] | None = attrs.field(
+        default=None, converter=_position, kw_only=True
+    )
 
     def __attrs_post_init__(self) -> None:
         check_name(self.name, "lobe")
+        check_colour(self.colour)
         expect(self.lobe, Lobe, f"The lobe {self.name!r}")
 
     @property
     def structure(self) -> "LobePlan":
         """The part of the plan that needs its own computation in a network."""
-        return LobePlan(self.name, self.lobe, size=self.size, source=self.source)
+        return LobePlan(**{name: getattr(self, name) for name in attrs.fields_dict(LobePlan)})
 
     @property
     def structures(self) -> list["LobePlan"]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 
 from alifekit import __version__
-from alifekit.cli import compare, evolve, listing, resume, run
+from alifekit.cli import compare, evolve, listing, resume, run, view
 from alifekit.cli.saving import terminate_as_interrupt
 from alifekit.cli.settings import add_repeated, load_plugins
 from alifekit.core.errors import AlifeError, SetupError
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="alifekit", description="Agent-based artificial life.")
     parser.add_argument("--version", action="version", version=f"alifekit {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (listing, run, resume, evolve, compare):
+    for command in (listing, run, resume, evolve, compare, view):
         meaning = "a Python file or module that registers plugins"
         add_repeated(command.add_to(commands), "--plugin", "FILE", meaning)
     options = parser.parse_args(arguments)

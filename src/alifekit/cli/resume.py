@@ -34,7 +34,9 @@ def execute(options: argparse.Namespace) -> Outcome:
         _refuse(options, ["generations"], "a world")
         ticks = (thing.scenario or Scenario).ticks if options.ticks is None else options.ticks
         return run_world(thing, whole_number("--ticks", ticks), source, options, source)
-    _refuse(options, ["ticks", "every", "record", "ids", "lineage"], "an evolution")
+    _refuse(
+        options, ["ticks", "every", "record", "ids", "lineage", "video", "replay"], "an evolution"
+    )
     generations = GENERATIONS if options.generations is None else options.generations
     return run_evolution(thing, whole_number("--generations", generations), source, options, source)
 

@@ -21,6 +21,7 @@ from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
 from alifekit.lab.lineage import Lineage
 from alifekit.lab.recording import RUN, Recorder
+from alifekit.viewer.films import Replay, Video
 
 
 def add_to(commands: Any) -> argparse.ArgumentParser:
@@ -35,10 +36,12 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
 
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
-    """Adds the options that say what `--out` records."""
+    """Adds the options that say what to record."""
     parser.add_argument("--every", type=int, metavar="N", help="ticks between rows (default: 100)")
     add_repeated(parser, "--record", "PATH", "record this too, such as creature.brain.Action")
     parser.add_argument("--ids", type=int, nargs="+", help="record it for these creatures only")
+    parser.add_argument("--video", metavar="FILE", help="film the first replica, as a .gif")
+    parser.add_argument("--replay", metavar="FILE", help="write an .html page that replays it")
     parser.add_argument(
         "--lineage",
         nargs="?",
@@ -59,13 +62,18 @@ def run_world(
 ) -> Outcome:
     """Runs a new or loaded world, with the records and checkpoints that the options ask for."""
     saver, interrupted = Saver(options, world, source), False
-    if isinstance(options.lineage, str):
-        check_target(options.lineage, options.overwrite)
+    wanted = {Video: options.video, Replay: options.replay, Lineage: options.lineage}
+    files: dict[Any, str] = {cls: path for cls, path in wanted.items() if isinstance(path, str)}
+    for cls, path in files.items():  # All are checked before any is begun.
+        if cls is not Lineage and Path(path).suffix.lower() != cls.suffix:
+            raise SetupError(f"{path} must be named *{cls.suffix}.")
+        if Path(path).parent.exists() or Path(path).parent != Path(options.out or ""):
+            check_target(path, options.overwrite)
     with contextlib.ExitStack() as records:
         if (recorder := _recorder(world, options, resuming=source is not None)) is not None:
             records.enter_context(recorder)
-        if isinstance(options.lineage, str):
-            records.enter_context(Lineage(world, options.lineage, overwrite=options.overwrite))
+        for cls, path in files.items():
+            records.enter_context(cls(world, path, overwrite=options.overwrite))
         saver.begin()
         world.observe(pacer := _Pacer(world.tick + ticks, options.progress, saver))
         start = time.perf_counter()

@@ -21,9 +21,11 @@ _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
 
 
-def add_scenario_options(parser: argparse.ArgumentParser) -> None:
+def add_scenario_options(
+    parser: argparse.ArgumentParser, what: str = "a name from `alifekit list`, or a TOML file"
+) -> None:
     """Adds the options that choose and adjust a scenario."""
-    parser.add_argument("scenario", help="a name from `alifekit list`, or a TOML file")
+    parser.add_argument("scenario", help=what)
     parser.add_argument("--seed", type=int, help="fixes every random draw (default: a new one)")
     add_repeated(parser, "--set", "NAME=VALUE", "changes one parameter")
 

@@ -79,6 +79,10 @@ class Genome(Plugin, ABC):
         """The columns that these genomes add to the body, where every hook can see them."""
         return {}
 
+    def describe(self, creature: "Creatures") -> Mapping[str, Any]:
+        """What the viewer shows, as `Brain.describe` does. `creature` is its carrier alone."""
+        return {"text": str(self)}
+
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes it as JSON that can be edited by hand. `ak.load_genome` reads it."""
         save_as("genome-file", self, path, overwrite)

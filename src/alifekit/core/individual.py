@@ -70,6 +70,12 @@ class Individual:
         paths = self.population.anatomy.traits.rules
         return {path: getattr(self, f"trait:{path}") for path in paths}
 
+    def describe_genome(self) -> dict[str, Any] | None:
+        """What the viewer shows of its genome, if it has one."""
+        if (encoding := self.population.anatomy.genome) is None:
+            return None
+        return dict(self.genome.describe(self.batch(encoding.mount)))
+
     def own_copy(self, plugin: Any) -> Any:
         """One of its population's plugins, outside the world, with this individual's traits."""
         self.population.focus(slice(self.row, self.row + 1))

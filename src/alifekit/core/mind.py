@@ -46,6 +46,10 @@ class BrainView:
         """The individual as a batch of one, with the brain's own columns."""
         return self.individual.batch(self.plugin.mount)
 
+    def describe(self) -> dict[str, Any]:
+        """What the viewer shows. See `Brain.describe`."""
+        return dict(self.plugin.describe(self.individual))
+
     def export(self) -> "SavedBrain":
         """A copy of the brain as it is now, which outlives the individual."""
         saved: SavedBrain = self.plugin.export(self.individual)
@@ -154,6 +158,15 @@ class Brain(Plugin, ABC):
             values[name][()] = saved.contents[name]
         for name, value in values.items():
             self.stored(name)[..., creatures.rows] = value[..., None]
+
+    def describe(self, individual: "Individual") -> Mapping[str, Any]:
+        """Says what the viewer shows of one individual's brain. It must change and draw nothing.
+
+        Returns:
+            Any of `"text"`, `"note"`, and a table as `"columns"`, `"rows"` and `"marks"`, the
+            `(row, column)` of cells to highlight. Or a graph: see `NetworkView.describe`.
+        """
+        return {"text": str(self.view(individual))}
 
     def readouts(self) -> Mapping[str, list[Readout]]:
         """What can be recorded under `<population>.brain.<name>`, besides its columns."""

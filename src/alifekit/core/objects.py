@@ -26,6 +26,7 @@ class ObjectType(Plugin):
 
     Attributes:
         solid: Whether it blocks creatures from entering its cell.
+        look: How it is drawn, as an `ak.Look`. By default, a disc in a colour of its own.
         exclusive: Whether only one creature a tick can act on it. The world then draws the winner
             fairly, and the others' actions fail.
     """

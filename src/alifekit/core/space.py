@@ -27,6 +27,7 @@ class Space(ABC):
     """
 
     area: float
+    has_cells = False
 
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
@@ -118,3 +119,26 @@ class Space(ABC):
     @abstractmethod
     def restore(self, state: Mapping[str, Any]) -> None:
         """Rebuilds itself from its `state` and the kinds' columns, which have just been loaded."""
+
+    # For pictures
+
+    @property
+    @abstractmethod
+    def page_size(self) -> tuple[float, float]:
+        """The width and height of one replica on a flat page, where a thing is about 1 across."""
+
+    @abstractmethod
+    def points(self, batch: "Batch") -> Array:
+        """Where the individuals are on that page, `(2, n)`, with y downwards."""
+
+    @abstractmethod
+    def angles(self, creatures: "Batch") -> Array:
+        """Where the creatures face, `(n,)`, in radians clockwise from the page's x axis."""
+
+    @abstractmethod
+    def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
+        """The world's own coordinates of the place nearest to a point on the page."""
+
+    def field_images(self, replica: int) -> Mapping[str, Array]:
+        """Each field of one replica, as `(height, width)` values that cover the page."""
+        return {}

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn, Self
 import attrs
 import numpy as np
 
-from alifekit.core import founding, setting, tally
+from alifekit.core import founding, pictures, setting, tally
 from alifekit.core.arrays import Array, Named
 from alifekit.core.body import Creature
 from alifekit.core.engine import Engine
@@ -28,6 +28,7 @@ from alifekit.core.processes import Process
 from alifekit.core.registry import check_name
 from alifekit.core.saved import SavedBrain
 from alifekit.core.scenario import Ratio, Scenario
+from alifekit.core.scene import scene
 from alifekit.core.space import Space
 
 SUMMARY_KEYS = frozenset(
@@ -259,6 +260,13 @@ class World(Plugin, ABC):
             "stopped": self.stopped,
             **{name: ratio.pooled for name, ratio in self._ratios().items()},
         }
+
+    def render(self, replica: int = 0, scale: int | None = None) -> Array:
+        """Draws one replica as uint8 `(height, width, 3)`, with `scale` pixels to a cell."""
+        return pictures.render(scene(self.engine, replica), scale)
+
+    def __str__(self) -> str:
+        return f"tick {self.tick:,}\n{pictures.text(scene(self.engine))}"
 
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes a checkpoint, from which `ak.load` goes on bit for bit.

@@ -153,6 +153,18 @@ class Evolution:
             "best_fitness": list(self.best_fitness),
         }
 
+    def showcase(self) -> World:
+        """A new world of the scenario, founded by the fittest genomes of the last trial."""
+        world = self.scenario.build(self._seed(0))
+        population = self._population(world)
+        order = (
+            np.argsort(-self.fitness, kind="stable")
+            if self.generation
+            else range(len(self.genomes))
+        )
+        refound(population, [self.genomes[row] for row in np.resize(order, len(population))])
+        return world
+
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes a checkpoint, as `World.save` does. `ak.load` goes on from it."""
         save_as("checkpoint", self, path, overwrite)

@@ -20,7 +20,7 @@ from alifekit.core.plain import to_plain
 from alifekit.core.plugin import class_columns, expect, overrides
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
-from alifekit.genetics import breeding, expression
+from alifekit.genetics import breeding, describing, expression
 from alifekit.genetics.genes import Gene, SynapseGene, TraitGene
 from alifekit.genetics.loci import DOMINANCE, SYNAPSE_FIELDS, Loci
 
@@ -209,6 +209,9 @@ class StrandGenome(Genome):
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
         self._expresser.express(genomes, newborn)
+
+    def describe(self, creature: Creatures) -> Mapping[str, Any]:
+        return describing.describe(self, creature.expressed[0])
 
     @cached_property
     def _expresser(self) -> expression.Expresser:

@@ -1,6 +1,5 @@
 """Plugins from the plain data that files hold. It only ever calls registered plugin classes."""
 
-from alifekit.core.registry import plugins
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +9,7 @@ import attrs
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.parameters import fields, rule_of
 from alifekit.core.plugin import Plugin
-from alifekit.core.registry import lookup
+from alifekit.core.registry import lookup, plugins
 
 
 def plugin_class(name: Any, interface: type[Any] = Plugin) -> type[Any]:

@@ -1,12 +1,14 @@
 """Worlds made of cells. A subclass gives a neighbour table and coordinates, and nothing else."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
+import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.engine import Engine
+from alifekit.core.registry import check_name
 from alifekit.core.world import World
 from alifekit.worlds.cellspace import CellSpace
 
@@ -28,6 +30,23 @@ class CellWorld(World):
     @abstractmethod
     def coordinates(self, cells: Array) -> Array:
         """Returns `(dimensions, n)`: where the cells with these numbers are."""
+
+    def drawing(self, cells: Array) -> Array:
+        """Returns `(2, n)`: the cells' centres on a page, about 1 apart. By default, x and y."""
+        coordinates = np.asarray(self.coordinates(cells))
+        return np.concatenate([coordinates, np.zeros_like(coordinates[:1])])[:2]
+
+    def add_field(self, name: str, values: Any = 0.0) -> None:
+        """Gives every cell a named number, such as a scent. It is `world.space.fields[name]`.
+
+        That is a float32 array by cell number, to read and change in place from any hook.
+
+        Args:
+            name: The field's name.
+            values: Its start in every replica: one number, or one for each cell in order.
+        """
+        self.engine.check_idle("be added to")
+        self.space.add_field(check_name(name, "field"), values)
 
     def make_space(self, engine: Engine) -> CellSpace:
         return CellSpace(engine, self)

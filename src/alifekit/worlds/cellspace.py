@@ -1,12 +1,13 @@
 """Who is on which cell, and the primitives that senses and actions use."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array, every
+from alifekit.core.arrays import Array, Named, every
 from alifekit.core.batch import ALL, Batch
 from alifekit.core.columns import Column
 from alifekit.core.engine import Engine
@@ -14,6 +15,7 @@ from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupErro
 from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectType
 from alifekit.core.space import Space
+from alifekit.worlds.page import Page
 
 if TYPE_CHECKING:
     from alifekit.worlds.cells import CellWorld
@@ -54,9 +56,11 @@ class CellSpace(Space):
         area: The cells in one replica.
         directions: How many neighbours a cell has.
         headings: How many ways a creature can face.
+        fields: A float32 value for each cell number, by name.
     """
 
     area: int
+    has_cells = True
 
     def __init__(self, engine: Engine, world: "CellWorld") -> None:
         super().__init__(engine)
@@ -89,6 +93,8 @@ class CellSpace(Space):
         self._scratch = np.zeros(2 * self.wall + 2, np.int32)
         self._passable: Array = np.ones(1, bool)
         self._underfoot = False
+        self._fields: dict[str, Array] = {}
+        self.fields: Mapping[str, Array] = Named("field", self._fields)
         self._ahead: dict[int, Array] = {}
 
     # Primitives for senses and actions
@@ -176,7 +182,41 @@ class CellSpace(Space):
         """The number of the kind seen on every cell of one replica, `(cells,)`, as a copy."""
         return np.array(self._top[:-1].reshape(-1, self.area)[replica])
 
+    def add_field(self, name: str, values: Any) -> None:
+        """See `CellWorld.add_field`."""
+        start = np.asarray(values, np.float32).ravel()
+        if name in self._fields or len(start) not in (1, self.area):
+            raise SetupError(f"The field {name!r} needs a new name, and 1 or {self.area:,} values.")
+        self._fields[name] = np.append(np.resize(start, self.wall), np.float32(0))
+
+    # For pictures
+
+    @cached_property
+    def _page(self) -> Page:
+        return Page(self._world)
+
+    @property
+    def page_size(self) -> tuple[float, float]:
+        return self._page.size
+
+    def points(self, batch: Batch) -> Array:
+        cells = batch.cell if self.wall == self.area else batch.cell % self.area
+        return self._page.points.take(np.asarray(cells), axis=1)
+
+    def angles(self, creatures: Batch) -> Array:
+        return self._page.angles.take(np.asarray(creatures.heading))
+
+    def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
+        return tuple(self._world.coordinates(np.array([self._page.nearest(x, y)]))[:, 0].tolist())
+
+    def field_images(self, replica: int) -> Mapping[str, Array]:
+        cells = slice(replica * self.area, (replica + 1) * self.area)
+        return {name: self._page.image(values[cells]) for name, values in self._fields.items()}
+
     # What the engine needs
+
+    def state(self) -> dict[str, Any]:
+        return {"fields": self._fields} if self._fields else {}
 
     def terrain(self) -> Mapping[str, ObjectType]:
         return {"dirt": Ground(), "wall": Wall()} if self._walled else {"dirt": Ground()}
@@ -321,6 +361,7 @@ class CellSpace(Space):
         return self._contest(keys * 2 + wants_place if self._underfoot else keys, rng)
 
     def restore(self, state: Mapping[str, Any]) -> None:
+        self._fields.update(state.get("fields", {}))
         for kind in self.engine.objects.values():
             self.put(kind, np.arange(len(kind)), kind.table["cell"])
         for population in self.engine.populations.values():

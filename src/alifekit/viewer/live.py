@@ -1,0 +1,116 @@
+"""`ak.view`: a world in the browser or in a notebook."""
+
+import contextlib
+import html
+import sys
+import threading
+import time
+import webbrowser
+from collections.abc import Iterator
+from typing import Self
+
+from alifekit.core.errors import StateError
+from alifekit.core.parameters import whole_number
+from alifekit.core.plugin import expect
+from alifekit.core.world import World
+from alifekit.viewer.server import Server
+from alifekit.viewer.session import Session
+
+
+class Viewer:
+    """A running viewer. It steps the world in a thread until it is closed.
+
+    Attributes:
+        url: The page's address, with its token.
+        port: The port that it listens on.
+    """
+
+    def __init__(self, world: World, port: int, speed: float | None, paused: bool) -> None:
+        whole_number("port", port, 0, 65535)
+        for other in tuple(expect(world, World, "world").engine.observers):
+            if isinstance(other, Session):  # A notebook cell has been run again.
+                other.owner.close()
+        self._session = Session(world, speed, paused, owner=self)
+        try:
+            self._server = Server(self._session, port)
+        except BaseException:
+            self._session.close()
+            raise
+        self.url, self.port, self.closed = self._server.url, self._server.port, False
+        self._session.start()
+
+    @property
+    def world(self) -> World:
+        """The world on show, which is a new one after a restart."""
+        return self._session.world
+
+    @contextlib.contextmanager
+    def hold(self) -> Iterator[World]:
+        """Lends you the world between two ticks: `with viewer.hold() as world: ...`."""
+        if self.closed:
+            raise StateError("The viewer is closed, so use the world directly.")
+        held, done = threading.Event(), threading.Event()
+        self._session.call(self._session.lend, held, done)
+        try:
+            held.wait()
+            yield self.world
+        finally:
+            done.set()
+
+    def wait(self) -> None:
+        """Blocks until Ctrl-C, and then closes."""
+        with self, contextlib.suppress(KeyboardInterrupt):
+            while not self.closed:
+                time.sleep(0.2)
+
+    def close(self) -> None:
+        """Stops after the present tick and frees the port. The world can be used again."""
+        self._server.close()
+        self._session.close()
+        self.closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return "<closed viewer>" if self.closed else f"<viewer on port {self.port}>"
+
+    def _iframe(self) -> str:
+        style = "width:100%;height:720px;border:0;border-radius:8px"
+        return f'<iframe title="alifekit" src="{html.escape(self.url)}" style="{style}"></iframe>'
+
+
+def view(
+    world: World,
+    *,
+    speed: float | None = 10,
+    paused: bool = False,
+    port: int = 0,
+    browser: bool = True,
+    block: bool | None = None,
+) -> Viewer:
+    """Shows a world in the browser or, in Jupyter, below the cell. It needs the `view` extra.
+
+    Args:
+        world: The world. Watching it does not change its course.
+        speed: Ticks a second, or None for flat out.
+        paused: Whether to start paused.
+        port: The port on the loopback interface. By default, a free one.
+        browser: Whether to open or embed the page. Either way, its address is `viewer.url`.
+        block: Whether to wait for Ctrl-C. By default, everywhere but in a notebook.
+    """
+    viewer, ipython = Viewer(world, port, speed, paused), sys.modules.get("IPython")
+    notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+    block = not notebook if block is None else block
+    if browser and ipython is not None and notebook:
+        ipython.display.display({"text/html": viewer._iframe()}, raw=True)
+    elif browser:
+        # A text browser in a terminal would not return.
+        threading.Thread(target=webbrowser.open, args=(viewer.url,), daemon=True).start()
+    if block:
+        print(f"Watching at {viewer.url}\nPress Ctrl-C to stop.", file=sys.stderr, flush=True)
+        viewer.wait()
+    return viewer

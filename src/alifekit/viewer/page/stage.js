@@ -1,0 +1,196 @@
+// The world on a canvas, with zoom, pan and picking.
+
+import { element, prepare, rgb } from "./dom.js";
+import { sprite, TURNS } from "./sprites.js";
+
+const MARGIN = 14, MOST_PIXELS_A_CELL = 160, LEAST_FOR_SPRITES = 4;
+
+export class Stage {
+  frame = null;
+  selected = null;
+  zoom = 1;
+  centre = null;
+  onClick = () => {};
+  onZoom = () => {};
+
+  constructor(canvas) {
+    this.canvas = canvas;
+    this.buffer = element("canvas");
+    new ResizeObserver(() => this.draw()).observe(canvas);
+    canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    canvas.addEventListener("pointerdown", (event) => this.press(event));
+  }
+
+  show(frame) {
+    this.frame = frame;
+    this.centre ??= frame.size.map((side) => side / 2);
+    const followed = this.zoom > 1 && this.find(this.selected);
+    if (followed && this.following) {
+      const [x, y] = this.toScreen(...followed);
+      const { clientWidth: width, clientHeight: height } = this.canvas;
+      if (Math.abs(x / width - 0.5) > 0.4 || Math.abs(y / height - 0.5) > 0.4) this.centre = followed;
+    }
+    this.draw();
+  }
+
+  select(id) {
+    this.selected = id;
+    this.following = true;
+    this.draw();
+  }
+
+  fit() {
+    this.zoom = 1;
+    this.centre = this.frame.size.map((side) => side / 2);
+    this.onZoom(false);
+    this.draw();
+  }
+
+  get scale() {
+    const [width, height] = this.frame.size, { clientWidth, clientHeight } = this.canvas;
+    return this.zoom * Math.max(Math.min((clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height), 1e-3);
+  }
+
+  toScreen(x, y) {
+    const { scale, canvas, centre } = this;
+    return [(x - centre[0]) * scale + canvas.clientWidth / 2, (y - centre[1]) * scale + canvas.clientHeight / 2];
+  }
+
+  toWorld(x, y) {
+    const [left, top] = this.toScreen(0, 0);
+    return [(x - left) / this.scale, (y - top) / this.scale];
+  }
+
+  find(id) {
+    if (id === null) return null;
+    for (const { ids, x, y } of this.frame.groups) {
+      const index = ids ? ids.indexOf(id) : -1;
+      if (index >= 0) return [x[index], y[index]];
+    }
+    return null;
+  }
+
+  // The nearest creature, within a reach that forgives a click on one that has just moved.
+  creatureAt(pointX, pointY) {
+    let best = null, reach = Math.max(1.3, 10 / this.scale);
+    for (const { ids, x, y } of this.frame.groups) {
+      for (let index = 0; ids && index < ids.length; index++) {
+        const gap = Math.hypot(x[index] - pointX, y[index] - pointY);
+        if (gap < reach) [best, reach] = [ids[index], gap];
+      }
+    }
+    return best;
+  }
+
+  wheel(event) {
+    if (!this.frame) return;
+    event.preventDefault();
+    const before = this.toWorld(event.offsetX, event.offsetY);
+    const most = Math.max((MOST_PIXELS_A_CELL * this.zoom) / this.scale, 1);
+    this.zoom = Math.min(this.zoom * Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), most);
+    if (this.zoom <= 1) return this.fit();
+    const after = this.toWorld(event.offsetX, event.offsetY);
+    this.moveBy(before[0] - after[0], before[1] - after[1]);
+  }
+
+  press(down) {
+    if (!this.frame || down.button) return;
+    const { canvas } = this;
+    let last = down, dragged = false;
+    canvas.setPointerCapture(down.pointerId);
+    canvas.onpointermove = (move) => {
+      dragged ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > 4;
+      if (!dragged) return;
+      this.following = false;
+      this.moveBy((last.clientX - move.clientX) / this.scale, (last.clientY - move.clientY) / this.scale);
+      last = move;
+    };
+    canvas.onpointerup = canvas.onpointercancel = (up) => {
+      canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
+      if (!dragged && up.type === "pointerup") this.onClick(...this.toWorld(up.offsetX, up.offsetY));
+    };
+  }
+
+  moveBy(...steps) {
+    this.centre = this.centre.map((at, axis) => Math.min(Math.max(at + steps[axis], 0), this.frame.size[axis]));
+    this.onZoom(true);
+    this.draw();
+  }
+
+  draw() {
+    if (!this.frame) return;
+    const { context, width, height } = prepare(this.canvas), { frame, scale } = this;
+    const [left, top] = this.toScreen(0, 0), box = [left, top, frame.size[0] * scale, frame.size[1] * scale];
+    context.fillStyle = frame.ground;
+    context.fillRect(...box);
+    for (const field of frame.fields) this.drawField(context, field, box);
+    if (frame.cells && scale >= 12) this.drawGrid(context, box, width, height);
+    if (scale * devicePixelRatio < LEAST_FOR_SPRITES) this.drawDots(context, box);
+    else for (const group of frame.groups) this.drawSprites(context, group, box, width, height);
+    const chosen = this.find(this.selected);
+    if (chosen) {
+      context.beginPath();
+      context.arc(...this.toScreen(...chosen), Math.max(scale * 0.8, 9), 0, 2 * Math.PI);
+      for (const [lineWidth, strokeStyle] of [[7, "#ffffff28"], [2, "#ffffff"]]) {
+        Object.assign(context, { lineWidth, strokeStyle }).stroke();
+      }
+    }
+  }
+
+  drawGrid(context, [left, top, across, down], width, height) {
+    const { scale } = this;
+    context.fillStyle = "#ffffff09";
+    for (let x = left + scale; x < Math.min(left + across - 1, width); x += scale) context.fillRect(x, top, 1, down);
+    for (let y = top + scale; y < Math.min(top + down - 1, height); y += scale) context.fillRect(left, y, across, 1);
+  }
+
+  drawSprites(context, { shape, colour, x, y, angles }, [left, top], width, height) {
+    const ratio = devicePixelRatio, scale = this.scale * ratio;
+    // Without cells to fill, things are drawn large enough to recognise.
+    const size = Math.round(this.frame.cells ? scale : Math.max(scale, (angles ? 17 : 11) * ratio));
+    const [x0, y0] = [left * ratio - size / 2, top * ratio - size / 2], pictures = [];
+    context.save();
+    context.resetTransform();
+    for (let index = 0; index < x.length; index++) {
+      const px = Math.round(x0 + x[index] * scale), py = Math.round(y0 + y[index] * scale);
+      if (px < -size || py < -size || px > width * ratio || py > height * ratio) continue;
+      const turn = angles ? Math.round((angles[index] * TURNS) / (2 * Math.PI)) & (TURNS - 1) : 0;
+      context.drawImage((pictures[turn] ??= sprite(shape, colour, size, turn)), px, py);
+    }
+    context.restore();
+  }
+
+  // From afar, each thing is one pixel of a small image.
+  drawDots(context, box) {
+    const density = Math.min(1, this.scale * devicePixelRatio);
+    const [width, height] = this.frame.size.map((side) => Math.ceil(side * density));
+    this.paint(context, width, height, box, (pixels) => {
+      for (const { colour, x, y } of this.frame.groups) {
+        const value = packed(colour, 255);
+        for (let index = 0; index < x.length; index++) {
+          pixels[((y[index] * density) | 0) * width + ((x[index] * density) | 0)] = value;
+        }
+      }
+    });
+  }
+
+  drawField(context, { shape: [height, width], shades, colour }, box) {
+    const base = packed(colour, 0);
+    this.paint(context, width, height, box, (pixels) => {
+      for (let index = 0; index < shades.length; index++) pixels[index] = base | ((shades[index] * 0.6) << 24);
+    });
+  }
+
+  paint(context, width, height, box, fill) {
+    const image = new ImageData(width, height);
+    fill(new Uint32Array(image.data.buffer));
+    Object.assign(this.buffer, { width, height }).getContext("2d").putImageData(image, 0, 0);
+    context.imageSmoothingEnabled = false;
+    context.drawImage(this.buffer, ...box);
+  }
+}
+
+function packed(colour, alpha) {
+  const [red, green, blue] = rgb(colour);
+  return (alpha << 24) | (blue << 16) | (green << 8) | red;
+}

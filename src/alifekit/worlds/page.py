@@ -1,0 +1,45 @@
+"""Where the cells of a world lie on a flat page."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from alifekit.core.arrays import Array
+
+if TYPE_CHECKING:
+    from alifekit.worlds.cells import CellWorld
+
+
+class Page:
+    """The centre of each cell of one replica, and the angle of each direction.
+
+    Attributes:
+        points: `(2, cells)`, moved so that the first row and column of cells touch the edges.
+    """
+
+    def __init__(self, world: "CellWorld") -> None:
+        neighbours = world.neighbours()
+        points = np.asarray(world.drawing(np.arange(len(neighbours))), np.float32)
+        self.points: Array = points - points.min(axis=1, keepdims=True) + np.float32(0.5)
+        width, height = (self.points.max(axis=1) + 0.5).tolist()
+        self.size: tuple[float, float] = width, height
+        # The median step ignores the few that cross a seam.
+        sample = np.arange(0, len(neighbours), len(neighbours) // 5000 + 1)
+        angles = []
+        for ends in neighbours[sample].T:
+            steps = points[:, ends[ends >= 0]] - points[:, sample[ends >= 0]]
+            dx, dy = np.median(steps, axis=1) if steps.size else (1, 0)
+            angles.append(math.atan2(dy, dx))
+        self.angles = np.array(angles, np.float32)
+
+    def image(self, values: Array) -> Array:
+        """One value for each cell, as `(height, width)` pixels."""
+        image = np.zeros([math.ceil(side) for side in self.size[::-1]], np.float32)
+        x, y = self.points.astype(np.intp)
+        image[y, x] = values
+        return image
+
+    def nearest(self, x: float, y: float) -> int:
+        """The cell nearest to a point."""
+        return int(np.hypot(self.points[0] - x, self.points[1] - y).argmin())

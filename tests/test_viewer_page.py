@@ -1,0 +1,213 @@
+"""The viewer in a real browser."""
+
+import contextlib
+import re
+
+import attrs
+import numpy as np
+import pytest
+from browser import CHROMIUM, ask, click_cell, click_neuron, launch
+from helpers import draw, example, picture
+from playwright.sync_api import expect, sync_playwright
+
+import alifekit as ak
+from alifekit.cli import main
+from alifekit.scenarios import garden
+
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with sync_playwright() as playwright, launch(playwright) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    """A page that must raise no script error, and ask for nothing from elsewhere."""
+    with chromium.new_page(viewport={"width": 1300, "height": 850}) as page:
+        faults, here = [], ("http://127.0.0.1:", "file:", "data:", "blob:")
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url.startswith(here) or faults.append(request))
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def watch(page):
+    with contextlib.ExitStack() as stack:
+
+        def watch(world, **options):
+            options = {"browser": False, "block": False, "paused": True, **options}
+            viewer = stack.enter_context(ak.view(world, **options))
+            page.goto(viewer.url)
+            page.wait_for_selector("#legend button")
+            return viewer
+
+        yield watch
+
+
+def step(page, tick):
+    page.click("#step")
+    expect(page.locator("#tick")).to_have_text(str(tick))
+
+
+def test_click_a_creature_and_a_neuron_and_read_the_brains_own_number(page, watch):
+    world = garden.Garden().build(1).run(600)
+    watch(world)
+    creature = world.creatures[-1]
+    click_cell(page, *creature.position)
+    expect(page.locator("#who")).to_have_text(f"creature {creature.id}")
+    expect(page.locator("#parents button")).to_have_text(list(map(str, creature.parents)))
+    click_neuron(page, "Action", "eat")
+    for tick in (601, 602, 603):
+        step(page, tick)
+        assert float(page.inner_text("#activation")) == creature.brain.activations["Action"]["eat"]
+    assert ask(page, "stage.find(stage.selected)") == [axis + 0.5 for axis in creature.position]
+    assert creature.action in page.inner_text("#facts")
+
+    click_neuron(page, "Vision", "rock")
+    outgoing = [s.weight for s in creature.brain.synapses() if s.source == "Vision.rock"]
+    assert ask(page, "brain.shown.map(synapse => synapse[2])") == outgoing
+    page.click("#drives")
+    assert ask(page, "brain.shown.length") == 45 and not page.is_visible("#activation")
+
+
+def test_the_genome_shows_which_allele_is_expressed_and_files_download(page, watch, tmp_path):
+    gene = ak.SynapseGene("Vision.rock", "Action.eat", -2, -1, dominance=1)
+    world = draw(".....", ".>#..", ".....", genome=garden.genome().with_genes(gene, strand=1))
+    watch(world)
+    click_cell(page, 1, 1)
+    row = page.locator("#genome tr", has_text=gene.locus)
+    expect(row.locator("td")).to_have_text([gene.locus, "0.98 to 1.02", "-2 to -1, dominance 1"])
+    expect(row.locator(".marked")).to_have_text(["-2 to -1, dominance 1"])
+    for what in ("brain", "genome", "world"):
+        with page.expect_download() as download:
+            page.click(f"#save-{what}")
+        download.value.save_as(tmp_path / what)
+    assert ak.load(tmp_path / "world").fingerprint() == world.fingerprint()
+    assert ak.load_genome(tmp_path / "genome") == world.creature(0).genome
+    assert ak.load_brain(tmp_path / "brain").contents[gene.locus] < -1
+    click_cell(page, 4, 1)
+    expect(page.locator("#nobody")).to_be_visible()
+
+
+def test_a_watched_run_has_the_fingerprint_of_an_unwatched_one(page, watch):
+    scenario = garden.Garden(maturity=50, replicas=2)
+    viewer = watch(world := scenario.build(1), speed=None)
+    click_cell(page, *world.creatures[0].position)
+    click_neuron(page, "Drive", "pain")
+    page.click("#pause")
+    expect(page.locator("#tick")).to_have_text(re.compile(r"^([4-9]\d\d|.*,.*)$"), timeout=30_000)
+    page.fill("#replica", "1")
+    page.press("#replica", "Enter")
+    with page.expect_download():
+        page.click("#save-world")
+    assert ask(page, "stage.frame.replica") == 1 and page.locator("#charts figure").count() > 5
+    viewer.close()
+    assert world.fingerprint() == scenario.build(1).run(world.tick).fingerprint()
+    expect(page.locator("#banner")).to_have_text("The viewer has been closed.")
+
+
+def test_death_extinction_and_restart(page, watch):
+    viewer = watch(garden.Garden(size=6, creatures=1, grass=0).build(1).run(299))
+    click_cell(page, *viewer.world.creature(0).position)
+    expect(page.locator("#who")).to_have_text("creature 0")
+    step(page, 300)
+    expect(page.locator("#fate")).to_have_text("Creature 0 died at age 300 (starvation).")
+    expect(page.locator("#banner")).to_have_text("Extinct at tick 300.")
+    page.fill("#seed", "-4")
+    page.click("#restart")
+    expect(page.locator("#toast")).to_contain_text("whole number")
+    page.fill("#seed", "7")
+    page.click("#restart")
+    expect(page.locator("#tick")).to_have_text("0")
+    assert viewer.world.seed == 7 and not page.is_visible("#banner") and page.is_visible("#nobody")
+
+
+def test_place_remove_zoom_and_pan(page, watch):
+    watch(world := draw(">...", '.."o', "...."))
+    page.click("#legend button:has-text('rock')")
+    click_cell(page, 1, 2)
+    click_cell(page, 0, 0)
+    expect(page.locator("#toast")).to_contain_text("is taken")
+    page.click("#legend button:has-text('Remove')")
+    page.mouse.move(400, 400)
+    page.mouse.down()
+    page.mouse.move(340, 380)
+    page.mouse.up()
+    assert ask(page, "stage.centre")[0] > 2
+    click_cell(page, 2, 1)
+    expect(page.locator("#legend button:has-text('grass') small")).to_have_text("0")
+    assert picture(world) == (">...", "...o", ".#..")
+
+    watch(garden.Garden().build(1))
+    page.mouse.move(400, 300)
+    page.mouse.wheel(0, -400)
+    page.wait_for_selector("#fit")
+    assert ask(page, "stage.zoom") > 2
+    page.click("#fit")
+    assert ask(page, "[stage.zoom, ...stage.centre]") == [1, 16, 16]
+
+
+def test_third_party_objects_lobes_and_fields_need_no_viewer_code(page, watch, capsys):
+    names = example("nettle")
+    gene = attrs.evolve(names["genome"].alleles("Echo")[0], colour="#123456", position=(0.5, 0))
+    world = draw(
+        "n....",
+        ".>...",
+        ".....",
+        things={"n": names["Nettle"]()},
+        genome=names["genome"].with_genes(gene),
+    )
+    world.add_field("scent", np.arange(15) == 14)
+    watch(world.run(1))
+    expect(page.locator("#legend")).to_contain_text(re.compile("nettle.*scent"))
+    pixel = "[...stage.canvas.getContext('2d').getImageData(...stage.toScreen({}), 1, 1).data]"
+    ground, nettle, scent = (
+        ask(page, pixel.format(at)) for at in ("3.5, .5", ".5, .5", "4.5, 2.5")
+    )
+    assert len({*map(tuple, (ground, nettle, scent))}) == 3
+    click_cell(page, *world.creature(0).position)
+    click_neuron(page, "Echo", "2")
+    assert float(page.inner_text("#activation")) == world.creature(0).brain.activations["Echo"]["2"]
+    colour, top = ask(
+        page, "[brain.neurons[brain.chosen].lobe.colour, brain.neurons[brain.chosen].y]"
+    )
+    assert colour == "#123456" and top < 100
+
+
+def test_other_brains_describe_themselves_and_names_stay_text(page, watch):
+    markup = "<img src=x onerror=alert(1)>"
+
+    @attrs.frozen
+    class Chatty(ak.RandomBrain):
+        def describe(self, individual):
+            return {"text": markup, "columns": [markup], "rows": [[markup]], "marks": [(0, 0)]}
+
+        def think(self, creatures, inputs):
+            raise RuntimeError(markup)
+
+    watch(draw(">..", "...", "...", brain=Chatty()))
+    click_cell(page, 0, 0)
+    expect(page.locator("#mind pre, #mind th, #mind .marked")).to_have_text([markup] * 3)
+    page.click("#step")
+    expect(page.locator("#banner")).to_have_text(f"The run has failed. RuntimeError: {markup}")
+    assert page.locator("img").count() == 0
+
+    watch(draw(">..", "...", "...", brain=garden.script()))
+    click_cell(page, 0, 0)
+    expect(page.locator("#mind")).to_contain_text("Vision.grass > 1")
+
+
+def test_a_replay_is_one_page_that_plays_by_itself(page, tmp_path):
+    path = tmp_path / "out.html"
+    assert main(["run", "garden", "--seed", "1", "--ticks", "2500", "--replay", str(path)]) == 0
+    page.goto(path.as_uri())
+    expect(page.locator("#tick")).to_have_text(re.compile(r"^[1-9]\d$"))
+    page.press("#scrub", "End")
+    expect(page.locator("#tick")).to_have_text("2,500")
+    alive = len(garden.Garden().build(1).run(2500).creatures)
+    expect(page.locator("#legend button:has-text('creature') small")).to_have_text(str(alive))
+    expect(page.locator("figure:has-text('alive') b")).to_have_text(str(alive))
