@@ -73,6 +73,7 @@ def _sprite(shape: str, scale: int, angle: float) -> Array:
             x * math.cos(angle) + y * math.sin(angle),
             np.abs(y * math.cos(angle) - x * math.sin(angle)),
         )
+        ahead, side = ahead.round(6), side.round(6)  # Or an edge would differ by heading.
         nose = (ahead > -0.12) & (side < (1 - ahead) * 0.6)
         body = (np.hypot(ahead + 0.22, side) < 0.68) | nose
         shades: Array = body * np.where(np.hypot(ahead - 0.2, side - 0.24) < 0.14, 0.12, 1)
