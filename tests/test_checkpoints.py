@@ -16,7 +16,7 @@ from helpers import ROOT, check_grid, draw, example
 
 import alifekit as ak
 from alifekit.cli import main
-from alifekit.scenarios import garden
+from alifekit.scenarios import bacteria, foragers, garden
 
 SAMPLES = ROOT / "tests" / "samples"
 
@@ -40,7 +40,8 @@ def assert_resumes(world, before, after):
     world.run(before).save("a.alife")
     loaded = ak.load("a.alife")
     assert loaded.fingerprint() == world.fingerprint()
-    check_grid(loaded)
+    if loaded.space.has_cells:
+        check_grid(loaded)
     assert loaded.run(after).summary() == world.run(after).summary()
     return loaded
 
@@ -51,6 +52,9 @@ def assert_resumes(world, before, after):
         *(cls() for cls in (garden.Garden, garden.ClassicGarden)),
         garden.Garden(births="replace", replicas=3, learner="enac", ploidy=1),
         garden.Garden(brain="scripted"),
+        bacteria.Bacteria(topology=True, replicas=2),
+        bacteria.Bacteria(wrap=False, brain="scripted"),
+        foragers.Foragers(explorers=100),
         garden.Garden(brain="random", births="none", grass=0),
         garden.Garden(creatures=30, births="none", grass=0.01),  # Dwindles to one, and to none.
     ],

@@ -201,6 +201,20 @@ def test_other_brains_describe_themselves_and_names_stay_text(page, watch):
     expect(page.locator("#mind")).to_contain_text("Vision.grass > 1")
 
 
+@pytest.mark.parametrize("name", ["bacteria", "foragers"])
+def test_the_other_scenarios_show_their_brains(page, watch, name):
+    watch(world := ak.lookup(name)().build(1).run(5))
+    creature = world.creatures[3]
+    click_cell(page, *(axis - 0.5 * (name == "bacteria") for axis in creature.position))
+    click_neuron(page, "Hidden", "1")
+    assert float(page.inner_text("#activation")) == creature.brain.activations["Hidden"]["1"]
+    count = len(world.objects["food"])
+    page.click("#legend button:has-text('Remove')")
+    x, y = world.space.points(world.objects["food"].members)[:, 0].tolist()
+    click_cell(page, x - 0.5, y - 0.5)
+    expect(page.locator("#legend button:has-text('food') small")).to_have_text(str(count - 1))
+
+
 def test_a_replay_is_one_page_that_plays_by_itself(page, tmp_path):
     path = tmp_path / "out.html"
     assert main(["run", "garden", "--seed", "1", "--ticks", "2500", "--replay", str(path)]) == 0

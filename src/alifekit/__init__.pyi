@@ -1,13 +1,15 @@
 """The public names. `__init__.py` reads this list, and imports each name on first use."""
 
-from alifekit.bodies.actions import Ahead, Eat, Forward, Interact, Play, Turn, Underfoot
+from alifekit.bodies.actions import Ahead, Beside, Eat, Forward, Interact, Play, Turn, Underfoot
 from alifekit.bodies.drives import Feeling, Need
 from alifekit.bodies.mating import Mating
 from alifekit.bodies.replacement import Replace
 from alifekit.bodies.senses import Appearance, Urges, Vision
+from alifekit.bodies.swimming import Sight, Swim, Within
 from alifekit.brains.controls import RandomBrain, Reflex, ScriptedBrain
-from alifekit.brains.lobes import Linear, Lobe, ShortTermMemory, Tanh
+from alifekit.brains.lobes import Constant, Linear, Lobe, Mixed, ShortTermMemory, Sigmoid, Tanh
 from alifekit.brains.network import NetworkBrain
+from alifekit.brains.perceptron import perceptron
 from alifekit.brains.plans import ConnectionPlan, LobePlan
 from alifekit.core.arrays import Array
 from alifekit.core.batch import Batch
@@ -47,9 +49,12 @@ from alifekit.core.world import World
 from alifekit.genetics.diversity import allele_frequencies, allele_frequency, heterozygosity
 from alifekit.genetics.evolution import Evolution, evolve
 from alifekit.genetics.genes import ConnectionGene, Gene, LobeGene, SynapseGene, TraitGene
+from alifekit.genetics.linear import LinearGenome
 from alifekit.genetics.selection import Proportional, Selection, Tournament, Truncation
 from alifekit.genetics.strands import StrandGenome
 from alifekit.lab.lineage import Lineage
+from alifekit.learning.backpropagation import Backpropagation, Fit
+from alifekit.learning.demonstrations import Samples, collect
 from alifekit.learning.enac import ENAC, natural_gradient
 from alifekit.learning.local import LocalRule, Synapses
 from alifekit.learning.qlearning import QLearning
@@ -62,6 +67,8 @@ from alifekit.viewer.films import Replay, Video
 from alifekit.viewer.live import Viewer, view
 from alifekit.worlds.cells import CellWorld
 from alifekit.worlds.grid import GridWorld
+from alifekit.worlds.plane import PlaneWorld
+from alifekit.worlds.pushing import Push
 from alifekit.worlds.seasons import Seasons
 
 __version__: str
@@ -74,8 +81,10 @@ __all__ = [
     "AlifeError",
     "Appearance",
     "Array",
+    "Backpropagation",
     "Batch",
     "BatchError",
+    "Beside",
     "Brain",
     "BrainView",
     "CellWorld",
@@ -84,6 +93,7 @@ __all__ = [
     "ColumnError",
     "ConnectionGene",
     "ConnectionPlan",
+    "Constant",
     "Creature",
     "Creatures",
     "DeadError",
@@ -95,6 +105,7 @@ __all__ = [
     "Experience",
     "Feeling",
     "FileError",
+    "Fit",
     "Forward",
     "Gene",
     "Genome",
@@ -106,6 +117,7 @@ __all__ = [
     "LifeCycle",
     "Lineage",
     "Linear",
+    "LinearGenome",
     "Lobe",
     "LobeGene",
     "LobePlan",
@@ -113,6 +125,7 @@ __all__ = [
     "Look",
     "Mating",
     "MissingExtraError",
+    "Mixed",
     "Need",
     "NetworkBrain",
     "NoRoomError",
@@ -121,17 +134,20 @@ __all__ = [
     "ObjectType",
     "Objects",
     "Observer",
+    "PlaneWorld",
     "Play",
     "Plugin",
     "Population",
     "Process",
     "Proportional",
+    "Push",
     "QLearning",
     "RandomBrain",
     "Ratio",
     "Reflex",
     "Replace",
     "Replay",
+    "Samples",
     "SavedBrain",
     "Scenario",
     "ScriptedBrain",
@@ -140,8 +156,11 @@ __all__ = [
     "Sense",
     "SetupError",
     "ShortTermMemory",
+    "Sight",
+    "Sigmoid",
     "StateError",
     "StrandGenome",
+    "Swim",
     "SynapseGene",
     "Synapses",
     "SynapticLearner",
@@ -156,9 +175,11 @@ __all__ = [
     "Video",
     "Viewer",
     "Vision",
+    "Within",
     "World",
     "allele_frequencies",
     "allele_frequency",
+    "collect",
     "each",
     "evolve",
     "heterozygosity",
@@ -169,6 +190,7 @@ __all__ = [
     "lookup",
     "natural_gradient",
     "parameter",
+    "perceptron",
     "plugins",
     "read_ranges",
     "register",

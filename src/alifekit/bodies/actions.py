@@ -3,9 +3,11 @@
 from typing import Any
 
 import attrs
+import numpy as np
 
 from alifekit.core.arrays import Array, every
 from alifekit.core.body import Action, Aim
+from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.events import Event
 from alifekit.core.kind import Kind
 from alifekit.core.parameters import Rule
@@ -31,6 +33,23 @@ class Underfoot(Aim):
     def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
         cells = creatures.cell.copy()
         return space.object_at(cells), cells
+
+
+@register("beside")
+@attrs.frozen
+class Beside(Aim):
+    """A thing of one kind on a neighbouring cell: the first clockwise, or else the first cell."""
+
+    kind: str
+
+    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+        kinds = space.engine.world.kinds
+        if self.kind not in kinds:
+            raise UnknownNameError(unknown("kind to aim at", self.kind, kinds))
+        beside = space.neighbour(np.asarray(creatures.cell)[:, None], np.arange(space.directions))
+        found = space.kind_at(beside) == kinds.index(self.kind)
+        cells = beside[np.arange(len(beside)), found.argmax(axis=1)]
+        return space.kind_at(cells), cells
 
 
 @register("forward")

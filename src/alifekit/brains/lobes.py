@@ -1,12 +1,15 @@
 """Lobes: groups of neurons that share one activation rule."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import ClassVar
 
 import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array
+from alifekit.core.columns import Column
+from alifekit.core.layout import Layout
 from alifekit.core.parameters import trait
 from alifekit.core.plugin import Plugin
 from alifekit.core.population import Creatures
@@ -27,6 +30,10 @@ class Lobe(Plugin, ABC):
             previous: The last tick's activations: 0 at birth.
         """
 
+    def slope(self, inputs: Array, outputs: Array) -> Array:
+        """Returns the derivative of each activation by its input. `brain.fit` needs it."""
+        raise NotImplementedError
+
     @property
     def neurons(self) -> tuple[str, ...]:
         """The names of its neurons, for use in `columns`."""
@@ -35,8 +42,8 @@ class Lobe(Plugin, ABC):
 
     @property
     def creatures(self) -> Creatures:
-        """All creatures, with this lobe's own columns, for use in `activate`."""
-        creatures: Creatures = self.mount.kind.batch(mount=self.mount)
+        """The creatures, with this lobe's own columns, for use in `activate`."""
+        creatures: Creatures = self.mount.kind.batch(self.mount.kind.focused, self.mount)
         return creatures
 
 
@@ -48,6 +55,9 @@ class Linear(Lobe):
     def activate(self, inputs: Array, previous: Array) -> Array:
         return inputs
 
+    def slope(self, inputs: Array, outputs: Array) -> Array:
+        return np.ones_like(inputs)
+
 
 @register("tanh")
 @attrs.frozen
@@ -58,6 +68,10 @@ class Tanh(Lobe):
 
     def activate(self, inputs: Array, previous: Array) -> Array:
         return np.tanh(self.gain * inputs)
+
+    def slope(self, inputs: Array, outputs: Array) -> Array:
+        slope: Array = self.gain * (1 - outputs * outputs)
+        return slope
 
 
 @register("short-term-memory")
@@ -74,3 +88,61 @@ class ShortTermMemory(Lobe):
         np.maximum(faded, previous * (inputs > 0), out=faded)  # np.where is several times slower.
         faded += inputs
         return faded
+
+
+@register("sigmoid")
+@attrs.frozen
+class Sigmoid(Lobe):
+    """Squashes its inputs to between 0 and 1."""
+
+    def activate(self, inputs: Array, previous: Array) -> Array:
+        logistic: Array = 0.5 + 0.5 * np.tanh(0.5 * inputs)  # This form cannot overflow.
+        return logistic
+
+    def slope(self, inputs: Array, outputs: Array) -> Array:
+        slope: Array = outputs * (1 - outputs)
+        return slope
+
+
+@register("constant")
+@attrs.frozen
+class Constant(Lobe):
+    """Is always 1, so that its connections are biases."""
+
+    def activate(self, inputs: Array, previous: Array) -> Array:
+        return np.ones_like(inputs)
+
+    def slope(self, inputs: Array, outputs: Array) -> Array:
+        return np.zeros_like(inputs)
+
+
+@register("mixed")
+@attrs.frozen
+class Mixed(Lobe):
+    """Each neuron of each creature has its own function, and its own parameters a, b and c.
+
+    Function 0 is linear, `a x + b`. Function 1 is a sigmoid, `a / (1 + b + exp(-c x))`, in which a
+    b below 0 counts as 0. Function 2 is a step: 1 where x is above b, and else 0.
+    """
+
+    FUNCTIONS: ClassVar[tuple[str, ...]] = ("linear", "sigmoid", "step")
+
+    def columns(self, layout: Layout) -> Mapping[str, Column]:
+        defaults = {"function": 0.0, "a": 1.0, "b": 0.0, "c": 1.0}
+        return {name: Column(value, shape=[self.neurons]) for name, value in defaults.items()}
+
+    def activate(self, inputs: Array, previous: Array) -> Array:
+        function, a, b, c = self._own()
+        sigmoid = a / (1 + np.maximum(b, 0) + np.exp((-c * inputs).clip(-60, 60)))
+        other: Array = np.where(function == 1, sigmoid, inputs > b)
+        return np.where(function == 0, a * inputs + b, other)
+
+    def slope(self, inputs: Array, outputs: Array) -> Array:
+        function, a, b, c = self._own()
+        fall = np.exp((-c * inputs).clip(-60, 60))
+        sigmoid = outputs * c * fall / (1 + np.maximum(b, 0) + fall)
+        return np.where(function == 0, a, np.where(function == 1, sigmoid, 0))
+
+    def _own(self) -> list[Array]:
+        creatures = self.creatures
+        return [creatures.function, creatures.a, creatures.b, creatures.c]

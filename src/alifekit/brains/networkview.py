@@ -9,6 +9,8 @@ from alifekit.brains.wiring import Layer
 from alifekit.core.arrays import Array, Named
 from alifekit.core.layout import Choice
 from alifekit.core.mind import BrainView
+from alifekit.core.parameters import check_names
+from alifekit.core.registry import lookup
 
 _MOST_DRAWN = 1500
 
@@ -50,6 +52,12 @@ class NetworkView(BrainView):
             rows = zip(link.pairs(), weights.tolist(), mask, strict=True)
             found += [Synapse(pre, post, weight) for (pre, post), weight, has in rows if has]
         return found
+
+    def fit(self, samples: Any, **settings: Any) -> Any:
+        """Trains it offline to do what `ak.collect`'s samples did. See `ak.Backpropagation`."""
+        cls = lookup("backpropagation")
+        check_names(cls, settings)
+        return cls(**settings).fit(self.individual, samples)
 
     def silence(self, lobe: str, silent: bool = True) -> None:
         """Holds a lobe's activations at 0 from the next tick on, or lets it work again."""
@@ -105,7 +113,7 @@ class NetworkView(BrainView):
         wiring, depths = self.plugin.wiring, dict[str, int]()
         for layer in (*wiring.before_choice, *wiring.after_choice):
             feeders = [depths[link.source.name] for link in layer.incoming if not link.plan.delay]
-            is_input = layer.sense or layer.follows
+            is_input = layer.sense or layer.follows or not layer.incoming
             depths[layer.name] = 0 if is_input else 1 + max(feeders, default=0)
         last = 1 + max(depths.values())
         return {name: last if wiring.layers[name].head else depth for name, depth in depths.items()}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from alifekit.core.arrays import Array, numbers
+from alifekit.core.batch import ALL
 from alifekit.core.body import Action, Aim, Creature
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.events import Event
@@ -49,6 +50,11 @@ class Repertoire:
         self.route = np.array(routes, np.min_scalar_type(len(self.routes)))
         self.works = np.array(works, bool)
         self.claim = np.array(claims, np.uint8)
+        self.attempts = [
+            (number, action)
+            for number, action in enumerate(actions.values())
+            if overrides(action, "attempt", Action)
+        ]
         self.minds_failing = overrides(population.plugin, "failed", Creature)
 
     def _plan(self, name: str, action: Action, kind: Kind) -> tuple[int, bool, int]:
@@ -122,6 +128,10 @@ class _Turn:
 
     def finish(self) -> None:
         population = self.population
+        for number, action in self.repertoire.attempts:
+            if len(rows := (population.table["action"] == number).nonzero()[0]):
+                population.focus(chosen := ALL if len(rows) == len(population) else rows)
+                action.attempt(population.batch(chosen))
         if self.repertoire.minds_failing and len(failed := (~self.success).nonzero()[0]):
             population.focus(failed)
             population.plugin.failed(population.batch(failed))

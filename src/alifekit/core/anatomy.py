@@ -13,7 +13,8 @@ from alifekit.core.errors import BatchError, NonFiniteError, SetupError, Unknown
 from alifekit.core.events import Experience
 from alifekit.core.layout import ACTION, Choice, Head, Layout
 from alifekit.core.mind import Brain, Learner
-from alifekit.core.plugin import Mount
+from alifekit.core.observer import Observer
+from alifekit.core.plugin import Mount, overrides
 from alifekit.core.registry import name_of
 from alifekit.core.traits import Traits
 
@@ -69,7 +70,7 @@ class Anatomy:
             (head.column, Column(-1, options=head.options, read_only=True))
             if isinstance(head, Choice)
             else (head.column, Column(0.0, read_only=True))
-            for head in self.layout.heads.values()
+            for head in {ACTION: Choice(ACTION, tuple(self.actions)), **self.layout.heads}.values()
         ]
         return [*drives, *outputs, *self.inherited.items(), *self.traits.columns.items()]
 
@@ -109,6 +110,8 @@ class Anatomy:
         previous = table["action"].copy()
         for name, head in self.layout.heads.items():
             table[head.column][...] = self._checked(head, outputs.get(name))
+        if len(self.actions) == 1:
+            table["action"].fill(0)
         for row, action in forced:
             table["action"][row] = action
         population.tally.repeated(table["replica"], table["action"] == previous)
@@ -149,6 +152,9 @@ class Anatomy:
             experience = Experience(self.population.batch(mount=learner.mount), self.inputs)
             experience._later = later
             learner.learn(experience)
+        for observer in self.population.engine.observers:
+            if overrides(observer, "experienced", Observer):
+                observer.experienced(Experience(self.population.batch(), self.inputs))
 
     def action_index(self, name: str) -> int:
         """The position of an action in the `"Action"` head."""
@@ -163,7 +169,9 @@ class Anatomy:
         body = self.body.plugin
         if not self.actions:
             raise SetupError(f"{type(body).__name__} has no actions. Give it at least one.")
-        heads: dict[str, Head] = {ACTION: Choice(ACTION, tuple(self.actions))}
+        heads: dict[str, Head] = {}
+        if len(self.actions) > 1:
+            heads[ACTION] = Choice(ACTION, tuple(self.actions))
         for name, action in self.actions.items():
             if not hasattr(action, "aim"):
                 raise SetupError(f"The action {name!r} needs an aim, such as `aim = ak.Ahead()`.")

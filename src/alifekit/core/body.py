@@ -13,7 +13,7 @@ from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
 from alifekit.core.layout import Head
 from alifekit.core.plugin import Plugin, expect, overrides
-from alifekit.core.registry import check_name, name_of
+from alifekit.core.registry import check_name, name_of, register
 
 if TYPE_CHECKING:
     from alifekit.core.events import Event
@@ -115,6 +115,9 @@ class Action(BodyPart):
     def perform(self, event: "Event") -> None:
         """Hook: the action's own effect, before the target's hook, where it succeeds."""
 
+    def attempt(self, creatures: "Creatures") -> None:
+        """Hook: what happens to all who chose it, success or not, after all other hooks."""
+
 
 class LifeCycle(BodyPart):
     """How a population renews itself. This base class has no births."""
@@ -133,6 +136,7 @@ def _parts(parts: Iterable[Any]) -> tuple[Any, ...]:
     return (parts,) if isinstance(parts, Plugin) else tuple(parts)
 
 
+@register("creature")
 @attrs.frozen(kw_only=True)
 class Creature(Plugin):
     """A body: drives, senses, actions, reward and a life cycle.

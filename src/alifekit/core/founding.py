@@ -12,6 +12,7 @@ from alifekit.core.engine import Engine
 from alifekit.core.errors import NoRoomError, SetupError
 from alifekit.core.genome import Genome
 from alifekit.core.kind import Kind
+from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.objects import ObjectKind, ObjectType
 from alifekit.core.parameters import Rule, whole_number
@@ -51,6 +52,10 @@ class Request:
             )
         self.replicas = np.repeat(chosen, self.each)
 
+    def check_creatures(self) -> None:
+        if len(self.replicas) + sum(map(len, self.engine.populations.values())) > MAX_CREATURES:
+            raise SetupError(f"A world can start with at most {MAX_CREATURES:,} creatures.")
+
     def take_places(self, kind: Kind) -> Array:
         if self.places is None:
             return self.engine.space.reserve(kind, self.replicas)[1]
@@ -84,14 +89,8 @@ def populate(
 ) -> Population:
     """Places founders in the population with this name, which is added if it is new."""
     engine = request.engine
-    expect(creature, Creature, "The creature")
-    if name is None:
-        cls = type(creature)
-        named = registered_name(cls) and "default_name" not in vars(cls)
-        name = name_of(cls) if named else creature.default_name or name_of(cls)
-    _name(engine, creature, name)
-    if len(request.replicas) + sum(map(len, engine.populations.values())) > MAX_CREATURES:
-        raise SetupError(f"A world can start with at most {MAX_CREATURES:,} creatures.")
+    name = _creature_name(engine, creature, name)
+    request.check_creatures()
     if not isinstance(brain, SavedBrain | None):
         expect(brain, Brain, "brain")
     if learners is not None:
@@ -112,6 +111,27 @@ def populate(
         population.deliver(Brood(request.replicas, places, dealt, founders=True))
         engine.settle(regrow=False)
     return population
+
+
+def layout_for(engine: Engine, creature: Creature, name: str | None) -> Layout:
+    """Mounts a body on trial, to see what it publishes."""
+    name = _creature_name(engine, creature, name)
+    trial = Population(engine, name, creature, (), _Idle(), ())
+    trial.wire(tuple(dict.fromkeys([*engine.world.kinds, name])))
+    return trial.layout
+
+
+class _Idle(Brain):
+    def think(self, creatures: Any, inputs: Any) -> dict[str, Array]:
+        return {}
+
+
+def _creature_name(engine: Engine, creature: Creature, name: str | None) -> str:
+    cls = type(expect(creature, Creature, "The creature"))
+    if name is None:
+        named = registered_name(cls) and "default_name" not in vars(cls)
+        name = name_of(cls) if named else creature.default_name or name_of(cls)
+    return _name(engine, creature, name)
 
 
 def add_process(engine: Engine, process: Process, name: str | None) -> None:

@@ -28,6 +28,7 @@ class Kind:
     batch_type: ClassVar[type[Batch]] = Batch
     mobile: ClassVar[bool] = False
     placed: ClassVar[bool] = True
+    focused: slice | Array = ALL
     plugin: Any
     layout: Layout
     table: Table

@@ -55,7 +55,7 @@ class Layout:
     Attributes:
         kinds: Every kind in the world. A kind's number is its position here.
         inputs: Each sense's name, and the names of its values.
-        heads: The output heads by name. `"Action"` chooses among the body's actions.
+        heads: The output heads by name. `"Action"` chooses among several actions.
         reward_scale: The size of a good reward. Learners divide by it.
     """
 

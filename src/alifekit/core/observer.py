@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from alifekit.core.events import Experience
     from alifekit.core.population import Creatures
     from alifekit.core.world import World
 
@@ -18,6 +19,9 @@ class Observer:
 
     def died(self, creatures: "Creatures") -> None:
         """These creatures are about to be removed. `cause`, all columns and brains still answer."""
+
+    def experienced(self, experience: "Experience") -> None:
+        """One population has acted and been rewarded. This is what its learners get."""
 
     def ticked(self, world: "World") -> None:
         """A tick has ended."""

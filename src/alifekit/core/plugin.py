@@ -164,7 +164,7 @@ def _static(plugin: Plugin, name: str) -> object:
     return getattr(plugin, name) if is_field else value
 
 
-def overrides(plugin: Plugin, hook: str, base: type[Any] = Plugin) -> bool:
+def overrides(plugin: object, hook: str, base: type[Any] = Plugin) -> bool:
     """Whether a plugin has its own version of a hook, so that calling it is worth the time."""
     return getattr(type(plugin), hook) is not getattr(base, hook)
 

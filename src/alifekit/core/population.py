@@ -132,6 +132,7 @@ class Population(Kind):
         self.founders, self.brain = tuple(founders), brain
 
     def focus(self, rows: slice | Array = ALL) -> None:
+        self.focused = rows
         self.anatomy.traits.focus(self.table, rows)
 
     def wire(self, kinds: tuple[str, ...], anew: bool = False) -> None:

@@ -40,7 +40,7 @@ class Space(ABC):
     def columns(self, mobile: bool) -> Mapping[str, Column]:
         """The columns that locate an object or, if `mobile`, a creature."""
 
-    def refresh(self) -> None:  # noqa: B027
+    def refresh(self) -> None:
         """Called when the kinds or their parameters have changed."""
 
     @abstractmethod
@@ -78,7 +78,6 @@ class Space(ABC):
     def pairs(self, batch: "Batch", reach: int) -> Array:
         """Every two of a batch within `reach` of each other, once, as indices `(2, pairs)`."""
 
-    @abstractmethod
     def release(self, kind: "Kind", places: Array) -> None:
         """Gives up places that were reserved and not used."""
 
@@ -86,11 +85,9 @@ class Space(ABC):
     def put(self, kind: "Kind", rows: Array, places: Array) -> None:
         """Sets new rows down at free or reserved places."""
 
-    @abstractmethod
     def lift(self, kind: "Kind", rows: Array) -> None:
         """Frees the places of rows that are leaving."""
 
-    @abstractmethod
     def renumber(self, kind: "Kind", rows: Array) -> None:
         """Notes that other individuals have moved into these rows of the table."""
 
@@ -116,7 +113,6 @@ class Space(ABC):
         """Whatever cannot be worked out from the kinds' columns."""
         return {}
 
-    @abstractmethod
     def restore(self, state: Mapping[str, Any]) -> None:
         """Rebuilds itself from its `state` and the kinds' columns, which have just been loaded."""
 

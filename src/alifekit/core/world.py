@@ -17,6 +17,7 @@ from alifekit.core.files import Where, save_as
 from alifekit.core.genome import Genome
 from alifekit.core.individual import Individual
 from alifekit.core.interrupts import deferred_interrupt
+from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.objects import ObjectKind, ObjectType
 from alifekit.core.observer import Observer
@@ -139,6 +140,18 @@ class World(Plugin, ABC):
         """
         request = founding.Request(self.engine, count, density, at, replica)
         return founding.populate(request, creature, name, genome, brain, learners)
+
+    def layout_for(self, creature: Creature, *, name: str | None = None) -> Layout:
+        """The inputs and heads that a body would have here, for making a brain or genome to fit."""
+        return founding.layout_for(self.engine, creature, name)
+
+    def check_room(self, count: int) -> None:
+        """Raises unless `count` more creatures fit in each replica. Call it before costly work."""
+        founding.Request(self.engine, count, None, None, None).check_creatures()
+
+    def stream(self, name: str) -> np.random.Generator:
+        """A named stream of random numbers for a script, derived from the seed and saved."""
+        return self.engine.stream(f"world.script.{name}")
 
     def add_process(self, process: Process, *, name: str | None = None) -> None:
         """Adds a process. Processes run at the start of each tick, in the order added."""

@@ -1,5 +1,5 @@
 """The built-in scenarios. They use only what a third party could."""
 
-from alifekit.scenarios import garden
+from alifekit.scenarios import bacteria, foragers, garden
 
-__all__ = ["garden"]
+__all__ = ["bacteria", "foragers", "garden"]

@@ -16,6 +16,7 @@ from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectType
 from alifekit.core.space import Space
 from alifekit.worlds.page import Page
+from alifekit.worlds.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from alifekit.worlds.cells import CellWorld
@@ -93,6 +94,7 @@ class CellSpace(Space):
         self._scratch = np.zeros(2 * self.wall + 2, np.int32)
         self._passable: Array = np.ones(1, bool)
         self._underfoot = False
+        self._surroundings: dict[int, Surroundings] = {}
         self._fields: dict[str, Array] = {}
         self.fields: Mapping[str, Array] = Named("field", self._fields)
         self._ahead: dict[int, Array] = {}
@@ -137,6 +139,12 @@ class CellSpace(Space):
             if len(here) and len(kind):
                 values[here] = kind.table[column].take(self.rows_at(kind, cells[here]), mode="clip")
         return values
+
+    def surroundings(self, reach: int) -> Surroundings:
+        """The cells within `reach` steps, nearest first, for senses that look all around."""
+        if reach not in self._surroundings:
+            self._surroundings[reach] = Surroundings(self, self._page.steps, reach)
+        return self._surroundings[reach]
 
     def face(self, creatures: Batch, headings: Array | int) -> None:
         """Sets the creatures' headings. Numbers wrap, so -1 is the last heading."""

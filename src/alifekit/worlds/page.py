@@ -16,6 +16,7 @@ class Page:
 
     Attributes:
         points: `(2, cells)`, moved so that the first row and column of cells touch the edges.
+        steps: The way to the neighbour in each direction, `(directions, 2)`.
     """
 
     def __init__(self, world: "CellWorld") -> None:
@@ -26,12 +27,12 @@ class Page:
         self.size: tuple[float, float] = width, height
         # The median step ignores the few that cross a seam.
         sample = np.arange(0, len(neighbours), len(neighbours) // 5000 + 1)
-        angles = []
+        ways = []
         for ends in neighbours[sample].T:
             steps = points[:, ends[ends >= 0]] - points[:, sample[ends >= 0]]
-            dx, dy = np.median(steps, axis=1) if steps.size else (1, 0)
-            angles.append(math.atan2(dy, dx))
-        self.angles = np.array(angles, np.float32)
+            ways.append(np.median(steps, axis=1) if steps.size else (1, 0))
+        self.steps: Array = np.array(ways, float)
+        self.angles: Array = np.arctan2(self.steps[:, 1], self.steps[:, 0]).astype(np.float32)
 
     def image(self, values: Array) -> Array:
         """One value for each cell, as `(height, width)` pixels."""

@@ -1,0 +1,90 @@
+"""A sense, an aim and an action for the plane."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.body import Action, Aim, Sense
+from alifekit.core.errors import UnknownNameError, unknown
+from alifekit.core.layout import Head, Number
+from alifekit.core.parameters import parameter, trait
+from alifekit.core.population import Creatures
+from alifekit.core.registry import register
+
+
+@register("sight")
+@attrs.frozen
+class Sight(Sense):
+    """How far and in which direction the nearest of each kind lies, on a plane.
+
+    The distance is a share of `reach`. With nothing in view it is 1, and the direction is 0.
+
+    Args:
+        kinds: The kinds to look for.
+        reach: How far it sees.
+        field: The whole angle that it sees, in radians.
+        signed: Give the angle from the heading, from -1 at the left edge of the field to 1 at the
+            right. By default it gives the cosine, which cannot tell left from right.
+    """
+
+    kinds: tuple[str, ...] = attrs.field(converter=tuple[str, ...])
+    reach: float = trait(25, "how far it sees", low=1e-6)
+    field: float = trait(math.pi, "the whole angle that it sees", low=1e-6, high=math.tau)
+    signed: bool = parameter(False, "whether it gives the angle, and not its cosine")
+    name: str = "Sight"
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        parts = "distance", "angle" if self.signed else "cosine"
+        return [f"{kind} {part}" for kind in self.kinds for part in parts]
+
+    def check(self) -> None:
+        for kind in self.kinds:
+            if kind not in self.layout.kinds[1:]:
+                raise UnknownNameError(unknown("kind to see", kind, self.layout.kinds[1:]))
+
+    def sense(self, creatures: Creatures) -> Array:
+        seen = np.empty((len(self.kinds), 2, len(creatures)), np.float32)
+        for values, kind in zip(seen, self.kinds, strict=True):
+            rows, (dx, dy), distances = self.world.space.nearest(
+                creatures, kind, self.reach, self.field
+            )
+            angles = (np.arctan2(dy, dx) - creatures.heading + math.pi) % math.tau - math.pi
+            values[0] = np.minimum(distances / self.reach, 1)
+            values[1] = (angles * 2 / self.field if self.signed else np.cos(angles)) * (rows >= 0)
+        return seen.reshape(-1, len(creatures))
+
+
+@register("within")
+@attrs.frozen
+class Within(Aim):
+    """The nearest of one kind within reach, on a plane."""
+
+    kind: str
+    reach: float = parameter(1.5, "how far it reaches", low=0)
+
+    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+        rows = space.nearest(creatures, self.kind, self.reach).rows
+        targets: tuple[Array, Array] = space.aim_at(self.kind, rows)
+        return targets
+
+
+@register("swim")
+@attrs.frozen
+class Swim(Action):
+    """Turns and moves on a plane by the heads `Turn` and `Speed`, and acts on what is in reach."""
+
+    aim: Aim
+    name: str = "eat"
+    speed: float = parameter(1.0, "the greatest distance in a tick", low=0)
+    turn: float = parameter(0.5, "the greatest turn in a tick, in radians", low=0)
+
+    def heads(self) -> Sequence[Head]:
+        return Number("Speed", 0, self.speed), Number("Turn", -self.turn, self.turn)
+
+    def attempt(self, creatures: Creatures) -> None:
+        self.world.space.turn(creatures, creatures.turn)
+        self.world.space.advance(creatures, creatures.speed)

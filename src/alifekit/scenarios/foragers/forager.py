@@ -1,0 +1,152 @@
+"""The forager's body, and the things in its world."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+import alifekit as ak
+
+DIRECTION = ak.Choice("Direction", ("north", "south", "east", "west"))
+SPEED = ak.Choice("Speed", ("1", "2", "3", "4"))
+_ON_GRID = np.array([0, 2, 1, 3])  # From DIRECTION's order to the grid's, and also back.
+_SEEN = ("forager", "food", "obstacle")
+FERTILE = 150.0
+
+
+@ak.register("forage")
+@attrs.frozen
+class Food(ak.ObjectType):
+    """Food that a forager eats by standing on it. It reappears at random."""
+
+    energy: float = ak.parameter(30.0, "energy for eating it")
+    solid = False
+    look = ak.Look("#8fd66a", "disc", "*")
+
+    def on_eat(self, event: ak.Event) -> None:
+        event.actors.energy += self.energy
+        event.targets.respawn()
+
+
+@ak.register("obstacle")
+@attrs.frozen
+class Obstacle(ak.ObjectType):
+    """Something in the way."""
+
+    look = ak.Look("#7d8691", "square", "#")
+
+
+@ak.register("surroundings")
+@attrs.frozen
+class Surroundings(ak.Sense):
+    """A forager's energy, where the nearest things lie, and what it can do, from -0.5 to 0.5."""
+
+    sight: int = ak.parameter(4, "how many steps away it sees", low=1, high=20)
+    one_hot: bool = ak.parameter(False, "an input for each direction, and not one number")
+    name: str = "Senses"
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        ways = [f" {way}" for way in DIRECTION.options] if self.one_hot else [""]
+        nearest = [kind + way for kind in _SEEN for way in ways]
+        return ["energy", *nearest, "can eat", "can mate", "can attack"]
+
+    def sense(self, creatures: ak.Creatures) -> ak.Array:
+        space, number = self.world.space, self.layout.kinds.index
+        around = space.surroundings(self.sight)
+        cells = around.cells(creatures.cell)
+        kinds = np.where(cells == creatures.cell, 0, space.kind_at(cells))
+        values = [creatures.energy / self.population.anatomy.drives["energy"].high]
+        for kind in (creatures.kind, *_SEEN[1:]):
+            there = kinds == number(kind)
+            way = (1 + _ON_GRID[around.bearings[there.argmax(axis=0)]]) * there.any(axis=0)
+            values += [*(way == np.arange(1, 5)[:, None])] if self.one_hot else [way / 4]
+        faced, beside = ak.Beside(creatures.kind).find(space, creatures)
+        near = faced == number(creatures.kind)
+        fertile = (
+            near & (creatures.energy >= FERTILE) & (space.column_at(beside, "energy") >= FERTILE)
+        )
+        values += [space.object_at(creatures.cell) == number("food"), fertile, near]
+        return np.array(values, np.float32) - 0.5
+
+
+@ak.register("stride")
+@attrs.frozen
+class Stride(ak.Action):
+    """Goes up to `Speed` cells towards `Direction`, and stops at anything solid."""
+
+    name: str = "move"
+    cost: float = ak.parameter(0.2, "energy for each cell moved", low=0)
+    aim: ak.Aim = ak.Underfoot()
+    blind = True
+
+    def heads(self) -> Sequence[ak.Choice]:
+        return DIRECTION, SPEED
+
+    def perform(self, event: ak.Event) -> None:
+        space, actors, ways = self.world.space, event.actors, self.ways(event)
+        space.face(actors, ways)
+        speeds, going = np.asarray(actors.speed) + 1, np.arange(len(event))
+        steps = np.zeros(len(event), int)
+        while len(going):
+            runners = actors[going]
+            going = going[space.move(runners, space.neighbour(runners.cell, ways[going]))]
+            steps[going] += 1
+            going = going[steps[going] < speeds[going]]
+        actors.energy -= self.cost * steps
+        event[steps == 0].fail()
+
+    def ways(self, event: ak.Event) -> ak.Array:
+        """The grid direction in which each actor goes."""
+        ways: ak.Array = _ON_GRID[np.asarray(event.actors.direction)]
+        return ways
+
+
+@ak.register("flee")
+@attrs.frozen
+class Flee(Stride):
+    """Goes up to `Speed` cells straight away from the forager beside it."""
+
+    name: str = "flee"
+    aim: ak.Aim = ak.Beside("forager")
+
+    def works_on(self, target: Any) -> bool:
+        return bool(target.mobile)
+
+    def ways(self, event: ak.Event) -> ak.Array:
+        beside = self.world.space.neighbour(np.asarray(event.actors.cell)[:, None], np.arange(4))
+        ways: ak.Array = ((beside == event.places[:, None]).argmax(axis=1) + 2) % 4
+        return ways
+
+
+@ak.register("forager")
+@attrs.frozen(kw_only=True)
+class Forager(ak.Creature):
+    """An agent with energy that can move, eat, attack, flee and mate."""
+
+    drives: tuple[ak.Drive, ...] = (ak.Need("energy", 200, start=100, fall=1, fatal="exhaustion"),)
+    senses: tuple[ak.Sense, ...] = (Surroundings(),)
+    actions: tuple[ak.Action, ...] = (
+        Stride(),
+        ak.Eat(aim=ak.Underfoot()),
+        ak.Interact("attack", ak.Beside("forager")),
+        Flee(),
+        ak.Interact("mate", ak.Beside("forager")),
+    )
+    reward_scale: float = 30.0
+    wound: float = ak.parameter(10.0, "energy that an attack takes", low=0, kw_only=True)
+    loot: float = ak.parameter(5.0, "energy that the attacker gains", low=0, kw_only=True)
+    exclusive = True
+
+    def on_attack(self, event: ak.Event) -> None:
+        event.targets.energy -= self.wound
+        event.actors.energy += self.loot
+
+    def on_mate(self, event: ak.Event) -> None:
+        """Both must be fertile. The one who starts it gives the child all of its energy."""
+        born = (event.actors.energy >= FERTILE) & (event.targets.energy >= FERTILE)
+        couples = event[born]
+        population = self.world.populations[event.actors.kind]
+        born[born] = population.give_birth(couples.actors, couples.targets)
+        event.actors[born].energy -= population.anatomy.drives["energy"].start
+        event[~born].fail()

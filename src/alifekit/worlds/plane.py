@@ -1,0 +1,190 @@
+"""The continuous plane."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.batch import Batch
+from alifekit.core.columns import Column
+from alifekit.core.engine import Engine
+from alifekit.core.errors import BatchError, SetupError, UnknownNameError, unknown
+from alifekit.core.kind import Kind
+from alifekit.core.objects import ObjectType
+from alifekit.core.parameters import Rule, parameter
+from alifekit.core.registry import register
+from alifekit.core.space import Space
+from alifekit.core.world import World
+from alifekit.worlds.cellspace import Ground
+from alifekit.worlds.search import Nearest, Search
+
+MAX_THINGS, MAX_REPLICAS = 10_000_000, 1_000_000
+_KINDS = 256  # The place of an action's target is its row times this, plus its kind's number.
+
+
+def _size(size: Any) -> tuple[float, ...]:
+    if np.shape(size) != (2,):
+        raise SetupError(f"size must be (width, height), not {size!r}.")
+    rule = Rule(float, 1, 100_000)
+    for side in size:
+        rule.check("Each side of a plane", rule.convert(side))
+    return tuple(map(float, size))
+
+
+@register("plane")
+@attrs.frozen(eq=False)
+class PlaneWorld(World):
+    """A continuous rectangle, in which things are points that never block each other.
+
+    x runs east and y south. A heading is in radians, clockwise from east.
+
+    Args:
+        size: The width and the height.
+        wrap: Whether the edges join. If not, a creature slides along them.
+    """
+
+    size: tuple[float, ...] = attrs.field(converter=_size)
+    wrap: bool = parameter(True, "whether the edges join", kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        Rule(int, 1, MAX_REPLICAS).check("replicas", self.replicas)
+
+    def make_space(self, engine: Engine) -> "PlaneSpace":
+        return PlaneSpace(engine, self)
+
+
+class PlaneSpace(Space):
+    """The primitives of a plane. Places are `(2, n)` coordinates."""
+
+    def __init__(self, engine: Engine, world: PlaneWorld) -> None:
+        super().__init__(engine)
+        self.size, self.wrap = np.array(world.size)[:, None], world.wrap
+        self.area = float(self.size.prod())
+        self._search = Search(self.size, world.wrap, engine.replicas)
+
+    # Primitives for senses and actions
+
+    def nearest(
+        self, creatures: Batch, kind: str, radius: float | Array, field: float | Array | None = None
+    ) -> Nearest:
+        """Finds each creature's nearest other of a kind. Of two equally near, either may win.
+
+        Args:
+            creatures: Who looks.
+            kind: What for.
+            radius: How far, inclusive. It may be larger than the world.
+            field: The whole angle, in radians, that is seen around the heading. By default, all.
+        """
+        target = self._kind(kind)
+        theirs = target.table["point"], target.table["replica"]
+        own_rows = creatures.rows if target is creatures._kind else None
+        cone = (
+            None
+            if field is None
+            else (np.asarray(creatures.heading), np.cos(np.minimum(field / 2, np.pi)))
+        )
+        ours = np.asarray(creatures.point), np.asarray(creatures.replica)
+        return self._search.nearest(ours, theirs, radius, own_rows, cone)
+
+    def aim_at(self, kind: str, rows: Array) -> tuple[Array, Array]:
+        """What an `Aim` returns for these rows of a kind, where -1 is no target."""
+        kinds = (rows >= 0) * self._kind(kind).index
+        return kinds, np.maximum(rows, 0) * _KINDS + kinds
+
+    def face(self, creatures: Batch, headings: Array | float) -> None:
+        """Sets the creatures' headings."""
+        creatures._kind.table["heading"][creatures.selector] = _finite(headings) % (2 * np.pi)
+
+    def turn(self, creatures: Batch, angles: Array | float) -> None:
+        """Turns the creatures clockwise."""
+        self.face(creatures, creatures.heading + angles)
+
+    def advance(self, creatures: Batch, distances: Array | float) -> None:
+        """Moves the creatures along their headings."""
+        heading = np.asarray(creatures.heading)
+        steps = np.array([np.cos(heading), np.sin(heading)]) * _finite(distances)
+        creatures._kind.table["point"][:, creatures.selector] = self._inside(
+            creatures.point + steps
+        )
+
+    # What the engine needs
+
+    def terrain(self) -> Mapping[str, ObjectType]:
+        return {"nothing": Ground()}
+
+    def columns(self, mobile: bool) -> Mapping[str, Column]:
+        columns = {"point": Column(0.0, shape=[("x", "y")], dtype=float, read_only=True)}
+        return columns | ({"heading": Column(0.0, dtype=float, read_only=True)} if mobile else {})
+
+    def room(self) -> Array:
+        replicas = self.engine.replicas
+        return np.full(replicas, (MAX_THINGS - sum(map(len, self.engine.kinds))) // replicas)
+
+    def locate(self, coordinates: Any, replicas: Array) -> Array:
+        try:
+            points = np.array([(x, y) for x, y in coordinates], float).reshape(-1, 2).T
+        except (TypeError, ValueError):
+            raise SetupError("at must be a list of 2-number coordinates, like [(0, 1)].") from None
+        if not ((points >= 0) & (points <= self.size)).all():
+            raise SetupError(f"at must lie between (0, 0) and {self.page_size}.")
+        return np.tile(self._inside(points), len(replicas))
+
+    def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
+        return np.ones(len(replicas), bool), self._rng(kind).random((2, len(replicas))) * self.size
+
+    def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
+        points = places[0] if on_it else places[0] + self._rng(kind).uniform(-1, 1, places[0].shape)
+        return np.ones(points.shape[1], bool), self._inside(points)
+
+    def places(self, batch: Batch) -> Array:
+        return np.array(batch.point)
+
+    position = points = places
+
+    def pairs(self, batch: Batch, reach: int) -> Array:
+        return self._search.pairs((self.places(batch), np.asarray(batch.replica)), reach)
+
+    def put(self, kind: Kind, rows: Array, places: Array) -> None:
+        kind.table["point"][:, rows] = places
+        if kind.mobile:
+            kind.table["heading"][rows] = self._rng(kind).uniform(0, 2 * np.pi, len(rows))
+
+    def rows_at(self, kind: Kind, places: Array) -> Array:
+        return places // _KINDS
+
+    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
+        if len(places) < 2:
+            return np.zeros(0, np.intp)
+        order = rng.permutation(len(places))
+        return np.delete(order, np.unique(places[order], return_index=True)[1])
+
+    @property
+    def page_size(self) -> tuple[float, float]:
+        return float(self.size[0, 0]), float(self.size[1, 0])
+
+    def angles(self, creatures: Batch) -> Array:
+        return np.array(creatures.heading)
+
+    def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
+        return x, y
+
+    def _inside(self, points: Array) -> Array:
+        inside: Array = points % self.size if self.wrap else points.clip(0, self.size)
+        return inside
+
+    def _rng(self, kind: Kind) -> np.random.Generator:
+        return self.engine.stream(f"world.placing.{kind.name}")
+
+    def _kind(self, name: str) -> Kind:
+        engine = self.engine
+        if name not in engine.objects and name not in engine.populations:
+            raise UnknownNameError(unknown("kind", name, [*engine.objects, *engine.populations]))
+        return engine.objects[name] if name in engine.objects else engine.populations[name]
+
+
+def _finite(values: Array | float) -> Array:
+    if not np.isfinite(array := np.asarray(values)).all():
+        raise BatchError("A creature cannot turn or move by NaN or infinity.")
+    return array
