@@ -28,16 +28,11 @@ class Vision(Sense):
         space: Any
         space, heading = self.mount.engine.space, self.stored("heading")
         ahead = space.ahead(creatures)
-        # Seen from the cell ahead, the flanks lie one turn away on a square grid and two on a
-        # hexagonal or eight-way one.
-        turns = 1 if space.headings <= 4 else 2
-        left = space.kind_at(space.neighbour(ahead, space.turned(heading, -turns)))
-        right = space.kind_at(space.neighbour(ahead, space.turned(heading, turns)))
         kinds = numbers(len(self.layout.kinds))
-        beside = (left == kinds).view(np.uint8) + (right == kinds).view(np.uint8)
-        seen: Array = beside.astype(np.float32)
+        sides = (space.kind_at(space.flanks(ahead, heading))[:, None] == kinds).view(np.uint8)
+        seen: Array = (sides[0] + sides[1]).astype(np.float32)
         seen *= self.flank
-        seen += space.kind_at(ahead) == kinds
+        seen += (space.kind_at(ahead) == kinds).astype(np.float32)
         return seen
 
 

@@ -4,15 +4,11 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 
-# exp() of far less than the floor would be denormal in float32, which is slow.
-_FLOOR, _ZERO = np.array(-60, np.float32), np.array(0, np.float32)
-
 
 def softmax_odds(values: Array, temperature: float | Array) -> Array:
     """Odds in proportion to `exp(value / temperature)`, with the greatest at 1."""
     odds: Array = values - np.maximum.reduce(values)
     odds *= 1 / temperature
-    odds.clip(_FLOOR, _ZERO, out=odds)
     return np.exp(odds, out=odds)
 
 
@@ -25,9 +21,10 @@ def proportional_odds(values: Array) -> Array:
 
 def draw(odds: Array, rng: np.random.Generator) -> Array:
     """Draws an option for each creature. `odds` is overwritten."""
-    total, *rest = odds
-    for option in rest:  # np.cumsum is slow along a short first axis.
-        total = np.add(option, total, out=option)
+    total = odds[0]
+    for index in range(1, len(odds)):  # np.cumsum is slow along a short first axis.
+        option = odds[index]
+        total = np.add(option, total, option)
     cut = rng.random(len(total), np.float32)
     cut *= total
     passed = (odds[:-1] <= cut).view(np.uint8)

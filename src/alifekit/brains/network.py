@@ -12,7 +12,7 @@ from alifekit.brains.development import Blueprint
 from alifekit.brains.networkview import NetworkView
 from alifekit.brains.plans import ConnectionPlan, LobePlan
 from alifekit.brains.wiring import Connection, Layer, Wiring
-from alifekit.core.arrays import Array, every, expect_shape, one_hot
+from alifekit.core.arrays import Array, every, expect_shape, one_hot, some
 from alifekit.core.columns import Column
 from alifekit.core.errors import NonFiniteError, SetupError
 from alifekit.core.individual import Individual
@@ -199,7 +199,7 @@ class NetworkBrain(Brain):
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         thought, outputs = self.thought, {}
-        thought.uniform = not np.count_nonzero(self.stored("irregular"))
+        thought.uniform = not some(self.stored("irregular"))
         thought.noise.clear()
         thought.taken.clear()
         thought.delayed = {

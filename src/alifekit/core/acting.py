@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from alifekit.core.arrays import Array, numbers
+from alifekit.core.arrays import Array
 from alifekit.core.batch import ALL
 from alifekit.core.body import Action, Aim, Creature
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
@@ -48,6 +48,7 @@ class Repertoire:
         ]
         routes, works, claims = zip(*rows, strict=True)
         self.route = np.array(routes, np.min_scalar_type(len(self.routes)))
+        self.route_numbers = np.arange(len(self.routes), dtype=self.route.dtype)
         self.works = np.array(works, bool)
         self.claim = np.array(claims, np.uint8)
         self.attempts = [
@@ -88,7 +89,7 @@ class _Turn:
         self.codes += kinds
         self.route = repertoire.route.take(self.codes)
         self.success = population.table["success"]
-        self.success[...] = repertoire.works.take(self.codes)
+        repertoire.works.take(self.codes, None, self.success, "clip")
         claims = repertoire.claim.take(self.codes)
         self.claimants = claims.astype(bool).nonzero()[0]
         self.wants_place = claims.take(self.claimants) == _PLACE
@@ -114,13 +115,13 @@ class _Turn:
         population, routes = self.population, self.repertoire.routes
         space = population.engine.space
         order = self.route.argsort(kind="stable")
-        ends = self.route.take(order).searchsorted(numbers(len(routes))[:, 0], "right")
+        ends = self.route.take(order).searchsorted(self.repertoire.route_numbers, "right")
         all_places, events, bounds = self.places.take(order), [], ends.tolist()
         for route, start, end in zip(routes[1:], bounds, bounds[1:], strict=False):
             if start < end:
                 places, targets = all_places[start:end], None
                 if (kind := route.target) is not None:
-                    alone = kind.plugin.exclusive and self.success[order[start]]
+                    alone = kind.plugin.exclusive and self.success.item(order.item(start))
                     targets = kind.batch(space.rows_at(kind, places), unique=bool(alone) or None)
                 actors = population.batch(order[start:end])
                 events.append((route, Event(route.name, actors, targets, places)))

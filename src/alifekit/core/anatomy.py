@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array, Named, every, expect_shape
+from alifekit.core.arrays import Array, Named, every, expect_shape, some
 from alifekit.core.body import Action, Drive, LifeCycle, Sense
 from alifekit.core.columns import Column
 from alifekit.core.errors import BatchError, NonFiniteError, SetupError, UnknownNameError, unknown
@@ -53,10 +53,19 @@ class Anatomy:
         self.traits = Traits(paths, [*self.body.walk(), *self.mind()], name)
         self.inherited = self.genome.body_columns(founders) if founders else {}
         self.inputs: Mapping[str, Array] = {}
+        thinker = type(self.brain).__name__
+        self._sources = {
+            name: f"For the head {name!r}, {thinker}.think" for name in self.layout.heads
+        }
+        self._sizes = {name: len(labels) for name, labels in self.layout.inputs.items()}
+        self._heads = [(head, head.column) for head in self.layout.heads.values()]
         self._drive_names = tuple(self.drives)
-        bounds = [(drive.low, drive.high) for drive in self.drives.values()]
-        self._low, self._high = np.array(bounds, np.float32).reshape(-1, 2).T[..., None]
-        self._before = self._low
+        # Clipping to float32 arrays is faster than to Python's numbers.
+        self._bounds = [
+            (name, drive, np.array(drive.low, np.float32), np.array(drive.high, np.float32))
+            for name, drive in self.drives.items()
+        ]
+        self._before: Array = np.zeros(0)
 
     def mind(self) -> list[Mount]:
         """The mounts whose columns are private: the genome, the brain and the learners."""
@@ -89,7 +98,7 @@ class Anatomy:
         creatures, count = self.population.batch(), len(self.population)
         inputs = {}
         for name, sense in self.senses.items():
-            shape = len(self.layout.inputs[name]), count
+            shape = self._sizes[name], count
             values = expect_shape(sense.sense(creatures), shape, f"The sense {name}")
             # A view of a column would change under the learners' hands.
             inputs[name] = values.astype(np.float32, copy=not values.flags.owndata)
@@ -102,14 +111,14 @@ class Anatomy:
         self.inputs = Named("sense", self.sense())
         creatures = population.batch(mount=self.brain.mount)
         outputs: object = self.brain.think(creatures, self.inputs)
-        if not isinstance(outputs, Mapping):
+        if type(outputs) is not dict and not isinstance(outputs, Mapping):
             raise BatchError(
                 f"{type(self.brain).__name__}.think must return a mapping from each head's name "
                 f"to its outputs, such as {{'Action': indices}}, not {type(outputs).__name__}."
             )
         previous = table["action"].copy()
-        for name, head in self.layout.heads.items():
-            table[head.column][...] = self._checked(head, outputs.get(name))
+        for head, column in self._heads:
+            table[column][...] = self._checked(head, outputs.get(head.name))
         if len(self.actions) == 1:
             table["action"].fill(0)
         for row, action in forced:
@@ -130,13 +139,11 @@ class Anatomy:
         total, age = table["total_reward"], table["age"]
         total += reward
         age += 1
-        levels.clip(self._low, self._high, out=levels)
-        for name, drive in self.drives.items():
+        for name, drive, low, high in self._bounds:
             level = table[name]
-            level[...] = expect_shape(drive.drift(level), level.shape, "Drive.drift")
-        levels.clip(self._low, self._high, out=levels)
-        for name, drive in self.drives.items():
-            if drive.fatal and not every(lasting := table[name] > drive.low):
+            level.clip(low, high, level)
+            expect_shape(drive.drift(level), level.shape, "Drive.drift").clip(low, high, level)
+            if drive.fatal and not every(lasting := level > low):
                 spent = (~lasting).nonzero()[0]
                 if (broken := np.isnan(table[name][spent])).any():
                     raise NonFiniteError(
@@ -185,7 +192,7 @@ class Anatomy:
         return Layout(kinds, Named("sense", inputs), Named("head", heads), body.reward_scale)
 
     def _checked(self, head: Head, output: object) -> Array:
-        source = f"For the head {head.name!r}, {type(self.brain).__name__}.think"
+        source = self._sources[head.name]
         values = expect_shape(output, (len(self.population),), source)
         if isinstance(head, Choice):
             if values.dtype.kind == "U":
@@ -194,7 +201,7 @@ class Anatomy:
             kind = values.dtype.kind
             if (
                 kind not in "iub"
-                or np.count_nonzero(values >= len(head.options))
+                or some(values >= len(head.options))
                 or (kind == "i" and values.min() < 0)
             ):
                 raise BatchError(

@@ -1,6 +1,6 @@
 """Array types and the small array helpers that several parts share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
@@ -29,13 +29,18 @@ def one_hot(indices: Array, size: int) -> Array:
 
 
 def every(mask: Array) -> bool:
-    """`mask.all()`, at a third of its fixed cost."""
-    return bool(np.count_nonzero(mask) == mask.size)
+    """`mask.all()`, at a fraction of its fixed cost. `mask` must be boolean."""
+    return b"\0" not in mask.tobytes()
+
+
+def some(mask: Array) -> bool:
+    """`mask.any()`, likewise."""
+    return b"\1" in mask.tobytes()
 
 
 def expect_shape(value: object, shape: tuple[int, ...], source: str) -> Array:
     """Returns what a hook returned as an array, or raises if its shape is not `shape`."""
-    array = np.asarray(value)
+    array = value if type(value) is np.ndarray else np.asarray(value)
     if array.shape != shape:
         actual = "None" if value is None else f"shape {array.shape}"
         raise BatchError(f"{source} must return an array of shape {shape}, but returned {actual}.")
@@ -58,6 +63,9 @@ class Named(Mapping[str, T]):
         if name not in self._items:
             raise UnknownNameError(unknown(self._what, name, self._items))
         return self._items[name]
+
+    def items(self) -> ItemsView[str, T]:
+        return self._items.items()
 
     def __contains__(self, name: object) -> bool:
         return name in self._items

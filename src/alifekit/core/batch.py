@@ -58,7 +58,8 @@ class Batch:
     @property
     def rows(self) -> Array:
         """Where the individuals are in their kind's columns. Rows move between ticks."""
-        self._check()
+        if self._lease != self._kind.engine.lease:
+            self._check()
         rows = self._rows
         return np.arange(*rows.indices(self._kind.table.size)) if isinstance(rows, slice) else rows
 
@@ -135,7 +136,11 @@ class Batch:
             if column.dtype.kind not in "iub":  # A view of integers would drop fractions silently.
                 return column if rows is ALL else column[..., rows]
             rows = self.rows
-        return Gathered.of(_gather(column, rows), self, name)
+        buffer = column[rows] if column.ndim == 1 else column[..., rows]
+        values = buffer.view(Gathered)
+        values.source = self, name, buffer
+        values.flags.writeable = False
+        return values
 
     def __setattr__(self, name: str, value: Any) -> None:
         engine = self._kind.engine
@@ -206,36 +211,30 @@ class Batch:
             )
 
     def _current(self, name: str) -> Array:
-        return _gather(self._writable(name), self.rows)
+        return self._writable(name)[..., self.rows]
 
-    def _apply(self, name: str, ufunc: np.ufunc, operand: Any) -> Array:
-        """Does `column op= operand` on the stored column, and returns the new values."""
-        column, rows = self._writable(name), self.rows
+    def _apply(self, name: str, ufunc: np.ufunc, operand: Any, result: Array) -> None:
+        """Does `column op= operand` on the stored column, and puts the new values in `result`."""
+        column, rows = self._writable(name), self._rows
         if type(operand) is Gathered:
             operand = operand.view(np.ndarray)
-        values = _gather(column, rows)
+        values = column[rows] if column.ndim == 1 else column[..., rows]
         try:
-            ufunc(values, operand, out=values)
+            ufunc(values, operand, result)
         except TypeError:
             check_cast(np.asarray(ufunc(values, operand)), column, name)
             raise
         if not self._unique and self._repeats():
-            where: Any = (..., rows)
+            where: Any = (..., self.rows)
             ufunc.at(column, where, np.broadcast_to(operand, values.shape))
-            return _gather(column, rows)
-        if column.ndim == 1:
-            column[rows] = values
+            result[...] = column[..., rows]
+        elif column.ndim == 1:
+            column[rows] = result
         else:
-            column[..., rows] = values
-        return values
+            column[..., rows] = result
 
 
 # `Batch.__setattr__` writes columns, so a batch's own slots are set through their descriptors.
 _set_kind, _set_rows, _set_names, _set_unique, _set_lease = (
     vars(Batch)[slot].__set__ for slot in ("_kind", "_rows", "_names", "_unique", "_lease")
 )
-
-
-def _gather(column: Array, rows: Array) -> Array:
-    # `take` is the faster, but would first copy the whole of a column that is not contiguous.
-    return column.take(rows) if column.ndim == 1 else column[..., rows]

@@ -211,5 +211,9 @@ class Creature(Plugin):
             changes: For each drive, what this tick's actions did to it, before clipping.
         """
         parts = self.mount.parts
-        rewards = [parts[name].valence * change for name, change in changes.items()]
+        rewards = [_scaled(change, parts[name].valence) for name, change in changes.items()]
         return reduce(np.add, rewards) if rewards else np.zeros(len(creatures), np.float32)
+
+
+def _scaled(values: Array, factor: Any) -> Array:
+    return values if type(factor) is float and factor == 1 else values * factor

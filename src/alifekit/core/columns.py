@@ -110,8 +110,10 @@ class Table(dict[str, Array]):
         """Adds rows that hold the defaults, and returns where they are."""
         rows = slice(self.size, self.size + count)
         if rows.stop > self.capacity:
-            # An odd multiple of 16 keeps each component aligned and off the same cache sets.
-            self._allocate(-(-max(rows.stop, self.capacity * 3 // 2) // 16) * 16 | 16)
+            # A full table's columns are contiguous, which NumPy is faster on, so the first
+            # allocation is exact. A multiple of 256 would put all rows on the same cache sets.
+            capacity = max(rows.stop, self.capacity * 3 // 2)
+            self._allocate(capacity if capacity % 256 else capacity + 16)
         self._resize(rows.stop)
         self.reset(rows)
         return rows

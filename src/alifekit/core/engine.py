@@ -62,8 +62,10 @@ class Engine:
     @property
     def extinct(self) -> bool:
         """Whether there have been populations, and none has anyone left or on the way."""
-        groups = self.populations.values()
-        return bool(groups) and not any(len(group) or len(group.owed) for group in groups)
+        for population in self.populations.values():
+            if population.table.size or len(population.owed):
+                return False
+        return bool(self.populations)
 
     def stream(self, name: str) -> np.random.Generator:
         """The random stream of a named component. It does not depend on what others exist."""
@@ -152,8 +154,11 @@ class Engine:
         """Deaths, then births if `breed`, then regrowth, until no hook has asked for more."""
         populations, objects = self.populations.values(), self.objects.values()
         while True:
-            while dying := [population for population in populations if population.doomed]:
-                dying[0].bury()
+            for population in populations:
+                if population.doomed:
+                    population.bury()
+            if len(populations) > 1 and any(population.doomed for population in populations):
+                continue  # A `died` hook has killed in a population that was already passed.
             if breed:
                 for population in populations:
                     population.breed()
@@ -171,7 +176,10 @@ class Engine:
         for population in self.populations.values():
             if population.doomed or population.broods:
                 return True
-        return any(kind.leaving or kind.seeds for kind in self.objects.values())
+        for kind in self.objects.values():  # noqa: SIM110
+            if kind.leaving or kind.seeds:
+                return True
+        return False
 
     def step(self, actions: Mapping[int, str]) -> None:
         """One tick, from the processes to regrowth, and then the observers."""
@@ -251,7 +259,7 @@ class Engine:
                 yield name, rng
 
     def _update(self) -> None:
-        updating = [kind for kind in self.kinds if kind.hooks["update"] and kind.table.size]
+        updating = self._updating and [kind for kind in self._updating if kind.table.size]
         for kind in updating:
             kind.call("update")
         if updating:
@@ -266,6 +274,7 @@ class Engine:
                 check_hooks(kind, known)
             for mount in kind.mounts:
                 mount.plugin.check()
+        self._updating = [kind for kind in self.kinds if kind.hooks["update"]]
         self.repertoires = [Repertoire(population) for population in populations]
         return self.repertoires
 

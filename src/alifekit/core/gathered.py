@@ -30,7 +30,7 @@ def _in_place(ufunc: np.ufunc) -> Any:
         if self.source is None or self.is_part:
             return ufunc(self, operand, out=self)
         batch, name, buffer = self.source
-        buffer[...] = batch._apply(name, ufunc, operand)
+        batch._apply(name, ufunc, operand, buffer)
         batch._kind.engine.last_write = self
         return self
 
@@ -52,14 +52,6 @@ class Gathered(np.ndarray[Any, Any]):
     __itruediv__ = _in_place(np.true_divide)
     __ior__ = _in_place(np.bitwise_or)
     __iand__ = _in_place(np.bitwise_and)
-
-    @classmethod
-    def of(cls, buffer: Array, batch: "Batch", name: str) -> "Gathered":
-        """Wraps the values that have just been gathered from a batch's column."""
-        values = buffer.view(cls)
-        values.source = batch, name, buffer
-        values.setflags(write=False)
-        return values
 
     def is_of(self, batch: "Batch", name: str) -> bool:
         """Whether these are the values of that column of that batch."""

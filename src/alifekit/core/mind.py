@@ -186,7 +186,7 @@ class Learner(Plugin, ABC):
     @property
     def brain(self) -> Any:
         """The brain that it trains."""
-        population: Any = self.mount.kind
+        population: Any = (self._mount or self.mount).kind
         return population.anatomy.brain
 
     @property

@@ -149,8 +149,9 @@ class ObjectKind(Kind):
 
     def _clear_away(self, regrow: bool) -> None:
         engine, table = self.engine, self.table
-        for rows, _ in self.leaving:  # The list grows if a `died` hook removes more.
-            self.call("died", rows)
+        if self.hooks["died"]:
+            for rows, _ in self.leaving:  # The list grows if a hook removes more.
+                self.call("died", rows)
         leaving, self.leaving = self.leaving, []
         rows, due = leaving[0]
         if (
@@ -183,4 +184,5 @@ class ObjectKind(Kind):
     def _start(self, rows: Array, places: Array) -> None:
         self.engine.lease += 1
         self.engine.space.put(self, rows, places)
-        self.call("born", rows)
+        if self.hooks["born"]:
+            self.call("born", rows)

@@ -133,13 +133,16 @@ class Population(Kind):
 
     def focus(self, rows: slice | Array = ALL) -> None:
         self.focused = rows
-        self.anatomy.traits.focus(self.table, rows)
+        if self._has_traits:
+            self.anatomy.traits.focus(self.table, rows)
 
     def wire(self, kinds: tuple[str, ...], anew: bool = False) -> None:
         """See `Kind.wire`. If `anew`, the members keep their bodies and get newborn minds."""
         old = getattr(self, "table", None)
         anatomy = self.anatomy = Anatomy(self, kinds)
         self.plugin, self.layout = anatomy.body.plugin, anatomy.layout
+        self._has_traits = bool(anatomy.traits.rules)
+        self._breeds = overrides(anatomy.life, "breed", LifeCycle)
         if not self.plugin.solid:
             raise SetupError(f"{self.name} must be solid: a cell holds only one creature.")
         mind = anatomy.mind()
@@ -240,7 +243,7 @@ class Population(Kind):
         life = self.anatomy.life
         if self.sterile:
             self.owed = self.owed[:0]
-        elif self.table.size and overrides(life, "breed", LifeCycle):
+        elif self._breeds and self.table.size:
             self.focus()
             life.breed(self.batch())
         if len(self.owed):

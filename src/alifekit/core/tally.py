@@ -62,7 +62,7 @@ class Tally:
 
     def repeated(self, replicas: Array, same: Array) -> None:
         if len(self.repeats) == 1:
-            self.repeats[0] += np.count_nonzero(same)
+            self.repeats[0] = self.repeats.item() + int(np.count_nonzero(same))
         else:
             self.repeats += np.bincount(replicas[same], minlength=len(self.repeats))
 

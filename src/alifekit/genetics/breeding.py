@@ -101,10 +101,11 @@ def _cross(firsts: list[G], seconds: list[G], *, rng: np.random.Generator) -> li
         points = rng.integers(1, gaps + 1, (count, ploidy))
         heads = rng.integers(2, size=(count, ploidy)) + 2 * np.arange(ploidy)
         tails = heads ^ 1
-    pool = np.concatenate([[g.synapses for g in firsts], [g.synapses for g in seconds]], axis=1)
+    pool = np.concatenate([g.synapses for pair in zip(firsts, seconds, strict=True) for g in pair])
     before = loci.is_synapse.nonzero()[0] < points[:, :, None, None]
-    pairs = np.arange(count)[:, None]
-    synapses = np.where(before, pool[pairs, heads], pool[pairs, tails])
+    firsts_row = 2 * ploidy * np.arange(count)[:, None]
+    synapses = pool.take(firsts_row + tails, axis=0)
+    np.copyto(synapses, pool.take(firsts_row + heads, axis=0), where=before)
     cuts = loci.genes_before.take(points, mode="clip")
     plans = np.stack([heads, tails, cuts], axis=-1).tolist()
     children = []

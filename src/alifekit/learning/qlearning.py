@@ -15,6 +15,7 @@ from alifekit.core.parameters import parameter, trait
 from alifekit.core.registry import register
 from alifekit.learning.synaptic import SynapticLearner
 
+_CACHED = 60_000  # A larger change is made neuron by neuron, to stay in the cache.
 _FLUSH_EVERY, _FLUSH_BELOW = 8, 1e-12  # Arithmetic on denormal floats is many times slower.
 
 
@@ -110,7 +111,12 @@ class QLearning(SynapticLearner):
         traced = "trace" in self.heritable or self.trace
         shares = own("share") if traced else own("share") * step
         for link in self.trained:
-            change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")))
+            weights, pre = brain.weights(link), own(f"pre:{link.key}")
+            if weights.size > _CACHED and link.full and not (traced or link.masked):
+                for row, share in zip(weights, shares, strict=True):
+                    row += pre * share
+                continue
+            change = np.multiply(*link.spread(shares, pre))
             if link.masked:
                 change *= brain.mask(link)
             if traced:
@@ -120,7 +126,6 @@ class QLearning(SynapticLearner):
                 trace *= self.discount * self.trace
                 if self.world.tick % _FLUSH_EVERY == 0:
                     trace[np.abs(trace) < _FLUSH_BELOW] = 0
-            weights = brain.weights(link)
             weights += change
 
     def _remember(self, taken: Array) -> None:

@@ -15,6 +15,7 @@ from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupErro
 from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectType
 from alifekit.core.space import Space
+from alifekit.worlds.lattice import Lattice
 from alifekit.worlds.page import Page
 from alifekit.worlds.surroundings import Surroundings
 
@@ -79,14 +80,15 @@ class CellSpace(Space):
         self.area, self.directions = table.shape
         self.headings = world.headings or self.directions
         self._turns = [np.roll(np.arange(self.headings), -n) for n in range(self.headings)]
+        # The flanks lie one turn away on a square grid, and two on a hexagonal or eight-way one.
+        turns = 1 if self.headings <= 4 else 2
+        self._sideways = np.array(
+            [self._turns[-turns], self._turns[turns % self.headings]], np.uint8
+        )
         check_size(self.area, engine.replicas)
-        self.wall = self.area * engine.replicas
-        self._walled = bool(table.min() < 0)
-        links = np.full((self.wall + 1, self.directions), self.wall, np.int32)
-        starts = np.arange(0, self.wall, self.area, dtype=np.int32)[:, None, None]
-        stacked = links[:-1].reshape(engine.replicas, self.area, self.directions)
-        np.add(table, starts, out=stacked, where=table >= 0, casting="unsafe")
-        self._links = links.reshape(-1)
+        self._span = np.array(self.area, float)
+        self._lattice = Lattice(table, engine.replicas)
+        self.wall = self._lattice.wall
         self._top = np.zeros(self.wall + 1, np.uint8)  # The creature's kind, or else the object's.
         self._top[-1] = WALL
         self._under = self._top.copy()  # The object's kind alone.
@@ -103,14 +105,13 @@ class CellSpace(Space):
 
     def neighbour(self, cells: Array, directions: Array | int) -> Array:
         """The cells one step away in the given directions. Beyond a wall is `self.wall`."""
-        found: Array = self._links.take(cells * self.directions + directions)
-        return found
+        return self._lattice.neighbour(cells, directions)
 
     def ahead(self, creatures: Batch) -> Array:
         """The cell that each creature faces, `(n,)`, read-only."""
         kind, rows = creatures._kind, creatures.selector
         if (cells := self._ahead.get(kind.index)) is None:
-            cells = self.neighbour(kind.table["cell"], kind.table["heading"]).astype(np.intp)
+            cells = self._lattice.neighbour(kind.table["cell"], kind.table["heading"])
             cells.setflags(write=False)
             self._ahead[kind.index] = cells  # Senses and actions all ask before anyone moves.
         return cells if rows is ALL else cells[rows]
@@ -118,6 +119,10 @@ class CellSpace(Space):
     def turned(self, headings: Array, steps: int) -> Array:
         """The headings after turning `steps` to the right, or to the left if negative."""
         return self._turns[steps % self.headings].take(headings)
+
+    def flanks(self, cells: Array, headings: Array) -> Array:
+        """The cells to the left and right of `cells`, as seen with these headings, `(2, n)`."""
+        return self._lattice.neighbour(cells, self._sideways.take(headings, axis=1))
 
     def kind_at(self, cells: Array) -> Array:
         """The number of the kind seen on each cell. A creature hides the object under it."""
@@ -227,7 +232,7 @@ class CellSpace(Space):
         return {"fields": self._fields} if self._fields else {}
 
     def terrain(self) -> Mapping[str, ObjectType]:
-        return {"dirt": Ground(), "wall": Wall()} if self._walled else {"dirt": Ground()}
+        return {"dirt": Ground(), "wall": Wall()} if self._lattice.walled else {"dirt": Ground()}
 
     def columns(self, mobile: bool) -> Mapping[str, Column]:
         return dict.fromkeys(
@@ -290,7 +295,7 @@ class CellSpace(Space):
 
     def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
         rng = self.engine.stream(f"world.placing.{kind.name}")
-        options = self._links.reshape(-1, self.directions)[places.T]
+        options = self.neighbour(places.T[:, :, None], np.arange(self.directions))
         ranks = rng.random(options.shape) + np.arange(len(places))[:, None]
         shape = places.shape[1], len(places) * self.directions
         options, ranks = options.reshape(shape), ranks.reshape(shape)
@@ -313,13 +318,16 @@ class CellSpace(Space):
         return np.array(batch.cell)
 
     def pairs(self, batch: Batch, reach: int) -> Array:
-        homes, links = self.places(batch), self._links.reshape(-1, self.directions)
+        homes, ways, span = self.places(batch), np.arange(self.directions), self.wall + 1
         owners, cells, found = np.arange(len(homes)), homes, []
         self._scratch[homes] = owners
         for step in range(reach):
             if step > 1:  # Many walks end on one cell, and their number would explode.
-                owners, cells = np.divmod(np.unique(owners * len(links) + cells), len(links))
-            owners, cells = owners.repeat(self.directions), links.take(cells, axis=0).ravel()
+                owners, cells = np.divmod(np.unique(owners * span + cells), span)
+            owners, cells = (
+                owners.repeat(self.directions),
+                self.neighbour(cells[:, None], ways).ravel(),
+            )
             others = self._scratch.take(cells)  # Stale wherever nobody is, which `homes` shows.
             met = (homes.take(others, mode="clip") == cells) & (owners < others)
             found.append(owners[met] * len(homes) + others[met])
@@ -383,15 +391,16 @@ class CellSpace(Space):
         self, kind: Kind, replicas: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         count = len(replicas)
-        draws = (rng.random((count, _DRAWS)) * self.area).astype(np.intp)
+        draws = (rng.random(count * _DRAWS) * self._span).astype(np.intp)
         if self.wall > self.area:
-            draws += replicas[:, None] * self.area
-        order = np.arange(count)
-        cells = draws[order, self._top.take(draws).argmin(1)]
-        won = np.logical_not(self._top.take(cells))
+            draws += (replicas * self.area).repeat(_DRAWS)
+        seen, firsts = self._top.take(draws), np.arange(0, count * _DRAWS, _DRAWS)
+        picks = seen.reshape(count, _DRAWS).argmin(1)
+        picks += firsts
+        cells, won = draws.take(picks), np.logical_not(seen.take(picks))
         if count > 1:
-            self._scratch[cells] = order
-            won &= self._scratch.take(cells) == order
+            self._scratch[cells] = picks
+            won &= self._scratch.take(cells) == picks
         self._top[cells[won]] = kind.index
         return cells, won
 

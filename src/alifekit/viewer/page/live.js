@@ -7,12 +7,13 @@ import { Inspector } from "./inspector.js";
 import { ERASER, Scenery } from "./scenery.js";
 
 const SPEEDS = [1, 2, 5, 10, 20, 50, 100, 300, 1000, null];
-const FRAME_GAP = 22; // Milliseconds: every frame costs the simulation a little time.
+// Every frame costs the simulation some time, so a large world is shown less often.
+const LEAST_GAP = 22, BYTES_A_MILLISECOND = 8000;
 
 export const scenery = new Scenery(true);
 export const inspector = new Inspector(select);
 const { stage } = scenery;
-let frame = null, replica = 0, have = "", pace = { time: 0, tick: 0, note: "" };
+let frame = null, replica = 0, have = "", bytes = 0, pace = { time: 0, tick: 0, note: "" };
 
 const sleep = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
@@ -72,7 +73,8 @@ async function pullFrame() {
   if (id !== inspector.id) query.set("genome", "");
   const response = await ask(`frame?${query}`);
   if (response.status === 204) return;
-  const next = decode(await response.arrayBuffer());
+  const buffer = await response.arrayBuffer(), next = decode(buffer);
+  bytes = next.paused ? 0 : buffer.byteLength;
   if (id !== stage.selected || from !== replica) return;
   have = next.version;
   show(next);
@@ -93,7 +95,7 @@ async function repeat(pull, gap) {
       have = "";
       await sleep(2000);
     }
-    await sleep(gap - (performance.now() - start));
+    await sleep(gap() - (performance.now() - start));
     if (document.hidden) await new Promise(requestAnimationFrame);
   }
 }
@@ -124,5 +126,5 @@ addEventListener("keydown", (event) => {
   $(button).click();
 });
 
-repeat(pullFrame, FRAME_GAP);
-repeat(pullCharts, 400);
+repeat(pullFrame, () => Math.max(LEAST_GAP, bytes / BYTES_A_MILLISECOND));
+repeat(pullCharts, () => 400);
