@@ -1,7 +1,7 @@
 """The whole foragers pipeline, and its options compared: explore, filter, train, and live.
 
 Each of five training seeds makes one net, which is then tested on 100 founders in fresh worlds. The
-net is the unit of the intervals. Needs the `lab` extra, and about 2 minutes on 2 cores.
+net is the unit of the intervals. Needs the `lab` extra, and about a minute on 2 cores.
 """
 
 import numpy as np

@@ -124,14 +124,16 @@ def test_what_backpropagation_cannot_train_is_refused():
     for genome, message in [(cube, "Cube has no slope"), (garden.classic_genome(), "delay of STM")]:
         with pytest.raises(ak.SetupError, match=message):
             draw(">..", "...", "...", genome=genome).creature(0).brain.fit(samples)
-    with pytest.raises(ak.SetupError, match="this body has"):
+    with pytest.raises(ak.SetupError, match="do not fit this body"):
         Bacteria().build(1).creature(0).brain.fit(samples)
 
 
 def test_the_filter_keeps_gains_the_steps_before_them_and_long_lives():
     ids, ages = np.array([1] * 8 + [2] * 3 + [3] * 9), np.r_[1:9, 1:4, 1:10]
     reward = ((ids == 1) & (ages == 6) | (ids == 2) & (ages == 2)) - 0.5
-    samples = ak.Samples({}, {}, reward, ids, ages)[np.random.default_rng(0).permutation(20)]
+    samples = ak.Samples({}, {}, reward, ids, ages, ak.Layout(()))[
+        np.random.default_rng(0).permutation(20)
+    ]
 
     def kept(**options):
         return sorted((10 * (some := samples.useful(**options)).id + some.age).tolist())
@@ -181,3 +183,16 @@ def test_pushing_finds_more_useful_steps_and_keeps_the_grid_whole():
         return len(samples.useful()) / len(samples)
 
     assert share(0.3) > 1.5 * share(0)
+
+
+def test_samples_are_matched_by_name_and_not_by_position():
+    teacher = ak.ScriptedBrain([ak.Reflex("eat", "Vision.grass >= 1"), ak.Reflex("left")])
+    world = draw('#"..', '">#.', '."..', brain=teacher, replicas=60)
+    body = garden.Grazer(actions=garden.Grazer().actions[::-1])
+    things = {"#": garden.Rock(), "o": garden.Ball(), '"': garden.Grass()}
+    genome = garden.genome(stm=False)
+    brain = draw(">..", "...", "...", things=things, body=body, genome=genome).creature(0).brain
+    brain.fit(ak.collect(world, 20), rate=0.1)
+    assert (
+        brain.weights["Vision.grass->Action.eat"] > brain.weights["Vision.rock->Action.eat"] + 0.3
+    )

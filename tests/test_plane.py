@@ -214,3 +214,12 @@ def test_bacteria_can_be_compared():
     vary = {"brain": ["straight", "scripted"]}
     effects = lab.compare(Bacteria(), vary, replicates=5, seed=1).effects.set_index("measure")
     assert effects.loc["pieces_each", "low"] > 3
+
+
+def test_a_body_in_the_wrong_geometry_is_refused():
+    with pytest.raises(ak.SetupError, match=r"Vision.*needs a world of cells"):
+        ak.PlaneWorld((9, 9)).populate(ak.lookup("grazer")(), count=1)
+    with pytest.raises(ak.SetupError, match=r"Swim.*needs a plane"):
+        ak.GridWorld((9, 9)).populate(
+            ak.Creature(actions=ak.Swim(ak.Within("x"))), count=1, brain=STILL
+        )

@@ -86,5 +86,20 @@ def test_ranges_derived_from_survivors_give_newborns_a_head_start(tmp_path):
     )
     assert taught > 1.5 * naive
     with pytest.raises(FileExistsError):
-        ak.write_ranges(path, survivors)
+        ak.write_ranges(path, survivors[:5])
     assert [file.name for file in tmp_path.iterdir()] == ["ranges.csv"]
+
+
+def test_an_edited_file_is_noticed_by_an_experiment_and_not_needed_by_a_checkpoint(tmp_path):
+    load(tmp_path, CLEAN)
+    scenario = garden.Garden(ranges=str(tmp_path / "ranges.csv"))
+    options = {"vary": {"stm": [True, False]}, "replicates": 2, "ticks": 2, "out": tmp_path / "c"}
+    ak.lab.compare(scenario, **options)
+    evolution = ak.evolve(scenario, 1, size=4, ticks=2)
+    evolution.save(tmp_path / "e.alife")
+    assert evolution.best.alleles("Vision.grass->Action.eat")[0].low == 1.5
+    load(tmp_path, CLEAN.replace("1.5", "1"))
+    with pytest.raises(FileExistsError, match="differs in its starting worlds"):
+        ak.lab.compare(scenario, **options)
+    (tmp_path / "ranges.csv").unlink()
+    assert ak.load(tmp_path / "e.alife").run(1).genomes == evolution.run(1).genomes

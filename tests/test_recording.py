@@ -112,3 +112,31 @@ def test_memory_stays_flat():
         growth = tracemalloc.get_traced_memory()[0] - before
         tracemalloc.stop()
     assert growth < 100_000
+
+
+def test_two_histories_are_never_joined(tmp_path):
+    world = BUSY.build(1)
+    with lab.Recorder(world, tmp_path):
+        world.run(20).save(tmp_path / "early.alife")
+        world.add_process(ak.Seasons([{"rock.pain": 1}]))
+        world.run(20).save(tmp_path / "late.alife")
+    before = (tmp_path / "lives.csv").read_text()
+    early = ak.load(tmp_path / "early.alife")
+    with pytest.raises(ak.FileError, match="another course"), lab.Recorder.resume(early, tmp_path):
+        early.run(50)
+    assert (tmp_path / "lives.csv").read_text() == before
+    with lab.Recorder.resume(late := ak.load(tmp_path / "late.alife"), tmp_path) as recorder:
+        late.run(5)
+    assert recorder.measures()["tick"].max() == 45
+
+
+def test_the_command_never_replaces_later_or_other_outputs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["run", "garden", "--ticks", "30", "--out", "r"]) == 0
+    assert main(["resume", "r/start.alife", "--ticks", "5", "--out", "r"]) == 0
+    assert ak.load("r/checkpoint.alife").tick == 30
+    assert main(["run", "garden", "--out", "s", "--save", "s/start.alife"]) == 2
+    assert "would both write" in capsys.readouterr().err and not (tmp_path / "s").exists()
+    assert (
+        main(["run", "garden", "--save", ""]) == main(["run", "garden", "--save", "x" * 300]) == 2
+    )

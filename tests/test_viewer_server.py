@@ -79,6 +79,8 @@ def test_it_closes_frees_its_port_and_reopens_with_a_new_token():
     with pytest.raises(ak.SetupError, match="cannot listen"):
         ak.view(garden.Garden().build(2), port=first.port, **QUIET)
     with first.hold() as held:
+        with pytest.raises(ak.StateError, match="after the"):
+            first.close()
         tick = held.run(3).tick
         assert a_moment_later(lambda: world.tick) == tick
     with ak.view(world, port=first.port, **QUIET) as second:  # Viewing it again closes the first.

@@ -20,6 +20,8 @@ from alifekit.core.registry import register
 class Ahead(Aim):
     """Whatever is seen on the cell that the creature faces."""
 
+    needs_cells = True
+
     def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
         cells = space.ahead(creatures)
         return space.kind_at(cells), cells
@@ -29,6 +31,8 @@ class Ahead(Aim):
 @attrs.frozen
 class Underfoot(Aim):
     """The object on the creature's own cell, which must be one that is not solid."""
+
+    needs_cells = True
 
     def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
         cells = creatures.cell.copy()
@@ -40,6 +44,7 @@ class Underfoot(Aim):
 class Beside(Aim):
     """A thing of one kind on a neighbouring cell: the first clockwise, or else the first cell."""
 
+    needs_cells = True
     kind: str
 
     def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
@@ -57,6 +62,7 @@ class Beside(Aim):
 class Forward(Action):
     """Steps onto the cell ahead, unless something solid is there."""
 
+    needs_cells = True
     name: str = "forward"
     aim: Aim = Ahead()
     claims_place = True
@@ -76,6 +82,7 @@ class Forward(Action):
 class Turn(Action):
     """Turns on the spot, `steps` headings to the right or, if negative, to the left."""
 
+    needs_cells = True
     name: str
     steps: int
     aim = Ahead()

@@ -18,6 +18,7 @@ from alifekit.core.registry import register
 class Vision(Sense):
     """One value for each kind: 1 for the cell ahead, plus `flank` for each cell beside that one."""
 
+    needs_cells = True
     name: str = "Vision"
     flank: float = trait(0.5, "what ahead-left and ahead-right each count for", low=0)
 
@@ -65,6 +66,7 @@ class Appearance(Sense):
         name: The sense's name.
     """
 
+    needs_cells = True
     column: str
     options: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
     name: str = "Appearance"

@@ -31,6 +31,7 @@ class Sight(Sense):
             right. By default it gives the cosine, which cannot tell left from right.
     """
 
+    needs_cells = False
     kinds: tuple[str, ...] = attrs.field(converter=tuple[str, ...])
     reach: float = trait(25, "how far it sees", low=1e-6)
     field: float = trait(math.pi, "the whole angle that it sees", low=1e-6, high=math.tau)
@@ -63,6 +64,7 @@ class Sight(Sense):
 class Within(Aim):
     """The nearest of one kind within reach, on a plane."""
 
+    needs_cells = False
     kind: str
     reach: float = parameter(1.5, "how far it reaches", low=0)
 
@@ -77,6 +79,7 @@ class Within(Aim):
 class Swim(Action):
     """Turns and moves on a plane by the heads `Turn` and `Speed`, and acts on what is in reach."""
 
+    needs_cells = False
     aim: Aim
     name: str = "eat"
     speed: float = parameter(1.0, "the greatest distance in a tick", low=0)

@@ -71,7 +71,7 @@ def run_world(
             check_target(path, options.overwrite)
     with contextlib.ExitStack() as records:
         if (recorder := _recorder(world, options, resuming=source is not None)) is not None:
-            records.enter_context(recorder)
+            saver.not_before = records.enter_context(recorder).recorded
         for cls, path in files.items():
             records.enter_context(cls(world, path, overwrite=options.overwrite))
         saver.begin()

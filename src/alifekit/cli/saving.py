@@ -14,7 +14,7 @@ from alifekit.core.files import check_target
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
 from alifekit.genetics.evolution import Evolution
-from alifekit.lab.recording import CHECKPOINT
+from alifekit.lab.recording import CHECKPOINT, FILES
 
 
 def add_saving_options(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +33,17 @@ class Saver:
         options: The command's options.
         thing: What to save.
         source: The checkpoint that it came from, which it may replace.
+
+    Attributes:
+        not_before: The tick before which the folder's own checkpoint is the later one, and stays.
     """
 
     def __init__(self, options: argparse.Namespace, thing: World | Evolution, source: str | None):
         self._thing, self._overwrite = thing, options.overwrite
+        if options.save == "":
+            raise SetupError("--save needs the name of a file.")
+        self._own_folder, self.not_before = not options.save, 0
+        _check_apart(options)
         self._required = bool(options.save or options.checkpoint_every is not None)
         self.path = Path(options.save) if options.save else None
         if self.path is None and options.out:
@@ -74,6 +81,8 @@ class Saver:
 
     def _save(self) -> bool:
         assert self.path is not None
+        if self._own_folder and getattr(self._thing, "tick", self.not_before) < self.not_before:
+            return True
         try:
             self._thing.save(self.path, overwrite=self._overwrite)
         except StateError as error:
@@ -82,6 +91,18 @@ class Saver:
             print(f"No checkpoint was written: {error}", file=sys.stderr)
             return False
         return True
+
+
+def _check_apart(options: argparse.Namespace) -> None:
+    """Refuses two outputs with one path."""
+    folder = Path(options.out or "").resolve()
+    taken = {folder / name: "--out" for name in FILES} if options.out else {}
+    for flag in ("save", "lineage", "video", "replay"):
+        if isinstance(given := getattr(options, flag, None), str):
+            path = Path(given).resolve()
+            if path in taken and (flag, path) != ("save", folder / CHECKPOINT):
+                raise SetupError(f"--{flag} and {taken[path]} would both write {given}.")
+            taken[path] = f"--{flag}"
 
 
 @contextlib.contextmanager

@@ -176,6 +176,11 @@ class Anatomy:
         body = self.body.plugin
         if not self.actions:
             raise SetupError(f"{type(body).__name__} has no actions. Give it at least one.")
+        aims = [action.aim for action in self.actions.values() if hasattr(action, "aim")]
+        for part in (*self.body.parts.values(), *aims):
+            if getattr(part, "needs_cells", None) not in (None, self.body.engine.space.has_cells):
+                needed = "a world of cells" if part.needs_cells else "a plane"
+                raise SetupError(f"{type(part).__name__}, a part of this body, needs {needed}.")
         heads: dict[str, Head] = {}
         if len(self.actions) > 1:
             heads[ACTION] = Choice(ACTION, tuple(self.actions))

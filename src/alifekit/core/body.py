@@ -24,9 +24,14 @@ if TYPE_CHECKING:
 
 
 class BodyPart(Plugin):
-    """A part of a creature. Its columns are the creature's own, visible to every hook."""
+    """A part of a creature. Its columns are the creature's own, visible to every hook.
+
+    Attributes:
+        needs_cells: True if it works only in a world of cells, and False if only on a plane.
+    """
 
     name: str
+    needs_cells: ClassVar[bool | None] = None
 
     @property
     def population(self) -> "Population":
@@ -84,6 +89,7 @@ class Aim(Plugin, ABC):
     """What an action is aimed at. Actions with equal aims share one search."""
 
     interface: ClassVar[str] = "aim"
+    needs_cells: ClassVar[bool | None] = None
 
     @abstractmethod
     def find(self, space: "Space", creatures: "Creatures") -> tuple[Array, Array]:

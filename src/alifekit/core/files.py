@@ -33,6 +33,10 @@ def save_as(name: str, thing: Any, path: Where, overwrite: bool) -> None:
 def check_target(where: Where, overwrite: bool) -> Path:
     """Refuses a path that cannot be written, or that would replace a file unasked."""
     path = Path(where)
+    try:
+        path.exists()
+    except OSError as error:
+        raise FileError(f"{path} cannot be written: {error.strerror}.") from error
     if path.exists() and not path.is_file():
         raise FileError(f"{path} is a folder or a device. Give the name of a file.")
     if not path.parent.is_dir():

@@ -105,7 +105,8 @@ class Scenario(Plugin, ABC):
 
         Args:
             seed: If None, one is drawn, which is then `world.seed`.
-            genomes: Dealt out in turn to the founders of its first population, in place of theirs.
+            genomes: Dealt out in turn to the founders of its first population, in place of
+                theirs. Those beyond the number of founders are not used.
         """
         world = self.make(seed)
         if not hasattr(world, "engine") or seed not in (None, world.seed):

@@ -95,9 +95,14 @@ class Evolution:
         self.mean_fitness: list[float] = []
         self.best_fitness: list[float] = []
         self._trials = scenario.for_trials(1 if self.settings.shared else self.settings.size)
+        trial = self._population(self._trials.build(self._seed(0)))
+        if isinstance(column := self.settings.fitness, str) and column not in trial.mounts[0].names:
+            raise UnknownNameError(unknown("column", column, trial.mounts[0].names))
         if genomes is None:
-            genomes = self._population(self._trials.build(self._seed(0))).founders
+            genomes = self._population(scenario.build(self._seed(0))).founders[: self.settings.size]
         first = [genomes] if isinstance(genomes, Genome) else list(genomes)
+        if len(first) > self.settings.size:
+            raise SetupError(f"{len(first):,} genomes do not fit in size={self.settings.size:,}.")
         if not first:
             raise SetupError("There is nothing to evolve: these creatures have no genomes.")
         self.genomes: list[Any] = [first[row % len(first)] for row in range(self.settings.size)]
@@ -155,7 +160,7 @@ class Evolution:
 
     def showcase(self) -> World:
         """A new world of the scenario, founded by the fittest genomes of the last trial."""
-        world = self.scenario.build(self._seed(0))
+        world = self.scenario.build(self.seed)
         population = self._population(world)
         order = (
             np.argsort(-self.fitness, kind="stable")
@@ -252,8 +257,6 @@ class _Judge(Observer):
         dealt = table["id"][np.lexsort((table["id"], table["replica"]))]
         self._slots = {identity: slot for slot, identity in enumerate(dealt.tolist())}
         self.scores = np.zeros(len(dealt))
-        if isinstance(fitness, str) and fitness not in population.mounts[0].names:
-            raise UnknownNameError(unknown("column", fitness, population.mounts[0].names))
 
     def died(self, creatures: Creatures) -> None:
         if creatures.kind != self._name or not len(creatures):

@@ -68,13 +68,14 @@ def compare(
         next(iter(conditions.values())).ticks if ticks is None else whole_number("ticks", ticks, 1)
     )
     loci = None if loci is None else (loci,) if isinstance(loci, str) else tuple(loci)
-    sizes = _batch_sizes(conditions, replicates, batch, loci)
+    sizes, starts = _survey(conditions, replicates, batch, loci)
     description = {
         **header("experiment"),
         "conditions": to_plain(conditions, lenient=True),
         "replicates": int(replicates),
         "ticks": ticks,
         "batch": sizes,
+        "starting worlds": starts,
         "loci": loci and list(loci),
         "seed": None if seed is None else fixed_seed(seed),
         "software": software(),
@@ -122,16 +123,21 @@ def _conditions(
     return conditions
 
 
-def _batch_sizes(
+def _survey(
     conditions: Mapping[str, Scenario],
     replicates: int,
     batch: int | None,
     loci: Iterable[str] | None,
-) -> dict[str, int]:
-    """Builds each condition once, so that a bad one fails before any work is done."""
-    sizes, known = {}, {}
+) -> tuple[dict[str, int], dict[str, str]]:
+    """Builds each condition once, so that a bad one fails before any work is done.
+
+    Returns:
+        Each one's batch size, and a fingerprint that shows if a file that it reads has changed.
+    """
+    sizes, starts, known = {}, {}, {}
     for name, scenario in conditions.items():
         world = scenario.build(0)
+        starts[name] = world.fingerprint()
         if world.replicas != 1:
             raise SetupError("Leave replicas at 1, and ask for more replicates instead.")
         if not world.populations:
@@ -147,7 +153,7 @@ def _batch_sizes(
     for locus in loci or ():
         if locus not in known:
             raise UnknownNameError(unknown("locus", locus, known))
-    return sizes
+    return sizes, starts
 
 
 def _job_seed(seed: int, condition: str, first: int) -> int:

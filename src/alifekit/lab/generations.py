@@ -11,10 +11,8 @@ from alifekit.core.files import Where, make_folder, write_text
 from alifekit.core.parameters import fields
 from alifekit.core.plain import to_plain
 from alifekit.genetics.evolution import Evolution, Settings
-from alifekit.lab.recording import CHECKPOINT, RUN, SUMMARY, Results
+from alifekit.lab.recording import BEST, FILES, FITNESS, RUN, SUMMARY, Results
 from alifekit.storage.versions import header, software
-
-_FITNESS, _BEST = "fitness.csv", "best-genome.json"
 
 
 def _identity(evolution: Evolution) -> dict[str, Any]:
@@ -27,7 +25,7 @@ def _identity(evolution: Evolution) -> dict[str, Any]:
 def claim(where: Where, evolution: Evolution, overwrite: bool, resuming: bool) -> None:
     """Makes a folder ready, or checks that it holds an earlier part of this very run."""
     folder, identity = make_folder(where), _identity(evolution)
-    old = [folder / n for n in (RUN, CHECKPOINT, SUMMARY, _FITNESS, _BEST) if (folder / n).exists()]
+    old = [folder / n for n in FILES if (folder / n).exists()]
     if old and not overwrite:
         run = Results(folder).run if resuming and folder / RUN in old else {}
         ours = all(run.get(key) == value for key, value in identity.items())
@@ -48,11 +46,11 @@ def write(where: Where, evolution: Evolution) -> None:
         range(evolution.generation), evolution.mean_fitness, evolution.best_fitness, strict=True
     )
     csv.writer(text).writerows([("generation", "mean_fitness", "best_fitness"), *rows])
-    write_text(folder / _FITNESS, text.getvalue(), True)
+    write_text(folder / FITNESS, text.getvalue(), True)
     write_text(folder / SUMMARY, json.dumps(evolution.summary(), indent=2), True)
     _describe(folder, evolution)
     if evolution.generation:
-        evolution.best.save(folder / _BEST, overwrite=True)
+        evolution.best.save(folder / BEST, overwrite=True)
 
 
 def _describe(folder: Path, evolution: Evolution) -> None:

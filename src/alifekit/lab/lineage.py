@@ -36,9 +36,10 @@ class Lineage(Observer):
     """
 
     def __init__(self, world: World, path: Where, *, overwrite: bool = False) -> None:
+        target = check_target(path, overwrite)
         try:
-            self._file = check_target(path, overwrite).open("w", encoding="utf-8", newline="")
-        except PermissionError as error:
+            self._file = target.open("w", encoding="utf-8", newline="")
+        except OSError as error:
             raise FileError(f"{path} cannot be written: {error.strerror}.") from error
         self._world, self._first_id = world, world.engine.next_id
         self._writer = csv.writer(self._file)

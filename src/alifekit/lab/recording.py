@@ -26,7 +26,17 @@ from alifekit.storage.versions import check_header, header, reading, software
 
 RUN, START, SUMMARY, CHECKPOINT = "run.json", "start.alife", "summary.json", "checkpoint.alife"
 _TABLES = ("measures", "populations", "lives", "samples", "lineage")
-_OURS = (RUN, START, SUMMARY, CHECKPOINT, PROGRESS, *(f"{name}.csv" for name in _TABLES))
+FITNESS, BEST = "fitness.csv", "best-genome.json"
+FILES = (
+    FITNESS,
+    BEST,
+    RUN,
+    START,
+    SUMMARY,
+    CHECKPOINT,
+    PROGRESS,
+    *(f"{name}.csv" for name in _TABLES),
+)
 _LIVES = ["id", "population", "replica", "birth", "death", "age", "cause"]
 _LIVES += ["parent_1", "parent_2", "generation", "offspring", "total_reward"]
 _SAMPLES = ("tick", "population", "replica", "id", "name", "value")
@@ -105,7 +115,7 @@ class Recorder(Results, Observer):
             self._temporary = tempfile.mkdtemp(prefix="alifekit-")
             weakref.finalize(self, shutil.rmtree, self._temporary, ignore_errors=True)
         path = make_folder(self._temporary if folder is None else folder)
-        old = [path / name for name in _OURS if (path / name).exists()]
+        old = [path / name for name in FILES if (path / name).exists()]
         if old and not overwrite:
             raise ExistsError(
                 f"{path} already holds results. Choose another folder, or ask to overwrite it."
@@ -118,7 +128,7 @@ class Recorder(Results, Observer):
         super().__init__(path)
         self._streams = Streams(path, headers, resume=False)
         self._sample()
-        self._streams.commit(world.tick)
+        self._streams.commit(world.tick, world.fingerprint())
         world.observe(self)
 
     @classmethod
@@ -126,7 +136,9 @@ class Recorder(Results, Observer):
         """Goes on recording a world that was loaded from a checkpoint of the run in `folder`."""
         self = cls.__new__(cls)
         Results.__init__(self, folder)
-        if any(self.run.get(key) != value for key, value in _identity(world).items()):
+        identity = _identity(world)
+        del identity["processes"]  # These may have been added since.
+        if any(self.run.get(key) != value for key, value in identity.items()):
             raise FileError(f"{folder} holds the results of another run. Choose another folder.")
         with reading(self.folder / RUN):
             headers = self._prepare(world, self.run["recording"])
@@ -136,20 +148,27 @@ class Recorder(Results, Observer):
                 f"{folder} covers ticks {self.run['first_tick']:,} to {self._streams.recorded:,}, "
                 f"so it cannot go on from tick {world.tick:,}. Choose another folder."
             )
+        self._check_course()
         world.observe(self)
         return self
+
+    @property
+    def recorded(self) -> int:
+        """The tick up to which the folder was complete when it was taken up again, or -1."""
+        return self._streams.recorded
 
     def died(self, creatures: Creatures) -> None:
         if self._world.tick >= self._streams.recorded:
             self._write_lives(creatures, self._world.engine.clock)
 
     def ticked(self, world: World) -> None:
+        self._check_course()
         if world.tick > self._streams.recorded and world.tick % self._options["every"] == 0:
             self._sample()
 
     def saving(self, world: World) -> None:
         if world.tick >= self._streams.recorded:
-            self._streams.commit(world.tick)
+            self._streams.commit(world.tick, world.fingerprint())
 
     def close(self) -> None:
         """Writes the last tick's rows, the lives that go on and `summary.json`, and stops."""
@@ -159,7 +178,7 @@ class Recorder(Results, Observer):
         world.engine.observers.remove(self)
         try:
             if world.tick >= self._streams.recorded and not world.engine.failure:
-                self._streams.commit(world.tick)
+                self._streams.commit(world.tick, world.fingerprint())
                 if world.tick % self._options["every"] and world.tick != self.run["first_tick"]:
                     self._sample()
                 for population in world.populations.values():
@@ -173,6 +192,19 @@ class Recorder(Results, Observer):
 
     def __exit__(self, *failure: object) -> None:
         self.close()
+
+    def _check_course(self) -> None:
+        """Refuses to join the rows of two histories."""
+        world, streams = self._world, self._streams
+        if world.tick > streams.recorded or not (world.tick == streams.recorded or world.stopped):
+            return
+        if world.fingerprint() != streams.fingerprint:
+            if self in world.engine.observers:
+                world.engine.observers.remove(self)
+            raise FileError(
+                f"This world has taken another course than the one in {self.folder}, which is "
+                "left as it was. Record it into another folder."
+            )
 
     def _frame(self, name: str) -> Any:
         self._streams.flush()

@@ -24,16 +24,18 @@ class Streams:
 
     Attributes:
         recorded: The tick up to which the files were complete when they were opened, or -1.
+        fingerprint: The world's at that tick.
     """
 
     def __init__(self, folder: Path, headers: Mapping[str, Sequence[str]], resume: bool) -> None:
         self.folder, self._headers = folder, headers
         self._files: dict[str, io.TextIOWrapper] = {}
         self.recorded, self._lengths = -1, dict.fromkeys(headers, 0)
+        self.fingerprint = ""
         if resume:
             with reading(folder / PROGRESS):
                 progress = json.loads(read_text(folder / PROGRESS))
-                self.recorded = int(progress["tick"])
+                self.recorded, self.fingerprint = int(progress["tick"]), progress["fingerprint"]
                 self._lengths = {name: int(progress["bytes"][name]) for name in headers}
             for name, length in self._lengths.items():
                 if not (path := self.path(name)).is_file() or path.stat().st_size < length:
@@ -49,14 +51,18 @@ class Streams:
         cleaned = ([None if value != value else value for value in row] for row in rows)
         csv.writer(self._files[name]).writerows(cleaned)
 
-    def commit(self, tick: int) -> None:
+    def commit(self, tick: int, fingerprint: str) -> None:
         """Makes everything up to the end of `tick` safe from a kill."""
         self._open()
         for name, file in self._files.items():
             file.flush()
             os.fsync(file.fileno())
             self._lengths[name] = os.fstat(file.fileno()).st_size
-        write_text(self.folder / PROGRESS, json.dumps({"tick": tick, "bytes": self._lengths}), True)
+        write_text(
+            self.folder / PROGRESS,
+            json.dumps({"tick": tick, "fingerprint": fingerprint, "bytes": self._lengths}),
+            True,
+        )
 
     def flush(self) -> None:
         """Makes what has been written readable."""

@@ -149,7 +149,9 @@ class Backpropagation(Plugin):
 
     def fit(self, individual: Individual, samples: Samples) -> Fit:
         """Trains one individual's plastic connections in place."""
-        _check(individual, samples)
+        if len(samples) < 2:
+            raise SetupError(f"Training needs at least 2 samples, not {len(samples)}.")
+        samples = samples.aligned(individual.population.layout)
         network, rng = Gradients(individual), np.random.default_rng(self.seed)
         lives = np.unique(samples.id)
         groups = samples.id if len(lives) > 1 else np.arange(len(samples))
@@ -182,16 +184,3 @@ class Backpropagation(Plugin):
         network.weights = best
         network.store()
         return Fit(*losses, best_epoch)
-
-
-def _check(individual: Individual, samples: Samples) -> None:
-    layout = individual.population.layout
-    sizes = {name: len(labels) for name, labels in layout.inputs.items()}
-    given = {name: len(values) for name, values in samples.inputs.items()}
-    if given != sizes or samples.outputs.keys() != layout.heads.keys():
-        raise SetupError(
-            f"The samples have the inputs {given} and the heads {list(samples.outputs)}, but this "
-            f"body has {sizes} and {list(layout.heads)}."
-        )
-    if len(samples) < 2:
-        raise SetupError(f"Training needs at least 2 samples, not {len(samples)}.")

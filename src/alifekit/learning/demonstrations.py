@@ -9,6 +9,7 @@ import numpy as np
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
 from alifekit.core.events import Experience
+from alifekit.core.layout import Choice, Layout
 from alifekit.core.observer import Observer
 from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.world import World
@@ -26,6 +27,7 @@ class Samples:
         reward: `(n,)`.
         id: Whose step it was, `(n,)`.
         age: The creature's age after the step, `(n,)`.
+        layout: The names of the inputs and the options.
     """
 
     inputs: Mapping[str, Array]
@@ -33,6 +35,7 @@ class Samples:
     reward: Array
     id: Array
     age: Array
+    layout: Layout
 
     def __len__(self) -> int:
         return len(self.id)
@@ -41,7 +44,25 @@ class Samples:
         inputs, outputs = (
             {k: v[..., key] for k, v in x.items()} for x in (self.inputs, self.outputs)
         )
-        return Samples(inputs, outputs, self.reward[key], self.id[key], self.age[key])
+        return Samples(inputs, outputs, self.reward[key], self.id[key], self.age[key], self.layout)
+
+    def aligned(self, layout: Layout) -> "Samples":
+        """The same steps in the order of another body, which must have the same names."""
+        if odd := _names(self.layout) ^ _names(layout):
+            raise SetupError(
+                "The samples do not fit this body: only one of the two has "
+                f"{', '.join(sorted(odd))}."
+            )
+        inputs = {
+            name: self.inputs[name][[self.layout.inputs[name].index(label) for label in labels]]
+            for name, labels in layout.inputs.items()
+        }
+        outputs = dict(self.outputs)
+        for name, head in layout.heads.items():
+            if isinstance(head, Choice):
+                numbers = [head.options.index(option) for option in self.layout.heads[name].labels]
+                outputs[name] = np.array(numbers)[outputs[name]]
+        return attrs.evolve(self, inputs=inputs, outputs=outputs, layout=layout)
 
     def useful(self, before: int = 3, survivors: float = 0.0) -> "Samples":
         """Keeps each rewarded step, and the steps of that creature just before it.
@@ -61,6 +82,11 @@ class Samples:
         return self[keep | np.isin(owner, eldest)]
 
 
+def _names(layout: Layout) -> set[str]:
+    groups = [*layout.inputs.items(), *((k, head.labels) for k, head in layout.heads.items())]
+    return {f"{name}.{label}" for name, labels in groups for label in labels}
+
+
 class _Collector(Observer):
     def __init__(self, population: str) -> None:
         self._population = population
@@ -72,7 +98,12 @@ class _Collector(Observer):
             heads = creatures._kind.layout.heads.values()
             outputs = {head.name: getattr(creatures, head.column) for head in heads}
             everyone = Samples(
-                experience.inputs, outputs, creatures.reward, creatures.id, creatures.age
+                experience.inputs,
+                outputs,
+                creatures.reward,
+                creatures.id,
+                creatures.age,
+                creatures._kind.layout,
             )
             self.ticks.append(everyone[np.arange(len(creatures))])  # Indexing makes copies.
 
@@ -102,5 +133,7 @@ def collect(world: World, ticks: int, population: str | None = None) -> Samples:
         }
         for side in ("inputs", "outputs")
     )
-    rest = (np.concatenate([getattr(p, name) for p in parts]) for name in ("reward", "id", "age"))
-    return Samples(inputs, outputs, *rest)
+    reward, ids, age = (
+        np.concatenate([getattr(p, name) for p in parts]) for name in ("reward", "id", "age")
+    )
+    return Samples(inputs, outputs, reward, ids, age, group.layout)

@@ -37,6 +37,7 @@ class Viewer:
             self._session.close()
             raise
         self.url, self.port, self.closed = self._server.url, self._server.port, False
+        self._holder: int | None = None
         self._session.start()
 
     @property
@@ -49,12 +50,17 @@ class Viewer:
         """Lends you the world between two ticks: `with viewer.hold() as world: ...`."""
         if self.closed:
             raise StateError("The viewer is closed, so use the world directly.")
+        if self._holder == threading.get_ident():
+            yield self.world
+            return
         held, done = threading.Event(), threading.Event()
         self._session.call(self._session.lend, held, done)
         try:
             held.wait()
+            self._holder = threading.get_ident()
             yield self.world
         finally:
+            self._holder = None
             done.set()
 
     def wait(self) -> None:
@@ -65,6 +71,8 @@ class Viewer:
 
     def close(self) -> None:
         """Stops after the present tick and frees the port. The world can be used again."""
+        if self._holder == threading.get_ident():
+            raise StateError("Close the viewer after the `with viewer.hold()` block, not in it.")
         self._server.close()
         self._session.close()
         self.closed = True

@@ -42,6 +42,7 @@ class Obstacle(ak.ObjectType):
 class Surroundings(ak.Sense):
     """A forager's energy, where the nearest things lie, and what it can do, from -0.5 to 0.5."""
 
+    needs_cells = True
     sight: int = ak.parameter(4, "how many steps away it sees", low=1, high=20)
     one_hot: bool = ak.parameter(False, "an input for each direction, and not one number")
     name: str = "Senses"

@@ -97,7 +97,8 @@ class _Garden(ak.Scenario):
         return eaten
 
     def for_trials(self, replicas: int) -> Self:
-        return attrs.evolve(self, replicas=replicas, creatures=1, births="none")
+        # A trial's genomes are given, so it must not depend on the founders' file.
+        return attrs.evolve(self, replicas=replicas, creatures=1, births="none", ranges=None)
 
     def measures(self, world: ak.World) -> Mapping[str, ak.Ratio]:
         population = world.populations["creature"]

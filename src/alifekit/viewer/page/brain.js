@@ -56,7 +56,7 @@ export class Brain {
       });
       this.caption.replaceChildren(`${chosen.lobe.name}.${chosen.name} = `, value, element("small", {}, ...weights));
     } else {
-      this.caption.textContent = note ?? "Green excites, red inhibits, dashed is delayed, hollow is negative.";
+      this.caption.textContent = note ?? "Green excites, red inhibits, and dashed is delayed.";
     }
   }
 
@@ -108,6 +108,6 @@ export class Brain {
 function label(context, text, { x, y }, textAlign, fillStyle, font = "11px") {
   Object.assign(context, { textAlign, fillStyle, strokeStyle: PAGE, lineWidth: 4, lineJoin: "round" });
   context.font = `${font} Inter, system-ui, sans-serif`;
-  context.strokeText(text, x, y, 80);
-  context.fillText(text, x, y, 80);
+  context.strokeText(text, x, y, 112);
+  context.fillText(text, x, y, 112);
 }

@@ -1,6 +1,6 @@
 // Where a network's neurons go: a column for each depth, unless a lobe has a position of its own.
 
-const TITLE = 30, LABELS = 96, MOST_LABELLED = 24, PITCH = 23;
+const TITLE = 30, MOST_LABELLED = 24, PITCH = 23;
 
 // Returns each neuron's place in the order of the lobes, each lobe's title place, and the height.
 export function arrange(lobes, width) {
@@ -17,7 +17,12 @@ export function arrange(lobes, width) {
       shape.height += (shape.rows - 1) * (shape.step - shape.pitch);
     }
   }
-  const across = (share) => LABELS + share * (width - 2 * LABELS);
+  const margin = (group = lobes) => {
+    const longest = Math.max(6, ...group.flatMap((lobe) => lobe.neurons.slice(0, MOST_LABELLED).map((name) => name.length)));
+    return Math.min(34 + 6 * longest, 132);
+  };
+  const [left, right] = [margin(columns[0]), margin(columns.at(-1))];
+  const across = (share) => left + share * (width - left - right);
   const neurons = [], titles = [];
   for (const lobe of lobes) {
     const { rows, pitch, step = pitch, count, height: own } = grids.get(lobe), rank = depths.indexOf(lobe.depth);
