@@ -153,12 +153,13 @@ def wait_for(path):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_stopped_run_goes_on_to_the_same_files(name):
     options = "--every 7 --record creature.satiation --lineage --set size=16 --set creatures=12"
-    start = f"run garden --seed 1 {options} --set maturity=20 --set max_age=200"
+    # Hunger brings deaths early, and replacements keep the run going until the signal comes.
+    start = f"run garden --seed 1 {options} --set births=replace --set grass=0.01"
     process = command(
         f"{start} --ticks 999999 --out cut --checkpoint-every 40", stdout=subprocess.DEVNULL
     )
     wait_for("cut/checkpoint.alife")
-    while ak.load("cut/checkpoint.alife").tick < 240:
+    while ak.load("cut/checkpoint.alife").tick < 360:
         time.sleep(0.01)
     process.send_signal(getattr(signal, name))
     assert process.wait() == (-9 if name == "SIGKILL" else 130)

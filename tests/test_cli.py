@@ -1,9 +1,11 @@
 import json
+import shutil
 import subprocess
 import sys
 
 import attrs
 import pytest
+from helpers import ROOT
 
 import alifekit as ak
 from alifekit.cli import main
@@ -85,3 +87,25 @@ def test_a_run_imports_only_the_required_packages():
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     imported = set(out.stdout.splitlines()[-1].split()) - sys.stdlib_module_names
     assert imported <= {"alifekit", "numpy", "attr", "attrs", "typing_extensions"}
+
+
+def test_the_headline_commands_run_one_after_another(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "examples/nettles.toml", "my_world.toml")
+    shutil.copy(ROOT / "examples/nettle.py", "my_plugins.py")
+    outputs = []
+    for line in [
+        "run garden --seed 1 --ticks 7000 --set size=64 --set learner=none --json",
+        "run my_world.toml --plugin my_plugins.py --out results/",
+        "run garden --ticks 500 --save a.alife",
+        "resume a.alife --ticks 500 --json",
+        "evolve bacteria --seed 1 --generations 100 --json",
+        "compare garden --vary stm=true,false --replicates 30 --ticks 7000 --workers 2 "
+        "--out results/",
+    ]:
+        status, out, _ = run(capsys, line)
+        assert status == 0
+        outputs.append(out)
+    assert json.loads(outputs[3])["ticks"] == 1000
+    assert sum(json.loads(outputs[4])["mean_fitness"][-10:]) / 10 > 5
+    assert {"lives.csv", "report.html"} <= {path.name for path in (tmp_path / "results").iterdir()}

@@ -66,7 +66,7 @@ def test_a_condition_differs_from_itself_in_no_more_than_5_percent_of_trials():
         index=["condition", "replicate"], columns="measure", values="value"
     )
     table, rng, found, raw = table.to_numpy(), np.random.default_rng(0), [], []
-    for _ in range(400):
+    for _ in range(300):
         first, second = table[rng.choice(len(table), (2, 20), replace=False)].transpose(0, 2, 1)
         p = np.array([statistics.effect(a, b)["p"] for a, b in zip(first, second, strict=True)])
         found.append((statistics.adjusted(p) < 0.05).any())

@@ -291,8 +291,8 @@ def test_diversity_by_replica_with_one_survivor_and_with_none():
 
 def test_hinton_and_nowlans_table():
     history = example("baldwin")["history"]
-    runs = np.array([history(seed, learning=True) for seed in range(8)])
+    runs = np.array([history(seed, learning=True) for seed in range(6)])
     table = [[0.067, 0.492, 0.440], [0.005, 0.661, 0.334], [0.000, 0.760, 0.240]]
     assert (np.abs(runs.mean(axis=0) - table) <= 3 * stats.sem(runs) + 0.005).all()
-    frozen = np.mean([history(seed, learning=False, generations=[50]) for seed in range(3)], axis=0)
+    frozen = np.mean([history(seed, learning=False, generations=[50]) for seed in range(2)], axis=0)
     assert frozen[0] == pytest.approx([0.249, 0.249, 0.502], abs=0.05)

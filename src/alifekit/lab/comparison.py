@@ -21,7 +21,7 @@ class Comparison:
         description: The scenarios, seed and versions that reproduce it.
         replicates: One row for each condition, replicate and measure, with its final value.
         curves: The same over time. `reward_now` is the reward per step since the last row.
-        lives: How many lives in each replicate ended, or were still going on, at each age.
+        ages: How many lives in each replicate ended, or were still going on, at each age.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class Comparison:
             lives += [(job.condition, job.first + r, k, *rest) for k, r, *rest in result["lives"]]
         self.curves = pandas.concat(curves, ignore_index=True)
         names = ["condition", "replicate", "population", "age", "died", "lives"]
-        self.lives = pandas.DataFrame(lives, columns=names)
+        self.ages = pandas.DataFrame(lives, columns=names)
         for (condition, prefix), groups in self.lifespans.items():
             means = (statistics.Survival(g).restricted_mean(description["ticks"]) for g in groups)
             finals += [(condition, n, prefix + MEAN_LIFE, mean) for n, mean in enumerate(means)]
@@ -60,7 +60,7 @@ class Comparison:
     def lifespans(self) -> dict[tuple[str, str], list[Array]]:
         """By condition and population prefix, each replicate's `(lives, 2)` ages and deaths."""
         found: dict[tuple[str, str], list[Array]] = {}
-        for condition, lives in self.lives.groupby("condition", sort=False):
+        for condition, lives in self.ages.groupby("condition", sort=False):
             several = lives["population"].nunique() > 1
             for population, rows in lives.groupby("population", sort=False):
                 table = (

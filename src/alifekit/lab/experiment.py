@@ -163,7 +163,7 @@ def _job_seed(seed: int, condition: str, first: int) -> int:
 
 def _claim(folder: Path, description: dict[str, Any], overwrite: bool) -> None:
     """Takes up the experiment in a folder if it is this one, and else makes the folder ready."""
-    path, differs = folder / _DESCRIPTION, "files of its own"
+    path, differs = folder / _DESCRIPTION, "files that this experiment would replace"
     if path.exists() and not overwrite:
         with reading(path):
             old = json.loads(read_text(path))

@@ -12,7 +12,7 @@ from alifekit.core.files import atomic, write_text
 from alifekit.lab import plots
 from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
 
-_TABLES = ("replicates", "curves", "lives", "summary", "effects")
+_TABLES = ("replicates", "curves", "ages", "summary", "effects")
 _PLOTS = ("survival", "learning", "population", "alleles")
 FILES = ("report.html", *(f"{n}.csv" for n in _TABLES), *(f"{n}.png" for n in _PLOTS))
 

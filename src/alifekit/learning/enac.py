@@ -1,4 +1,4 @@
-"""Episodic Natural Actor-Critic (Peters and Schaal, 2008), over windows of ticks."""
+"""Episodic Natural Actor-Critic, over windows of ticks."""
 
 from collections.abc import Mapping
 from functools import cached_property
