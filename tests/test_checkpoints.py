@@ -104,6 +104,19 @@ def test_mixed_strains_traits_lesions_and_odd_columns_resume():
     assert assert_resumes(world, 0, 150).get("grass.food") == 40
 
 
+def test_fields_resume():
+    @ak.register("marker")
+    @attrs.frozen
+    class Marker(garden.Grazer):
+        def update(self, creatures):
+            self.world.space.fields["scent"][creatures.cell] += 1
+
+    world = draw(">..", "...", "...", body=Marker(), replicas=2)
+    world.add_field("scent", 0.5)
+    scent = assert_resumes(world, 10, 10).space.fields["scent"]
+    assert scent[:18].reshape(2, 9).sum(axis=1).tolist() == [24.5, 24.5]
+
+
 def test_resuming_in_new_processes_with_a_plugin_file():
     plugin, scenario = ROOT / "examples/seasons.py", "berries --seed 1 --set length=300"
     summary_of(f"run {scenario} --ticks 450 --save a.alife --plugin {plugin}")
