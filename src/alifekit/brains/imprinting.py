@@ -79,9 +79,13 @@ def imprint(brain: "NetworkBrain", creatures: Creatures, saved: SavedBrain) -> N
         column[..., rows] = values[..., None]
 
 
+def _is_lobe_state(name: str) -> bool:
+    return "->" not in name and ":" in name
+
+
 def _lobe_state(brain: "NetworkBrain", rows: Array, saved: SavedBrain) -> list[tuple[Array, Array]]:
     """Pairs the lobes' own columns with the values saved for them as `"Lobe:column"`."""
-    given, pairs = {k: v for k, v in saved.contents.items() if "->" not in k and ":" in k}, []
+    given, pairs = {k: v for k, v in saved.contents.items() if _is_lobe_state(k)}, []
     for layer in brain.wiring.layers.values():
         for number, (_, lobe, _) in enumerate(layer.variants):
             if len(rows) and number not in brain.stored("variant")[layer.index, rows]:
@@ -106,7 +110,7 @@ def _matched(saved: SavedBrain, present: list[str], optional: set[str]) -> dict[
     exact, weights = set(present), {}
     spellings = {_loose(name): name for name in present}
     for given, weight in saved.contents.items():
-        if "->" not in given and ":" in given:
+        if _is_lobe_state(given):
             continue
         usable = isinstance(weight, Real) and not isinstance(weight, bool)
         if not (usable and math.isfinite(weight) and abs(weight) < 1e38):

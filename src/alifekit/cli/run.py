@@ -65,8 +65,8 @@ def run_world(
     wanted = {Video: options.video, Replay: options.replay, Lineage: options.lineage}
     files: dict[Any, str] = {cls: path for cls, path in wanted.items() if isinstance(path, str)}
     for cls, path in files.items():  # All are checked before any is begun.
-        if cls is not Lineage and Path(path).suffix.lower() != cls.suffix:
-            raise SetupError(f"{path} must be named *{cls.suffix}.")
+        if cls is not Lineage:
+            cls.check_suffix(path)
         if Path(path).parent.exists() or Path(path).parent != Path(options.out or ""):
             check_target(path, options.overwrite)
     with contextlib.ExitStack() as records:

@@ -34,14 +34,14 @@ def check_target(where: Where, overwrite: bool) -> Path:
     """Refuses a path that cannot be written, or that would replace a file unasked."""
     path = Path(where)
     try:
-        path.exists()
+        exists = path.exists()
     except OSError as error:
         raise FileError(f"{path} cannot be written: {error.strerror}.") from error
-    if path.exists() and not path.is_file():
+    if exists and not path.is_file():
         raise FileError(f"{path} is a folder or a device. Give the name of a file.")
     if not path.parent.is_dir():
         raise FileError(f"{path} cannot be written: there is no folder {path.parent}.")
-    if path.exists() and not overwrite:
+    if exists and not overwrite:
         raise ExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
     return path
 

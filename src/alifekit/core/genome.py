@@ -97,3 +97,13 @@ class Genome(Plugin, ABC):
     def digest(self) -> bytes:
         """A hash of the contents, equal for equal genomes in any process."""
         return hashlib.sha256(json.dumps(to_plain(self), sort_keys=True).encode()).digest()
+
+
+class DigestGenome(Genome):
+    """A genome that is compared and hashed by its digest, since arrays can be neither."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DigestGenome) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)

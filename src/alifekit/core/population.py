@@ -115,7 +115,16 @@ class Population(Kind):
         self.broods: list[Brood] = []
 
     def __iter__(self) -> Iterator[Individual]:
-        yield from self.batch(self.table["id"].argsort()).individuals()
+        yield from self.batch(self.rows_by_id()).individuals()
+
+    def rows_by_id(self) -> Array:
+        """The rows of the living in order of birth, which deaths do not disturb."""
+        return self.table["id"].argsort()
+
+    def total(self, column: str | None = None) -> Array:
+        """How many are alive in each replica, or the sum of one of their columns: `(replicas,)`."""
+        values = None if column is None else self.table[column]
+        return np.bincount(self.table["replica"], values, self.engine.replicas)
 
     def found_on(self, founders: Sequence[Genome]) -> None:
         """Sets the founders, and the brain that they describe. `wire` must follow."""

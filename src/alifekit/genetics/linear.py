@@ -11,7 +11,7 @@ from alifekit.brains.network import NetworkBrain
 from alifekit.brains.plans import ConnectionPlan, LobePlan
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
-from alifekit.core.genome import Genome
+from alifekit.core.genome import DigestGenome
 from alifekit.core.individual import Individual
 from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain
@@ -37,7 +37,7 @@ def _frozen(values: Any) -> Array:
 
 @register("linear-genome")
 @attrs.frozen(slots=False, eq=False, repr=False)
-class LinearGenome(Genome):
+class LinearGenome(DigestGenome):
     """The neurons and then the weights of a feed-forward net with one hidden layer.
 
     A birth brings one mutation, drawn evenly: nudge some weights, shuffle a run of weights, nudge
@@ -77,12 +77,6 @@ class LinearGenome(Genome):
             or {*self.links.tolist()} - {0, 1}
         ):
             raise SetupError("Numbers must be finite, functions 0, 1 or 2, and links 0 or 1.")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, LinearGenome) and self.digest == other.digest
-
-    def __hash__(self) -> int:
-        return hash(self.digest)
 
     def __repr__(self) -> str:
         return f"<linear genome of {len(self.neurons)} neurons and {int(self.links.sum())} links>"

@@ -12,7 +12,7 @@ import numpy as np
 from alifekit.core.arrays import Array
 from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.genome import Genome
+from alifekit.core.genome import DigestGenome
 from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain
 from alifekit.core.parameters import Rule, whole_number
@@ -28,7 +28,7 @@ Alleles = tuple[tuple[Gene | None, ...], ...]
 
 
 @register("strands")
-class StrandGenome(Genome):
+class StrandGenome(DigestGenome):
     """Genes on one strand (haploid) or two (diploid). Loci pair by name.
 
     At each locus the allele with the higher dominance is expressed, and a gene that only one strand
@@ -95,12 +95,6 @@ class StrandGenome(Genome):
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise attrs.exceptions.FrozenInstanceError
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, StrandGenome) and self.digest == other.digest
-
-    def __hash__(self) -> int:
-        return hash(self.digest)
 
     def __repr__(self) -> str:
         return f"<{('haploid', 'diploid')[self.ploidy - 1]} genome of {len(self.loci.names)} loci>"

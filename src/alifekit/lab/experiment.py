@@ -194,9 +194,8 @@ def _results(
     jobs: list[Job], folder: Path | None, workers: int, client: Any, progress: bool | None
 ) -> list[dict[str, Any]]:
     results: dict[int, dict[str, Any]] = {}
-    paths = (
-        [make_folder(folder / "jobs") / f"job-{i}.json" for i in range(len(jobs))] if folder else []
-    )
+    kept = make_folder(folder / "jobs") if folder else None
+    paths = [kept / f"job-{i}.json" for i in range(len(jobs))] if kept else []
     for index, path in enumerate(paths):
         if path.exists():
             with reading(path):

@@ -55,7 +55,7 @@ class Lineage(Observer):
             self._world.engine.observers.remove(self)
             with self._file:
                 for population in self._world.populations.values():
-                    self._write(population.batch(population.table["id"].argsort()), None)
+                    self._write(population.batch(population.rows_by_id()), None)
 
     def __enter__(self) -> Self:
         return self

@@ -61,7 +61,7 @@ class Probes:
         """Rows of tick, population, replica, id, name and value."""
         for population, readout in self._chosen:
             table = population.table
-            rows = table["id"].argsort()
+            rows = population.rows_by_id()
             if self._ids is not None:
                 rows = rows[np.isin(table["id"][rows], self._ids)]
             if readout is None:

@@ -17,6 +17,7 @@ from alifekit.core.observer import Observer
 from alifekit.core.parameters import whole_number
 from alifekit.core.plain import to_plain
 from alifekit.core.population import Creatures
+from alifekit.core.scenario import Ratio
 from alifekit.core.snapshot import recipe
 from alifekit.core.world import World
 from alifekit.lab import lineage as phylogeny
@@ -182,7 +183,7 @@ class Recorder(Results, Observer):
                 if world.tick % self._options["every"] and world.tick != self.run["first_tick"]:
                     self._sample()
                 for population in world.populations.values():
-                    self._write_lives(population.batch(population.table["id"].argsort()), None)
+                    self._write_lives(population.batch(population.rows_by_id()), None)
                 write_text(self.folder / SUMMARY, json.dumps(world.summary(), indent=2), True)
         finally:
             self._streams.close()
@@ -250,10 +251,9 @@ class Recorder(Results, Observer):
         world = self._world
         for name, population in world.populations.items():
             table, tally = population.table, population.tally
-            alive = np.bincount(table["replica"], minlength=world.replicas)
+            alive = population.total()
             means = [
-                np.bincount(table["replica"], table[column], world.replicas)
-                / np.where(alive, alive, np.nan)
+                Ratio(population.total(column), alive).by_replica
                 if column in table.columns
                 else np.full(world.replicas, np.nan)
                 for column in ("age", *self._drives)

@@ -11,7 +11,7 @@ from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
 from alifekit.core.observer import Observer
 from alifekit.core.population import Creatures, Population
-from alifekit.core.scenario import Scenario
+from alifekit.core.scenario import Ratio, Scenario
 from alifekit.core.world import World
 from alifekit.genetics.diversity import allele_frequency
 from alifekit.genetics.genes import Gene
@@ -52,7 +52,7 @@ class Job:
         # An extinct world stops, and its later rows repeat its last state.
         rows = [watch.sample(world.run(time - world.tick)) for time in times]
         finals = {k: v for k, v in rows[-1].items() if not k.endswith(("reward_now", "allele"))}
-        finals["extinct"] = np.sum([*map(watch.alive, world.populations.values())], axis=0) == 0
+        finals["extinct"] = np.sum([p.total() for p in world.populations.values()], axis=0) == 0
         return {
             "times": times,
             "curves": {name: [row[name].tolist() for row in rows] for name in rows[0]},
@@ -87,21 +87,17 @@ class _Watch(Observer):
         np.add.at(self._dead_reward[creatures.kind], creatures.replica, creatures.total_reward)
         self._count(creatures, True)
 
-    def alive(self, population: Population) -> Array:
-        return np.bincount(population.table["replica"], minlength=self._world.replicas)
-
     def sample(self, world: World) -> dict[str, Array]:
         row = {}
         for name, population in world.populations.items():
             prefix = f"{name} " if len(world.populations) > 1 else ""
-            table, tally = population.table, population.tally
-            living = np.bincount(table["replica"], table["total_reward"], world.replicas)
+            tally, living = population.tally, population.total("total_reward")
             reward, steps = self._dead_reward[name] + living, tally.count()
             (old_reward, old_steps), self._before[name] = self._before[name], (reward, steps)
-            row[f"{prefix}alive"] = self.alive(population)
+            row[f"{prefix}alive"] = population.total()
             row[f"{prefix}births"], row[f"{prefix}deaths"] = tally.births.copy(), tally.deaths
-            row[f"{prefix}reward_per_step"] = _share(reward, steps)
-            row[f"{prefix}reward_now"] = _share(reward - old_reward, steps - old_steps)
+            row[f"{prefix}reward_per_step"] = Ratio(reward, steps).by_replica
+            row[f"{prefix}reward_now"] = Ratio(reward - old_reward, steps - old_steps).by_replica
             for allele in self._alleles[name]:
                 frequency = allele_frequency(population, allele).by_replica
                 row[f"{prefix}{allele.locus} allele"] = frequency
@@ -116,8 +112,3 @@ class _Watch(Observer):
     def _count(self, creatures: Creatures, died: bool) -> None:
         pairs = zip(creatures.replica.tolist(), creatures.age.tolist(), strict=True)
         self._lives.update((creatures.kind, replica, age, died) for replica, age in pairs)
-
-
-def _share(total: Array, count: Array) -> Array:
-    share: Array = total / np.where(count, count, np.nan)
-    return share

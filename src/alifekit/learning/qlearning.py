@@ -70,7 +70,7 @@ class QLearning(SynapticLearner):
         }
         for link in self.trained:
             columns[f"pre:{link.key}"] = Column(0.0, shape=[link.source.neurons])
-            if "trace" in self.heritable or self.trace:
+            if self._traced:
                 columns[f"trace:{link.key}"] = Column(0.0, shape=link.axes)
         return columns
 
@@ -100,6 +100,10 @@ class QLearning(SynapticLearner):
             rows = experience.terminal.nonzero()[0]
             self._finish(rows, self._step(error, rate)[rows])
 
+    @property
+    def _traced(self) -> bool:
+        return "trace" in self.heritable or bool(self.trace)
+
     def _step(self, error: Array, rate: Array) -> Array:
         step: Array = self.caution * error
         np.maximum(step, error, out=step)  # caution <= 1, so only negative errors are scaled.
@@ -108,7 +112,7 @@ class QLearning(SynapticLearner):
 
     def _update(self, step: Array) -> None:
         brain, own = self.brain, self.stored
-        traced = "trace" in self.heritable or self.trace
+        traced = self._traced
         shares = own("share") if traced else own("share") * step
         for link in self.trained:
             weights, pre = brain.weights(link), own(f"pre:{link.key}")
@@ -148,6 +152,6 @@ class QLearning(SynapticLearner):
             change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")[:, rows]))
             if link.masked:
                 change *= brain.mask(link)[..., rows]
-            if "trace" in self.heritable or self.trace:
+            if self._traced:
                 change += own(f"trace:{link.key}")[..., rows]
             brain.weights(link)[..., rows] += step * change

@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, Self
 
 from alifekit.core.errors import SetupError
@@ -27,12 +28,17 @@ class _Reel(Observer, ABC):
 
     def __init__(self, world: World, path: Where, *, replica: int = 0, overwrite: bool = False):
         self._path, self._overwrite = check_target(path, overwrite), overwrite
-        if self._path.suffix.lower() != self.suffix:
-            raise SetupError(f"{path} must be named *{self.suffix}.")
+        self.check_suffix(path)
         self._world, self._replica = world, whole_number("replica", replica, 0, world.replicas - 1)
         self._start, self._every = world.tick, 1
         self._frames: list[Any] = [self._take()]
         world.observe(self)
+
+    @classmethod
+    def check_suffix(cls, path: Where) -> None:
+        """Refuses a name that does not fit the format."""
+        if Path(path).suffix.lower() != cls.suffix:
+            raise SetupError(f"{path} must be named *{cls.suffix}.")
 
     def ticked(self, world: World) -> None:
         if (world.tick - self._start) % self._every == 0:

@@ -101,9 +101,7 @@ class History:
         """Adds a row for the present tick."""
         start = time.monotonic()
         row = {
-            f"alive: {name}" if len(world.populations) > 1 else "alive": np.bincount(
-                group.table["replica"], minlength=world.replicas
-            )
+            f"alive: {name}" if len(world.populations) > 1 else "alive": group.total()
             for name, group in world.populations.items()
         }
         row |= world.measures()

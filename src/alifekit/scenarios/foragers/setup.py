@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import attrs
-import numpy as np
 
 import alifekit as ak
 from alifekit.scenarios.foragers.forager import Food, Forager, Obstacle, Surroundings
@@ -83,10 +82,9 @@ class Foragers(ak.Scenario):
 
     def measures(self, world: ak.World) -> Mapping[str, ak.Ratio]:
         population = world.populations["forager"]
-        tally, living, steps = population.tally, population.members, population.tally.count()
-        founders = np.bincount(living.replica, living.founder, world.replicas)
+        tally, steps = population.tally, population.tally.count()
         return {
-            "survival": ak.Ratio(founders, tally.founders),
+            "survival": ak.Ratio(population.total("founder"), tally.founders),
             "meals_per_100_steps": ak.Ratio(100 * tally.count("eat", "food", True), steps),
             "attacks_per_100_steps": ak.Ratio(100 * tally.count("attack", success=True), steps),
         }

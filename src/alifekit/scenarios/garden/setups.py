@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import ClassVar, Self
 
 import attrs
-import numpy as np
 
 import alifekit as ak
 from alifekit.scenarios.garden.grazer import Grazer, classic_genome, genome, script
@@ -102,21 +101,17 @@ class _Garden(ak.Scenario):
 
     def measures(self, world: ak.World) -> Mapping[str, ak.Ratio]:
         population = world.populations["creature"]
-        tally, living = population.tally, population.members
-
-        def total(values: ak.Array | None) -> ak.Array:
-            return np.bincount(living.replica, values, minlength=world.replicas)
-
-        steps = tally.count()
+        tally, total = population.tally, population.total
+        steps, alive = tally.count(), total()
         return {
-            "survival": ak.Ratio(total(living.founder), tally.founders),
-            "mean_age": ak.Ratio(total(living.age), total(None)),
+            "survival": ak.Ratio(total("founder"), tally.founders),
+            "mean_age": ak.Ratio(total("age"), alive),
             "mean_age_at_death": ak.Ratio(tally.ticks_lived, tally.deaths),
             "meals_per_100_steps": ak.Ratio(100 * tally.count("eat", "grass", True), steps),
             "plays_per_100_steps": ak.Ratio(100 * tally.count("play", "ball", True), steps),
             "rock_bite_rate": ak.Ratio(tally.count("eat", "rock"), tally.count(target="rock")),
             "repeat_rate": ak.Ratio(tally.repeats, steps),
-            "mean_generation": ak.Ratio(total(living.generation), total(None)),
+            "mean_generation": ak.Ratio(total("generation"), alive),
             "heterozygosity": ak.heterozygosity(population),
             "gene_diversity": ak.heterozygosity(population, expected=True),
         }
