@@ -1,16 +1,38 @@
 """The public names. `__init__.py` reads this list, and imports each name on first use."""
 
-from alifekit.bodies.actions import Ahead, Beside, Eat, Forward, Interact, Play, Turn, Underfoot
+from alifekit.bodies.actions import (
+    Ahead,
+    Beside,
+    Eat,
+    Forward,
+    Interact,
+    Move,
+    Play,
+    Toward,
+    Turn,
+    Underfoot,
+)
 from alifekit.bodies.drives import Feeling, Need
 from alifekit.bodies.mating import Mating
 from alifekit.bodies.replacement import Replace
-from alifekit.bodies.senses import Appearance, Urges, Vision
+from alifekit.bodies.senses import Appearance, Rays, Urges, Vision
 from alifekit.bodies.swimming import Sight, Swim, Within
 from alifekit.brains.controls import RandomBrain, Reflex, ScriptedBrain
-from alifekit.brains.lobes import Constant, Linear, Lobe, Mixed, ShortTermMemory, Sigmoid, Tanh
+from alifekit.brains.lobes import (
+    Constant,
+    Linear,
+    Lobe,
+    Mixed,
+    ShortTermMemory,
+    Sigmoid,
+    Tanh,
+    Threshold,
+)
 from alifekit.brains.network import NetworkBrain
 from alifekit.brains.perceptron import perceptron
 from alifekit.brains.plans import ConnectionPlan, LobePlan
+from alifekit.brains.recurrent import RecurrentBrain
+from alifekit.brains.shared import SharedBrain
 from alifekit.core.arrays import Array
 from alifekit.core.batch import Batch
 from alifekit.core.body import Action, Aim, Creature, Drive, LifeCycle, Sense
@@ -31,7 +53,7 @@ from alifekit.core.errors import (
     UnknownNameError,
 )
 from alifekit.core.events import Event, Experience
-from alifekit.core.genome import Genome
+from alifekit.core.genome import NON_VIABLE, Genome
 from alifekit.core.individual import Individual
 from alifekit.core.layout import Choice, Layout, Number
 from alifekit.core.mind import Brain, BrainView, Learner
@@ -46,9 +68,13 @@ from alifekit.core.saved import SavedBrain
 from alifekit.core.scenario import Ratio, Scenario
 from alifekit.core.scene import Look
 from alifekit.core.world import World
+from alifekit.genetics.cellular import CellularGenome
+from alifekit.genetics.direct import DirectGenome
 from alifekit.genetics.diversity import allele_frequencies, allele_frequency, heterozygosity
 from alifekit.genetics.evolution import Evolution, evolve
 from alifekit.genetics.genes import ConnectionGene, Gene, LobeGene, SynapseGene, TraitGene
+from alifekit.genetics.grammar import GrammarGenome
+from alifekit.genetics.graphs import GraphGenome
 from alifekit.genetics.linear import LinearGenome
 from alifekit.genetics.selection import Proportional, Selection, Tournament, Truncation
 from alifekit.genetics.strands import StrandGenome
@@ -56,6 +82,8 @@ from alifekit.lab.lineage import Lineage
 from alifekit.learning.backpropagation import Backpropagation, Fit
 from alifekit.learning.demonstrations import Samples, collect
 from alifekit.learning.enac import ENAC, natural_gradient
+from alifekit.learning.hebbian import Hebbian
+from alifekit.learning.imitation import Imitation
 from alifekit.learning.local import LocalRule, Synapses
 from alifekit.learning.qlearning import QLearning
 from alifekit.learning.synaptic import SynapticLearner
@@ -69,12 +97,14 @@ from alifekit.worlds.cells import CellWorld
 from alifekit.worlds.grid import GridWorld
 from alifekit.worlds.plane import PlaneWorld
 from alifekit.worlds.pushing import Push
+from alifekit.worlds.restocking import Restock
 from alifekit.worlds.seasons import Seasons
 
 __version__: str
 
 __all__ = [
     "ENAC",
+    "NON_VIABLE",
     "Action",
     "Ahead",
     "Aim",
@@ -88,6 +118,7 @@ __all__ = [
     "Brain",
     "BrainView",
     "CellWorld",
+    "CellularGenome",
     "Choice",
     "Column",
     "ColumnError",
@@ -97,6 +128,7 @@ __all__ = [
     "Creature",
     "Creatures",
     "DeadError",
+    "DirectGenome",
     "Drive",
     "Eat",
     "Event",
@@ -109,7 +141,11 @@ __all__ = [
     "Forward",
     "Gene",
     "Genome",
+    "GrammarGenome",
+    "GraphGenome",
     "GridWorld",
+    "Hebbian",
+    "Imitation",
     "Individual",
     "Interact",
     "Layout",
@@ -126,6 +162,7 @@ __all__ = [
     "Mating",
     "MissingExtraError",
     "Mixed",
+    "Move",
     "Need",
     "NetworkBrain",
     "NoRoomError",
@@ -144,9 +181,12 @@ __all__ = [
     "QLearning",
     "RandomBrain",
     "Ratio",
+    "Rays",
+    "RecurrentBrain",
     "Reflex",
     "Replace",
     "Replay",
+    "Restock",
     "Samples",
     "SavedBrain",
     "Scenario",
@@ -155,6 +195,7 @@ __all__ = [
     "Selection",
     "Sense",
     "SetupError",
+    "SharedBrain",
     "ShortTermMemory",
     "Sight",
     "Sigmoid",
@@ -165,7 +206,9 @@ __all__ = [
     "Synapses",
     "SynapticLearner",
     "Tanh",
+    "Threshold",
     "Tournament",
+    "Toward",
     "TraitGene",
     "Truncation",
     "Turn",

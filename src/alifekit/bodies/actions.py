@@ -7,10 +7,10 @@ import numpy as np
 
 from alifekit.core.arrays import Array, every
 from alifekit.core.body import Action, Aim
-from alifekit.core.errors import UnknownNameError, unknown
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.events import Event
 from alifekit.core.kind import Kind
-from alifekit.core.parameters import Rule
+from alifekit.core.parameters import Rule, parameter
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 
@@ -57,6 +57,21 @@ class Beside(Aim):
         return space.kind_at(cells), cells
 
 
+@register("toward")
+@attrs.frozen
+class Toward(Aim):
+    """Whatever is seen on the neighbouring cell in one direction, wherever the creature faces."""
+
+    needs_cells = True
+    direction: int = parameter(0, "its number in the world's neighbour table", low=0)
+
+    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+        if self.direction >= space.directions:
+            raise SetupError(f"This world has directions 0 to {space.directions - 1} only.")
+        cells = space.neighbour(np.asarray(creatures.cell), self.direction)
+        return space.kind_at(cells), cells
+
+
 @register("forward")
 @attrs.frozen
 class Forward(Action):
@@ -75,6 +90,19 @@ class Forward(Action):
         moved = self.world.space.move(event.actors, event.places, claimed=True)
         if not every(moved):
             event[~moved].fail()
+
+
+@register("move")
+@attrs.frozen
+class Move(Forward):
+    """Faces one direction and steps that way, as in `Move("east", Toward(2))`."""
+
+    name: str = "move"
+    aim: Toward = Toward()
+
+    def attempt(self, creatures: Creatures) -> None:
+        if self.aim.direction < (space := self.world.space).headings:
+            space.face(creatures, self.aim.direction)
 
 
 @register("turn")

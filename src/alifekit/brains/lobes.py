@@ -104,6 +104,15 @@ class Sigmoid(Lobe):
         return slope
 
 
+@register("threshold")
+@attrs.frozen
+class Threshold(Lobe):
+    """Fires with 1 where its input is above 0, and is else 0."""
+
+    def activate(self, inputs: Array, previous: Array) -> Array:
+        return (inputs > 0).astype(np.float32)
+
+
 @register("constant")
 @attrs.frozen
 class Constant(Lobe):

@@ -56,7 +56,7 @@ class NetworkBrain(Brain):
         non_finite: Whether a NaN or infinity in a lobe should `"raise"`, or `"kill"` the creature.
     """
 
-    offers: ClassVar[frozenset[str]] = frozenset({"synapses", "values", "gradients"})
+    offers: ClassVar[frozenset[str]] = frozenset({"synapses", "values", "gradients", "clamping"})
 
     lobes: tuple[LobePlan, ...] = attrs.field(default=(), converter=_tuple)
     connections: tuple[ConnectionPlan, ...] = attrs.field(default=(), converter=_tuple)
@@ -170,6 +170,16 @@ class NetworkBrain(Brain):
     def post(self, connection: Connection) -> Array:
         """The `(to, n)` activations of its target in this tick."""
         return self.stored(connection.target.column)
+
+    def passes(self, connection: Connection) -> tuple[Array, Array]:
+        """`post` and `pre` for each time that the net ran in this tick, on a new first axis."""
+        return self.post(connection)[None], self.pre(connection)[None]
+
+    def clamp(self, head: str, rows: Array, outputs: Array) -> None:
+        """Sets an output lobe as if it had given `outputs`: for a choice, 1 there and else 0."""
+        layer = self.wiring.layers[head]
+        values = one_hot(outputs, len(layer.neurons)) if isinstance(layer.head, Choice) else outputs
+        self.stored(layer.column)[:, rows] = values
 
     def values(self, head: str) -> Array:
         """An output lobe's activations in this tick, without bias-only connections and noise."""

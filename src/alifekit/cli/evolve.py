@@ -76,8 +76,9 @@ def _text(name: str, evolution: Evolution, summary: dict[str, Any]) -> str:
         [str(index), number(evolution.mean_fitness[index]), number(evolution.best_fitness[index])]
         for index in shown
     ]
+    lost = f", {count:,} of all not viable" if (count := summary.get("non_viable")) else ""
     return (
-        f"{name}, seed {summary['seed']}: {done:,} generations of {settings.size:,} genomes\n"
+        f"{name}, seed {summary['seed']}: {done:,} generations of {settings.size:,} genomes{lost}\n"
         f"{summary['creature_steps']:,} creature-steps in {summary['seconds']:.2f} s\n\n"
         f"{table([['generation', 'mean fitness', 'best fitness'], *rows], right=True)}\n\n"
         f"Fingerprint {summary['fingerprint']}"

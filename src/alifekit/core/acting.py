@@ -57,6 +57,7 @@ class Repertoire:
             if overrides(action, "attempt", Action)
         ]
         self.minds_failing = overrides(population.plugin, "failed", Creature)
+        self.follows_up = overrides(population.plugin, "acted", Creature)
 
     def _plan(self, name: str, action: Action, kind: Kind) -> tuple[int, bool, int]:
         hook = getattr(kind.plugin, f"on_{name}", None)
@@ -156,6 +157,10 @@ def act(engine: "Engine", repertoires: list[Repertoire]) -> None:
             route.hook(event)
     for turn in turns:
         turn.finish()
+    for repertoire in repertoires:
+        if repertoire.follows_up:
+            repertoire.population.focus()
+            repertoire.population.plugin.acted(repertoire.population.batch())
 
 
 def _settle_claims(engine: "Engine", turns: list[_Turn]) -> None:

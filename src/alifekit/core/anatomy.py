@@ -27,27 +27,27 @@ class Anatomy:
 
     def __init__(self, population: "Population", kinds: tuple[str, ...]) -> None:
         self.population = population
-        engine, name = population.engine, population.name
-        self.body = Mount(population.original, name, engine)
-        for mount in self.body.walk():
-            mount.kind = population
+        name = population.name
+        self.body = Mount(population.original, name, population)
         self.drives: dict[str, Drive] = self._of(Drive)
         self.senses: dict[str, Sense] = self._of(Sense)
         self.actions: dict[str, Action] = self._of(Action)
         (self.life,) = self._of(LifeCycle).values()
         population.anatomy = self  # Senses may ask for the other parts when they name their values.
         self.layout = self._publish(kinds)
-        self.brain: Brain = Mount(population.brain, f"{name}.brain", engine).plugin
+        brain = population.brain.fitted(self.layout)
+        self.brain: Brain = Mount(brain, f"{name}.brain", population).plugin
         self.genome: Any = None
         if population.founders:
-            self.genome = Mount(population.founders[0], f"{name}.genome", engine).plugin
+            self.genome = Mount(population.founders[0], f"{name}.genome", population).plugin
         learners = population.learners
         self.learners: list[Learner] = [
-            Mount(learner, f"{name}.{label}", engine).plugin
+            Mount(learner, f"{name}.{label}", population).plugin
             for label, learner in _label(
                 self.brain.default_learners(self.layout) if learners is None else learners
             )
         ]
+        self._guides = [one for one in self.learners if overrides(one, "guide", Learner)]
         founders = population.founders
         paths = self.genome.trait_paths(founders) if founders else ()
         self.traits = Traits(paths, [*self.body.walk(), *self.mind()], name)
@@ -118,7 +118,12 @@ class Anatomy:
             )
         previous = table["action"].copy()
         for head, column in self._heads:
-            table[column][...] = self._checked(head, outputs.get(head.name))
+            table[column][...] = self.checked(head, outputs.get(head.name))
+        for guide in self._guides:
+            guided = guide.guide(population.batch(mount=guide.mount), self.inputs)
+            for name, values in guided.items():
+                head = self.layout.heads[name]
+                table[head.column][...] = self.checked(head, values)
         if len(self.actions) == 1:
             table["action"].fill(0)
         for row, action in forced:
@@ -196,7 +201,8 @@ class Anatomy:
         inputs = {name: tuple(sense.labels(kinds)) for name, sense in self.senses.items()}
         return Layout(kinds, Named("sense", inputs), Named("head", heads), body.reward_scale)
 
-    def _checked(self, head: Head, output: object) -> Array:
+    def checked(self, head: Head, output: object) -> Array:
+        """A brain's output for one head, as indices or clipped numbers."""
         source = self._sources[head.name]
         values = expect_shape(output, (len(self.population),), source)
         if isinstance(head, Choice):

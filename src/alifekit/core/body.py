@@ -209,6 +209,9 @@ class Creature(Plugin):
     def failed(self, creatures: "Creatures") -> None:
         """Hook: these creatures' actions had no effect this tick."""
 
+    def acted(self, creatures: "Creatures") -> None:
+        """Hook: everyone in the world has acted. What it does to the drives counts as reward."""
+
     def reward(self, creatures: "Creatures", changes: Mapping[str, Array]) -> Array:
         """Returns the `(n,)` rewards for this tick.
 

@@ -147,10 +147,13 @@ def add_process(engine: Engine, process: Process, name: str | None) -> None:
     engine.processes[name] = kind
 
 
-def refound(population: Population, genomes: Sequence[Genome]) -> None:
+def refound(population: Population, genomes: Sequence[Genome]) -> Array:
     """Gives a population that has not yet run other founders, dealt out replica by replica.
 
     Those who are there already keep their places and bodies, and any more are placed at random.
+
+    Returns:
+        The id that each genome went to. One that is not viable is dead already.
     """
     engine, table = population.engine, population.table
     each = len(genomes) // engine.replicas
@@ -172,7 +175,10 @@ def refound(population: Population, genomes: Sequence[Genome]) -> None:
         places = engine.space.reserve(population, late.nonzero()[0])[1]
         population.deliver(Brood(late.nonzero()[0], places, dealt[late], founders=True))
         engine.repertoires = None
+        ids: Array = population.table["id"]
+        ids = ids[np.lexsort((ids, population.table["replica"]))]
         engine.settle(regrow=False)
+    return ids
 
 
 def _listed(value: Any) -> list[Any]:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from alifekit.core.mind import Brain
     from alifekit.core.population import Creatures
 
+NON_VIABLE = "non-viable"
+
 
 class Genome(Plugin, ABC):
     """What is inherited: an immutable value, expressed at birth.
@@ -42,7 +44,10 @@ class Genome(Plugin, ABC):
 
     @abstractmethod
     def express(self, genomes: Sequence[Self], newborn: "Creatures") -> None:
-        """Hook: builds the newborn from their genomes, one each, before any `born` hook."""
+        """Hook: builds the newborn from their genomes, one each, before any `born` hook.
+
+        Where a genome cannot develop, kill its carrier with the cause `ak.NON_VIABLE`.
+        """
 
     @classmethod
     @abstractmethod

@@ -8,7 +8,8 @@ import numpy as np
 from alifekit.core.arrays import Array
 from alifekit.core.batch import ALL, Batch
 from alifekit.core.columns import Column, Table
-from alifekit.core.errors import SetupError
+from alifekit.core.errors import BatchError, SetupError
+from alifekit.core.gathered import check_cast
 from alifekit.core.layout import Layout
 from alifekit.core.plugin import Mount, Plugin, overrides
 
@@ -57,6 +58,22 @@ class Kind:
         """A batch of rows, with the columns that `mount`'s plugin may see."""
         return self._batch(self, rows, (mount or self.mounts[0]).names, unique)
 
+    def starting_values(
+        self, columns: Mapping[str, Any], count: int, private: bool = False
+    ) -> dict[str, Array]:
+        """Checks and copies values for the columns of `count` individuals that are yet to come."""
+        names = {key: key for key in self.table.columns} if private else self.mounts[0].names
+        nobody, checked = self._batch(self, slice(0), names, True), {}
+        for name, value in columns.items():
+            column = nobody._writable(name)
+            shape = (*column.shape[:-1], count)
+            try:
+                checked[name] = np.array(np.broadcast_to(value, shape))
+            except ValueError:
+                raise BatchError(f"{name} needs shape {shape}, not {np.shape(value)}.") from None
+            check_cast(checked[name], column, name)
+        return checked
+
     def call(self, hook: str, rows: slice | Array = ALL) -> None:
         """Calls `born`, `update` or `died` on every part that has it."""
         for mount in self.hooks[hook]:
@@ -102,8 +119,6 @@ class Kind:
         """Makes an empty table. A private mount's columns are stored under its path."""
         shared, private = list(shared), list(private)
         self.mounts = shared + private
-        for mount in self.mounts:
-            mount.kind = self
         columns = {"replica": Column(0, read_only=True)}
         columns.update(self.engine.space.columns(self.mobile) if self.placed else {})
         for name, column in own:
@@ -131,7 +146,7 @@ class Kind:
         self._batch = self.batch_type._with_columns(common)
         self.hooks = {
             hook: [mount for mount in self.mounts if overrides(mount.plugin, hook)]
-            for hook in ("born", "update", "died")
+            for hook in ("born", "bequeath", "update", "died")
         }
         return Table(columns)
 

@@ -111,6 +111,10 @@ class Brain(Plugin, ABC):
     def needs_genome(self) -> bool:
         return False
 
+    def fitted(self, layout: Layout) -> "Brain":
+        """Returns the brain to use in this body. Override it where its parts depend on the body."""
+        return self
+
     @abstractmethod
     def think(self, creatures: "Creatures", inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         """Decides for all creatures.
@@ -198,6 +202,13 @@ class Learner(Plugin, ABC):
     def objection(self) -> str | None:
         """Says why it cannot train `self.brain`, if there is a reason that `needs` misses."""
         return None
+
+    def guide(self, creatures: "Creatures", inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        """Hook: may overrule the brain, by returning outputs for some heads as `think` does.
+
+        What the brain has just decided is in the heads' columns, such as `creatures.action`.
+        """
+        return {}
 
     @abstractmethod
     def learn(self, experience: "Experience") -> None:

@@ -85,7 +85,7 @@ class ObjectKind(Kind):
 
     def wire(self, kinds: tuple[str, ...]) -> None:
         old = getattr(self, "table", None)
-        mount = Mount(self.original, self.name, self.engine)
+        mount = Mount(self.original, self.name, self)
         self.plugin = mount.plugin
         self.layout = Layout(kinds)
         self.table = self._lay_out((), mount.walk())
@@ -101,10 +101,7 @@ class ObjectKind(Kind):
 
     def sow(self, replicas: Array, places: Array, columns: Mapping[str, Any]) -> None:
         """Asks for objects at or beside some places, to be made by `settle`."""
-        values = {}
-        for name, value in columns.items():
-            shape = self.batch()._writable(name).shape[:-1]
-            values[name] = np.array(np.broadcast_to(value, (*shape, len(replicas))))
+        values = self.starting_values(columns, len(replicas))
         self.seeds.append((np.array(replicas), places, values))
         self.engine.changed()
 

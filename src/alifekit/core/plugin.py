@@ -15,12 +15,12 @@ from alifekit.core.layout import Layout
 from alifekit.core.parameters import fields
 
 if TYPE_CHECKING:
-    from alifekit.core.engine import Engine
     from alifekit.core.kind import Kind
     from alifekit.core.world import World
 
 P = TypeVar("P", bound="Plugin")
 _FIELD: Any = attrs.field()
+_KEPT = ("converter", "validator", "metadata", "kw_only", "alias", "repr", "hash")
 
 
 class Plugin:
@@ -42,12 +42,16 @@ class Plugin:
         super().__init_subclass__()
         if "__attrs_attrs__" in vars(cls):  # attrs is making the class again, with slots.
             return
-        for field in fields(cls).values():
-            value = vars(cls).get(field.name, _FIELD)
+        inherited = fields(cls).values()
+        if not any(field.name in vars(cls) for field in inherited):
+            return
+        # All are declared again, or attrs would move the changed ones to the end of the arguments.
+        for field in inherited:
+            value = vars(cls).get(field.name, field.default)
             if type(value) is not type(_FIELD):
-                kept: Any = {k: getattr(field, k) for k in ("converter", "validator", "metadata")}
-                setattr(cls, field.name, attrs.field(default=value, kw_only=field.kw_only, **kept))
-                cls.__annotations__ = {field.name: field.type, **cls.__annotations__}
+                kept: Any = {key: getattr(field, key) for key in _KEPT}
+                setattr(cls, field.name, attrs.field(default=value, **kept))
+        cls.__annotations__ = {field.name: field.type for field in inherited} | cls.__annotations__
 
     @property
     def mount(self) -> "Mount":
@@ -101,6 +105,14 @@ class Plugin:
     def born(self, batch: Any, /) -> None:
         """Hook: these individuals have just appeared, with their columns at the defaults."""
 
+    def bequeath(self, parents: Any, /) -> Mapping[str, Array]:
+        """Hook: returns, by column, what the children of these first parents start with.
+
+        It is called at conception, so the parents may be dead by the birth. The values are set
+        after all `born` hooks.
+        """
+        return {}
+
     def update(self, batch: Any, /) -> None:
         """Hook: called for all individuals at the start of each tick, before anyone senses."""
 
@@ -111,11 +123,10 @@ class Plugin:
 class Mount:
     """A plugin's place in one world: its path, random stream, column names and working copy."""
 
-    kind: "Kind"
-
     def __init__(
-        self, original: Plugin, path: str, engine: "Engine", parent: Plugin | None = None
+        self, original: Plugin, path: str, kind: "Kind", parent: Plugin | None = None
     ) -> None:
+        self.kind, engine = kind, kind.engine
         self.parent: Any = parent
         self.original = original
         self.path = path
@@ -128,7 +139,7 @@ class Mount:
                 del vars(self.plugin)[name]
         object.__setattr__(self.plugin, "_mount", self)
         self.parts: dict[str, Any] = {
-            name: Mount(part, f"{path}.{name}", engine, self.plugin).plugin
+            name: Mount(part, f"{path}.{name}", kind, self.plugin).plugin
             for name, part in self.plugin.parts().items()
         }
 

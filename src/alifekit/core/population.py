@@ -79,6 +79,7 @@ class Brood:
     parents: Array | int = -1
     generation: Array | int = 0
     founders: bool = False
+    columns: Mapping[str, Array] = attrs.Factory(dict)
 
 
 class Population(Kind):
@@ -155,8 +156,6 @@ class Population(Kind):
         if not self.plugin.solid:
             raise SetupError(f"{self.name} must be solid: a cell holds only one creature.")
         mind = anatomy.mind()
-        for mount in mind:
-            mount.kind = self
         anatomy.check_learners()
         self.table = self._lay_out(
             [*_COLUMNS.items(), *anatomy.columns()], anatomy.body.walk(), mind
@@ -197,11 +196,24 @@ class Population(Kind):
         """
         self.owed = np.concatenate([self.owed, replicas])
 
-    def give_birth(self, firsts: Creatures, seconds: Creatures | None = None) -> Array:
+    def give_birth(
+        self,
+        firsts: Creatures,
+        seconds: Creatures | None = None,
+        *,
+        anywhere: bool = False,
+        **columns: Any,
+    ) -> Array:
         """Asks for one child of each pair of parents, or of each of `firsts` alone.
 
         A child takes a free place beside the first parent, or else beside the second. It is born
         when the current phase of the tick ends.
+
+        Args:
+            firsts: One parent of each child.
+            seconds: The other.
+            anywhere: Put the children at random free places of their parents' replicas.
+            **columns: Starting values for the children, each one value or one for each of `firsts`.
 
         Returns:
             An `(n,)` mask of the parents whose child has found room. Charge only those.
@@ -211,25 +223,38 @@ class Population(Kind):
             firsts.replica, sides[-1].replica
         ):
             raise BatchError(f"Parents must be {self.name}s, paired row by row within a replica.")
+        given = self.starting_values(columns, len(firsts))
         if self.sterile:
             return np.zeros(len(firsts), bool)
-        space, table = self.engine.space, self.table
-        born, places = space.reserve_near(self, np.stack([space.places(side) for side in sides]))
-        rows = np.stack([side.rows[born] for side in sides])
-        if rows.size:
-            np.add.at(table["offspring"], rows.ravel(), 1)
-            genomes = table["genome"][rows[0]]
-            if (encoding := self.anatomy.genome) is not None:
-                mates = None if seconds is None else table["genome"][rows[1]].tolist()
-                genomes = object_array(encoding.offspring(genomes.tolist(), mates, encoding.rng))
-            parents = np.full((2, len(genomes)), -1)
-            parents[: len(sides)] = table["id"][rows]
-            generation = table["generation"][rows].max(axis=0) + 1
-            self.broods.append(
-                Brood(table["replica"][rows[0]], places, genomes, parents, generation)
-            )
+        space = self.engine.space
+        if anywhere:
+            born, places = space.reserve(self, np.asarray(firsts.replica))
+        else:
+            born, places = space.reserve_near(self, np.stack([*map(space.places, sides)]))
+        if born.any():
+            rows = np.stack([side.rows[born] for side in sides])
+            self._conceive(rows, places, {k: values[..., born] for k, values in given.items()})
             self.engine.changed()
         return born
+
+    def _conceive(self, rows: Array, places: Array, columns: dict[str, Array]) -> None:
+        table, focused = self.table, self.focused
+        np.add.at(table["offspring"], rows.ravel(), 1)
+        genomes = table["genome"][rows[0]]
+        if (encoding := self.anatomy.genome) is not None:
+            mates = table["genome"][rows[1]].tolist() if len(rows) > 1 else None
+            genomes = object_array(encoding.offspring(genomes.tolist(), mates, encoding.rng))
+        parents = np.full((2, len(genomes)), -1)
+        parents[: len(rows)] = table["id"][rows]
+        generation = table["generation"][rows].max(axis=0) + 1
+        for mount in self.hooks["bequeath"]:
+            self.focus(rows[0])
+            legacy = mount.plugin.bequeath(self.batch(rows[0], mount, unique=None))
+            keyed = {mount.names.get(name, name): values for name, values in legacy.items()}
+            columns = self.starting_values(keyed, len(genomes), private=True) | columns
+            self.focus(focused)
+        replicas = table["replica"][rows[0]]
+        self.broods.append(Brood(replicas, places, genomes, parents, generation, columns=columns))
 
     def bury(self) -> None:
         """Tells hooks and observers of the deaths, then removes the dead."""
@@ -281,6 +306,8 @@ class Population(Kind):
         self.tally.born(brood.replicas, brood.founders)
         engine.space.put(self, np.arange(rows.start, rows.stop), brood.places)
         self._begin(rows, self.hooks["born"])
+        for key, values in brood.columns.items():
+            table[key][..., rows] = values
         for observer in engine.observers:
             observer.born(self.batch(rows))
 

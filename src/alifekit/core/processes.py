@@ -40,7 +40,7 @@ class ProcessKind(Kind):
 
     def wire(self, kinds: tuple[str, ...]) -> None:
         old = getattr(self, "table", None)
-        mount = Mount(self.original, self.name, self.engine)
+        mount = Mount(self.original, self.name, self)
         self.plugin, self.layout = mount.plugin, Layout(kinds)
         self.table = self._lay_out((), mount.walk())
         self._adopt(old)

@@ -34,7 +34,7 @@ from alifekit.core.space import Space
 
 SUMMARY_KEYS = frozenset(
     {"seed", "ticks", "creature_steps", "seconds", "alive", "births", "deaths", "action_counts"}
-    | {"fingerprint", "stopped", "mean_fitness", "best_fitness"}
+    | {"fingerprint", "stopped", "mean_fitness", "best_fitness", "non_viable"}
 )
 
 
@@ -236,6 +236,10 @@ class World(Plugin, ABC):
     def creatures(self) -> list[Individual]:
         """Every living creature, by population and then by id."""
         return [creature for group in self.engine.populations.values() for creature in group]
+
+    def process(self, name: str) -> Any:
+        """A process's own columns, as a batch with one row for each replica."""
+        return Named("process", self.engine.processes)[name].plugin.replicas
 
     def creature(self, identity: int) -> Individual:
         """The living creature with this id."""

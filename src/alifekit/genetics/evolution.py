@@ -14,7 +14,7 @@ from alifekit.core.arrays import Array, expect_shape
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.files import Where, save_as
 from alifekit.core.founding import refound
-from alifekit.core.genome import Genome
+from alifekit.core.genome import NON_VIABLE, Genome
 from alifekit.core.interrupts import deferred_interrupt
 from alifekit.core.observer import Observer
 from alifekit.core.parameters import check_names, fields, parameter, whole_number
@@ -210,6 +210,7 @@ class Evolution:
             ticks=world.tick,
             creature_steps=sum(int(tally.actions.sum()) for tally in tallies),
             deaths=sum(int(tally.deaths.sum()) for tally in tallies),
+            non_viable=sum(int(np.sum(t.deaths_by_cause.get(NON_VIABLE, 0))) for t in tallies),
         )
         self._actions.update(dict(world.action_counts))
 
@@ -230,13 +231,15 @@ class Evolution:
         if world.replicas != (1 if self.settings.shared else len(genomes)):
             raise SetupError(f"{type(self.scenario).__name__} does not build the replicas asked.")
         population.sterile = True
-        refound(population, genomes)
-        judge = _Judge(population, self.settings.fitness or self.scenario.fitness)
+        ids = refound(population, genomes)
+        judge = _Judge(population.name, ids, self.settings.fitness or self.scenario.fitness)
         world.observe(judge)
         world.run(self.settings.ticks)
         judge.died(population.members)
         world.engine.observers.remove(judge)
-        return world, judge.scores
+        # A genome that could not develop has never lived, and ranks with the worst that has.
+        untried = np.isnan(judge.scores)
+        return world, np.where(untried, min(judge.scores[~untried], default=0), judge.scores)
 
     def _children(self) -> list[Any]:
         settings, rng = self.settings, np.random.default_rng(self._seed(1))
@@ -251,12 +254,10 @@ class Evolution:
 class _Judge(Observer):
     """Scores each founder of a trial when it dies, or when the trial ends."""
 
-    def __init__(self, population: Population, fitness: Fitness | str) -> None:
-        self._name, self._fitness = population.name, fitness
-        table = population.table
-        dealt = table["id"][np.lexsort((table["id"], table["replica"]))]
-        self._slots = {identity: slot for slot, identity in enumerate(dealt.tolist())}
-        self.scores = np.zeros(len(dealt))
+    def __init__(self, name: str, ids: Array, fitness: Fitness | str) -> None:
+        self._name, self._fitness = name, fitness
+        self._slots = {identity: slot for slot, identity in enumerate(ids.tolist())}
+        self.scores = np.full(len(ids), np.nan)
 
     def died(self, creatures: Creatures) -> None:
         if creatures.kind != self._name or not len(creatures):

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from alifekit.brains.wiring import Connection
 from alifekit.core.arrays import Array
 from alifekit.core.errors import BatchError
 from alifekit.core.events import Experience
@@ -44,19 +45,31 @@ class LocalRule(SynapticLearner):
     def learn(self, experience: Experience) -> None:
         brain, reward = self.brain, experience.reward / self.layout.reward_scale
         for link in self.trained:
-            weights = brain.weights(link)
-            post, pre = link.spread(brain.post(link), brain.pre(link))
-            arrays = [_read_only(array) for array in (pre, post, weights, reward)]
-            change = self.delta(Synapses(link.name, *arrays, experience.creatures))  # type: ignore[call-arg]
-            try:
-                change = np.broadcast_to(change * link.plan.plasticity, weights.shape)
-            except (ValueError, TypeError):
-                raise BatchError(
-                    f"{type(self).__name__}.delta must return an array that broadcasts to "
-                    f"{weights.shape} for {link.name}, not {getattr(change, 'shape', change)}."
-                ) from None
-            mask = brain.mask(link)
-            weights += change if mask is None else change * mask
+            posts, pres = brain.passes(link)
+            for post, pre in zip(posts, pres, strict=True):
+                self._apply(link, post, pre, reward, experience, link.plan.plasticity / len(posts))
+
+    def _apply(
+        self,
+        link: Connection,
+        post: Array,
+        pre: Array,
+        reward: Array,
+        experience: Experience,
+        scale: float,
+    ) -> None:
+        weights, mask = self.brain.weights(link), self.brain.mask(link)
+        post, pre = link.spread(post, pre)
+        arrays = [_read_only(array) for array in (pre, post, weights, reward)]
+        change = self.delta(Synapses(link.name, *arrays, experience.creatures))  # type: ignore[call-arg]
+        try:
+            change = np.broadcast_to(change * scale, weights.shape)
+        except (ValueError, TypeError):
+            raise BatchError(
+                f"{type(self).__name__}.delta must return an array that broadcasts to "
+                f"{weights.shape} for {link.name}, not {getattr(change, 'shape', change)}."
+            ) from None
+        weights += change if mask is None else change * mask
 
 
 def _read_only(array: Array) -> Array:

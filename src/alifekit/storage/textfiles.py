@@ -16,6 +16,8 @@ from alifekit.core.saved import SavedBrain
 from alifekit.storage.codec import from_plain
 from alifekit.storage.versions import check_header, header, reading
 
+_LINE = 60  # A list with more text than this, such as a genome's rules, gets a line for each item.
+
 
 @register("brain-file")
 class BrainFile(Format):
@@ -97,6 +99,8 @@ def _layout(value: Any, depth: int, inline: bool = False) -> str:
         ]
     elif isinstance(value, list) and any(isinstance(item, list | Mapping) for item in value):
         ends, items = "[]", [_layout(item, depth + 1, inline=True) for item in value]
+    elif isinstance(value, list) and sum(len(x) for x in value if isinstance(x, str)) > _LINE:
+        ends, items = "[]", [json.dumps(item, ensure_ascii=False) for item in value]
     else:
         return json.dumps(value, ensure_ascii=False)
     indent = "\n" + "  " * depth

@@ -1,7 +1,7 @@
 """The square grid."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -32,8 +32,15 @@ class GridWorld(CellWorld):
         shape: The width and the height, each 3 or more.
         wrap: Whether the edges join. If not, creatures see and bump into the kind `"wall"`.
         directions: 4, or 8 to include the diagonals. Headings count clockwise.
+
+    Attributes:
+        COMPASS: The names of eight directions, in order.
     """
 
+    COMPASS: ClassVar[tuple[str, ...]] = (
+        *("north", "northeast", "east", "southeast"),
+        *("south", "southwest", "west", "northwest"),
+    )
     shape: tuple[int, ...] = attrs.field(converter=_shape)
     wrap: bool = parameter(True, "whether the edges join", kw_only=True)
     directions: int = parameter(4, "neighbours of a cell", choices=(4, 8), kw_only=True)

@@ -1,0 +1,65 @@
+"""What the genomes that describe a graph of neurons share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+import attrs
+import numpy as np
+
+from alifekit.brains.lobes import Lobe, Sigmoid
+from alifekit.brains.network import NetworkBrain
+from alifekit.brains.recurrent import RecurrentBrain
+from alifekit.core.arrays import Array
+from alifekit.core.genome import NON_VIABLE, DigestGenome
+from alifekit.core.mind import Brain
+from alifekit.core.population import Creatures
+
+
+class GraphGenome(DigestGenome):
+    """A genome that develops into the matrix of a `RecurrentBrain`, for any body.
+
+    Attributes:
+        limit: The most neurons that it may develop, the body's inputs and outputs included.
+        lobe: The neurons' activation rule, unless `populate` gets a `RecurrentBrain`.
+    """
+
+    limit: int
+    lobe: ClassVar[Lobe] = Sigmoid()
+
+    @abstractmethod
+    def develop(self, inputs: int, outputs: int) -> Array | None:
+        """Returns the square `(from, to)` weights, or None if they would pass `limit`.
+
+        Inputs come first, and the last of them is the bias. Then come the outputs, and then the
+        hidden neurons. 0 is no link, and links into an input do nothing. Neurons that a small
+        matrix leaves out have no links.
+        """
+
+    @classmethod
+    def design(cls, founders: Sequence[Self], brain: Brain | None) -> Brain:
+        if brain is not None and not isinstance(brain, NetworkBrain):
+            return brain
+        if not isinstance(brain, RecurrentBrain):
+            brain = RecurrentBrain(lobe=cls.lobe, **(brain.parameters() if brain else {}))
+        size = max(brain.size, *(genome.limit for genome in founders))
+        return attrs.evolve(brain, size=size, lobes=(), connections=(), varied=())
+
+    def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
+        if not isinstance(brain := self.brain, RecurrentBrain):
+            return
+        matrices = np.zeros((len(genomes), brain.size, brain.size), np.float32)
+        viable, grown = np.ones(len(genomes), bool), {}
+        for row, genome in enumerate(genomes):
+            if id(genome) not in grown:
+                grown[id(genome)] = genome.develop(brain.inputs, brain.outputs)
+            if (matrix := grown[id(genome)]) is None or len(matrix) > brain.size:
+                viable[row] = False
+            else:
+                matrices[row, : len(matrix), : len(matrix)] = matrix
+        brain.install(newborn, matrices)
+        if not viable.all():
+            newborn[~viable].kill(NON_VIABLE)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.digest.hex()[:8]}>"

@@ -1,0 +1,174 @@
+"""Trees of operations: their s-expressions, their branches, and growing them at random.
+
+A tree is a flat tuple of nodes in prefix order, so nothing here recurses, however deep it is.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+
+Node: TypeAlias = tuple[str, Any]  # An operation, and its number or else None.
+Tree: TypeAlias = tuple[Node, ...]
+
+MAX_NODES, MAX_DEPTH = 10_000, 1000
+_TOKEN = re.compile(r";[^\n]*|[()]|[^\s();]+")
+_NUMBER = re.compile(r"[-+]?(\d{1,9}\.?\d{0,20}|\.\d{1,20})(e[-+]?\d{1,2})?", re.I | re.A)
+
+
+@attrs.frozen
+class Language:
+    """The operations that a tree may use.
+
+    Attributes:
+        arities: How many children each has.
+        numbers: Those that take a number before their children, and its default. With an int as
+            the default, the number must be whole.
+    """
+
+    arities: Mapping[str, int]
+    numbers: Mapping[str, float] = attrs.Factory(dict)
+
+    def parse(self, text: str) -> Tree:
+        """Reads an s-expression. Letter case does not matter, and `;` starts a comment."""
+        spellings = {name.casefold(): name for name in self.arities}
+        nodes: list[Node] = []
+        open_: list[list[int]] = []  # For each open bracket, its node and its children so far.
+        opening = False
+        for match in _TOKEN.finditer(text):
+            token = match[0]
+            if token.startswith(";"):
+                continue
+            try:
+                if nodes and not open_:
+                    raise SetupError("There is more after the end of the tree.")
+                if opening and token in "()":
+                    raise SetupError("A bracket must start with an operation.")
+                if token == "(":
+                    opening = True
+                elif token == ")":
+                    if not open_:
+                        raise SetupError("This bracket closes nothing.")
+                    self._close(nodes, *open_.pop())
+                elif _NUMBER.fullmatch(token) and not opening:
+                    self._number(nodes, open_, token)
+                else:
+                    name = self._name(token, spellings, len(nodes), len(open_))
+                    if open_:
+                        open_[-1][1] += 1
+                    open_.append([len(nodes), 0])
+                    nodes.append((name, None))
+                    if not opening:
+                        self._close(nodes, *open_.pop())
+                    opening = False
+            except SetupError as error:
+                line = text.count("\n", 0, match.start()) + 1
+                column = match.start() - text.rfind("\n", 0, match.start())
+                raise type(error)(f"Line {line}, column {column}: {error}") from None
+        if open_ or opening:
+            raise SetupError(f"The tree ends with {len(open_) + opening} bracket(s) still open.")
+        if not nodes:
+            raise SetupError("The tree is empty.")
+        return tuple(nodes)
+
+    def words(self, tree: Tree) -> list[str]:
+        """Each node's part of the s-expression, with the brackets that it opens and closes."""
+        words, awaited = [], []
+        for name, number in tree:
+            arity = self.arities[name]
+            word = name if number == self.numbers.get(name) and arity else _word(name, number)
+            if arity:
+                words.append(f"({word}")
+                awaited.append(arity)
+                continue
+            word = word if number is None else f"({word})"
+            while awaited and awaited[-1] == 1:
+                word += ")"
+                awaited.pop()
+            if awaited:
+                awaited[-1] -= 1
+            words.append(word)
+        return words
+
+    def write(self, tree: Tree) -> str:
+        """The s-expression, on one line."""
+        return " ".join(self.words(tree))
+
+    def ends(self, tree: Tree) -> list[int]:
+        """For each node, the index just past its branch."""
+        ends = [0] * len(tree)
+        for index in range(len(tree) - 1, -1, -1):
+            end = index + 1
+            for _ in range(self.arities[tree[index][0]]):
+                end = ends[end]
+            ends[index] = end
+        return ends
+
+    def depths(self, tree: Tree) -> list[int]:
+        """Each node's distance from the root."""
+        depths, places = [], [0]
+        for name, _ in tree:
+            depths.append(depth := places.pop())
+            places += [depth + 1] * self.arities[name]
+        return depths
+
+    def branch(self, tree: Tree, start: int) -> slice:
+        """Where the branch from one node lies."""
+        end, awaited = start, 1
+        while awaited:
+            awaited += self.arities[tree[end][0]] - 1
+            end += 1
+        return slice(start, end)
+
+    def pick(self, tree: Tree, rng: np.random.Generator) -> slice:
+        """A random branch. Nine times in ten it is more than a leaf, as in Koza (1992)."""
+        inner = [index for index, (name, _) in enumerate(tree) if self.arities[name]]
+        options = inner if inner and rng.random() < 0.9 else range(len(tree))
+        return self.branch(tree, options[rng.integers(len(options))])
+
+    def crossed(self, first: Tree, second: Tree, rng: np.random.Generator) -> Tree:
+        """The first tree, with one branch replaced by one from the second."""
+        return graft(first, self.pick(first, rng), second[self.pick(second, rng)])
+
+    def grow(self, draw: Callable[[int], Node]) -> Tree:
+        """Builds a tree from the nodes that `draw` gives for a depth. It must come to leaves."""
+        nodes, places = [], [0]
+        while places:
+            nodes.append(node := draw(depth := places.pop()))
+            places += [depth + 1] * self.arities[node[0]]
+        return tuple(nodes)
+
+    def _name(self, token: str, spellings: Mapping[str, str], nodes: int, depth: int) -> str:
+        if nodes >= MAX_NODES or depth > MAX_DEPTH:
+            raise SetupError(f"A tree has at most {MAX_NODES:,} nodes and {MAX_DEPTH:,} levels.")
+        if (name := token if token in self.arities else spellings.get(token.casefold())) is None:
+            raise UnknownNameError(unknown("operation", token[:40], self.arities))
+        return name
+
+    def _number(self, nodes: list[Node], open_: list[list[int]], token: str) -> None:
+        just_opened = open_ and open_[-1] == [len(nodes) - 1, 0] and nodes[-1][1] is None
+        if not just_opened or (name := nodes[-1][0]) not in self.numbers:
+            raise SetupError(f"The number {token} belongs to no operation that takes one.")
+        number = type(self.numbers[name])(float(token))
+        if number != float(token) or abs(number) >= 1e9:
+            raise SetupError(f"{name} cannot take {token}.")
+        nodes[-1] = name, number
+
+    def _close(self, nodes: list[Node], index: int, children: int) -> None:
+        name, number = nodes[index]
+        if children != self.arities[name]:
+            raise SetupError(f"{name} takes {self.arities[name]} branch(es), not {children}.")
+        nodes[index] = name, self.numbers.get(name) if number is None else number
+
+
+def graft(tree: Tree, where: slice, branch: Tree) -> Tree:
+    """A tree with one branch replaced."""
+    return tree[: where.start] + branch + tree[where.stop :]
+
+
+def _word(name: str, number: float | None) -> str:
+    return name if number is None else f"{name} {str(number).removesuffix('.0')}"

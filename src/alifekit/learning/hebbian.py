@@ -1,0 +1,64 @@
+"""Hebbian learning: synapses change with the activity at their two ends."""
+
+import attrs
+import numpy as np
+
+from alifekit.brains.wiring import Connection
+from alifekit.core.arrays import Array
+from alifekit.core.events import Experience
+from alifekit.core.parameters import parameter, trait
+from alifekit.core.registry import register
+from alifekit.learning.synaptic import SynapticLearner
+
+_CACHED = 65_000  # Synapses at a time, so that all steps on them run in the cache.
+
+
+@register("hebbian")
+@attrs.frozen
+class Hebbian(SynapticLearner):
+    """Strengthens a synapse when the neurons at its two ends are active together.
+
+    `post` is the target's new activation, and `pre` is what the source sent to cause it.
+
+    Args:
+        rule: `"plain"` is `rate * post * pre`. `"oja"` is `rate * post * (pre - post * weight)`.
+            `"polyworld"` is `rate * (post - 0.5) * (pre - 0.5)`, for activations from 0 to 1.
+        rate: The size of a step.
+        limit: No weight goes beyond plus or minus this.
+    """
+
+    rule: str = parameter("oja", "how a weight changes", choices=("plain", "oja", "polyworld"))
+    rate: float = trait(0.001, "the size of a step", low=0)
+    limit: float = parameter(4.0, "the greatest size of a weight", low=0)
+
+    def learn(self, experience: Experience) -> None:
+        for link in self.trained:
+            post, pre = self.brain.passes(link)
+            if self.rule == "polyworld":
+                post, pre = post - np.float32(0.5), pre - np.float32(0.5)
+            step = post * (self.rate * (link.plan.plasticity / len(post)))
+            kept = 1 - (step * post).sum(axis=0) if self.rule == "oja" else None
+            self._update(link, step, pre, kept)
+
+    def _update(self, link: Connection, step: Array, pre: Array, kept: Array | None) -> None:
+        weights, mask = self.brain.weights(link), self.brain.mask(link)
+        if not weights.size:
+            return
+        low, high = np.array(-self.limit, np.float32), np.array(self.limit, np.float32)
+        stride = max(_CACHED // weights[0].size, 1)
+        buffer = np.empty((min(stride, len(weights)), *weights.shape[1:]), np.float32)
+        for start in range(0, len(weights), stride):
+            block = weights[rows := slice(start, start + stride)]
+            change = buffer[: len(block)]
+            if not link.full:
+                (step[:, rows] * pre[:, rows]).sum(axis=0, out=change)
+            elif len(step) > 1:
+                np.einsum("ptn,pfn->tfn", step[:, rows], pre, out=change)
+            else:
+                np.multiply(step[0, rows, None], pre[0], out=change)
+            if mask is not None:
+                change *= mask[rows]
+            if kept is not None:
+                block *= kept[rows, None] if link.full else kept[rows]
+            block += change
+            block.clip(low, high, block)

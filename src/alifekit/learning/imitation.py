@@ -1,0 +1,94 @@
+"""Imitation by clamping: a child is made to do what its teacher would."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.columns import Column
+from alifekit.core.errors import SetupError
+from alifekit.core.events import Experience
+from alifekit.core.mind import Brain, Learner
+from alifekit.core.parameters import trait
+from alifekit.core.plugin import Plugin, expect
+from alifekit.core.population import Creatures
+from alifekit.core.registry import register
+from alifekit.core.saved import SavedBrain
+
+
+@register("imitation")
+@attrs.frozen
+class Imitation(Learner):
+    """In childhood, forces the outputs to what a teacher would do with the child's own inputs.
+
+    The child takes the teacher's action, and its output neurons are clamped to it. It changes no
+    weight itself: put a `Hebbian` learner beside it.
+
+    Args:
+        teacher: Any brain, or a saved one. By default it is the first parent's brain as it was at
+            conception, of which the child carries a copy. Founders then have no teacher.
+        childhood: The age at which clamping ends.
+    """
+
+    needs: ClassVar[frozenset[str]] = frozenset({"clamping"})
+    teacher: Brain | SavedBrain | None = None
+    childhood: float = trait(100, "the age at which clamping ends", low=0)
+    taught = Column(False)
+    briefed = Column(False)
+
+    def __attrs_post_init__(self) -> None:
+        unsaved = not isinstance(self.teacher, SavedBrain | None)
+        if unsaved and expect(self.teacher, Brain, "teacher").needs_genome:
+            raise SetupError("A teacher has no genome. Give a complete brain, or a saved one.")
+
+    def parts(self) -> Mapping[str, Plugin]:
+        if self.teacher is None:
+            return {"teacher": self.brain.mount.original}
+        brain = self.teacher.brain if isinstance(self.teacher, SavedBrain) else self.teacher
+        return {"teacher": brain.fitted(self._anatomy.layout)}
+
+    def born(self, creatures: Creatures) -> None:
+        creatures.taught = self.teacher is not None
+
+    def bequeath(self, parents: Creatures) -> Mapping[str, Array]:
+        if self.teacher is not None:
+            return {}
+        table = self.mount.kind.table
+        copies = {ours: table[theirs][..., parents.rows] for ours, theirs in self._twin_columns()}
+        return {**copies, "taught": np.ones(len(parents), bool)}
+
+    def guide(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        rows = (self.stored("taught") & (self.stored("age") < self.childhood)).nonzero()[0]
+        if not len(rows):
+            return {}
+        teacher, kind, outputs = self.mount.parts["teacher"], self.mount.kind, {}
+        # Not in `born`, because the teacher's own `born` hook runs later and would undo it.
+        new = rows[~self.stored("briefed")[rows]]
+        if isinstance(self.teacher, SavedBrain) and len(new):
+            teacher.imprint(kind.batch(new, teacher.mount), self.teacher)
+            self.stored("briefed")[new] = True
+        lesson = teacher.think(kind.batch(mount=teacher.mount), inputs)
+        for name, head in self.layout.heads.items():
+            outputs[name] = self.stored(head.column).copy()
+            outputs[name][rows] = self._anatomy.checked(head, lesson.get(name))[rows]
+            self.brain.clamp(name, rows, outputs[name][rows])
+        return outputs
+
+    def learn(self, experience: Experience) -> None:
+        if (self.stored("taught") & (self.stored("age") - 1 < self.childhood)).any():
+            teacher = self.mount.parts["teacher"]
+            teacher.reflect(self.mount.kind.batch(mount=teacher.mount))
+
+    @property
+    def _anatomy(self) -> Any:
+        population: Any = self.mount.kind
+        return population.anatomy
+
+    def _twin_columns(self) -> Iterator[tuple[str, str]]:
+        """Where each of the teacher's columns is stored, and where the brain's own is."""
+        teacher = self.mount.parts["teacher"]
+        for ours, theirs in zip(teacher.mount.walk(), self.brain.mount.walk(), strict=True):
+            for name in ours.columns(self.layout):
+                yield ours.names[name], theirs.names[name]

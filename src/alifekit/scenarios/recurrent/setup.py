@@ -1,0 +1,104 @@
+"""The scenario `recurrent`."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import attrs
+import numpy as np
+
+import alifekit as ak
+from alifekit.scenarios.recurrent.organism import COMPASS, Food, Organism, Poison, script, vision
+
+ENCODINGS: dict[str, Any] = {
+    "direct": ak.DirectGenome,
+    "grammar": ak.GrammarGenome,
+    "cellular": ak.CellularGenome,
+}
+
+
+@ak.register("recurrent")
+@attrs.frozen(kw_only=True)
+class Recurrent(ak.Scenario):
+    """Organisms among food and poison, whose recurrent brains evolve from random genomes."""
+
+    ticks: ClassVar[int] = 5000
+    evolution: ClassVar[Mapping[str, object]] = {"size": 200, "ticks": 200, "elite": 4}
+
+    size: int = ak.parameter(48, "the side of the square, wrapping grid", low=3)
+    organisms: int = ak.parameter(200, "founders in each replica", low=1)
+    replicas: int = ak.parameter(1, "independent worlds that step together", low=1)
+    food: float = ak.parameter(0.1, "the share of cells with food", low=0, high=1)
+    poison: float = ak.parameter(0.05, "the share of cells with poison", low=0, high=1)
+    sight: int = ak.parameter(4, "how many cells they see in each direction", low=1, high=100)
+    encoding: str = ak.parameter("direct", "the kind of genome", choices=tuple(ENCODINGS))
+    strains: int | None = ak.parameter(
+        None, "different random genomes, if not one for each founder", low=1, type=int
+    )
+    shared: bool = ak.parameter(False, "whether one small net judges each direction in turn")
+    neurons: int | None = ak.parameter(
+        None, "the size limit of a brain, if not 64, or 16 if shared", low=10, high=1024, type=int
+    )
+    activation: str = ak.parameter(
+        "sigmoid", "the neurons' rule", choices=("sigmoid", "tanh", "threshold")
+    )
+    rule: str = ak.parameter(
+        "oja", "the Hebbian rule", choices=("plain", "oja", "polyworld", "none")
+    )
+    rate: float = ak.parameter(0.001, "the Hebbian rate", low=0)
+    childhood: int = ak.parameter(0, "ticks for which a child is clamped to its teacher", low=0)
+    teacher: str = ak.parameter("parent", "whom children imitate", choices=("parent", "scripted"))
+    least: int = ak.parameter(40, "below this many, survivors are bred for free", low=0)
+    restock_until: int | None = ak.parameter(None, "the tick at which that ends", low=0, type=int)
+    brain: str = ak.parameter(
+        "network", "random and scripted are controls", choices=("network", "random", "scripted")
+    )
+
+    def make(self, seed: int | None) -> ak.GridWorld:
+        world = ak.GridWorld((self.size,) * 2, directions=8, seed=seed, replicas=self.replicas)
+        world.scatter(Food(), density=self.food)
+        world.scatter(Poison(), density=self.poison)
+        world.check_room(self.organisms)
+        body = Organism().with_parts(vision(self.sight))
+        world.populate(body, count=self.organisms, **self._mind(world.stream("founders")))
+        least = min(self.least, self.organisms)
+        world.add_process(ak.Restock("organism", least, self.restock_until))
+        return world
+
+    def _mind(self, rng: np.random.Generator) -> dict[str, Any]:
+        if self.brain != "network":
+            return {"brain": ak.RandomBrain() if self.brain == "random" else script()}
+        lobe, limit = ak.lookup(self.activation)(), self.neurons or (16 if self.shared else 64)
+        brain = ak.RecurrentBrain(lobe=lobe)
+        if self.shared:
+            brain = ak.SharedBrain(lobe=lobe, directions=COMPASS)
+        learners: list[ak.Learner] = []
+        if self.childhood:
+            teacher = script() if self.teacher == "scripted" else None
+            learners.append(ak.Imitation(teacher, self.childhood))
+        if self.rule != "none":
+            learners.append(ak.Hebbian(self.rule, self.rate))
+        count = min(self.strains or np.inf, self.organisms * self.replicas)
+        genomes = [ENCODINGS[self.encoding].random(rng, limit) for _ in range(int(count))]
+        return {"genome": genomes, "brain": brain, "learners": learners}
+
+    def fitness(self, creatures: ak.Creatures) -> ak.Array:
+        net: ak.Array = creatures.net
+        return net
+
+    def for_trials(self, replicas: int) -> Self:
+        return attrs.evolve(self, replicas=replicas, organisms=1, strains=1)
+
+    def measures(self, world: ak.World) -> Mapping[str, ak.Ratio | ak.Array]:
+        population = world.populations["organism"]
+        tally, restock = population.tally, world.process("restock")
+        food, poison = (tally.count("eat", kind, True) for kind in ("food", "poison"))
+        stillborn = tally.deaths_by_cause.get(ak.NON_VIABLE, np.zeros(world.replicas))
+        return {
+            "net_food_per_step": ak.Ratio(food - poison, tally.count()),
+            "poison_share": ak.Ratio(poison, food + poison),
+            "matings": tally.count("mate", success=True),
+            "restocked": np.array(restock.added),
+            "ticks_unaided": world.tick - 1 - restock.last,
+            "non_viable_share": ak.Ratio(stillborn, tally.births + tally.founders),
+            "mean_generation": ak.Ratio(population.total("generation"), population.total()),
+        }

@@ -1,0 +1,52 @@
+"""A process that keeps a young population going until it can breed for itself."""
+
+import attrs
+import numpy as np
+
+from alifekit.core.columns import Column
+from alifekit.core.parameters import parameter
+from alifekit.core.processes import Process
+from alifekit.core.registry import register
+from alifekit.core.world import World
+
+
+@register("restock")
+@attrs.frozen
+class Restock(Process):
+    """Where too few are left, breeds more from random survivors, free of cost and anywhere.
+
+    Those who live longer are drawn more often, so selection goes on. An empty replica gets
+    founders. The columns `added` and `last` give the total, and the last tick that needed any.
+
+    Args:
+        population: Its name.
+        least: How many to keep in each replica.
+        until: The tick from which it does nothing. By default it never stops.
+    """
+
+    population: str
+    least: int = parameter(20, "how many to keep in each replica", low=0, high=1_000_000)
+    until: int | None = parameter(None, "the tick from which it does nothing", low=0, type=int)
+    added = Column(0)
+    last = Column(-1)
+
+    def check(self) -> None:
+        self.world.populations[self.population]
+
+    def run(self, world: World) -> None:
+        group = world.populations[self.population]
+        if group.sterile or (self.until is not None and world.tick >= self.until):
+            return
+        alive = group.total()
+        wanted = np.maximum(self.least - alive - np.bincount(group.owed, None, len(alive)), 0)
+        if not wanted.any():
+            return
+        replicas = np.arange(len(alive)).repeat(wanted)
+        bred = replicas[alive[replicas] > 0]
+        picks = (alive.cumsum() - alive)[bred] + self.rng.integers(alive[bred], size=(2, len(bred)))
+        rows = group.table["replica"].argsort(kind="stable")[picks]
+        born = group.give_birth(*(group.batch(side, unique=None) for side in rows), anywhere=True)
+        group.add_founders(replicas[alive[replicas] == 0])
+        added = wanted - np.bincount(bred[~born], None, len(alive))
+        self.replicas.added += added
+        self.replicas[added > 0].last = world.tick
