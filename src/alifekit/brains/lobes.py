@@ -96,7 +96,10 @@ class Sigmoid(Lobe):
     """Squashes its inputs to between 0 and 1."""
 
     def activate(self, inputs: Array, previous: Array) -> Array:
-        logistic: Array = 0.5 + 0.5 * np.tanh(0.5 * inputs)  # This form cannot overflow.
+        logistic: Array = 0.5 * inputs
+        np.tanh(logistic, out=logistic)  # This form cannot overflow.
+        logistic *= 0.5
+        logistic += 0.5
         return logistic
 
     def slope(self, inputs: Array, outputs: Array) -> Array:

@@ -105,7 +105,7 @@ class NetworkBrain(Brain):
         for connection in self.wiring.connections:
             columns[connection.key] = Column(0.0, shape=connection.axes)
             if connection.masked:
-                columns[f"mask:{connection.key}"] = Column(1.0, shape=connection.axes)
+                columns[f"mask:{connection.key}"] = Column(True, shape=connection.axes)
         return columns
 
     def default_learners(self, layout: Layout) -> tuple[Learner, ...]:
@@ -158,7 +158,7 @@ class NetworkBrain(Brain):
         return self.stored(connection.key)
 
     def mask(self, connection: Connection) -> Array | None:
-        """1 where a synapse exists, shaped like the weights; None if everyone has all of them."""
+        """Whether each synapse exists, shaped like the weights; None if everyone has them all."""
         return self.stored(f"mask:{connection.key}") if connection.masked else None
 
     def pre(self, connection: Connection) -> Array:
@@ -175,11 +175,12 @@ class NetworkBrain(Brain):
         """`post` and `pre` for each time that the net ran in this tick, on a new first axis."""
         return self.post(connection)[None], self.pre(connection)[None]
 
-    def clamp(self, head: str, rows: Array, outputs: Array) -> None:
-        """Sets an output lobe as if it had given `outputs`: for a choice, 1 there and else 0."""
+    def clamp(self, head: str, rows: Array, outputs: Array, rest: float | Array = 0) -> None:
+        """Sets an output lobe to `outputs`: for a choice, 1 there and `rest` elsewhere."""
         layer = self.wiring.layers[head]
-        values = one_hot(outputs, len(layer.neurons)) if isinstance(layer.head, Choice) else outputs
-        self.stored(layer.column)[:, rows] = values
+        if isinstance(layer.head, Choice):
+            outputs = np.where(one_hot(outputs, len(layer.neurons)), 1, rest)
+        self.stored(layer.column)[:, rows] = outputs
 
     def values(self, head: str) -> Array:
         """An output lobe's activations in this tick, without bias-only connections and noise."""

@@ -103,9 +103,11 @@ class SharedBrain(RecurrentBrain):
         pre = self._before[source] if connection.plan.delay else self.stored(f"passes:{source}")
         return self.stored(f"passes:{connection.target.name}"), pre
 
-    def clamp(self, head: str, rows: Array, outputs: Array) -> None:
+    def clamp(self, head: str, rows: Array, outputs: Array, rest: float | Array = 0) -> None:
         if isinstance(self.layout.heads[head], Choice):
-            outputs = self._tables[head][:, :, None] == outputs
+            meant = self._tables[head][:, :, None] == outputs
+            # "go" was right, if for another direction. Seven lessons against it would drown one.
+            outputs = np.where(meant.any(axis=0), meant, rest)
         self.stored(f"passes:{head}")[..., rows] = outputs
 
     def view(self, individual: Individual) -> "SharedView":

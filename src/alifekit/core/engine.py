@@ -65,7 +65,8 @@ class Engine:
         for population in self.populations.values():
             if population.table.size or len(population.owed):
                 return False
-        return bool(self.populations)
+        reviving = any(process.plugin.revives() for process in self.processes.values())
+        return bool(self.populations) and not reviving
 
     def stream(self, name: str) -> np.random.Generator:
         """The random stream of a named component. It does not depend on what others exist."""

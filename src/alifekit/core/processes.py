@@ -27,6 +27,10 @@ class Process(Plugin, ABC):
     def run(self, world: "World") -> None:
         """Hook: may do to the world what a script could, such as `set`, `scatter` and `kill`."""
 
+    def revives(self) -> bool:
+        """Whether it will bring creatures back, so that an empty world is not yet extinct."""
+        return False
+
     @property
     def replicas(self) -> Any:
         """The process's own columns, as a batch with one row for each replica."""

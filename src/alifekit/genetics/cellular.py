@@ -53,7 +53,7 @@ class CellularGenome(GraphGenome):
     life: int = parameter(1, low=1, high=100)
     limit: int = parameter(64, low=2, high=MAX_NEURONS)
     nodes: int = parameter(400, low=1, high=MAX_DEPTH)
-    rate: float = parameter(0.02, low=0, high=1)
+    rate: float = parameter(0.01, low=0, high=1)
 
     @classmethod
     def random(

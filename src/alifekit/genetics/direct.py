@@ -51,11 +51,11 @@ class DirectGenome(GraphGenome):
     """
 
     bits: Array = attrs.field(converter=_bits)
-    rate: float = parameter(0.002, low=0, high=1)
+    rate: float = parameter(0.0005, low=0, high=1)
 
     @classmethod
     def random(
-        cls, rng: np.random.Generator, limit: int = 64, density: float = 0.05, **options: Any
+        cls, rng: np.random.Generator, limit: int = 64, density: float = 0.03, **options: Any
     ) -> Self:
         """A matrix for `limit` neurons, in which each link exists with the chance `density`."""
         Rule(float, 0, 1).check("density", density)

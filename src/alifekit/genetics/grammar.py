@@ -53,7 +53,7 @@ class GrammarGenome(GraphGenome):
 
     rules: Mapping[str, str] = attrs.field(converter=_rules)
     limit: int = parameter(64, low=2, high=MAX_NEURONS)
-    rate: float = parameter(0.02, low=0, high=1)
+    rate: float = parameter(0.008, low=0, high=1)
 
     def __attrs_post_init__(self) -> None:
         if not self.rules or {*map(len, self.rules.values())} != {4}:
@@ -63,7 +63,7 @@ class GrammarGenome(GraphGenome):
 
     @classmethod
     def random(
-        cls, rng: np.random.Generator, limit: int = 64, density: float = 0.2, **options: Any
+        cls, rng: np.random.Generator, limit: int = 64, density: float = 2 / 3, **options: Any
     ) -> Self:
         """A grammar in layers, whose matrix is the largest that fits `limit`.
 

@@ -12,13 +12,20 @@ from alifekit.core.extras import need
 _RESAMPLES = 999
 
 
-def mean_interval(values: Array) -> tuple[float, float, float]:
+def mean_interval(given: Array | Sequence[float]) -> tuple[float, float, float]:
     """The mean of the values that are defined, and Student's 95% interval."""
+    values = np.asarray(given, float)
     stats, values = need("scipy.stats", "lab"), values[~np.isnan(values)]
     if len(values) < 2:
         return values[0] if len(values) else np.nan, np.nan, np.nan
     margin = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
     return values.mean(), values.mean() - margin, values.mean() + margin
+
+
+def plus_minus(values: Array | Sequence[float], form: str = "{:.3g}") -> str:
+    """The mean and half of its 95% interval as text, each written in `form`."""
+    mean, _, high = mean_interval(values)
+    return f"{form.format(mean)} ± {form.format(high - mean)}"
 
 
 def effect(values: Array, baseline: Array) -> dict[str, float]:

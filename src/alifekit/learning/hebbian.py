@@ -10,7 +10,8 @@ from alifekit.core.parameters import parameter, trait
 from alifekit.core.registry import register
 from alifekit.learning.synaptic import SynapticLearner
 
-_CACHED = 65_000  # Synapses at a time, so that all steps on them run in the cache.
+_CACHED = 250_000  # Synapses at a time, so that all steps on them run in the cache.
+_LONG = 512
 
 
 @register("hebbian")
@@ -32,13 +33,18 @@ class Hebbian(SynapticLearner):
     limit: float = parameter(4.0, "the greatest size of a weight", low=0)
 
     def learn(self, experience: Experience) -> None:
-        for link in self.trained:
-            post, pre = self.brain.passes(link)
-            if self.rule == "polyworld":
-                post, pre = post - np.float32(0.5), pre - np.float32(0.5)
-            step = post * (self.rate * (link.plan.plasticity / len(post)))
-            kept = 1 - (step * post).sum(axis=0) if self.rule == "oja" else None
-            self._update(link, step, pre, kept)
+        # NumPy copies rows that are shorter than its buffer, which for long ones only costs time.
+        usual = np.setbufsize(_LONG if len(experience) >= _LONG else np.getbufsize())
+        try:
+            for link in self.trained:
+                post, pre = self.brain.passes(link)
+                if self.rule == "polyworld":
+                    post, pre = post - np.float32(0.5), pre - np.float32(0.5)
+                step = post * (self.rate * (link.plan.plasticity / len(post)))
+                kept = 1 - (step * post).sum(axis=0) if self.rule == "oja" else None
+                self._update(link, step, pre, kept)
+        finally:
+            np.setbufsize(usual)
 
     def _update(self, link: Connection, step: Array, pre: Array, kept: Array | None) -> None:
         weights, mask = self.brain.weights(link), self.brain.mask(link)
@@ -50,14 +56,15 @@ class Hebbian(SynapticLearner):
         for start in range(0, len(weights), stride):
             block = weights[rows := slice(start, start + stride)]
             change = buffer[: len(block)]
-            if not link.full:
-                (step[:, rows] * pre[:, rows]).sum(axis=0, out=change)
-            elif len(step) > 1:
-                np.einsum("ptn,pfn->tfn", step[:, rows], pre, out=change)
+            if link.full and len(step) == 1 and mask is not None:
+                change[...] = mask[rows].view(np.uint8)
+                change *= pre[0]
+                change *= step[0, rows, None]
             else:
-                np.multiply(step[0, rows, None], pre[0], out=change)
-            if mask is not None:
-                change *= mask[rows]
+                ends = ("ptn,pfn->tfn", pre) if link.full else ("ptn,ptn->tn", pre[:, rows])
+                np.einsum(ends[0], step[:, rows], ends[1], out=change)
+                if mask is not None:
+                    change *= mask[rows]
             if kept is not None:
                 block *= kept[rows, None] if link.full else kept[rows]
             block += change

@@ -11,7 +11,7 @@ from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError
 from alifekit.core.events import Experience
 from alifekit.core.mind import Brain, Learner
-from alifekit.core.parameters import trait
+from alifekit.core.parameters import parameter, trait
 from alifekit.core.plugin import Plugin, expect
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
@@ -30,11 +30,15 @@ class Imitation(Learner):
         teacher: Any brain, or a saved one. By default it is the first parent's brain as it was at
             conception, of which the child carries a copy. Founders then have no teacher.
         childhood: The age at which clamping ends.
+        inhibition: The option taken is held at 1, and the others this far below 0. At 0, Hebb's
+            rule would never weaken an action that the teacher does not take. Only learners see
+            this: along the net's own links, those neurons send 0.
     """
 
     needs: ClassVar[frozenset[str]] = frozenset({"clamping"})
     teacher: Brain | SavedBrain | None = None
     childhood: float = trait(100, "the age at which clamping ends", low=0)
+    inhibition: float = parameter(1.0, "how far below 0 the options not taken are held", low=0)
     taught = Column(False)
     briefed = Column(False)
 
@@ -73,13 +77,23 @@ class Imitation(Learner):
         for name, head in self.layout.heads.items():
             outputs[name] = self.stored(head.column).copy()
             outputs[name][rows] = self._anatomy.checked(head, lesson.get(name))[rows]
-            self.brain.clamp(name, rows, outputs[name][rows])
+            self.brain.clamp(name, rows, outputs[name][rows], -self.inhibition)
         return outputs
 
     def learn(self, experience: Experience) -> None:
-        if (self.stored("taught") & (self.stored("age") - 1 < self.childhood)).any():
+        if len(self._just_clamped()):
             teacher = self.mount.parts["teacher"]
             teacher.reflect(self.mount.kind.batch(mount=teacher.mount))
+
+    def update(self, creatures: Creatures) -> None:
+        if len(rows := self._just_clamped()):
+            for name, head in self.layout.heads.items():
+                self.brain.clamp(name, rows, self.stored(head.column)[rows])
+
+    def _just_clamped(self) -> Array:
+        age = self.stored("age")
+        rows: Array = (self.stored("taught") & (age > 0) & (age - 1 < self.childhood)).nonzero()[0]
+        return rows
 
     @property
     def _anatomy(self) -> Any:

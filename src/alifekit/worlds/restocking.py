@@ -33,10 +33,14 @@ class Restock(Process):
     def check(self) -> None:
         self.world.populations[self.population]
 
+    def revives(self) -> bool:
+        over = self.until is not None and self.world.tick >= self.until
+        return self.least > 0 and not (over or self.world.populations[self.population].sterile)
+
     def run(self, world: World) -> None:
-        group = world.populations[self.population]
-        if group.sterile or (self.until is not None and world.tick >= self.until):
+        if not self.revives():
             return
+        group = world.populations[self.population]
         alive = group.total()
         wanted = np.maximum(self.least - alive - np.bincount(group.owed, None, len(alive)), 0)
         if not wanted.any():

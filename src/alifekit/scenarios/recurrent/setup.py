@@ -22,7 +22,11 @@ class Recurrent(ak.Scenario):
     """Organisms among food and poison, whose recurrent brains evolve from random genomes."""
 
     ticks: ClassVar[int] = 5000
-    evolution: ClassVar[Mapping[str, object]] = {"size": 200, "ticks": 200, "elite": 4}
+    evolution: ClassVar[Mapping[str, object]] = {
+        "size": 200,
+        "ticks": 200,
+        "selection": ak.Truncation(0.2),
+    }
 
     size: int = ak.parameter(48, "the side of the square, wrapping grid", low=3)
     organisms: int = ak.parameter(200, "founders in each replica", low=1)
@@ -47,7 +51,7 @@ class Recurrent(ak.Scenario):
     rate: float = ak.parameter(0.001, "the Hebbian rate", low=0)
     childhood: int = ak.parameter(0, "ticks for which a child is clamped to its teacher", low=0)
     teacher: str = ak.parameter("parent", "whom children imitate", choices=("parent", "scripted"))
-    least: int = ak.parameter(40, "below this many, survivors are bred for free", low=0)
+    least: int = ak.parameter(80, "below this many, survivors are bred for free", low=0)
     restock_until: int | None = ak.parameter(None, "the tick at which that ends", low=0, type=int)
     brain: str = ak.parameter(
         "network", "random and scripted are controls", choices=("network", "random", "scripted")

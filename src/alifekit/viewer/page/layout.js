@@ -40,7 +40,7 @@ export function arrange(lobes, width) {
       lobe, name, index,
       x: x - wide / 2 + Math.floor(index / rows) * pitch,
       y: top + TITLE + 3 + (index % rows) * step,
-      radius: pitch * 0.36,
+      radius: wide ? Math.min(pitch * 0.36, 6) : pitch * 0.36,
       side: wide ? 0 : x < width / 3 ? -1 : 1,
     }));
   }
@@ -50,6 +50,6 @@ export function arrange(lobes, width) {
 // A lobe is one labelled column, or a block of small neurons if it is large.
 function grid(count) {
   const rows = count <= MOST_LABELLED ? count : Math.ceil(Math.sqrt(count * 4));
-  const pitch = count <= MOST_LABELLED ? PITCH : Math.min(14, 330 / rows);
+  const pitch = count <= MOST_LABELLED ? PITCH : Math.min(count <= 40 ? 24 : 14, 330 / rows);
   return { count, rows, pitch, height: TITLE + rows * pitch - 4 };
 }
