@@ -10,7 +10,7 @@ from scipy import stats
 
 import alifekit as ak
 from alifekit import lab
-from alifekit.scenarios.bacteria import Bacteria, Count, Crumb
+from alifekit.scenarios.bacteria import Bacteria, Crumb
 
 STILL = ak.ScriptedBrain([ak.Reflex({"Speed": 0, "Turn": 0})])
 
@@ -19,7 +19,7 @@ def dish(food, bacteria, headings=0, brain=STILL, signed=True, wrap=True, replic
     world = ak.PlaneWorld((size, size), wrap=wrap, seed=1, replicas=replicas)
     world.scatter(Crumb(), at=food, name="food")
     sight, swim = ak.Sight(["food"], 10, signed=signed), ak.Swim(ak.Within("food"))
-    body = ak.Creature(drives=Count("eaten"), senses=sight, actions=swim)
+    body = ak.Creature(drives=ak.Count("eaten"), senses=sight, actions=swim)
     world.space.face(world.populate(body, at=bacteria, brain=brain).members, headings)
     return world
 

@@ -3,6 +3,7 @@
 from alifekit.bodies.actions import (
     Ahead,
     Beside,
+    Companion,
     Eat,
     Forward,
     Interact,
@@ -12,11 +13,14 @@ from alifekit.bodies.actions import (
     Turn,
     Underfoot,
 )
-from alifekit.bodies.drives import Feeling, Need
+from alifekit.bodies.drives import Count, Feeling, Need
+from alifekit.bodies.lives import OldAge, Replace
 from alifekit.bodies.mating import Mating
-from alifekit.bodies.replacement import Replace
-from alifekit.bodies.senses import Appearance, Rays, Urges, Vision
+from alifekit.bodies.rays import Probe, Rays
+from alifekit.bodies.senses import Appearance, Urges, Vision
 from alifekit.bodies.swimming import Sight, Swim, Within
+from alifekit.brains.classifier import ClassifierBrain
+from alifekit.brains.cognitive import CognitiveMap, Concept
 from alifekit.brains.controls import RandomBrain, Reflex, ScriptedBrain
 from alifekit.brains.lobes import (
     Constant,
@@ -31,6 +35,7 @@ from alifekit.brains.lobes import (
 from alifekit.brains.network import NetworkBrain
 from alifekit.brains.perceptron import perceptron
 from alifekit.brains.plans import ConnectionPlan, LobePlan
+from alifekit.brains.program import ProgramBrain
 from alifekit.brains.recurrent import RecurrentBrain
 from alifekit.brains.shared import SharedBrain
 from alifekit.core.arrays import Array
@@ -69,6 +74,7 @@ from alifekit.core.scenario import Ratio, Scenario
 from alifekit.core.scene import Look
 from alifekit.core.world import World
 from alifekit.genetics.cellular import CellularGenome
+from alifekit.genetics.classifiers import ClassifierGenome
 from alifekit.genetics.direct import DirectGenome
 from alifekit.genetics.diversity import allele_frequencies, allele_frequency, heterozygosity
 from alifekit.genetics.evolution import Evolution, evolve
@@ -76,10 +82,13 @@ from alifekit.genetics.genes import ConnectionGene, Gene, LobeGene, SynapseGene,
 from alifekit.genetics.grammar import GrammarGenome
 from alifekit.genetics.graphs import GraphGenome
 from alifekit.genetics.linear import LinearGenome
+from alifekit.genetics.maps import MapGenome
+from alifekit.genetics.programs import ProgramGenome
 from alifekit.genetics.selection import Proportional, Selection, Tournament, Truncation
 from alifekit.genetics.strands import StrandGenome
 from alifekit.lab.lineage import Lineage
 from alifekit.learning.backpropagation import Backpropagation, Fit
+from alifekit.learning.brigade import BucketBrigade
 from alifekit.learning.demonstrations import Samples, collect
 from alifekit.learning.enac import ENAC, natural_gradient
 from alifekit.learning.hebbian import Hebbian
@@ -88,6 +97,7 @@ from alifekit.learning.local import LocalRule, Synapses
 from alifekit.learning.qlearning import QLearning
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.storage.checkpoints import load
+from alifekit.storage.maps import read_map
 from alifekit.storage.ranges import read_ranges, write_ranges
 from alifekit.storage.scenariofiles import load_scenario
 from alifekit.storage.textfiles import load_brain, load_genome
@@ -117,14 +127,21 @@ __all__ = [
     "Beside",
     "Brain",
     "BrainView",
+    "BucketBrigade",
     "CellWorld",
     "CellularGenome",
     "Choice",
+    "ClassifierBrain",
+    "ClassifierGenome",
+    "CognitiveMap",
     "Column",
     "ColumnError",
+    "Companion",
+    "Concept",
     "ConnectionGene",
     "ConnectionPlan",
     "Constant",
+    "Count",
     "Creature",
     "Creatures",
     "DeadError",
@@ -159,6 +176,7 @@ __all__ = [
     "LobePlan",
     "LocalRule",
     "Look",
+    "MapGenome",
     "Mating",
     "MissingExtraError",
     "Mixed",
@@ -171,11 +189,15 @@ __all__ = [
     "ObjectType",
     "Objects",
     "Observer",
+    "OldAge",
     "PlaneWorld",
     "Play",
     "Plugin",
     "Population",
+    "Probe",
     "Process",
+    "ProgramBrain",
+    "ProgramGenome",
     "Proportional",
     "Push",
     "QLearning",
@@ -235,6 +257,7 @@ __all__ = [
     "parameter",
     "perceptron",
     "plugins",
+    "read_map",
     "read_ranges",
     "register",
     "trait",

@@ -72,6 +72,21 @@ class Toward(Aim):
         return space.kind_at(cells), cells
 
 
+@register("companion")
+@attrs.frozen
+class Companion(Aim):
+    """A random other creature on the creature's own cell, in a world with `crowds=True`."""
+
+    needs_cells = True
+    kin: bool = parameter(False, "whether it must be of the same population")
+
+    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+        if not space.crowds:
+            raise SetupError("Companion needs a world with crowds=True.")
+        targets: tuple[Array, Array] = space.companion(creatures, self.kin)
+        return targets
+
+
 @register("forward")
 @attrs.frozen
 class Forward(Action):
@@ -84,7 +99,7 @@ class Forward(Action):
     blind = True
 
     def works_on(self, target: Kind) -> bool:
-        return not target.plugin.solid
+        return not target.blocks
 
     def perform(self, event: Event) -> None:
         moved = self.world.space.move(event.actors, event.places, claimed=True)

@@ -57,3 +57,11 @@ class Feeling(Drive):
     def urge(self, level: Array) -> Array:
         urge: Array = level / (level + self.half)
         return urge
+
+
+@register("count")
+@attrs.frozen
+class Count(Drive):
+    """A count that never falls, and that is rewarding to raise."""
+
+    name: str

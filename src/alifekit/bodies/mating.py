@@ -5,8 +5,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from alifekit.bodies.lives import OldAge
 from alifekit.core.arrays import Array, expect_shape
-from alifekit.core.body import LifeCycle
 from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.layout import Layout
@@ -17,23 +17,23 @@ from alifekit.core.registry import register
 
 @register("mating")
 @attrs.frozen
-class Mating(LifeCycle):
+class Mating(OldAge):
     """Two mature, well-fed neighbours who accept each other have one child, beside one of them.
 
     Any two can mate, at most once a tick. A birth for which there is no room costs nothing.
     Override `accepts` for mate choice.
 
     Args:
-        maturity: The least age of a parent.
         max_age: The age at which a creature dies.
+        maturity: The least age of a parent.
         drive: The drive that pays for a child.
         threshold: The least level of that drive for mating. It is never below `cost`.
         cost: What each parent pays.
         reach: How many steps apart mates can be.
     """
 
+    max_age = 3000.0
     maturity: float = trait(400, "the least age of a parent", low=0)
-    max_age: float = trait(3000, "the age at which a creature dies", low=1)
     drive: str = parameter("satiation", "the drive that pays for a child")
     threshold: float = trait(120, "the least level of that drive for mating")
     cost: float = trait(50, "what each parent pays", low=0)
@@ -50,10 +50,6 @@ class Mating(LifeCycle):
         It is asked of both sides of every possible pair, so a creature may be in several rows.
         """
         return np.ones(len(choosers))
-
-    def cull(self, creatures: Creatures) -> None:
-        if len(old := (creatures.age >= self.max_age).nonzero()[0]):
-            creatures[old].kill("old age")
 
     def breed(self, creatures: Creatures) -> None:
         level, cost = getattr(creatures, self.drive), np.broadcast_to(self.cost, len(creatures))

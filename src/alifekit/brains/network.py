@@ -57,6 +57,7 @@ class NetworkBrain(Brain):
     """
 
     offers: ClassVar[frozenset[str]] = frozenset({"synapses", "values", "gradients", "clamping"})
+    encoding: ClassVar[str] = "strands"
 
     lobes: tuple[LobePlan, ...] = attrs.field(default=(), converter=_tuple)
     connections: tuple[ConnectionPlan, ...] = attrs.field(default=(), converter=_tuple)

@@ -32,6 +32,7 @@ class LobePlan(Plugin):
         name: The lobe's name.
         lobe: Its activation rule.
         size: How many neurons a hidden lobe has. They are named "0", "1" and so on.
+        names: In place of `size`, the names of its neurons.
         source: The sense that feeds it, or the `Choice` head whose final choice does. In the second
             case it runs after the choice, with 1 for the option taken.
         colour: Its colour in the viewer, as `"#rrggbb"`.
@@ -41,6 +42,7 @@ class LobePlan(Plugin):
     name: str
     lobe: Lobe = Linear()
     size: int | None = parameter(None, low=1, high=10_000, type=int, kw_only=True)
+    names: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...], kw_only=True)
     source: str | None = parameter(None, type=str, kw_only=True)
     colour: str | None = parameter(None, type=str, kw_only=True)
     position: tuple[float, ...] | None = attrs.field(
@@ -49,6 +51,8 @@ class LobePlan(Plugin):
 
     def __attrs_post_init__(self) -> None:
         check_name(self.name, "lobe")
+        if len({check_name(name, "neuron") for name in self.names}) < len(self.names):
+            raise SetupError(f"The lobe {self.name!r} has two neurons of one name.")
         check_colour(self.colour)
         expect(self.lobe, Lobe, f"The lobe {self.name!r}")
 

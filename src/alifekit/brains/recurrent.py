@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -21,7 +21,7 @@ from alifekit.core.population import Creatures
 from alifekit.core.registry import lookup, register
 from alifekit.core.saved import SavedBrain
 
-BIAS, HIDDEN = "Bias", "Hidden"
+BIAS = "Bias"
 MAX_NEURONS = 1024
 
 
@@ -38,19 +38,17 @@ class RecurrentBrain(NetworkBrain):
         size: How many neurons there is room for, inputs included. The founders' genomes set it.
     """
 
+    encoding: ClassVar[str] = "direct-genome"
+    positional: ClassVar[bool] = True
+    hidden: ClassVar[str] = "Hidden"
     choice = "argmax"
     lobe: Lobe = Sigmoid()
     size: int = parameter(0, "room for this many neurons", low=0, high=MAX_NEURONS, kw_only=True)
 
-    @property
-    def needs_genome(self) -> bool:
-        return not self.size
-
     def fitted(self, layout: Layout) -> Self:
         if self.lobes:
             return self
-        inputs = 1 + sum(map(len, layout.inputs.values()))
-        outputs = sum(len(head.labels) for head in layout.heads.values())
+        inputs, outputs = self.sizes(layout)
         if (hidden := self.size - inputs - outputs) < 0:
             raise SetupError(
                 f"This body needs {inputs} inputs, the bias included, and {outputs} outputs, but "
@@ -58,7 +56,7 @@ class RecurrentBrain(NetworkBrain):
             )
         senses = [*map(LobePlan, layout.inputs), LobePlan(BIAS, Constant(), size=1)]
         neurons = [LobePlan(name, self.lobe) for name in layout.heads]
-        neurons += [LobePlan(HIDDEN, self.lobe, size=hidden)] if hidden else []
+        neurons += [self.hidden_lobe(hidden)] if hidden else []
         links = [
             ConnectionPlan(source.name, target.name, delay=int(source in neurons))
             for target in neurons
@@ -66,6 +64,15 @@ class RecurrentBrain(NetworkBrain):
         ]
         varied = [link.name for link in links]
         return attrs.evolve(self, lobes=senses + neurons, connections=links, varied=varied)
+
+    def sizes(self, layout: Layout) -> tuple[int, int]:
+        """How many input and output neurons it has in a body."""
+        outputs = sum(len(head.labels) for head in layout.heads.values())
+        return 1 + sum(map(len, layout.inputs.values())), outputs
+
+    def hidden_lobe(self, size: int) -> LobePlan:
+        """The plan of the hidden neurons."""
+        return LobePlan(self.hidden, self.lobe, size=size)
 
     def default_learners(self, layout: Layout) -> tuple[Learner, ...]:
         return (lookup("hebbian", Learner)(),)
@@ -85,7 +92,7 @@ class RecurrentBrain(NetworkBrain):
     @property
     def outputs(self) -> int:
         """How many output neurons it has."""
-        return (self.spans[HIDDEN].start if HIDDEN in self.spans else self.size) - self.inputs
+        return sum(len(self.wiring.layers[name].neurons) for name in self.layout.heads)
 
     def install(self, newborn: Creatures, matrices: Array) -> None:
         """Gives each newborn a graph: `(n, from, to)` weights, where 0 is no link."""
@@ -119,7 +126,7 @@ class RecurrentView(NetworkView):
 
     def describe(self) -> dict[str, Any]:
         """The graph, without the hidden neurons that are only padding."""
-        graph, span = super().describe(), self.plugin.spans.get(HIDDEN)
+        graph, span = super().describe(), self.plugin.spans.get(self.plugin.hidden)
         if span is None:
             return graph
         linked = {end for synapse in graph["synapses"] for end in synapse[:2] if end >= span.start}

@@ -217,8 +217,10 @@ def _role(plan: LobePlan, layout: Layout) -> tuple[Any, ...]:
         return _sized(plan, (layout.inputs[feed], feed, None, None))
     if isinstance(head := layout.heads.get(feed), Choice):
         return _sized(plan, (head.labels, None, head, None))
-    if plan.source is None and plan.size is not None:
-        return tuple(map(str, range(plan.size))), None, None, None
+    if plan.source is None and (plan.size or plan.names):
+        return _sized(
+            plan, (plan.names or tuple(map(str, range(plan.size or 0))), None, None, None)
+        )
     raise UnknownNameError(
         f"The lobe {plan.name!r} needs a size, or a sense or head to take its neurons from. "
         + unknown("sense or head", feed, [*layout.inputs, *layout.heads])

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
+from alifekit.core.mind import Brain
 from alifekit.core.parameters import Rule, fields, rule_of
 from alifekit.core.scenario import Scenario
 from alifekit.storage.codec import make, plugin_class
 from alifekit.storage.scenariofiles import load_scenario
+from alifekit.storage.textfiles import load_brain
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
@@ -28,6 +30,8 @@ def add_scenario_options(
     parser.add_argument("scenario", help=what)
     parser.add_argument("--seed", type=int, help="fixes every random draw (default: a new one)")
     add_repeated(parser, "--set", "NAME=VALUE", "changes one parameter")
+    meaning = "another kind of mind for all creatures, such as program, or a brain's .json file"
+    parser.add_argument("--brain", metavar="NAME", help=meaning)
 
 
 def add_repeated(parser: argparse.ArgumentParser, flag: str, value: str, meaning: str) -> None:
@@ -79,6 +83,15 @@ def _import(name: str) -> None:
 
 def scenario_from(options: argparse.Namespace) -> Scenario:
     """Makes the scenario. A TOML file's seed and ticks fill in the options that were not given."""
+    scenario = _named(options)
+    if options.brain is None:
+        return scenario
+    if options.brain.lower().endswith(".json"):
+        return scenario.with_brain(load_brain(options.brain))
+    return scenario.with_brain(make(plugin_class(options.brain, Brain), {}))
+
+
+def _named(options: argparse.Namespace) -> Scenario:
     if options.scenario.lower().endswith(".toml"):
         file = load_scenario(options.scenario)
         options.seed = file.seed if options.seed is None else options.seed

@@ -36,8 +36,10 @@ def _world(options: argparse.Namespace) -> World:
     is_file = path.suffix.lower() == ".alife" or path.is_file()
     if options.scenario in plugins(Scenario) or path.suffix.lower() == ".toml" or not is_file:
         return scenario_from(options).build(options.seed)
-    if options.set or options.seed is not None:
-        raise SetupError("A checkpoint goes on as it was saved, so --set and --seed do not apply.")
+    if options.set or options.brain or options.seed is not None:
+        raise SetupError(
+            "A checkpoint goes on as it was saved, so it takes no --set, --brain or --seed."
+        )
     thing = load(path)
     world: World = thing if isinstance(thing, World) else thing.showcase()
     return world

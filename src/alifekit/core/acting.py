@@ -65,7 +65,7 @@ class Repertoire:
         performer = action if works and overrides(action, "perform", Action) else None
         needs_target = hook is not None or not action.blind
         claim = _NO_CLAIM
-        if works and action.claims_place:
+        if works and action.claims_place and not kind.engine.space.crowds:
             claim = _PLACE
         elif works and needs_target and kind.plugin.exclusive:
             claim = _PLACE if kind.mobile else _THING
@@ -144,6 +144,7 @@ def act(engine: "Engine", repertoires: list[Repertoire]) -> None:
     """Carries out the action in every creature's `action` column."""
     turns = [_Turn(repertoire) for repertoire in repertoires]
     _settle_claims(engine, turns)
+    engine.acting = True
     # All targets are found before any hook runs, so no hook can change who meets whom.
     for route, event in [pair for turn in turns for pair in turn.events()]:
         if route.action is not None:
@@ -155,6 +156,8 @@ def act(engine: "Engine", repertoires: list[Repertoire]) -> None:
             if route.target is not None:
                 route.target.focus(event.targets.selector)
             route.hook(event)
+    engine.space.acted()
+    engine.acting = False
     for turn in turns:
         turn.finish()
     for repertoire in repertoires:

@@ -1,6 +1,6 @@
 """Array types and the small array helpers that several parts share."""
 
-from collections.abc import ItemsView, Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
@@ -78,3 +78,8 @@ class Named(Mapping[str, T]):
 
     def __repr__(self) -> str:
         return repr(dict(self._items))
+
+
+def one_of(options: Sequence[T], rng: np.random.Generator) -> T:
+    """One of some Python objects, drawn evenly."""
+    return options[int(rng.integers(len(options)))]

@@ -31,6 +31,7 @@ class Column:
         dtype: Overrides the dtype.
         options: Names for the values 0, 1, 2 and so on, which single individuals show instead.
         read_only: Whether batches refuse to write it.
+        tallied: Whether `population.total` counts the dead too, with their last values.
     """
 
     default: Any = 0.0
@@ -38,6 +39,7 @@ class Column:
     dtype: Any = attrs.field(default=None, kw_only=True)
     options: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     read_only: bool = attrs.field(default=False, kw_only=True)
+    tallied: bool = attrs.field(default=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         if self.storage.hasobject and type(self.default).__hash__ is None:
@@ -75,6 +77,7 @@ class Table(dict[str, Array]):
 
     def __init__(self, columns: Mapping[str, Column], capacity: int = 0) -> None:
         self.columns = dict(columns)
+        self.tallied = [name for name, column in columns.items() if column.tallied]
         self.size = 0
         self.capacity = capacity
         self._spans: dict[str, tuple[np.dtype[Any], slice]] = {}

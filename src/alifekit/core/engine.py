@@ -41,7 +41,7 @@ class Engine:
         self.lease = 0
         self.last_write: Any = None
         self.next_id = 0
-        self.busy = self.stepping = False
+        self.busy = self.stepping = self.acting = False
         self.overrides: dict[str, dict[str, Any]] = {}
         self.processes: dict[str, ProcessKind] = {}
         self.failure: str | None = None

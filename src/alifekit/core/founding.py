@@ -19,7 +19,7 @@ from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.plugin import Plugin, expect, overrides
 from alifekit.core.population import Brood, Population
 from alifekit.core.processes import Process, ProcessKind
-from alifekit.core.registry import check_name, name_of, registered_name
+from alifekit.core.registry import check_name, lookup, name_of, registered_name
 from alifekit.core.saved import SavedBrain
 
 MAX_CREATURES = 5_000_000
@@ -29,7 +29,7 @@ class Request:
     """How many things to place and where, checked before anything changes."""
 
     def __init__(
-        self, engine: Engine, count: Any, density: Any, at: Any, replica: int | None
+        self, engine: Engine, count: Any, density: Any, at: Any, replica: int | None, mobile: bool
     ) -> None:
         engine.check_idle("be added to")
         if sum(option is not None for option in (count, density, at)) != 1:
@@ -38,14 +38,14 @@ class Request:
         chosen = np.arange(engine.replicas)
         if replica is not None:
             chosen = chosen[[whole_number("replica", replica, 0, engine.replicas - 1)]]
-        self.places = None if at is None else space.locate(at, chosen)
+        self.places = None if at is None else space.locate(at, chosen, mobile)
         if self.places is not None:
             count = self.places.shape[-1] // len(chosen)
         elif density is not None:
             Rule(float, 0, 1).check("density", density)
             count = round(density * space.area)
         self.each = whole_number("count", count)
-        if at is None and self.each > (room := space.room()[chosen].min()):
+        if at is None and self.each > (room := space.room(mobile)[chosen].min()):
             raise NoRoomError(
                 f"There is no room for {self.each:,} more things: only {room:,} of the "
                 f"{space.area:,} places are free."
@@ -103,6 +103,9 @@ def populate(
     else:
         if not genomes and (brain is None or (isinstance(brain, Brain) and brain.needs_genome)):
             genomes = _genomes(creature.default_genome())
+            if brain is not None and not (genomes and genomes[0].describes(brain)):
+                layout = layout_for(engine, creature, name)
+                genomes = _random_genomes(engine, name, brain, layout, len(request.replicas))
         population = Population(engine, name, creature, genomes, brain, learners)
         engine.add_kinds(population)
     dealt = np.resize(object_array(genomes or [None]), len(request.replicas))
@@ -161,7 +164,7 @@ def refound(population: Population, genomes: Sequence[Genome]) -> Array:
     replicas = table["replica"][order]
     ranks = np.arange(len(order)) - replicas.searchsorted(replicas)
     missing = np.maximum(each - np.bincount(replicas, minlength=engine.replicas), 0)
-    if (missing > engine.space.room()).any():
+    if (missing > engine.space.room(True)).any():
         raise NoRoomError(f"There is no room for {each:,} creatures in one world.")
     dealt, kept = object_array(_genomes(genomes)).reshape(engine.replicas, each), ranks < each
     population.found_on(genomes)
@@ -179,6 +182,30 @@ def refound(population: Population, genomes: Sequence[Genome]) -> Array:
         ids = ids[np.lexsort((ids, population.table["replica"]))]
         engine.settle(regrow=False)
     return ids
+
+
+def transplant(population: Population, brain: Brain | SavedBrain) -> None:
+    """Gives a population that has not yet run another kind of brain, with its default learners."""
+    engine, genomes = population.engine, []
+    if isinstance(brain, Brain) and brain.needs_genome:
+        genomes = _random_genomes(
+            engine, population.name, brain, population.layout, len(population)
+        )
+    population.given_brain, population.learners = brain, None
+    population.found_on(genomes)
+    with engine.guard():
+        dealt = np.resize(object_array(genomes or [None]), len(population))
+        population.table["genome"][population.rows_by_id()] = dealt
+        population.wire(engine.world.kinds, anew=True)
+        engine.repertoires = None
+        engine.settle(regrow=False)
+
+
+def _random_genomes(
+    engine: Engine, name: str, brain: Brain, layout: Layout, count: int
+) -> list[Genome]:
+    encoding, rng = lookup(str(brain.encoding), Genome), engine.stream(f"world.founders.{name}")
+    return [encoding.for_brain(brain, layout, rng) for _ in range(max(count, 1))]
 
 
 def _listed(value: Any) -> list[Any]:

@@ -14,8 +14,10 @@ from alifekit.core.errors import SetupError
 from alifekit.core.files import Where, save_as
 from alifekit.core.plain import to_plain
 from alifekit.core.plugin import Plugin
+from alifekit.core.registry import lookup
 
 if TYPE_CHECKING:
+    from alifekit.core.layout import Layout
     from alifekit.core.mind import Brain
     from alifekit.core.population import Creatures
 
@@ -74,6 +76,15 @@ class Genome(Plugin, ABC):
         """One child of this genome and another, mutation included."""
         return self.offspring([self], [other], rng)[0]
 
+    def describes(self, brain: "Brain") -> bool:
+        """Whether it can complete a brain that `needs_genome`."""
+        return isinstance(self, lookup(str(brain.encoding)))
+
+    @classmethod
+    def for_brain(cls, brain: Any, layout: "Layout", rng: np.random.Generator) -> Self:
+        """A random founder for a brain that names this class as its `encoding`."""
+        raise SetupError(f"{cls.__name__} cannot draw founders. Give populate a genome.")
+
     @classmethod
     def trait_paths(cls, founders: Sequence[Self]) -> Sequence[str]:
         """The parameters that these genomes set. Each gets a column named `"trait:<path>"`."""
@@ -97,6 +108,12 @@ class Genome(Plugin, ABC):
         """The population's brain, inside `express`."""
         population: Any = self.mount.kind
         return population.anatomy.brain
+
+    @property
+    def founders(self) -> tuple[Self, ...]:
+        """The population's first genomes, inside a hook."""
+        population: Any = self.mount.kind
+        return tuple(population.founders)
 
     @cached_property
     def digest(self) -> bytes:

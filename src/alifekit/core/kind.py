@@ -48,6 +48,11 @@ class Kind:
         return f"<{len(self)} {self.name}>"
 
     @property
+    def blocks(self) -> bool:
+        """Whether it keeps creatures out of its cell."""
+        return self.plugin.solid and not (self.mobile and self.engine.space.crowds)
+
+    @property
     def members(self) -> Any:
         """Everyone as one batch. Reads are snapshots, and writes work until the next tick."""
         return self.batch(np.arange(self.table.size))

@@ -101,15 +101,21 @@ class Brain(Plugin, ABC):
 
     Attributes:
         offers: What learners can rely on, such as `"synapses"` or `"gradients"`.
-        needs_genome: Whether it cannot be built without a genome.
+        encoding: The registered name of the genome class that describes it, if one does. Without
+            genomes or a saved state, each founder then gets a random one.
+        positional: Whether its state refers to inputs by their number, so that it must be built
+            again when a kind is added to the world.
     """
 
     interface: ClassVar[str] = "brain"
     offers: ClassVar[frozenset[str]] = frozenset()
+    encoding: ClassVar[str | None] = None
+    positional: ClassVar[bool] = False
 
     @property
     def needs_genome(self) -> bool:
-        return False
+        """Whether it is not complete as it is."""
+        return self.encoding is not None
 
     def fitted(self, layout: Layout) -> "Brain":
         """Returns the brain to use in this body. Override it where its parts depend on the body."""

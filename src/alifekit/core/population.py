@@ -125,7 +125,9 @@ class Population(Kind):
     def total(self, column: str | None = None) -> Array:
         """How many are alive in each replica, or the sum of one of their columns: `(replicas,)`."""
         values = None if column is None else self.table[column]
-        return np.bincount(self.table["replica"], values, self.engine.replicas)
+        living = np.bincount(self.table["replica"], values, self.engine.replicas)
+        total: Array = living + self.tally.sums.get(str(column), 0)
+        return total
 
     def found_on(self, founders: Sequence[Genome]) -> None:
         """Sets the founders, and the brain that they describe. `wire` must follow."""
@@ -134,10 +136,11 @@ class Population(Kind):
         )
         if founders:
             brain = type(founders[0]).design(founders, brain)
-        if brain is None or brain.needs_genome:
+        if brain is None:
+            raise SetupError(f"{self.name} has no default genome. Give populate genome= or brain=.")
+        if founders and brain.needs_genome and not founders[0].describes(brain):
             raise SetupError(
-                f"{self.name} has no default genome with a brain, so populate needs genome= with "
-                "lobe genes, or a complete brain=."
+                f"A {type(founders[0]).__name__} does not describe a {type(brain).__name__}."
             )
         self.founders, self.brain = tuple(founders), brain
 
@@ -150,11 +153,12 @@ class Population(Kind):
         """See `Kind.wire`. If `anew`, the members keep their bodies and get newborn minds."""
         old = getattr(self, "table", None)
         anatomy = self.anatomy = Anatomy(self, kinds)
+        anew = anew or bool(old and anatomy.brain.positional and self.layout != anatomy.layout)
         self.plugin, self.layout = anatomy.body.plugin, anatomy.layout
         self._has_traits = bool(anatomy.traits.rules)
         self._breeds = overrides(anatomy.life, "breed", LifeCycle)
         if not self.plugin.solid:
-            raise SetupError(f"{self.name} must be solid: a cell holds only one creature.")
+            raise SetupError(f"{self.name} must be solid. For shared cells, use crowds=True.")
         mind = anatomy.mind()
         anatomy.check_learners()
         self.table = self._lay_out(

@@ -13,9 +13,12 @@ from alifekit.core.founding import refound
 from alifekit.core.genome import Genome
 from alifekit.core.parameters import check_names, fields
 from alifekit.core.plugin import Plugin
+from alifekit.core.registry import lookup
 
 if TYPE_CHECKING:
+    from alifekit.core.mind import Brain
     from alifekit.core.population import Creatures
+    from alifekit.core.saved import SavedBrain
     from alifekit.core.world import World
 
 
@@ -100,19 +103,36 @@ class Scenario(Plugin, ABC):
             )
         return self
 
-    def build(self, seed: int | None = None, *, genomes: Sequence[Genome] = ()) -> "World":
+    def with_brain(self, brain: "Brain | SavedBrain") -> "Scenario":
+        """The same scenario with another kind of mind in every population.
+
+        The brain gets its default learners and, if it needs them, random genomes.
+        """
+        other: Scenario = lookup("composed")(base=self, brain=brain)
+        return other
+
+    def build(
+        self,
+        seed: int | None = None,
+        *,
+        genomes: Sequence[Genome] | Mapping[str, Sequence[Genome]] = (),
+    ) -> "World":
         """Returns a new world.
 
         Args:
             seed: If None, one is drawn, which is then `world.seed`.
             genomes: Dealt out in turn to the founders of its first population, in place of
-                theirs. Those beyond the number of founders are not used.
+                theirs. Those beyond the number of founders are not used. For several populations,
+                give a list for each by name.
         """
         world = self.make(seed)
         if not hasattr(world, "engine") or seed not in (None, world.seed):
             raise SetupError(f"{type(self).__name__}.make must return a world with the seed given.")
         world.engine.scenario = self
-        if len(genomes):
-            population = next(iter(world.populations.values()))
-            refound(population, [genomes[row % len(genomes)] for row in range(len(population))])
+        if not isinstance(genomes, Mapping):
+            genomes = dict(zip(world.populations, [genomes], strict=False))
+        for name, given in genomes.items():
+            if len(given):
+                population = world.populations[name]
+                refound(population, [given[row % len(given)] for row in range(len(population))])
         return world

@@ -108,8 +108,8 @@ def _look(
 
 
 def field_shades(image: Array) -> Array:
-    """A field as bytes, from 0 at its least value (or at 0) to 255 at its greatest."""
+    """A field as bytes, from 0 at its least value to 255 at its greatest."""
     image = np.nan_to_num(image, posinf=0, neginf=0)
-    low = min(float(image.min()), 0)
+    low = float(image.min())
     shades: Array = ((image - low) * (255 / (float(image.max()) - low or 1))).astype(np.uint8)
     return shades

@@ -24,10 +24,12 @@ class Space(ABC):
 
     Attributes:
         area: The size of one replica, which a density is multiplied by.
+        crowds: Whether creatures can share a cell.
     """
 
     area: float
     has_cells = False
+    crowds = False
 
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
@@ -44,11 +46,11 @@ class Space(ABC):
         """Called when the kinds or their parameters have changed."""
 
     @abstractmethod
-    def room(self) -> Array:
-        """How many more things each replica can take, `(replicas,)`."""
+    def room(self, mobile: bool = False) -> Array:
+        """How many more objects or, if `mobile`, creatures each replica can take, `(replicas,)`."""
 
     @abstractmethod
-    def locate(self, coordinates: Any, replicas: Array) -> Array:
+    def locate(self, coordinates: Any, replicas: Array, mobile: bool = False) -> Array:
         """Turns `(k, dimensions)` coordinates into free places: all `k` in each of `replicas`.
 
         Raises:
@@ -109,6 +111,9 @@ class Space(ABC):
             rng: The stream to draw from.
         """
 
+    def acted(self) -> None:
+        """Called when all actions have been performed, to settle what they asked of the space."""
+
     def state(self) -> dict[str, Any]:
         """Whatever cannot be worked out from the kinds' columns."""
         return {}
@@ -138,3 +143,11 @@ class Space(ABC):
     def field_images(self, replica: int) -> Mapping[str, Array]:
         """Each field of one replica, as `(height, width)` values that cover the page."""
         return {}
+
+
+def draw_losers(keys: Array, rng: np.random.Generator) -> Array:
+    """The indices of all claims but one, drawn fairly, on each key."""
+    if len(keys) < 2:
+        return np.zeros(0, np.intp)
+    order = rng.permutation(len(keys))
+    return np.delete(order, np.unique(keys[order], return_index=True)[1])

@@ -19,6 +19,7 @@ class Tally:
         deaths_by_cause: For each cause so far, `(replicas,)`.
         repeats: Actions that were the same as that creature's last, `(replicas,)`.
         ticks_lived: The summed ages at death, `(replicas,)`.
+        sums: The summed values at death of each column that is `tallied`, as floats.
         actions: `(replicas, actions, kinds aimed at, 2)`; the last axis is failed, succeeded.
     """
 
@@ -28,6 +29,7 @@ class Tally:
         self.repeats = np.zeros(replicas, np.int64)
         self.ticks_lived = np.zeros(replicas, np.int64)
         self.deaths_by_cause: dict[str, Array] = {}
+        self.sums: dict[str, Array] = {}
 
     @property
     def deaths(self) -> Array:
@@ -72,13 +74,16 @@ class Tally:
     def died(self, table: Table, rows: Array, causes: Sequence[str]) -> None:
         replicas, fates = table["replica"].take(rows), table["fate"].take(rows)
         np.add.at(self.ticks_lived, replicas, table["age"].take(rows))
+        for name in table.tallied:
+            sums = self.sums.setdefault(name, np.zeros(len(self.births)))
+            np.add.at(sums, replicas, table[name].take(rows))
         for fate, cause in enumerate(causes[1:], 1):
             if cause not in self.deaths_by_cause:
                 self.deaths_by_cause[cause] = np.zeros_like(self.births)
             np.add.at(self.deaths_by_cause[cause], replicas[fates == fate], 1)
 
     def state(self) -> dict[str, Any]:
-        names = "founders", "births", "repeats", "ticks_lived", "deaths_by_cause", "actions"
+        names = "founders", "births", "repeats", "ticks_lived", "deaths_by_cause", "sums", "actions"
         return {name: getattr(self, name) for name in names}
 
 

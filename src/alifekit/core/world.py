@@ -102,7 +102,7 @@ class World(Plugin, ABC):
         Raises:
             NoRoomError: They do not fit. Nothing has changed.
         """
-        request = founding.Request(self.engine, count, density, at, replica)
+        request = founding.Request(self.engine, count, density, at, replica, False)
         objects = founding.object_kind(self.engine, kind, name)
         founding.scatter(request, objects)
         return objects
@@ -138,7 +138,7 @@ class World(Plugin, ABC):
         Raises:
             SetupError: They do not fit, or the plugins cannot work together. Nothing has changed.
         """
-        request = founding.Request(self.engine, count, density, at, replica)
+        request = founding.Request(self.engine, count, density, at, replica, True)
         return founding.populate(request, creature, name, genome, brain, learners)
 
     def layout_for(self, creature: Creature, *, name: str | None = None) -> Layout:
@@ -147,7 +147,7 @@ class World(Plugin, ABC):
 
     def check_room(self, count: int) -> None:
         """Raises unless `count` more creatures fit in each replica. Call it before costly work."""
-        founding.Request(self.engine, count, None, None, None).check_creatures()
+        founding.Request(self.engine, count, None, None, None, True).check_creatures()
 
     def stream(self, name: str) -> np.random.Generator:
         """A named stream of random numbers for a script, derived from the seed and saved."""

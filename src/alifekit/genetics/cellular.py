@@ -9,13 +9,13 @@ import numpy as np
 
 from alifekit.brains.lobes import Lobe, Threshold
 from alifekit.brains.recurrent import MAX_NEURONS
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, one_of
 from alifekit.core.parameters import parameter, whole_number
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
+from alifekit.core.trees import MAX_DEPTH, Node, Tree, graft
 from alifekit.genetics.embryo import OPERATIONS, Cell, Embryo, grow
 from alifekit.genetics.graphs import GraphGenome
-from alifekit.genetics.trees import MAX_DEPTH, Node, Tree, graft
 
 # How often each is drawn, among the operations with as many children.
 _ODDS = (
@@ -139,7 +139,7 @@ class CellularGenome(GraphGenome):
 
 
 def _draw(children: int, rng: np.random.Generator) -> Node:
-    name = _ODDS[children][rng.integers(len(_ODDS[children]))]
+    name = one_of(_ODDS[children], rng)
     return name, int(rng.integers(1, _LONGEST_JUMP)) if name in OPERATIONS.numbers else None
 
 

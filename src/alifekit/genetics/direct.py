@@ -11,6 +11,7 @@ import numpy as np
 from alifekit.brains.recurrent import MAX_NEURONS
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
+from alifekit.core.layout import Layout
 from alifekit.core.parameters import Rule, parameter, whole_number
 from alifekit.core.registry import register
 from alifekit.genetics.graphs import GraphGenome
@@ -62,6 +63,10 @@ class DirectGenome(GraphGenome):
         return cls(
             rng.random((whole_number("limit", limit, 2, MAX_NEURONS),) * 2) < density, **options
         )
+
+    @classmethod
+    def for_brain(cls, brain: Any, layout: Layout, rng: np.random.Generator) -> Self:
+        return cls.random(rng, brain.size or sum(brain.sizes(layout)) + 8, 0.1)
 
     @property
     def limit(self) -> int:  # type: ignore[override]

@@ -4,7 +4,7 @@ from collections import deque
 
 import attrs
 
-from alifekit.genetics.trees import Language, Tree
+from alifekit.core.trees import Language, Tree
 
 _UNARY = ("INCBIAS", "DECBIAS", "INCLR", "DECLR", "VAL+", "VAL-", "CUT", "LOOP", "WAIT")
 OPERATIONS = Language(

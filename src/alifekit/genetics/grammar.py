@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from alifekit.brains.recurrent import MAX_NEURONS
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, one_of
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import Rule, parameter, whole_number
 from alifekit.core.registry import register
@@ -129,7 +129,7 @@ class GrammarGenome(GraphGenome):
             old = block[place]
             others = [s for s in (*_WEIGHTS, *symbols) if s != old]
             options = [s for s in others if leap or rounds.get(s) == rounds.get(old)] or [old]
-            new = options[rng.integers(len(options))]
+            new = one_of(options, rng)
             rules[symbols[row]] = block[:place] + new + block[place + 1 :]
         return attrs.evolve(self, rules=rules)
 

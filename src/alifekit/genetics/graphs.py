@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import attrs
 import numpy as np
 
+from alifekit.brains.cognitive import CognitiveMap
 from alifekit.brains.lobes import Lobe, Sigmoid
 from alifekit.brains.network import NetworkBrain
 from alifekit.brains.recurrent import RecurrentBrain
@@ -38,12 +39,16 @@ class GraphGenome(DigestGenome):
 
     @classmethod
     def design(cls, founders: Sequence[Self], brain: Brain | None) -> Brain:
-        if brain is not None and not isinstance(brain, NetworkBrain):
+        if brain is not None and not brain.encoding:
             return brain
-        if not isinstance(brain, RecurrentBrain):
-            brain = RecurrentBrain(lobe=cls.lobe, **(brain.parameters() if brain else {}))
+        if not isinstance(brain, RecurrentBrain) or isinstance(brain, CognitiveMap):
+            options = brain.parameters() if type(brain) is NetworkBrain else {}
+            brain = RecurrentBrain(lobe=cls.lobe, **options)
         size = max(brain.size, *(genome.limit for genome in founders))
         return attrs.evolve(brain, size=size, lobes=(), connections=(), varied=())
+
+    def describes(self, brain: Brain) -> bool:
+        return isinstance(brain, RecurrentBrain)
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
         if not isinstance(brain := self.brain, RecurrentBrain):

@@ -20,9 +20,9 @@ from alifekit.core.plain import to_plain
 from alifekit.core.plugin import class_columns, expect, overrides
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
-from alifekit.genetics import breeding, describing, expression
+from alifekit.genetics import breeding, describing, expression, nets
 from alifekit.genetics.genes import Gene, SynapseGene, TraitGene
-from alifekit.genetics.loci import DOMINANCE, SYNAPSE_FIELDS, Loci
+from alifekit.genetics.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci
 
 Alleles = tuple[tuple[Gene | None, ...], ...]
 
@@ -175,6 +175,14 @@ class StrandGenome(DigestGenome):
         return hashlib.sha256(text.encode() + self.synapses.tobytes()).digest()
 
     @classmethod
+    def for_brain(cls, brain: Any, layout: Layout, rng: np.random.Generator) -> Self:
+        outputs = tuple((name, head.labels) for name, head in layout.heads.items())
+        net: Self = _net(cls, tuple(layout.inputs.items()), outputs)
+        synapses = np.array(net.synapses)
+        synapses[:, LOW : HIGH + 1] += rng.normal(0, 0.15, synapses.shape[-1])
+        return net.derive(net.loci, net.objects, synapses)
+
+    @classmethod
     def design(cls, founders: Sequence[Self], brain: Brain | None) -> Brain:
         if len({genome.ploidy for genome in founders}) > 1:
             raise SetupError("Haploid and diploid genomes cannot be one population.")
@@ -213,6 +221,11 @@ class StrandGenome(DigestGenome):
 
 
 _shared_loci = lru_cache(maxsize=64)(Loci)
+
+
+@lru_cache(maxsize=8)
+def _net(cls: Any, inputs: nets.Groups, outputs: nets.Groups) -> Any:
+    return cls(nets.net_genes(inputs, outputs), ploidy=1)
 
 
 def _examples(genomes: Sequence[StrandGenome]) -> Iterable[Gene]:

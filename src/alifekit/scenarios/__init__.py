@@ -1,5 +1,5 @@
 """The built-in scenarios. They use only what a third party could."""
 
-from alifekit.scenarios import bacteria, foragers, garden, recurrent
+from alifekit.scenarios import arena, bacteria, foragers, garden, recurrent, trail
 
-__all__ = ["bacteria", "foragers", "garden", "recurrent"]
+__all__ = ["arena", "bacteria", "foragers", "garden", "recurrent", "trail"]

@@ -20,14 +20,6 @@ class Crumb(ak.ObjectType):
         event.targets.respawn()
 
 
-@ak.register("count")
-@attrs.frozen
-class Count(ak.Drive):
-    """A count that never falls, and that is rewarding to raise."""
-
-    name: str
-
-
 def steering() -> ak.ScriptedBrain:
     """Swims flat out and turns towards food. It needs the signed angle."""
     turns = [(">", 0.25, 0.5), ("<", -0.25, -0.5), (">", 0.04, 0.15), ("<", -0.04, -0.15)]
@@ -71,7 +63,7 @@ class Bacteria(ak.Scenario):
         world.scatter(Crumb(), count=self.food, name="food")
         signed = self.signed or self.brain == "scripted"
         body = ak.Creature(
-            drives=(Count("eaten"),),
+            drives=(ak.Count("eaten"),),
             senses=(ak.Sight(("food", "bacterium"), self.sight, signed=signed),),
             actions=(ak.Swim(ak.Within("food", self.reach), speed=self.speed, turn=self.turn),),
         )

@@ -76,7 +76,7 @@ class Session(Observer):
             creature = {"id": selected, "alive": False, **(fate or {})}
             if not self._error and (found := world.engine.find(selected)) is not None:
                 creature = frames.details(found, with_genome)
-        title = name_of(type(world.scenario or world))
+        title = name_of(type(getattr(world.scenario, "base", None) or world.scenario or world))
         state: dict[str, Any] = {
             "paused": self.paused,
             "speed": self.speed,

@@ -8,20 +8,26 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.engine import Engine
+from alifekit.core.parameters import parameter
 from alifekit.core.registry import check_name
 from alifekit.core.world import World
 from alifekit.worlds.cellspace import CellSpace
+from alifekit.worlds.crowds import CrowdSpace
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class CellWorld(World):
-    """A world of cells, each with at most one object and one creature.
+    """A world of cells, each with at most one object.
+
+    Args:
+        crowds: Whether any number of creatures can share a cell. If not, it holds one.
 
     Attributes:
         headings: How many of the directions, from the first, a creature can face. By default all.
     """
 
     headings: ClassVar[int | None] = None
+    crowds: bool = parameter(False, "whether creatures can share a cell", kw_only=True)
 
     @abstractmethod
     def neighbours(self) -> Array:
@@ -49,4 +55,4 @@ class CellWorld(World):
         self.space.add_field(check_name(name, "field"), values)
 
     def make_space(self, engine: Engine) -> CellSpace:
-        return CellSpace(engine, self)
+        return (CrowdSpace if self.crowds else CellSpace)(engine, self)

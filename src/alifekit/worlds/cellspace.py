@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array, Named, every
+from alifekit.core.arrays import Array, every
 from alifekit.core.batch import ALL, Batch
 from alifekit.core.columns import Column
 from alifekit.core.engine import Engine
@@ -15,6 +15,7 @@ from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupErro
 from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectType
 from alifekit.core.space import Space
+from alifekit.worlds.fields import Fields
 from alifekit.worlds.lattice import Lattice
 from alifekit.worlds.page import Page
 from alifekit.worlds.surroundings import Surroundings
@@ -98,7 +99,7 @@ class CellSpace(Space):
         self._underfoot = False
         self._surroundings: dict[int, Surroundings] = {}
         self._fields: dict[str, Array] = {}
-        self.fields: Mapping[str, Array] = Named("field", self._fields)
+        self.fields = Fields(self._fields)
         self._ahead: dict[int, Array] = {}
 
     # Primitives for senses and actions
@@ -178,9 +179,7 @@ class CellSpace(Space):
         cells = cells.astype(np.intp, copy=False)
         moved: Array = self._passable.take(self._top.take(cells))
         if not claimed:
-            home = (cells // self.area == creatures.replica) | (cells == self.wall)
-            if not kind.mobile or creatures._repeats() or not home.all():
-                raise BatchError("move takes each creature once, to a cell of its own replica.")
+            self._check_move(creatures, cells)
             moved[self._contest(cells, creatures.rng)] = False
         if not every(moved):
             rows, cells = rows[moved], cells[moved]
@@ -231,6 +230,10 @@ class CellSpace(Space):
     def state(self) -> dict[str, Any]:
         return {"fields": self._fields} if self._fields else {}
 
+    def acted(self) -> None:
+        if self.fields.pending:
+            self.fields.settle()
+
     def terrain(self) -> Mapping[str, ObjectType]:
         return {"dirt": Ground(), "wall": Wall()} if self._lattice.walled else {"dirt": Ground()}
 
@@ -240,14 +243,14 @@ class CellSpace(Space):
         )
 
     def refresh(self) -> None:
-        self._passable = np.array([not kind.plugin.solid for kind in self.engine.kinds])
+        self._passable = np.array([not kind.blocks for kind in self.engine.kinds])
         self._underfoot |= bool(self._passable[1:].any())
 
-    def room(self) -> Array:
+    def room(self, mobile: bool = False) -> Array:
         taken: Array = np.count_nonzero(self._top[:-1].reshape(-1, self.area), axis=1)
         return self.area - taken
 
-    def locate(self, coordinates: Any, replicas: Array) -> Array:
+    def locate(self, coordinates: Any, replicas: Array, mobile: bool = False) -> Array:
         known = self._world.coordinates(np.arange(self.area))
         try:
             wanted = np.asarray(list(coordinates), float)
@@ -264,10 +267,10 @@ class CellSpace(Space):
         local = first[inverse[self.area :]]
         if (outside := local >= self.area).any():
             raise SetupError(f"There is no cell at {_point(wanted[outside.argmax()])}.")
-        if len(np.unique(local)) < len(local):
+        if len(np.unique(local)) < len(local) and not (mobile and self.crowds):
             raise SetupError("at names the same cell twice.")
         cells: Array = (replicas[:, None] * self.area + local).ravel()
-        if (taken := self._top[cells] != GROUND).any():
+        if (taken := self._blocked(cells, mobile)).any():
             raise NoRoomError(
                 f"The cell at {_point(wanted[taken.argmax() % len(local)])} is taken."
             )
@@ -383,6 +386,15 @@ class CellSpace(Space):
         for population in self.engine.populations.values():
             self._underfoot |= bool(self._under[population.table["cell"]].any())
             self._top[population.table["cell"]] = population.index
+
+    def _check_move(self, creatures: Batch, cells: Array) -> None:
+        home = (cells // self.area == creatures.replica) | (cells == self.wall)
+        if not creatures._kind.mobile or creatures._repeats() or not home.all():
+            raise BatchError("move takes each creature once, to a cell of its own replica.")
+
+    def _blocked(self, cells: Array, mobile: bool) -> Array:
+        blocked: Array = self._top[cells] != GROUND
+        return blocked
 
     def _vacate(self, cells: Array) -> None:
         self._top[cells] = self._under.take(cells) if self._underfoot else GROUND

@@ -15,7 +15,7 @@ from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectType
 from alifekit.core.parameters import Rule, parameter
 from alifekit.core.registry import register
-from alifekit.core.space import Space
+from alifekit.core.space import Space, draw_losers
 from alifekit.core.world import World
 from alifekit.worlds.cellspace import Ground
 from alifekit.worlds.search import Nearest, Search
@@ -118,11 +118,11 @@ class PlaneSpace(Space):
         columns = {"point": Column(0.0, shape=[("x", "y")], dtype=float, read_only=True)}
         return columns | ({"heading": Column(0.0, dtype=float, read_only=True)} if mobile else {})
 
-    def room(self) -> Array:
+    def room(self, mobile: bool = False) -> Array:
         replicas = self.engine.replicas
         return np.full(replicas, (MAX_THINGS - sum(map(len, self.engine.kinds))) // replicas)
 
-    def locate(self, coordinates: Any, replicas: Array) -> Array:
+    def locate(self, coordinates: Any, replicas: Array, mobile: bool = False) -> Array:
         try:
             points = np.array([(x, y) for x, y in coordinates], float).reshape(-1, 2).T
         except (TypeError, ValueError):
@@ -155,10 +155,7 @@ class PlaneSpace(Space):
         return places // _KINDS
 
     def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
-        if len(places) < 2:
-            return np.zeros(0, np.intp)
-        order = rng.permutation(len(places))
-        return np.delete(order, np.unique(places[order], return_index=True)[1])
+        return draw_losers(places, rng)
 
     @property
     def page_size(self) -> tuple[float, float]:

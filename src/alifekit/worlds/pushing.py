@@ -29,7 +29,7 @@ class Push(Process):
             for number, kind in enumerate(kinds):
                 pushed = population.batch(rows[choices == number])
                 found, cells = self._one_each(kind.table["cell"], pushed.replica, space.area)
-                if kind.plugin.solid:
+                if kind.blocks:
                     cells = space.neighbour(
                         cells, self.rng.integers(space.directions, size=len(cells))
                     )

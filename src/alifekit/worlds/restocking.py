@@ -22,11 +22,13 @@ class Restock(Process):
         population: Its name.
         least: How many to keep in each replica.
         until: The tick from which it does nothing. By default it never stops.
+        rivals: Each parent is the one with the most `total_reward` of this many drawn at random.
     """
 
     population: str
     least: int = parameter(20, "how many to keep in each replica", low=0, high=1_000_000)
     until: int | None = parameter(None, "the tick from which it does nothing", low=0, type=int)
+    rivals: int = parameter(1, "each parent is the best rewarded of this many", low=1, high=100)
     added = Column(0)
     last = Column(-1)
 
@@ -47,8 +49,10 @@ class Restock(Process):
             return
         replicas = np.arange(len(alive)).repeat(wanted)
         bred = replicas[alive[replicas] > 0]
-        picks = (alive.cumsum() - alive)[bred] + self.rng.integers(alive[bred], size=(2, len(bred)))
-        rows = group.table["replica"].argsort(kind="stable")[picks]
+        picks = self.rng.integers(alive[bred], size=(self.rivals, 2, len(bred)))
+        rows = group.table["replica"].argsort(kind="stable")[(alive.cumsum() - alive)[bred] + picks]
+        best = group.table["total_reward"][rows].argmax(axis=0, keepdims=True)
+        (rows,) = np.take_along_axis(rows, best, axis=0)
         born = group.give_birth(*(group.batch(side, unique=None) for side in rows), anywhere=True)
         group.add_founders(replicas[alive[replicas] == 0])
         added = wanted - np.bincount(bred[~born], None, len(alive))

@@ -72,7 +72,7 @@ class _Garden(ak.Scenario):
         world.scatter(Grass(regrowth=self.regrowth * (self.births == "mating")), density=self.grass)
         world.scatter(Ball(), density=self.balls)
         world.scatter(Rock(), density=self.rocks)
-        mating = ak.Mating(self.maturity, self.max_age, cost=self.birth_cost)
+        mating = ak.Mating(self.max_age, self.maturity, cost=self.birth_cost)
         body = Grazer(life={"mating": mating, "replace": ak.Replace()}.get(self.births))
         if self.brain == "network":
             explores = self.learner == "enac" and self.choice == "argmax"
@@ -103,6 +103,11 @@ class _Garden(ak.Scenario):
         population = world.populations["creature"]
         tally, total = population.tally, population.total
         steps, alive = tally.count(), total()
+        strands = all(isinstance(genome, ak.StrandGenome) for genome in population.founders[:1])
+        observed, expected = (
+            ak.heterozygosity(population, expected=e) if strands else ak.Ratio(0 * alive, 0 * alive)
+            for e in (False, True)
+        )
         return {
             "survival": ak.Ratio(total("founder"), tally.founders),
             "mean_age": ak.Ratio(total("age"), alive),
@@ -112,8 +117,8 @@ class _Garden(ak.Scenario):
             "rock_bite_rate": ak.Ratio(tally.count("eat", "rock"), tally.count(target="rock")),
             "repeat_rate": ak.Ratio(tally.repeats, steps),
             "mean_generation": ak.Ratio(total("generation"), alive),
-            "heterozygosity": ak.heterozygosity(population),
-            "gene_diversity": ak.heterozygosity(population, expected=True),
+            "heterozygosity": observed,
+            "gene_diversity": expected,
         }
 
 

@@ -66,18 +66,6 @@ def vision(reach: int = 4) -> ak.Rays:
     return ak.Rays(rays, SEEN, reach, relative=False, fade=1, name="Vision")
 
 
-@ak.register("old-age")
-@attrs.frozen
-class OldAge(ak.LifeCycle):
-    """Creatures die at an age, and breed only by their own actions."""
-
-    max_age: float = ak.trait(1000, "the age at which a creature dies", low=1)
-
-    def cull(self, creatures: ak.Creatures) -> None:
-        if (old := creatures.age >= self.max_age).any():
-            creatures[old].kill("old age")
-
-
 @ak.register("organism")
 @attrs.frozen(kw_only=True)
 class Organism(ak.Creature):
@@ -90,7 +78,7 @@ class Organism(ak.Creature):
         *(ak.Move(name, ak.Toward(way)) for way, name in enumerate(COMPASS)),
         ak.Interact("mate", ak.Beside("organism")),
     )
-    life: ak.LifeCycle | None = OldAge()
+    life: ak.LifeCycle | None = ak.OldAge()
     reward_scale: float = 10.0
     cost: float = ak.parameter(0.5, "energy for any action but eating food", low=0, kw_only=True)
     dowry: float = ak.parameter(50.0, "energy that a child gets", low=1e-6, kw_only=True)

@@ -1,15 +1,16 @@
-"""Trees of operations: their s-expressions, their branches, and growing them at random.
+"""Trees of operations: their s-expressions and their branches.
 
 A tree is a flat tuple of nodes in prefix order, so nothing here recurses, however deep it is.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 
+from alifekit.core.arrays import one_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 
 Node: TypeAlias = tuple[str, Any]  # An operation, and its number or else None.
@@ -28,10 +29,17 @@ class Language:
         arities: How many children each has.
         numbers: Those that take a number before their children, and its default. With an int as
             the default, the number must be whole.
+        names_leaves: Whether any other word is a leaf, for the caller to make sense of.
     """
 
     arities: Mapping[str, int]
     numbers: Mapping[str, float] = attrs.Factory(dict)
+
+    names_leaves: bool = False
+
+    def arity(self, name: str) -> int:
+        """How many children an operation has."""
+        return self.arities.get(name, 0)
 
     def parse(self, text: str) -> Tree:
         """Reads an s-expression. Letter case does not matter, and `;` starts a comment."""
@@ -79,7 +87,7 @@ class Language:
         """Each node's part of the s-expression, with the brackets that it opens and closes."""
         words, awaited = [], []
         for name, number in tree:
-            arity = self.arities[name]
+            arity = self.arity(name)
             word = name if number == self.numbers.get(name) and arity else _word(name, number)
             if arity:
                 words.append(f"({word}")
@@ -103,7 +111,7 @@ class Language:
         ends = [0] * len(tree)
         for index in range(len(tree) - 1, -1, -1):
             end = index + 1
-            for _ in range(self.arities[tree[index][0]]):
+            for _ in range(self.arity(tree[index][0])):
                 end = ends[end]
             ends[index] = end
         return ends
@@ -113,39 +121,32 @@ class Language:
         depths, places = [], [0]
         for name, _ in tree:
             depths.append(depth := places.pop())
-            places += [depth + 1] * self.arities[name]
+            places += [depth + 1] * self.arity(name)
         return depths
 
     def branch(self, tree: Tree, start: int) -> slice:
         """Where the branch from one node lies."""
         end, awaited = start, 1
         while awaited:
-            awaited += self.arities[tree[end][0]] - 1
+            awaited += self.arity(tree[end][0]) - 1
             end += 1
         return slice(start, end)
 
     def pick(self, tree: Tree, rng: np.random.Generator) -> slice:
         """A random branch. Nine times in ten it is more than a leaf, as in Koza (1992)."""
-        inner = [index for index, (name, _) in enumerate(tree) if self.arities[name]]
+        inner = [index for index, (name, _) in enumerate(tree) if self.arity(name)]
         options = inner if inner and rng.random() < 0.9 else range(len(tree))
-        return self.branch(tree, options[rng.integers(len(options))])
+        return self.branch(tree, one_of(options, rng))
 
     def crossed(self, first: Tree, second: Tree, rng: np.random.Generator) -> Tree:
         """The first tree, with one branch replaced by one from the second."""
         return graft(first, self.pick(first, rng), second[self.pick(second, rng)])
 
-    def grow(self, draw: Callable[[int], Node]) -> Tree:
-        """Builds a tree from the nodes that `draw` gives for a depth. It must come to leaves."""
-        nodes, places = [], [0]
-        while places:
-            nodes.append(node := draw(depth := places.pop()))
-            places += [depth + 1] * self.arities[node[0]]
-        return tuple(nodes)
-
     def _name(self, token: str, spellings: Mapping[str, str], nodes: int, depth: int) -> str:
         if nodes >= MAX_NODES or depth > MAX_DEPTH:
             raise SetupError(f"A tree has at most {MAX_NODES:,} nodes and {MAX_DEPTH:,} levels.")
-        if (name := token if token in self.arities else spellings.get(token.casefold())) is None:
+        name = spellings.get(token.casefold(), token)
+        if name not in self.arities and (not self.names_leaves or _NUMBER.fullmatch(token)):
             raise UnknownNameError(unknown("operation", token[:40], self.arities))
         return name
 
@@ -160,8 +161,8 @@ class Language:
 
     def _close(self, nodes: list[Node], index: int, children: int) -> None:
         name, number = nodes[index]
-        if children != self.arities[name]:
-            raise SetupError(f"{name} takes {self.arities[name]} branch(es), not {children}.")
+        if children != self.arity(name):
+            raise SetupError(f"{name} takes {self.arity(name)} branch(es), not {children}.")
         nodes[index] = name, self.numbers.get(name) if number is None else number
 
 

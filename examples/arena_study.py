@@ -1,0 +1,38 @@
+"""Does each adaptive mind learn to feed and breed? About 10 minutes on 2 cores.
+
+Each evolves alone from random genomes, restocked for 15,000 ticks. Thirty of those then alive are
+tried for 300 ticks in a fresh arena, without births, as are thirty random walkers. Meanwhile their
+own arena goes on for 20,000 ticks with no restocking.
+"""
+
+from joblib import Parallel, delayed
+
+from alifekit import lab
+from alifekit.scenarios.arena import MINDS, Arena
+
+SEEDS = range(101, 106)
+
+
+def appetite(brain, seed, genomes=()):
+    """The food that each of thirty creatures eats in a tick of the trial, dead or alive."""
+    world = Arena(brain=brain, creatures=30, least=0).build(seed + 1000, genomes=genomes)
+    world.populations[brain].sterile = True
+    return world.run(300).populations[brain].total("eaten")[0] / (30 * 300)
+
+
+def run(brain, seed, helped=15_000, alone=20_000):
+    world = Arena(brain=brain, restock_until=helped).build(seed).run(helped)
+    evolved = appetite(brain, seed, [creature.genome for creature in world.creatures])
+    return appetite(brain, seed), evolved, len(world.run(alone).creatures)
+
+
+if __name__ == "__main__":
+    results = iter(Parallel(n_jobs=-1)(delayed(run)(b, seed) for b in MINDS[1:] for seed in SEEDS))
+    for brain in ("random", "scripted"):
+        print(brain, lab.plus_minus([appetite(brain, seed) for seed in SEEDS], "{:.2f}"))
+    print("| Mind | Founders | Evolved | By seed | Alive after 20,000 more |")
+    for brain in MINDS[1:]:
+        first, evolved, alive = zip(*(next(results) for _ in SEEDS), strict=True)
+        cells = [lab.plus_minus(food, "{:.2f}") for food in (first, evolved)]
+        cells += [", ".join(f"{food:.2f}" for food in evolved), ", ".join(map(str, alive))]
+        print(f"| {brain} | {' | '.join(cells)} |")

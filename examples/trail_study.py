@@ -1,0 +1,36 @@
+"""How often does genetic programming find a program that eats a whole trail?
+
+python trail_study.py [MAP]
+
+Forty runs of up to 50 generations take about 10 minutes on 2 cores.
+"""
+
+import sys
+
+from joblib import Parallel, delayed
+
+import alifekit as ak
+from alifekit import lab
+from alifekit.scenarios.trail import Trail
+
+
+def run(path, seed, generations=50, **settings):
+    """The food that the best program eats, the food that it leaves, and the program."""
+    evolution = ak.Evolution(Trail(map=path), seed=seed, **settings)
+    for _ in range(generations):
+        if not evolution.run(1).world.measures()["left"].min():
+            break
+    summary = Trail(map=path, program=str(evolution.best)).build(0).run(600).summary()
+    return summary["eaten"], summary["left"], evolution.best
+
+
+if __name__ == "__main__":
+    path = sys.argv[1] if sys.argv[1:] else None
+    runs = Parallel(n_jobs=-1)(delayed(run)(path, seed) for seed in range(101, 141))
+    solutions = [str(program) for _, left, program in runs if not left]
+    walkers = Trail(map=path, brain="random", replicas=40).build(101).run(600).measures()["eaten"]
+    print("Random walkers eat", lab.plus_minus(walkers, "{:.1f}"))
+    print("The best of a run eats", lab.plus_minus([eaten for eaten, _, _ in runs], "{:.1f}"))
+    print(
+        f"{len(solutions)} of 40 ate everything. The shortest:", min(solutions, key=len, default="")
+    )

@@ -1,0 +1,29 @@
+"""Life cycles without mating."""
+
+import attrs
+
+from alifekit.core.body import LifeCycle
+from alifekit.core.parameters import trait
+from alifekit.core.population import Creatures
+from alifekit.core.registry import register
+
+
+@register("replace")
+@attrs.frozen
+class Replace(LifeCycle):
+    """Each death brings a newborn with a founder's genome, at a random place in that replica."""
+
+    def died(self, creatures: Creatures) -> None:
+        self.population.add_founders(creatures.replica)
+
+
+@register("old-age")
+@attrs.frozen
+class OldAge(LifeCycle):
+    """Creatures die at an age, and breed only by their own actions."""
+
+    max_age: float = trait(1000, "the age at which a creature dies", low=1)
+
+    def cull(self, creatures: Creatures) -> None:
+        if len(old := (creatures.age >= self.max_age).nonzero()[0]):
+            creatures[old].kill("old age")

@@ -1,0 +1,114 @@
+"""Senses that look along straight lines of cells."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from alifekit.core.arrays import Array
+from alifekit.core.body import Sense
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.parameters import parameter, trait, whole_number
+from alifekit.core.population import Creatures
+from alifekit.core.registry import register
+
+_THREE = {"left": -1, "ahead": 0, "right": 1}
+
+
+def _rays(rays: Mapping[str, int]) -> dict[str, int]:
+    if not isinstance(rays, Mapping) or not rays:
+        raise SetupError('rays must name at least one direction, as {"ahead": 0}.')
+    return {name: whole_number(name, way, -255, 255) for name, way in rays.items()}
+
+
+@register("rays")
+@attrs.frozen
+class Rays(Sense):
+    """The nearest thing along each of several straight lines. It hides whatever lies behind it.
+
+    There is one value for each ray and kind, named like `"north food"`.
+
+    Args:
+        rays: A name for each direction to look in, as `{"left": -1, "ahead": 0, "right": 1}`.
+        kinds: The kinds to report. By default, all but the ground. Any other only blocks the view.
+        reach: How many cells a ray covers.
+        relative: Whether the directions count from the heading, or are the world's own.
+        fade: A thing is 1 on the next cell, and this many times as much for each cell further.
+    """
+
+    needs_cells = True
+    rays: Mapping[str, int] = attrs.field(factory=_THREE.copy, converter=_rays, hash=False)
+    kinds: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    reach: int = parameter(5, "how many cells a ray covers", low=1, high=1000)
+    relative: bool = parameter(True, "whether the directions count from the heading")
+    fade: float = trait(0.8, "what is left of a thing for each cell further", low=0, high=1)
+    name: str = "Rays"
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        return [f"{ray} {kind}" for ray in self.rays for kind in self.kinds or kinds[1:]]
+
+    def check(self) -> None:
+        for kind in set(self.kinds) - set(self.layout.kinds):
+            raise UnknownNameError(unknown("kind to see", kind, self.layout.kinds))
+
+    def sense(self, creatures: Creatures) -> Array:
+        space, home, known = self.world.space, self.stored("cell"), self.layout.kinds
+        ways = _ways(self)
+        cells, shape = home, (len(ways), len(home))
+        nearest, strength = np.zeros(shape, np.uint8), np.ones(shape, np.float32)
+        for step in range(self.reach):
+            clear = nearest == 0
+            if step:
+                strength *= 1 - clear * np.float32(1 - self.fade)
+            cells = space.neighbour(cells, ways)
+            nearest += space.kind_at(cells) * (clear & (cells != home))  # A ray may wrap round.
+        wanted = np.array([known.index(kind) for kind in self.kinds or known[1:]], np.uint8)
+        seen: Array = (nearest[:, None] == wanted[:, None]) * strength[:, None]
+        return seen.reshape(len(ways) * len(wanted), len(home))
+
+
+@register("probe")
+@attrs.frozen
+class Probe(Sense):
+    """The mean level of a field along each of several straight lines, from -1 to 1.
+
+    Args:
+        name: The sense's name.
+        field: The field's name.
+        rays: A name for each direction, as in `Rays`.
+        reach: How many cells a line covers.
+        full: The level that counts as 1.
+        relative: Whether the directions count from the heading, or are the world's own.
+        contrast: Whether to subtract the level on the creature's own cell.
+    """
+
+    needs_cells = True
+    name: str
+    field: str
+    rays: Mapping[str, int] = attrs.field(factory=_THREE.copy, converter=_rays, hash=False)
+    reach: int = parameter(1, "how many cells a line covers", low=1, high=1000)
+    full: float = trait(1.0, "the level that counts as 1", low=1e-9)
+    relative: bool = parameter(True, "whether the directions count from the heading")
+    contrast: bool = parameter(False, "whether to subtract the level on its own cell")
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        return tuple(self.rays)
+
+    def sense(self, creatures: Creatures) -> Array:
+        space, ways, cells = self.world.space, _ways(self), self.stored("cell")
+        field = space.fields[self.field]
+        base, total = field.take(cells) if self.contrast else np.float32(0), np.float32(0)
+        for _ in range(self.reach):
+            cells = space.neighbour(cells, ways)
+            total = total + ((field.take(cells) - base) / self.full).clip(-1, 1)
+        return np.asarray(total / self.reach)
+
+
+def _ways(sense: Rays | Probe) -> Array:
+    """The direction of each ray, `(rays, n)` or `(rays, 1)`."""
+    space, ways = sense.world.space, np.array([*sense.rays.values()])[:, None]
+    if sense.relative:
+        return np.asarray((ways + sense.stored("heading")) % space.headings)
+    if not 0 <= ways.min() <= ways.max() < space.directions:
+        raise SetupError(f"This world has directions 0 to {space.directions - 1} only.")
+    return ways

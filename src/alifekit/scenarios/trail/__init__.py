@@ -1,0 +1,116 @@
+"""An ant on a broken trail of food: the usual first test of genetic programming."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import attrs
+import numpy as np
+
+import alifekit as ak
+
+_EAST = 1
+# Follows the trail round corners, and walks straight on over a gap.
+FOLLOWER = """
+(IF Ahead.food move
+    (P2 right (IF Ahead.food move
+        (P3 left left (IF Ahead.food move (P2 right move))))))
+"""
+
+
+@ak.register("pellet")
+@attrs.frozen
+class Pellet(ak.ObjectType):
+    """Food that an ant eats by stepping onto it. It does not come back."""
+
+    solid = False
+    look = ak.Look("#8fd66a", "disc", "*")
+
+    def on_move(self, event: ak.Event) -> None:
+        event.actors.eaten += 1
+        event.targets.remove()
+
+
+@ak.register("food-ahead")
+@attrs.frozen
+class FoodAhead(ak.Sense):
+    """Whether there is a pellet on the cell ahead."""
+
+    needs_cells = True
+    name: str = "Ahead"
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        return ("food",)
+
+    def sense(self, creatures: ak.Creatures) -> ak.Array:
+        space = self.world.space
+        seen: ak.Array = space.object_at(space.ahead(creatures)) == self.layout.kinds.index(
+            "pellet"
+        )
+        return seen[None]
+
+
+@ak.register("ant")
+@attrs.frozen(kw_only=True)
+class Ant(ak.Creature):
+    """It sees one cell ahead, and can move or turn. It starts facing east."""
+
+    drives: tuple[ak.Drive, ...] = (ak.Count("eaten"),)
+    senses: tuple[ak.Sense, ...] = (FoodAhead(),)
+    actions: tuple[ak.Action, ...] = (ak.Forward("move"), ak.Turn("left", -1), ak.Turn("right", 1))
+
+    def born(self, creatures: ak.Creatures) -> None:
+        self.world.space.face(creatures, _EAST)
+
+
+@ak.register("trail")
+@attrs.frozen(kw_only=True)
+class Trail(ak.Scenario):
+    """An ant starts at the top left of a wrapping map, and a program steers it along a trail."""
+
+    ticks: ClassVar[int] = 600
+    file_parameters = ("map",)
+    evolution: ClassVar[Mapping[str, object]] = {
+        "size": 500,
+        "ticks": 600,
+        "selection": ak.Tournament(7),
+    }
+
+    map: str | None = ak.parameter(None, "a map of the food", type=str)
+    replicas: int = ak.parameter(1, "independent ants that step together", low=1)
+    program: str | None = ak.parameter(None, "an s-expression, if not a random one", type=str)
+    nodes: int = ak.parameter(200, "the most nodes in a program", low=1, high=1000)
+    strains: int = ak.parameter(500, "how many random programs to draw", low=1, high=1_000_000)
+    brain: str = ak.parameter(
+        "program", "random and scripted are controls", choices=("program", "random", "scripted")
+    )
+
+    def make(self, seed: int | None) -> ak.GridWorld:
+        food = ak.read_map(self.map or Path(__file__).with_name("trail.txt"))
+        if food[0, 0]:
+            raise ak.FileError(f"{self.map}: the ant starts at the top left, so leave that bare.")
+        world = ak.GridWorld(food.shape[::-1], seed=seed, replicas=self.replicas)
+        world.scatter(Pellet(), at=np.argwhere(food.T))
+        world.populate(Ant(), at=[(0, 0)], **self._mind(world))
+        return world
+
+    def _mind(self, world: ak.World) -> dict[str, Any]:
+        if self.brain == "random":
+            return {"brain": ak.RandomBrain()}
+        options: dict[str, Any] = {
+            "words": ("Ahead.food", "move", "left", "right"),
+            "room": self.nodes,
+        }
+        if program := FOLLOWER if self.brain == "scripted" else self.program:
+            return {"genome": ak.ProgramGenome(program, **options)}
+        layout, rng = world.layout_for(Ant()), world.stream("founders")
+        return {
+            "genome": [ak.ProgramGenome.random(layout, rng, **options) for _ in range(self.strains)]
+        }
+
+    def for_trials(self, replicas: int) -> Self:
+        return attrs.evolve(self, replicas=replicas, strains=1)
+
+    def measures(self, world: ak.World) -> Mapping[str, ak.Array]:
+        left = np.bincount(world.objects["pellet"].members.replica, None, world.replicas)
+        return {"eaten": world.populations["ant"].tally.count("move", "pellet", True), "left": left}

@@ -1,0 +1,70 @@
+"""Named numbers on every cell, and fair shares of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from alifekit.core.arrays import Array, Named
+from alifekit.core.errors import BatchError
+
+Taker = Callable[[Any, Array], None]
+
+
+class Fields(Named[Array]):
+    """A float32 value for each cell number, by name. Read them, or change them in place.
+
+    An action should use `take` and `give`, so that everyone acts on the fields as they were at the
+    start of the tick, whichever hook runs first.
+    """
+
+    def __init__(self, values: dict[str, Array]) -> None:
+        super().__init__("field", values)
+        self._takes: dict[str, list[tuple[Any, Array, Array, Taker]]] = {}
+        self._gifts: list[tuple[str, Array, Array]] = []
+        self.pending = False
+
+    def take(self, name: str, creatures: Any, wanted: Array | float, then: Taker) -> None:
+        """Asks for some of a field on each creature's cell, from `perform` or `on_<action>`.
+
+        When all have acted, `then(creatures, got)` is called. Where a cell has too little, everyone
+        there gets the same share of what they wanted. The action of one who gets nothing fails.
+        """
+        request = creatures, *self._request(name, creatures, wanted), then
+        self._takes.setdefault(name, []).append(request)
+
+    def give(self, name: str, creatures: Any, amounts: Array | float) -> None:
+        """Adds to a field on each creature's cell, once all have acted and taken their share."""
+        self._gifts.append((name, *self._request(name, creatures, amounts)))
+
+    def settle(self) -> None:
+        """Carries out what `take` and `give` have asked for."""
+        while self._takes:
+            name = next(iter(self._takes))
+            self._share(self[name], self._takes.pop(name))
+        for name, cells, amounts in self._gifts:
+            np.add.at(self[name], cells, amounts)
+        self._gifts.clear()
+        self.pending = False
+
+    def _request(self, name: str, creatures: Any, amounts: Array | float) -> tuple[Array, Array]:
+        if not creatures._kind.engine.acting:
+            raise BatchError("take and give are for actions. Elsewhere, change a field in place.")
+        amounts = np.full(len(creatures), amounts, self[name].dtype)
+        if not ((amounts >= 0) & (amounts < np.inf)).all():
+            raise BatchError(f"An amount of {name} must be a finite number, 0 or more.")
+        self.pending = True
+        return np.array(creatures.cell), amounts
+
+    def _share(self, field: Array, requests: list[tuple[Any, Array, Array, Taker]]) -> None:
+        cells, wanted = (np.concatenate([request[n] for request in requests]) for n in (1, 2))
+        cells, owner = np.unique(cells, return_inverse=True)
+        demand = np.bincount(owner, wanted)
+        given = np.minimum(demand, np.maximum(field[cells], 0))
+        field[cells] -= given
+        got = (wanted * (given / np.where(demand > 0, demand, 1))[owner]).astype(np.float32)
+        for creatures, _, amounts, then in requests:
+            theirs, got = got[: len(amounts)], got[len(amounts) :]
+            creatures[theirs == 0].success = False
+            creatures._kind.focus(creatures.selector)
+            then(creatures, theirs)
