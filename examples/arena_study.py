@@ -1,6 +1,6 @@
 """Does each adaptive mind learn to feed and breed? About 10 minutes on 2 cores.
 
-Each evolves alone from random genomes, restocked for 15,000 ticks. Thirty of those then alive are
+Each evolves alone from random genomes, restocked for 20,000 ticks. Thirty of those then alive are
 tried for 300 ticks in a fresh arena, without births, as are thirty random walkers. Meanwhile their
 own arena goes on for 20,000 ticks with no restocking.
 """
@@ -20,7 +20,7 @@ def appetite(brain, seed, genomes=()):
     return world.run(300).populations[brain].total("eaten")[0] / (30 * 300)
 
 
-def run(brain, seed, helped=15_000, alone=20_000):
+def run(brain, seed, helped=20_000, alone=20_000):
     world = Arena(brain=brain, restock_until=helped).build(seed).run(helped)
     evolved = appetite(brain, seed, [creature.genome for creature in world.creatures])
     return appetite(brain, seed), evolved, len(world.run(alone).creatures)

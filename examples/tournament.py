@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from alifekit import lab
 from alifekit.scenarios.arena import MINDS, Arena
 
-REPLICATES, HELPED, FREE, EACH, SEED = 20, 10_000, 5000, 20, 101
+REPLICATES, HELPED, FREE, EACH, SEED = 20, 8000, 4000, 20, 101
 
 
 def census(world, ticks, samples=50):

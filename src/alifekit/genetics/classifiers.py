@@ -48,7 +48,7 @@ class ClassifierGenome(DigestGenome):
     inputs: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
     outputs: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
     room: int = parameter(32, low=1, high=MAX_RULES)
-    rate: float = parameter(0.5, low=0, high=0.99)
+    rate: float = parameter(0.85, low=0, high=0.99)
 
     def __attrs_post_init__(self) -> None:
         if not 1 <= len(self.rules) <= self.room:
@@ -56,7 +56,7 @@ class ClassifierGenome(DigestGenome):
 
     @classmethod
     def random(
-        cls, layout: Layout, rng: np.random.Generator, count: int = 8, **options: Any
+        cls, layout: Layout, rng: np.random.Generator, count: int = 4, **options: Any
     ) -> Self:
         """`count` random rules for a body, whose layout `world.layout_for(creature)` gives."""
         words = Vocabulary(layout)
@@ -65,7 +65,7 @@ class ClassifierGenome(DigestGenome):
 
     @classmethod
     def for_brain(cls, brain: Any, layout: Layout, rng: np.random.Generator) -> Self:
-        return cls.random(layout, rng, min(8, brain.room), room=brain.room)
+        return cls.random(layout, rng, min(4, brain.room), room=brain.room)
 
     @classmethod
     def design(cls, founders: Sequence[Self], brain: Brain | None) -> Brain:

@@ -89,7 +89,7 @@ class Contestant(ak.Creature):
     damage: float = ak.parameter(10.0, "health that an attack takes", low=0, kw_only=True)
     fertile: float = ak.parameter(100.0, "the least health for a birth", low=1e-6, kw_only=True)
     gift: float = ak.parameter(15.0, "energy that a parent gives its child", low=0, kw_only=True)
-    prize: float = ak.parameter(30.0, "the reward for a birth, in food", kw_only=True)
+    prize: float = ak.parameter(60.0, "the reward for a birth, in food", kw_only=True)
 
     food, dirt, eaten = ak.Column(0.0), ak.Column(0.0), ak.Column(0.0, dtype=float, tallied=True)
     # What has happened to it in this tick.

@@ -21,7 +21,7 @@ class Growth(ak.Process):
     """Food grows on some cells of every replica, up to a level."""
 
     cells: tuple[int, ...] = attrs.field(converter=tuple[int, ...], repr=False)
-    rate: float = ak.parameter(0.2, "food on each of them in a tick", low=0)
+    rate: float = ak.parameter(0.3, "food on each of them in a tick", low=0)
     ripe: float = ak.parameter(20.0, "the level at which it stops", low=0)
 
     @cached_property
@@ -50,9 +50,11 @@ class Arena(ak.Scenario):
     wrap: bool = ak.parameter(True, "whether the edges join")
     replicas: int = ak.parameter(1, "independent arenas that step together", low=1)
     creatures: int = ak.parameter(100, "founders of each mind in each replica", low=1)
-    growth: float = ak.parameter(0.2, "food that grows on each cell of a patch in a tick", low=0)
+    growth: float = ak.parameter(0.3, "food that grows on each cell of a patch in a tick", low=0)
     dirt: float = ak.parameter(2.0, "the height of the dirt at the start", low=0)
-    least: int = ak.parameter(30, "below this many of a mind, survivors are bred for free", low=0)
+    least: int | None = ak.parameter(
+        None, "restock a mind below this many, if not 60 alone or 20 together", low=0, type=int
+    )
     restock_until: int | None = ak.parameter(None, "the tick at which that ends", low=0, type=int)
 
     def __attrs_post_init__(self) -> None:
@@ -87,9 +89,10 @@ class Arena(ak.Scenario):
         world.add_field("food", patches * growth.ripe)
         world.add_field("dirt", self.dirt)
         world.add_process(growth)
+        least = (60 if len(self.minds) == 1 else 20) if self.least is None else self.least
         for name in self.minds:
             world.populate(Contestant(), count=self.creatures, name=name, **_mind(name))
-            restock = ak.Restock(name, min(self.least, self.creatures), self.restock_until, 4)
+            restock = ak.Restock(name, min(least, self.creatures), self.restock_until, rivals=4)
             world.add_process(restock, name=f"restock {name}")
         return world
 
