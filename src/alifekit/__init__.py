@@ -21,8 +21,8 @@ __all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "lab":
-        return importlib.import_module("alifekit.lab")
+    if name in ("lab", "rl", "scenarios", "testing"):
+        return importlib.import_module(f"alifekit.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(_MODULES[name]), name)

@@ -16,7 +16,6 @@ from alifekit.bodies.actions import (
 from alifekit.bodies.drives import Count, Feeling, Need
 from alifekit.bodies.lives import OldAge, Replace
 from alifekit.bodies.mating import Mating
-from alifekit.bodies.rays import Probe, Rays
 from alifekit.bodies.senses import Appearance, Urges, Vision
 from alifekit.bodies.swimming import Sight, Swim, Within
 from alifekit.brains.classifier import ClassifierBrain
@@ -53,6 +52,7 @@ from alifekit.core.errors import (
     MissingExtraError,
     NonFiniteError,
     NoRoomError,
+    PluginError,
     SetupError,
     StateError,
     UnknownNameError,
@@ -73,6 +73,12 @@ from alifekit.core.saved import SavedBrain
 from alifekit.core.scenario import Ratio, Scenario
 from alifekit.core.scene import Look
 from alifekit.core.world import World
+from alifekit.faculties.acquaintance import Acquaintance, Kinship
+from alifekit.faculties.features import Features
+from alifekit.faculties.forgetting import Forgetting
+from alifekit.faculties.hearing import Call, Hearing
+from alifekit.faculties.rays import Probe, Rays
+from alifekit.faculties.smell import Scent, Smell
 from alifekit.genetics.cellular import CellularGenome
 from alifekit.genetics.classifiers import ClassifierGenome
 from alifekit.genetics.direct import DirectGenome
@@ -115,6 +121,7 @@ __version__: str
 __all__ = [
     "ENAC",
     "NON_VIABLE",
+    "Acquaintance",
     "Action",
     "Ahead",
     "Aim",
@@ -128,6 +135,7 @@ __all__ = [
     "Brain",
     "BrainView",
     "BucketBrigade",
+    "Call",
     "CellWorld",
     "CellularGenome",
     "Choice",
@@ -152,19 +160,23 @@ __all__ = [
     "Evolution",
     "ExistsError",
     "Experience",
+    "Features",
     "Feeling",
     "FileError",
     "Fit",
+    "Forgetting",
     "Forward",
     "Gene",
     "Genome",
     "GrammarGenome",
     "GraphGenome",
     "GridWorld",
+    "Hearing",
     "Hebbian",
     "Imitation",
     "Individual",
     "Interact",
+    "Kinship",
     "Layout",
     "Learner",
     "LifeCycle",
@@ -193,6 +205,7 @@ __all__ = [
     "PlaneWorld",
     "Play",
     "Plugin",
+    "PluginError",
     "Population",
     "Probe",
     "Process",
@@ -212,6 +225,7 @@ __all__ = [
     "Samples",
     "SavedBrain",
     "Scenario",
+    "Scent",
     "ScriptedBrain",
     "Seasons",
     "Selection",
@@ -221,6 +235,7 @@ __all__ = [
     "ShortTermMemory",
     "Sight",
     "Sigmoid",
+    "Smell",
     "StateError",
     "StrandGenome",
     "Swim",

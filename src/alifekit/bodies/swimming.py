@@ -56,7 +56,7 @@ class Sight(Sense):
             angles = (np.arctan2(dy, dx) - creatures.heading + math.pi) % math.tau - math.pi
             values[0] = np.minimum(distances / self.reach, 1)
             values[1] = (angles * 2 / self.field if self.signed else np.cos(angles)) * (rows >= 0)
-        return seen.reshape(-1, len(creatures))
+        return seen.reshape(2 * len(self.kinds), len(creatures))
 
 
 @register("within")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
+from alifekit.brains.sparse import named_sources
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError, unknown
 from alifekit.core.individual import Individual
@@ -57,7 +58,9 @@ def imprint(brain: "NetworkBrain", creatures: Creatures, saved: SavedBrain) -> N
     if not isinstance(saved.brain, type(brain)):
         raise SetupError(f"A saved {type(saved.brain).__name__} does not fit a network.")
     rows, sparse = creatures.rows, saved.brain.varied
-    names = {link: [f"{a}->{b}" for a, b in link.pairs()] for link in brain.wiring.connections}
+    links = brain.wiring.connections
+    chosen = {link: named_sources(link, saved.contents) for link in links if link.sparse}
+    names = {link: [f"{a}->{b}" for a, b in link.pairs(chosen.get(link))] for link in links}
     present, optional = [], set()
     for link, group in names.items():
         mask = brain.mask(link)
@@ -75,7 +78,7 @@ def imprint(brain: "NetworkBrain", creatures: Creatures, saved: SavedBrain) -> N
             mask[..., rows] = ~np.isnan(values)
         new = np.where(np.isnan(values), 0 if link.name in sparse else stored[..., rows], values)
         stored[..., rows] = new if mask is None else new * mask[..., rows]
-    for column, values in state:
+    for column, values in (*state, *((brain.sources(k), ours) for k, ours in chosen.items())):
         column[..., rows] = values[..., None]
 
 

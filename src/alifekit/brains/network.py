@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from alifekit.brains import choosing, imprinting
+from alifekit.brains import choosing, imprinting, sparse
 from alifekit.brains.development import Blueprint
 from alifekit.brains.networkview import NetworkView
 from alifekit.brains.plans import ConnectionPlan, LobePlan
@@ -37,6 +37,7 @@ class Thought:
     values: dict[str, Array] = attrs.Factory(dict)
     noise: dict[str, Array] = attrs.Factory(dict)
     taken: dict[str, Array] = attrs.Factory(dict)
+    gathered: dict[Connection, Array] = attrs.Factory(dict)
     uniform: bool = True
 
 
@@ -105,6 +106,8 @@ class NetworkBrain(Brain):
             columns[layer.column] = Column(0.0, shape=[layer.neurons])
         for connection in self.wiring.connections:
             columns[connection.key] = Column(0.0, shape=connection.axes)
+            if connection.sparse:
+                columns[f"sources:{connection.key}"] = Column(0, shape=connection.axes)
             if connection.masked:
                 columns[f"mask:{connection.key}"] = Column(True, shape=connection.axes)
         return columns
@@ -151,6 +154,11 @@ class NetworkBrain(Brain):
         if not (developed := creatures.developed).all():
             blueprint, rest = self.blueprint(), creatures[~developed]
             blueprint.build(rest, blueprint.ranges, self.draws(len(rest)))
+        for link in self.wiring.connections:
+            if link.sparse:
+                self.sources(link)[..., creatures.selector] = sparse.draw(
+                    link, len(creatures), self.rng
+                )
 
     # For learners
 
@@ -162,11 +170,21 @@ class NetworkBrain(Brain):
         """Whether each synapse exists, shaped like the weights; None if everyone has them all."""
         return self.stored(f"mask:{connection.key}") if connection.masked else None
 
+    def sources(self, connection: Connection) -> Array:
+        """The neuron that each synapse of a sparse connection reads. A target's must all differ."""
+        return self.stored(f"sources:{connection.key}")
+
     def pre(self, connection: Connection) -> Array:
-        """The `(from, n)` activations that the connection carried in this tick."""
+        """What a connection carried in this tick: `(from, n)`, or if sparse `(to, fan_in, n)`."""
         if connection.plan.delay:
-            return self.thought.delayed[connection.source.name]
-        return self.stored(connection.source.column)
+            sent = self.thought.delayed[connection.source.name]
+        else:
+            sent = self.stored(connection.source.column)
+        if connection.plan.fan_in is None:
+            return sent
+        if connection not in (known := self.thought.gathered):
+            known[connection] = sparse.gather(sent, self.sources(connection))
+        return known[connection]
 
     def post(self, connection: Connection) -> Array:
         """The `(to, n)` activations of its target in this tick."""
@@ -214,6 +232,7 @@ class NetworkBrain(Brain):
         thought.uniform = not some(self.stored("irregular"))
         thought.noise.clear()
         thought.taken.clear()
+        thought.gathered.clear()
         thought.delayed = {
             link.source.name: self.stored(link.source.column).copy() for link in self.wiring.delayed
         }

@@ -49,7 +49,8 @@ class NetworkView(BrainView):
             mask = (
                 self._column(f"mask:{link.key}").ravel() if link.masked else np.ones(weights.size)
             )
-            rows = zip(link.pairs(), weights.tolist(), mask, strict=True)
+            chosen = self._column(f"sources:{link.key}") if link.sparse else None
+            rows = zip(link.pairs(chosen), weights.tolist(), mask, strict=True)
             found += [Synapse(pre, post, weight) for (pre, post), weight, has in rows if has]
         return found
 
@@ -98,7 +99,8 @@ class NetworkView(BrainView):
             weights = self._column(link.key)
             exists = self._column(f"mask:{link.key}") if link.masked else np.ones(weights.shape)
             if len((where := exists.nonzero())[0]):
-                ends = where[-1] + starts[link.source.name], where[0] + starts[link.target.name]
+                sources = self._column(f"sources:{link.key}")[where] if link.sparse else where[-1]
+                ends = sources + starts[link.source.name], where[0] + starts[link.target.name]
                 delays = np.full(len(where[0]), link.plan.delay)
                 blocks.append(np.stack([*ends, weights[where], delays], axis=1))
         table, note = np.concatenate(blocks), None

@@ -78,6 +78,8 @@ class ConnectionPlan(Plugin):
         low: The least starting weight of a synapse that no gene names.
         high: The greatest.
         pattern: `"full"` joins every pair of neurons, and `"one-to-one"` each to its counterpart.
+            `"sparse"` gives each target `fan_in` sources, drawn for each creature at birth.
+        fan_in: How many, in a sparse connection.
         delay: 1 reads the last tick's activations, which allows cycles.
         plastic: Whether learners may change it.
         plasticity: Scales how fast every learner changes it.
@@ -89,7 +91,8 @@ class ConnectionPlan(Plugin):
     target: str
     low: float = parameter(-0.02)
     high: float = parameter(0.02)
-    pattern: str = parameter("full", choices=("full", "one-to-one"), kw_only=True)
+    pattern: str = parameter("full", choices=("full", "one-to-one", "sparse"), kw_only=True)
+    fan_in: int | None = parameter(None, low=1, type=int, kw_only=True)
     delay: int = parameter(0, choices=(0, 1), kw_only=True)
     plastic: bool = parameter(True, kw_only=True)
     plasticity: float = parameter(1.0, low=1e-9, kw_only=True)
@@ -98,6 +101,8 @@ class ConnectionPlan(Plugin):
     def __attrs_post_init__(self) -> None:
         check_name(self.source, "lobe")
         check_name(self.target, "lobe")
+        if (self.pattern == "sparse") != (self.fan_in is not None):
+            raise SetupError(f"{self.name} needs pattern='sparse' and fan_in= together.")
         if self.low > self.high:
             raise SetupError(f"{self.name} has low={self.low} above high={self.high}.")
 

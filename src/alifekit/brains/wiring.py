@@ -38,7 +38,7 @@ class Layer:
 
 @attrs.frozen(eq=False)
 class Connection:
-    """One block of weights: `(to, from, n)`, or `(to, n)` if it is one-to-one.
+    """One block of weights: `(to, from, n)`, `(to, n)` if one-to-one, `(to, fan_in, n)` if sparse.
 
     Attributes:
         key: Its name, with a number where individuals have different versions of it.
@@ -60,6 +60,16 @@ class Connection:
         return self.plan.name
 
     @property
+    def sparse(self) -> bool:
+        """Whether each creature has its own few sources for each target. See `brain.sources`."""
+        return self.plan.fan_in is not None
+
+    @property
+    def pre_axes(self) -> tuple[Axis, ...]:
+        """The shape of `brain.pre` for one individual."""
+        return self.axes if self.sparse else (self.source.neurons,)
+
+    @property
     def plastic(self) -> bool:
         """Whether learners may change it."""
         return self.plan.plastic and not self.plan.bias_only
@@ -67,27 +77,42 @@ class Connection:
     @property
     def axes(self) -> tuple[Axis, ...]:
         """The shape for one individual, as neuron names. Use it for a column beside the weights."""
+        if self.plan.fan_in:
+            return self.target.neurons, self.plan.fan_in
         return (self.target.neurons, self.source.neurons)[: 1 + self.full]
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape for one individual."""
-        return (len(self.target.neurons), len(self.source.neurons))[: 1 + self.full]
+        return tuple(axis if isinstance(axis, int) else len(axis) for axis in self.axes)
 
     def forward(self, weights: Array, pre: Array) -> Array:
         """The `(to, n)` input that it gives its target."""
-        total: Array = np.einsum("tfn,fn->tn", weights, pre) if self.full else weights * pre
+        if self.full or self.sparse:
+            total: Array = np.einsum("tfn,fn->tn" if self.full else "tkn,tkn->tn", weights, pre)
+            return total
+        total = weights * pre
         return total
 
     def spread(self, post: Array, pre: Array) -> tuple[Array, Array]:
-        """Reshapes `(to, n)` and `(from, n)` values so that they broadcast against the weights."""
-        return (post[:, None], pre[None]) if self.full else (post, pre)
+        """Reshapes `(to, n)` values and `brain.pre` so that they broadcast against the weights."""
+        if self.full:
+            return post[:, None], pre[None]
+        return (post[:, None] if self.sparse else post), pre
 
-    def pairs(self) -> list[tuple[str, str]]:
-        """The source and target neuron of each synapse, as `"Lobe.neuron"`, in the stored order."""
+    def pairs(self, chosen: Array | None = None) -> list[tuple[str, str]]:
+        """The source and target neuron of each synapse, as `"Lobe.neuron"`, in the stored order.
+
+        A sparse connection needs one individual's `chosen` sources, or else numbers them as `#0`.
+        """
         sources = [f"{self.source.name}.{neuron}" for neuron in self.source.neurons]
         targets = [f"{self.target.name}.{neuron}" for neuron in self.target.neurons]
-        if self.full:
+        if chosen is not None:
+            rows = zip(targets, chosen.tolist(), strict=True)
+            return [(sources[source], target) for target, row in rows for source in row]
+        if self.sparse:
+            sources = [f"{self.source.name}.#{slot}" for slot in range(self.shape[1])]
+        if self.full or self.sparse:
             return [(source, target) for target in targets for source in sources]
         return list(zip(sources, targets, strict=True))
 
@@ -148,7 +173,7 @@ class Wiring:
                 row, column = targets.index(post), sources.index(pre)
                 if connection.full:
                     found.append(connection.span.start + row * len(sources) + column)
-                elif row == column:
+                elif row == column and not connection.sparse:
                     found.append(connection.span.start + row)
         return found
 
@@ -162,7 +187,16 @@ class Wiring:
             plan.pattern == "full",
         )
         sizes = len(target.neurons), len(source.neurons)
-        if not full and sizes[0] != sizes[1]:
+        if plan.fan_in:
+            if plan.fan_in > sizes[1] or not {plan.name, plan.source, plan.target}.isdisjoint(
+                varied
+            ):
+                raise SetupError(
+                    f"{plan.name} is sparse, so {source.name} needs at least {plan.fan_in} "
+                    "neurons, and all founders must have the same genes for it and its lobes."
+                )
+            sizes = sizes[0], plan.fan_in
+        elif not full and sizes[0] != sizes[1]:
             raise SetupError(
                 f"{plan.name} is one-to-one, but {source.name} has {sizes[1]} neurons and "
                 f"{target.name} has {sizes[0]}."
@@ -172,7 +206,10 @@ class Wiring:
         if source.follows and not target.follows and not plan.delay:
             raise SetupError(f"{source.name} runs after the choice, so {plan.name} needs delay=1.")
         versions = sum(other.name == plan.name for other in self.connections)
-        start, self.synapses = self.synapses, self.synapses + math.prod(sizes[: 1 + full])
+        start, self.synapses = (
+            self.synapses,
+            self.synapses + math.prod(sizes[: 1 + (plan.pattern != "one-to-one")]),
+        )
         if self.synapses > MAX_SYNAPSES:
             raise SetupError(f"A network can have at most {MAX_SYNAPSES:,} synapses.")
         masked = not {plan.name, plan.source, plan.target}.isdisjoint(varied)

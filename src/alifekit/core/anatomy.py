@@ -9,11 +9,12 @@ import numpy as np
 from alifekit.core.arrays import Array, Named, every, expect_shape, some
 from alifekit.core.body import Action, Drive, LifeCycle, Sense
 from alifekit.core.columns import Column
-from alifekit.core.errors import BatchError, NonFiniteError, SetupError, UnknownNameError, unknown
+from alifekit.core.errors import BatchError, NonFiniteError, SetupError
 from alifekit.core.events import Experience
 from alifekit.core.layout import ACTION, Choice, Head, Layout
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.observer import Observer
+from alifekit.core.orders import Orders, obey
 from alifekit.core.plugin import Mount, overrides
 from alifekit.core.registry import name_of
 from alifekit.core.traits import Traits
@@ -104,8 +105,8 @@ class Anatomy:
             inputs[name] = values.astype(np.float32, copy=not values.flags.owndata)
         return inputs
 
-    def think(self, forced: Sequence[tuple[int, int]]) -> None:
-        """Senses and decides. `forced` pairs rows with the actions that they must take."""
+    def think(self, orders: Orders | None) -> None:
+        """Senses and decides. `orders` overrule some outputs."""
         population, table = self.population, self.population.table
         population.focus()
         self.inputs = Named("sense", self.sense())
@@ -126,8 +127,8 @@ class Anatomy:
                 table[head.column][...] = self.checked(head, values)
         if len(self.actions) == 1:
             table["action"].fill(0)
-        for row, action in forced:
-            table["action"][row] = action
+        if orders:
+            obey(table, orders)
         population.tally.repeated(table["replica"], table["action"] == previous)
         self.brain.reflect(creatures)
         self._before = table.stacked(self._drive_names).copy()
@@ -168,12 +169,6 @@ class Anatomy:
             if overrides(observer, "experienced", Observer):
                 observer.experienced(Experience(self.population.batch(), self.inputs))
 
-    def action_index(self, name: str) -> int:
-        """The position of an action in the `"Action"` head."""
-        if name not in self.actions:
-            raise UnknownNameError(unknown("action", name, self.actions))
-        return list(self.actions).index(name)
-
     def _of(self, interface: type[Any]) -> dict[str, Any]:
         return {name: p for name, p in self.body.parts.items() if isinstance(p, interface)}
 
@@ -213,7 +208,7 @@ class Anatomy:
             if (
                 kind not in "iub"
                 or some(values >= len(head.options))
-                or (kind == "i" and values.min() < 0)
+                or (kind == "i" and values.min(initial=0) < 0)
             ):
                 raise BatchError(
                     f"{source} must return integers from 0 to {len(head.options) - 1}."

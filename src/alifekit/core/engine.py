@@ -13,6 +13,7 @@ from alifekit.core.errors import BatchError, SetupError, StateError
 from alifekit.core.individual import Individual
 from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectKind
+from alifekit.core.orders import Order, Orders, check_orders
 from alifekit.core.population import Population
 from alifekit.core.processes import ProcessKind
 
@@ -29,6 +30,7 @@ class Engine:
 
     Attributes:
         clock: The time of a birth or death: `tick`, plus 1 once creatures have sensed in it.
+        opened: Whether the present tick has run up to where creatures sense.
         overrides: What `world.set` has changed, by plugin path and parameter.
         lease: A batch is valid only while this keeps the value that it had when the batch was made.
     """
@@ -41,7 +43,7 @@ class Engine:
         self.lease = 0
         self.last_write: Any = None
         self.next_id = 0
-        self.busy = self.stepping = self.acting = False
+        self.busy = self.stepping = self.acting = self.opened = False
         self.overrides: dict[str, dict[str, Any]] = {}
         self.processes: dict[str, ProcessKind] = {}
         self.failure: str | None = None
@@ -78,7 +80,7 @@ class Engine:
 
     def add_kinds(self, *kinds: Kind) -> None:
         """Adds kinds, which gives the others' senses more things to tell apart."""
-        if self.tick or self.stepping:
+        if self.tick or self.stepping or self.opened:
             raise StateError(
                 f"{kinds[0].name!r} is a new kind, but the kinds are fixed at the first tick. "
                 "Announce it before then with world.declare()."
@@ -182,21 +184,44 @@ class Engine:
                 return True
         return False
 
-    def step(self, actions: Mapping[int, str]) -> None:
+    def step(self, actions: Mapping[int, Order]) -> None:
         """One tick, from the processes to regrowth, and then the observers."""
         self.check_idle("step", between_ticks=True)
         if self.repertoires is None:
             self._prepare()
-        orders = [self._order(*item) for item in actions.items()]
+        orders = check_orders(self, actions) if actions else {}
         self.stepping = True
         try:
-            if self.processes:
-                self._run_processes()
+            if not self.opened:
+                self._open()
+            self.opened = False
             self._live(orders)
         finally:
             self.stepping = False
         for observer in tuple(self.observers):
             observer.ticked(self.world)
+
+    def open(self) -> None:
+        """Runs the next tick up to where creatures sense. `step` goes on from there."""
+        self.check_idle("step", between_ticks=True)
+        if self.repertoires is None:
+            self._prepare()
+        if not self.opened:
+            self.stepping = True
+            try:
+                self._open()
+            finally:
+                self.stepping, self.opened = False, True
+
+    def _open(self) -> None:
+        if self.processes:
+            self._run_processes()
+            if self.repertoires is None:
+                self._prepare()
+        if self._updating:
+            self.lease += 1
+            with self.guard():
+                self._update()
 
     def _run_processes(self) -> None:
         for process in list(self.processes.values()):
@@ -205,22 +230,14 @@ class Engine:
                     process.call("update")
                     process.plugin.run(self.world)
 
-    def _live(self, orders: list[tuple[Individual, int]]) -> None:
+    def _live(self, orders: Mapping[str, Orders]) -> None:
         repertoires = self.repertoires or self._prepare()
         self.lease += 1
         with self.guard():
-            self._update()
             self.clock += 1
             living = [entry for entry in repertoires if entry.population.table.size]
             for entry in living:
-                population = entry.population
-                population.anatomy.think(
-                    [
-                        (who.row, what)
-                        for who, what in orders
-                        if who.alive and who.population is population
-                    ]
-                )
+                entry.population.anatomy.think(orders.get(entry.population.name))
             if living:
                 self.lease += 1
                 act(self, living)
@@ -244,6 +261,7 @@ class Engine:
         """Everything that the future depends on, apart from the plugins as they were given."""
         return {
             "tick": self.tick,
+            "opened": self.opened,
             "next_id": self.next_id,
             "streams": {name: rng.bit_generator.state for name, rng in self._used_streams()},
             "overrides": self.overrides,
@@ -278,7 +296,3 @@ class Engine:
         self._updating = [kind for kind in self.kinds if kind.hooks["update"]]
         self.repertoires = [Repertoire(population) for population in populations]
         return self.repertoires
-
-    def _order(self, identity: int, action: str) -> tuple[Individual, int]:
-        individual = self.world.creature(identity)
-        return individual, individual.population.anatomy.action_index(action)

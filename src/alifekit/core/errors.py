@@ -54,6 +54,10 @@ class NonFiniteError(AlifeError, FloatingPointError):
     """A brain or a drive has become NaN or infinite."""
 
 
+class PluginError(AlifeError, AssertionError):
+    """A plugin that breaks the rules of its interface, as `check_plugin` finds."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Words an error for a name that does not exist, with the nearest one that does."""
     names = {option.lower(): option for option in known}

@@ -27,6 +27,8 @@ def render(scene: Scene, scale: int | None) -> Array:
         )
         share = field_shades(field)[rows[:, None], columns, None] * np.float32(0.6 / 255)
         image[:] = image * (1 - share) + _rgb(FIELD_COLOURS[number % len(FIELD_COLOURS)]) * share
+    if scene.panels:
+        image[scene.outside().repeat(scale, axis=0).repeat(scale, axis=1)] = 0
     for group in scene.groups:
         corners = np.floor(group.points * scale - (scale - 1) / 2).astype(np.intp)
         angles = np.zeros(len(group.rows)) if group.angles is None else group.angles
@@ -45,6 +47,8 @@ def text(scene: Scene) -> str:
     width, height = map(math.ceil, scene.size)
     several = sum(group.angles is not None for group in scene.groups) > 1
     page, key = np.full((height, width) if max(width, height) <= _MAX_TEXT else (0, 0), "."), []
+    if page.size:
+        page[scene.outside()] = " "
     for group in scene.groups:
         arrows = group.angles is not None and not several
         key.append(f"{'^>v<' if arrows else group.symbol} {group.name} ({len(group.rows):,})")

@@ -105,11 +105,11 @@ class Plugin:
     def born(self, batch: Any, /) -> None:
         """Hook: these individuals have just appeared, with their columns at the defaults."""
 
-    def bequeath(self, parents: Any, /) -> Mapping[str, Array]:
-        """Hook: returns, by column, what the children of these first parents start with.
+    def bequeath(self, firsts: Any, seconds: Any, /) -> Mapping[str, Array]:
+        """Hook: returns, by column, what the children of these parents start with.
 
-        It is called at conception, so the parents may be dead by the birth. The values are set
-        after all `born` hooks.
+        A child of one parent has it on both sides. It is called at conception, so the parents may
+        be dead by the birth. The values are set after all `born` hooks.
         """
         return {}
 

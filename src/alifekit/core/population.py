@@ -253,7 +253,7 @@ class Population(Kind):
         generation = table["generation"][rows].max(axis=0) + 1
         for mount in self.hooks["bequeath"]:
             self.focus(rows[0])
-            legacy = mount.plugin.bequeath(self.batch(rows[0], mount, unique=None))
+            legacy = mount.plugin.bequeath(*(self.batch(rows[n], mount, None) for n in (0, -1)))
             keyed = {mount.names.get(name, name): values for name, values in legacy.items()}
             columns = self.starting_values(keyed, len(genomes), private=True) | columns
             self.focus(focused)

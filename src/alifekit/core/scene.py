@@ -1,5 +1,6 @@
 """One replica as shapes on a flat page: what every picture of a world is drawn from."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -76,6 +77,14 @@ class Scene:
     size: tuple[float, float]
     groups: list[Group]
     fields: Mapping[str, Array]
+    panels: Mapping[str, tuple[int, int, int, int]]
+
+    def outside(self) -> Array:
+        """Which squares of the page lie between panels, `(height, width)`."""
+        gaps = np.full([math.ceil(side) for side in self.size[::-1]], bool(self.panels))
+        for x, y, width, height in self.panels.values():
+            gaps[y : y + height, x : x + width] = False
+        return gaps
 
 
 def scene(engine: "Engine", replica: int = 0) -> Scene:
@@ -92,7 +101,8 @@ def scene(engine: "Engine", replica: int = 0) -> Scene:
             ids = table["id"].take(rows) if kind.mobile else None
             look = _look(kind, palette[number:] + palette, *taken)
             groups.append(Group(kind.name, *look, rows, engine.space.points(batch), angles, ids))
-    return Scene(engine.space.page_size, groups, engine.space.field_images(replica))
+    space = engine.space
+    return Scene(space.page_size, groups, space.field_images(replica), space.panels())
 
 
 def _look(

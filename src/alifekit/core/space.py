@@ -140,6 +140,10 @@ class Space(ABC):
     def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
         """The world's own coordinates of the place nearest to a point on the page."""
 
+    def panels(self) -> Mapping[str, tuple[int, int, int, int]]:
+        """Where the world is drawn in pieces, each one's title and its x, y, width and height."""
+        return {}
+
     def field_images(self, replica: int) -> Mapping[str, Array]:
         """Each field of one replica, as `(height, width)` values that cover the page."""
         return {}

@@ -21,6 +21,7 @@ from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.objects import ObjectKind, ObjectType
 from alifekit.core.observer import Observer
+from alifekit.core.orders import Order
 from alifekit.core.parameters import parameter, whole_number
 from alifekit.core.plain import fingerprint
 from alifekit.core.plugin import Plugin
@@ -171,11 +172,27 @@ class World(Plugin, ABC):
         mount, name, _ = setting.find(self.engine, path)
         return getattr(mount.plugin, name)
 
-    def step(self, actions: Mapping[int, str] | None = None) -> None:
-        """Runs one tick. `actions` overrules the brains of some creatures, as `{id: "eat"}`."""
+    def step(self, actions: Mapping[int, Order] | None = None) -> None:
+        """Runs one tick.
+
+        Args:
+            actions: Overrules some brains, as `{3: "eat"}`, or by head, as `{3: {"Turn": 0.2}}`.
+        """
         if not isinstance(actions, Mapping | None):
             raise SetupError(f'actions must map ids to actions, as {{3: "eat"}}, not {actions!r}.')
         self.engine.step(actions or {})
+
+    def perceive(self) -> dict[str, dict[str, Array]]:
+        """Begins the next tick, and returns what each population senses: `(labels, n)` by sense.
+
+        The processes and `update` hooks run now, and `step` does the rest of the tick.
+        """
+        self.engine.open()
+        seen = {}
+        for name, population in self.engine.populations.items():
+            population.focus()
+            seen[name] = population.anatomy.sense()
+        return seen
 
     def run(self, ticks: int) -> Self:
         """Runs for some ticks, or until extinction. Ctrl-C takes effect between two ticks."""

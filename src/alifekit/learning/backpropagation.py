@@ -50,6 +50,8 @@ class Gradients:
             mask = np.ones(link.shape) if (stored := brain.mask(link)) is None else stored[..., row]
             if not mask.any():
                 continue
+            if link.sparse:
+                raise SetupError(f"Backpropagation cannot train {link.name}, which is sparse.")
             if link.plan.delay:
                 raise SetupError(f"Backpropagation cannot train through the delay of {link.name}.")
             self.weights[link] = brain.weights(link)[..., row].astype(np.float64)

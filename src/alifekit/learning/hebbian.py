@@ -61,11 +61,14 @@ class Hebbian(SynapticLearner):
                 change *= pre[0]
                 change *= step[0, rows, None]
             else:
-                ends = ("ptn,pfn->tfn", pre) if link.full else ("ptn,ptn->tn", pre[:, rows])
-                np.einsum(ends[0], step[:, rows], ends[1], out=change)
+                if len(step) > 1:
+                    np.einsum("ptn,pfn->tfn", step[:, rows], pre, out=change)
+                else:
+                    sent = pre[0] if link.full else pre[0, rows]
+                    np.multiply(*link.spread(step[0, rows], sent), out=change)
                 if mask is not None:
                     change *= mask[rows]
             if kept is not None:
-                block *= kept[rows, None] if link.full else kept[rows]
+                block *= kept[rows, None] if block.ndim == 3 else kept[rows]
             block += change
             block.clip(low, high, block)

@@ -56,7 +56,7 @@ class Imitation(Learner):
     def born(self, creatures: Creatures) -> None:
         creatures.taught = self.teacher is not None
 
-    def bequeath(self, parents: Creatures) -> Mapping[str, Array]:
+    def bequeath(self, parents: Creatures, mates: Creatures) -> Mapping[str, Array]:
         if self.teacher is not None:
             return {}
         table = self.mount.kind.table

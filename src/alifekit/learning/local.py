@@ -22,6 +22,7 @@ class Synapses:
         pre: What the source neurons sent in this tick, `(1, from, n)`.
         post: The target neurons' activations, `(to, 1, n)`.
         weight: The weights, `(to, from, n)`. In a one-to-one connection all three are `(to, n)`.
+            In a sparse one, `pre` and `weight` are `(to, fan_in, n)`.
         reward: This tick's reward over `layout.reward_scale`, `(n,)`.
         creatures: The creatures, with the rule's own columns.
     """

@@ -69,7 +69,7 @@ class QLearning(SynapticLearner):
             "share": Column(0.0, shape=[layout.heads[self.head].labels]),
         }
         for link in self.trained:
-            columns[f"pre:{link.key}"] = Column(0.0, shape=[link.source.neurons])
+            columns[f"pre:{link.key}"] = Column(0.0, shape=link.pre_axes)
             if self._traced:
                 columns[f"trace:{link.key}"] = Column(0.0, shape=link.axes)
         return columns
@@ -140,6 +140,8 @@ class QLearning(SynapticLearner):
             squares = np.multiply(pre, link.plan.plasticity, out=own(f"pre:{link.key}")) * pre
             if link.masked:
                 norm += np.add.reduce(link.forward(brain.mask(link), squares) * taken)
+            elif link.sparse:
+                norm += np.add.reduce(squares.sum(axis=1) * taken)
             else:
                 norm += np.add.reduce(squares if link.full else squares * taken)
         np.multiply(taken, np.reciprocal(norm), out=own("share"))
@@ -149,7 +151,7 @@ class QLearning(SynapticLearner):
         brain, own = self.brain, self.stored
         shares = own("share")[:, rows]
         for link in self.trained:
-            change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")[:, rows]))
+            change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")[..., rows]))
             if link.masked:
                 change *= brain.mask(link)[..., rows]
             if self._traced:

@@ -23,9 +23,13 @@ class SynapticLearner(Learner):
     Args:
         connections: Those to train, as `["Vision->Echo"]`. By default, every plastic one that it
             `can_train` and that no other learner names.
+
+    Attributes:
+        shares: Whether it works beside the others, and neither yields nor takes a connection.
     """
 
     needs: ClassVar[frozenset[str]] = frozenset({"synapses"})
+    shares: ClassVar[bool] = False
 
     connections: tuple[str, ...] | None = attrs.field(default=None, converter=_names, kw_only=True)
 
@@ -41,7 +45,7 @@ class SynapticLearner(Learner):
             taken = [
                 link
                 for other in self.colleagues
-                if isinstance(other, SynapticLearner)
+                if isinstance(other, SynapticLearner) and not (self.shares or other.shares)
                 for link in other._named()
             ]
             links = [link for link in self.brain.wiring.connections if link not in taken]

@@ -57,6 +57,7 @@ def encode(world: World, replica: int, **more: Any) -> bytes:
     ]
     head = {"tick": world.tick, "seed": str(world.seed), "size": view.size, "ground": GROUND}
     head |= {"replica": replica, "replicas": world.replicas, "cells": world.space.has_cells}
+    head |= {"panels": view.panels}
     text = json.dumps(finite({**head, "groups": groups, "fields": fields, **more})).encode()
     text += b" " * (-(len(text) + 4) % 8)
     return struct.pack("<I", len(text)) + text + blobs

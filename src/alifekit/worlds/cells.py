@@ -1,7 +1,8 @@
 """Worlds made of cells. A subclass gives a neighbour table and coordinates, and nothing else."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import numpy as np
@@ -21,13 +22,14 @@ class CellWorld(World):
 
     Args:
         crowds: Whether any number of creatures can share a cell. If not, it holds one.
-
-    Attributes:
-        headings: How many of the directions, from the first, a creature can face. By default all.
     """
 
-    headings: ClassVar[int | None] = None
     crowds: bool = parameter(False, "whether creatures can share a cell", kw_only=True)
+
+    @property
+    def headings(self) -> int | None:
+        """How many of the directions, from the first, a creature can face. By default all."""
+        return None
 
     @abstractmethod
     def neighbours(self) -> Array:
@@ -41,6 +43,14 @@ class CellWorld(World):
         """Returns `(2, n)`: the cells' centres on a page, about 1 apart. By default, x and y."""
         coordinates = np.asarray(self.coordinates(cells))
         return np.concatenate([coordinates, np.zeros_like(coordinates[:1])])[:2]
+
+    def steps(self) -> Array | None:
+        """Returns `(directions, dimensions)`: the way to each neighbour, if `drawing` hides it."""
+        return None
+
+    def panels(self) -> Mapping[str, tuple[int, int, int, int]]:
+        """Where `drawing` is in pieces, each one's title and its x, y, width and height."""
+        return {}
 
     def add_field(self, name: str, values: Any = 0.0) -> None:
         """Gives every cell a named number, such as a scent. It is `world.space.fields[name]`.

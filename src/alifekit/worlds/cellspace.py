@@ -134,22 +134,27 @@ class CellSpace(Space):
         return self._under.take(cells)
 
     def column_at(self, cells: Array, column: str, default: float = 0) -> Array:
-        """A column of whatever is seen on each cell, as float32; `default` if that lacks it."""
+        """A column of whatever is seen on each of `(n,)` cells; `default` if that lacks it."""
         kinds = [kind for kind in self.engine.kinds if column in kind.mounts[0].names]
         if not kinds:
             known = {name: None for kind in self.engine.kinds for name in kind.mounts[0].names}
             raise ColumnError(unknown("column", column, known))
-        seen, values = self.kind_at(cells), np.full(len(cells), default, np.float32)
+        types = [kind.table[column].dtype for kind in kinds]
+        dtype = np.result_type(*types, np.min_scalar_type(default))
+        seen = self.kind_at(cells)
+        values = np.full((*kinds[0].table[column].shape[:-1], len(cells)), default, dtype)
         for kind in kinds:
             here = (seen == kind.index).nonzero()[0]
             if len(here) and len(kind):
-                values[here] = kind.table[column].take(self.rows_at(kind, cells[here]), mode="clip")
+                rows = self.rows_at(kind, cells[here])
+                values[..., here] = kind.table[column].take(rows, -1, mode="clip")
         return values
 
     def surroundings(self, reach: int) -> Surroundings:
         """The cells within `reach` steps, nearest first, for senses that look all around."""
         if reach not in self._surroundings:
-            self._surroundings[reach] = Surroundings(self, self._page.steps, reach)
+            steps = self._page.steps if (given := self._world.steps()) is None else given
+            self._surroundings[reach] = Surroundings(self, steps, reach)
         return self._surroundings[reach]
 
     def face(self, creatures: Batch, headings: Array | int) -> None:
@@ -210,6 +215,9 @@ class CellSpace(Space):
     @property
     def page_size(self) -> tuple[float, float]:
         return self._page.size
+
+    def panels(self) -> Mapping[str, tuple[int, int, int, int]]:
+        return self._world.panels()
 
     def points(self, batch: Batch) -> Array:
         cells = batch.cell if self.wall == self.area else batch.cell % self.area

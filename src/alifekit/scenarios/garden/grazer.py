@@ -8,6 +8,12 @@ import alifekit as ak
 
 DRIVES = (ak.Need("satiation", fatal="starvation"), ak.Need("stimulation"), ak.Feeling("pain"))
 ACTIONS = (ak.Forward(), ak.Turn("left", -1), ak.Turn("right", 1), ak.Eat(), ak.Play())
+# What a grazer needs in a grid with layers.
+CLIMBING = (
+    ak.Move("up", ak.Toward(4)),
+    ak.Move("down", ak.Toward(5)),
+    ak.Rays({"up": 4, "down": 5}, reach=1, name="Plumb"),
+)
 _KINDS = ("dirt", "grass", "ball", "rock", "creature")
 MUTATION_STEP = 0.4
 

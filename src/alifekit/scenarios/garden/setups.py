@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import attrs
 
 import alifekit as ak
-from alifekit.scenarios.garden.grazer import Grazer, classic_genome, genome, script
+from alifekit.scenarios.garden.grazer import CLIMBING, Grazer, classic_genome, genome, script
 from alifekit.scenarios.garden.things import Ball, Grass, Rock
 
 _LEARNERS = ("q", "enac", "none")
@@ -29,6 +29,7 @@ class _Garden(ak.Scenario):
     }
 
     size: int = ak.parameter(32, "the side of the square, wrapping grid", low=3)
+    layers: int = ak.parameter(1, "3 or more make it a box, with up and down", low=1)
     creatures: int = ak.parameter(40, "founders in each replica", low=1)
     replicas: int = ak.parameter(1, "independent gardens that step together", low=1)
     grass: float = ak.parameter(0.08, "the share of cells with grass", low=0, high=1)
@@ -54,26 +55,34 @@ class _Garden(ak.Scenario):
     noise: float = ak.parameter(1.0, "ENAC's exploration noise under argmax", low=1e-6)
 
     def __attrs_post_init__(self) -> None:
-        cells = self.size**2
-        ak.GridWorld((self.size, self.size), seed=0, replicas=self.replicas)  # Checks the size.
+        cells = self.size**2 * self.layers
+        ak.GridWorld(self.shape, seed=0, replicas=self.replicas)  # Checks the size.
         things = sum(round(share * cells) for share in (self.grass, self.balls, self.rocks))
         if things + self.creatures > cells:
             raise ak.NoRoomError(
                 f"{self.creatures:,} creatures and {things:,} objects do not fit on "
-                f"{self.size}x{self.size} = {cells:,} cells. Raise size, or lower the rest."
+                f"{'x'.join(map(str, self.shape))} = {cells:,} cells. "
+                "Raise size, or lower the rest."
             )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The grid's sides."""
+        return (self.size, self.size, self.layers)[: 2 + (self.layers > 1)]
 
     @abstractmethod
     def founder(self) -> ak.StrandGenome:
         """The founders' genome."""
 
     def make(self, seed: int | None) -> ak.GridWorld:
-        world = ak.GridWorld((self.size, self.size), seed=seed, replicas=self.replicas)
+        world = ak.GridWorld(self.shape, seed=seed, replicas=self.replicas)
         world.scatter(Grass(regrowth=self.regrowth * (self.births == "mating")), density=self.grass)
         world.scatter(Ball(), density=self.balls)
         world.scatter(Rock(), density=self.rocks)
         mating = ak.Mating(self.max_age, self.maturity, cost=self.birth_cost)
         body = Grazer(life={"mating": mating, "replace": ak.Replace()}.get(self.births))
+        if self.layers > 1:
+            body = body.with_parts(*CLIMBING)
         if self.brain == "network":
             explores = self.learner == "enac" and self.choice == "argmax"
             brain = ak.NetworkBrain(
@@ -81,6 +90,10 @@ class _Garden(ak.Scenario):
             )
             learners = [] if self.learner == "none" else [ak.lookup(self.learner, ak.Learner)()]
             founder = ak.StrandGenome(strands=self.founder().strands, crossover=self.crossover)
+            if self.layers > 1:
+                founder = founder.with_genes(
+                    ak.LobeGene("Plumb"), ak.ConnectionGene("Plumb", "Action")
+                )
             if self.ranges is not None:
                 founder = ak.read_ranges(self.ranges, founder)
             world.populate(

@@ -125,6 +125,7 @@ export class Stage {
     context.fillRect(...box);
     for (const field of frame.fields) this.drawField(context, field, box);
     if (frame.cells && scale >= 12) this.drawGrid(context, box, width, height);
+    this.drawPanels(context, box);
     if (scale * devicePixelRatio < LEAST_FOR_SPRITES) this.drawDots(context, box);
     else for (const group of frame.groups) this.drawSprites(context, group, box, width, height);
     const chosen = this.find(this.selected);
@@ -134,6 +135,25 @@ export class Stage {
       for (const [lineWidth, strokeStyle] of [[7, "#ffffff28"], [2, "#ffffff"]]) {
         Object.assign(context, { lineWidth, strokeStyle }).stroke();
       }
+    }
+  }
+
+  // A world in pieces, such as layers: clears the gaps, and puts a title above each piece.
+  drawPanels(context, [left, top, across, down]) {
+    const panels = Object.entries(this.frame.panels), { scale } = this;
+    if (!panels.length) return;
+    const gaps = new Path2D();
+    gaps.rect(left - 1, top - 1, across + 2, down + 2);
+    for (const [, [x, y, width, height]] of panels) gaps.rect(...this.toScreen(x, y), width * scale, height * scale);
+    context.save();
+    context.globalCompositeOperation = "destination-out";
+    context.fillStyle = "#000";
+    context.fill(gaps, "evenodd");
+    context.restore();
+    Object.assign(context, { fillStyle: "#8b968e", font: "11px Inter, system-ui, sans-serif", textAlign: "right" });
+    for (const [title, [x, y, width]] of panels) {
+      const [right, above] = this.toScreen(x + width, y);
+      context.fillText(title, right, above - 3);
     }
   }
 

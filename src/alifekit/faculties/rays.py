@@ -5,25 +5,20 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.body import Sense
-from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.parameters import parameter, trait, whole_number
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
+import alifekit as ak
 
 _THREE = {"left": -1, "ahead": 0, "right": 1}
 
 
 def _rays(rays: Mapping[str, int]) -> dict[str, int]:
-    if not isinstance(rays, Mapping) or not rays:
-        raise SetupError('rays must name at least one direction, as {"ahead": 0}.')
-    return {name: whole_number(name, way, -255, 255) for name, way in rays.items()}
+    if not isinstance(rays, Mapping) or {*map(type, rays.values())} != {int}:
+        raise ak.SetupError('rays must name at least one direction, as {"ahead": 0}.')
+    return dict(rays)
 
 
-@register("rays")
+@ak.register("rays")
 @attrs.frozen
-class Rays(Sense):
+class Rays(ak.Sense):
     """The nearest thing along each of several straight lines. It hides whatever lies behind it.
 
     There is one value for each ray and kind, named like `"north food"`.
@@ -39,9 +34,9 @@ class Rays(Sense):
     needs_cells = True
     rays: Mapping[str, int] = attrs.field(factory=_THREE.copy, converter=_rays, hash=False)
     kinds: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
-    reach: int = parameter(5, "how many cells a ray covers", low=1, high=1000)
-    relative: bool = parameter(True, "whether the directions count from the heading")
-    fade: float = trait(0.8, "what is left of a thing for each cell further", low=0, high=1)
+    reach: int = ak.parameter(5, "how many cells a ray covers", low=1, high=1000)
+    relative: bool = ak.parameter(True, "whether the directions count from the heading")
+    fade: float = ak.trait(0.8, "what is left of a thing for each cell further", low=0, high=1)
     name: str = "Rays"
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
@@ -49,9 +44,11 @@ class Rays(Sense):
 
     def check(self) -> None:
         for kind in set(self.kinds) - set(self.layout.kinds):
-            raise UnknownNameError(unknown("kind to see", kind, self.layout.kinds))
+            raise ak.SetupError(
+                f"{self.name} looks for {kind!r}, but there are {self.layout.kinds}."
+            )
 
-    def sense(self, creatures: Creatures) -> Array:
+    def sense(self, creatures: ak.Creatures) -> ak.Array:
         space, home, known = self.world.space, self.stored("cell"), self.layout.kinds
         ways = _ways(self)
         cells, shape = home, (len(ways), len(home))
@@ -63,13 +60,13 @@ class Rays(Sense):
             cells = space.neighbour(cells, ways)
             nearest += space.kind_at(cells) * (clear & (cells != home))  # A ray may wrap round.
         wanted = np.array([known.index(kind) for kind in self.kinds or known[1:]], np.uint8)
-        seen: Array = (nearest[:, None] == wanted[:, None]) * strength[:, None]
+        seen: ak.Array = (nearest[:, None] == wanted[:, None]) * strength[:, None]
         return seen.reshape(len(ways) * len(wanted), len(home))
 
 
-@register("probe")
+@ak.register("probe")
 @attrs.frozen
-class Probe(Sense):
+class Probe(ak.Sense):
     """The mean level of a field along each of several straight lines, from -1 to 1.
 
     Args:
@@ -86,15 +83,15 @@ class Probe(Sense):
     name: str
     field: str
     rays: Mapping[str, int] = attrs.field(factory=_THREE.copy, converter=_rays, hash=False)
-    reach: int = parameter(1, "how many cells a line covers", low=1, high=1000)
-    full: float = trait(1.0, "the level that counts as 1", low=1e-9)
-    relative: bool = parameter(True, "whether the directions count from the heading")
-    contrast: bool = parameter(False, "whether to subtract the level on its own cell")
+    reach: int = ak.parameter(1, "how many cells a line covers", low=1, high=1000)
+    full: float = ak.trait(1.0, "the level that counts as 1", low=1e-9)
+    relative: bool = ak.parameter(True, "whether the directions count from the heading")
+    contrast: bool = ak.parameter(False, "whether to subtract the level on its own cell")
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return tuple(self.rays)
 
-    def sense(self, creatures: Creatures) -> Array:
+    def sense(self, creatures: ak.Creatures) -> ak.Array:
         space, ways, cells = self.world.space, _ways(self), self.stored("cell")
         field = space.fields[self.field]
         base, total = field.take(cells) if self.contrast else np.float32(0), np.float32(0)
@@ -104,11 +101,12 @@ class Probe(Sense):
         return np.asarray(total / self.reach)
 
 
-def _ways(sense: Rays | Probe) -> Array:
+def _ways(sense: Rays | Probe) -> ak.Array:
     """The direction of each ray, `(rays, n)` or `(rays, 1)`."""
     space, ways = sense.world.space, np.array([*sense.rays.values()])[:, None]
     if sense.relative:
-        return np.asarray((ways + sense.stored("heading")) % space.headings)
+        upright = (ways >= space.headings) & (ways < space.directions)  # Up and down do not turn.
+        return np.where(upright, ways, (ways + sense.stored("heading")) % space.headings)
     if not 0 <= ways.min() <= ways.max() < space.directions:
-        raise SetupError(f"This world has directions 0 to {space.directions - 1} only.")
+        raise ak.SetupError(f"This world has directions 0 to {space.directions - 1} only.")
     return ways

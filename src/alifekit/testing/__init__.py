@@ -1,0 +1,52 @@
+"""`check_plugin`: the tests that every plugin should pass."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from alifekit.core.errors import PluginError
+from alifekit.core.plugin import Plugin, expect
+from alifekit.core.scenario import Scenario
+from alifekit.core.world import World
+from alifekit.testing import batches, runs, values
+from alifekit.testing.hosts import Host, host_for
+
+__all__ = ["check_plugin"]
+
+
+def check_plugin(plugin: Plugin, host: Scenario | Callable[[int], World] | None = None) -> None:
+    """Tries a plugin of any kind in a small world, and raises if it breaks a rule.
+
+    It checks shapes and finite values, seeding, saving and resuming, the state of reused rows,
+    empty batches, and that one individual fares the same alone as among many.
+
+    Args:
+        plugin: An instance of a registered class.
+        host: A scenario, or a function from a seed to a world, that contains the plugin. The
+            default is a small garden, so give one if the plugin needs other columns, kinds or
+            fields. Only one with several replicas can show that individuals are kept apart.
+
+    Raises:
+        PluginError: With what went wrong, and what to change.
+    """
+    expect(plugin, Plugin, "plugin")
+    build: Host | None = host.build if isinstance(host, Scenario) else host or host_for(plugin)
+    checks = [partial(check, plugin) for check in values.CHECKS]
+    if build is not None:
+        checks += [partial(check, plugin, build) for check in (*runs.CHECKS, *batches.CHECKS)]
+    for check in checks:
+        _run(check, type(plugin).__name__)
+
+
+def _run(check: "partial[Any]", name: str) -> None:
+    """A check's docstring is its advice, for when it finds a fault or the plugin raises."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", RuntimeWarning)
+            check()
+    except Exception as error:
+        found = str(error) if type(error) is PluginError else f"{type(error).__name__}: {error}"
+        advice = " ".join((check.func.__doc__ or "").split())
+        title = check.func.__name__.replace("_", " ")
+        raise PluginError(f"{name} fails the check '{title}'. {found}\n{advice}") from error

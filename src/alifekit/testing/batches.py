@@ -1,0 +1,117 @@
+"""The checks on the size of a batch. Each one's docstring is its advice."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import alifekit as ak
+from alifekit.core.kind import Kind
+from alifekit.testing.hosts import Host
+from alifekit.testing.runs import copies, kinds_of
+
+_TRIALS, _CONFIRMATIONS = 6, 20
+_PLACES = {"cell", "point", "heading"}
+
+
+def _remove(kind: Kind, rows: ak.Array) -> None:
+    """Takes rows away without any hook's knowing."""
+    kind.engine.space.lift(kind, rows)
+    kind.engine.space.renumber(kind, kind.table.remove(rows))
+
+
+def empty_batches(plugin: Any, build: Host) -> None:
+    """A batch may have no rows. Avoid `max()`, `mean()`, `[0]` and `reshape(-1, n)` on the last
+    axis, or return early if `len(batch) == 0`."""
+    world = build(5).run(1)
+    placed = [kind for kind in kinds_of(world) if kind.placed]
+    for kind in placed:
+        _remove(kind, np.arange(len(kind)))
+    nowhere = np.zeros(0, np.intp)
+    with world.engine.guard():
+        for kind in placed:
+            for hook in ("born", "update", "died"):
+                kind.call(hook, nowhere)
+        for population in world.populations.values():
+            anatomy, nobody = population.anatomy, population.batch(nowhere)
+            anatomy.think(None)
+            world.engine.acting = True
+            for name, action in anatomy.actions.items():
+                action.aim.find(world.space, nobody)
+                for kind in placed:
+                    event = ak.Event(name, nobody, kind.batch(nowhere), nowhere)
+                    if action.works_on(kind):
+                        action.perform(event)
+                        getattr(kind.plugin, f"on_{name}", len)(event)
+                action.attempt(nobody)
+            world.space.acted()
+            population.plugin.failed(nobody)
+            population.plugin.acted(nobody)
+            anatomy.feel()
+            anatomy.learn()
+            anatomy.life.breed(nobody)
+
+
+def one_against_many(plugin: Any, build: Host) -> None:
+    """Work along the last axis element by element. `x.mean()`, `x.sum()`, `x.max()` and `x[0]` mix
+    individuals, and even replicas: give `axis=0` to reduce over neurons or labels alone."""
+    world = build(6)
+    if world.replicas < 2:
+        return
+    for population in world.populations.values():  # In replica 1, leave only one of each.
+        _remove(population, (population.table["replica"] == 1).nonzero()[0][1:])
+        population.sterile = True
+    for trial in range(_TRIALS):
+        world.run(1)
+        orders = {}
+        for creature in world.creatures:
+            actions = [*creature.population.anatomy.actions]
+            orders[creature.id] = actions[-1 - trial % len(actions)]
+        if name := _steady_difference(copies(world), orders):
+            raise ak.PluginError(f"{name} came out differently when the other replicas were empty.")
+
+
+def _steady_difference(worlds: Iterator[ak.World], orders: dict[int, str]) -> str | None:
+    """A column that differs between company and solitude, and not by chance."""
+    many, one = (_outcome(next(worlds), orders, alone, 0) for alone in (False, True))
+    suspects = {name: ~_close(many[name], one[name]) for name in many}
+    for seed in range(1, _CONFIRMATIONS):
+        if not (suspects := {name: odd for name, odd in suspects.items() if odd.any()}):
+            return None
+        for alone, first in ((False, many), (True, one)):
+            again = _outcome(next(worlds), orders, alone, seed)
+            suspects = {
+                name: odd & _close(first[name], again[name]) for name, odd in suspects.items()
+            }
+    return next((name for name, odd in suspects.items() if odd.any()), None)
+
+
+def _close(ours: ak.Array, theirs: ak.Array) -> ak.Array:
+    if ours.shape != theirs.shape:
+        return np.array(False)
+    return np.isclose(ours, theirs, rtol=1e-4, atol=1e-5)
+
+
+def _outcome(world: ak.World, orders: dict[int, str], alone: bool, seed: int) -> dict[str, Any]:
+    """Replica 1's numbers after one tick, with new random draws."""
+    known = world.engine.next_id
+    for kind in kinds_of(world):
+        if alone and kind.placed:
+            _remove(kind, (kind.table["replica"] != 1).nonzero()[0])
+    for number, rng in enumerate(world.engine.streams.values()):
+        rng.bit_generator.state = np.random.PCG64([seed, number]).state
+    world.step({one.id: orders[one.id] for one in world.creatures})
+    numbers = {}
+    for kind in kinds_of(world):
+        rows = kind.table["replica"] == 1
+        if kind.mobile:
+            rows &= kind.table["id"] < known
+        for name, column in kind.table.columns.items():
+            if not column.storage.hasobject and (kind.mobile or name not in _PLACES):
+                numbers[f"{kind.name}.{name}"] = np.sort(kind.table[name][..., rows] * 1.0)
+    for name, field in getattr(world.space, "fields", {}).items():
+        numbers[f"The field {name}"] = field[world.space.area : 2 * world.space.area]
+    return numbers
+
+
+CHECKS = (empty_batches, one_against_many)

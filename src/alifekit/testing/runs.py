@@ -1,0 +1,86 @@
+"""The checks that run a world. Each one's docstring is its advice."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import alifekit as ak
+from alifekit.core.kind import Kind
+from alifekit.testing.hosts import Host
+
+TICKS = 30
+
+
+def kinds_of(world: ak.World) -> list[Kind]:
+    """Everything in a world that has a table."""
+    return [*world.objects.values(), *world.populations.values(), *world.engine.processes.values()]
+
+
+def copies(world: ak.World) -> Iterator[ak.World]:
+    """Any number of worlds, loaded from a checkpoint of this one as it is at the first."""
+    with tempfile.TemporaryDirectory() as folder:
+        world.save(path := Path(folder) / "world.alife")
+        while True:
+            yield ak.load(path)
+
+
+def shapes_and_values(plugin: Any, build: Host) -> None:
+    """Hooks must return the shapes that their docstrings give, with the individuals last, and keep
+    every column finite. If the plugin needs what a small garden lacks, pass `host=`."""
+    world = build(1)
+    for _ in range(TICKS):
+        seen = [(name, one) for inputs in world.perceive().values() for name, one in inputs.items()]
+        world.step()
+        seen += [
+            (name, kind.table[name]) for kind in kinds_of(world) for name in kind.table.columns
+        ]
+        for name, values in [*seen, *getattr(world.space, "fields", {}).items()]:
+            if values.dtype.kind == "f" and not np.isfinite(values).all():
+                raise ak.PluginError(f"{name} is NaN or infinite in tick {world.tick}.")
+    world.summary()
+    for creature in world.creatures[:1]:
+        creature.brain.describe()
+        creature.describe_genome()
+
+
+def seeding(plugin: Any, build: Host) -> None:
+    """Draw only from `self.rng`, never from `np.random` or `random`, and keep nothing in globals or
+    on the class."""
+    if build(2).run(TICKS // 3).fingerprint() != build(2).run(TICKS // 3).fingerprint():
+        raise ak.PluginError("Two runs from one seed ended differently.")
+
+
+def save_and_resume(plugin: Any, build: Host) -> None:
+    """Keep all state in columns, such as `count = ak.Column(0)`. What is kept on `self` is not
+    saved."""
+    world = build(3).run(3)
+    if next(copies(world)).run(3).fingerprint() != world.run(3).fingerprint():
+        raise ak.PluginError("A run that was saved and loaded went on differently.")
+
+
+def reused_rows(plugin: Any, build: Host) -> None:
+    """Do not keep anything by row number, because rows move and are reused. Use a column, which is
+    reset at each birth."""
+    world = build(4).run(3)
+    _renew(world, 1)
+    pair = world, next(copies(world))
+    for one in pair:
+        _renew(one, 2)
+    if pair[0].fingerprint() != pair[1].fingerprint():
+        raise ak.PluginError("Newborns fared differently in rows that others had used before.")
+
+
+def _renew(world: ak.World, every: int) -> None:
+    for population in world.populations.values():
+        population.add_founders(np.array(population.members.replica[::every]))
+        population.members[::every].kill()
+    for objects in world.objects.values():
+        objects.members[::every].respawn()
+    for _ in range(4):
+        world.step()
+
+
+CHECKS = (shapes_and_values, seeding, save_and_resume, reused_rows)
