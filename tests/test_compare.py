@@ -220,4 +220,4 @@ def test_bad_experiments_are_refused_before_any_work(capsys, options, message):
 def test_a_missing_extra_gives_the_command_to_install_it(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "pandas", None)
     assert main(["compare", "garden", "--vary", "stm=true,false"]) == 2
-    assert "pip install 'alifekit[lab]'" in capsys.readouterr().err
+    assert 'pip install "alifekit[lab]"' in capsys.readouterr().err

@@ -1,5 +1,7 @@
 """`check_plugin` on every built-in, and on plugins that are broken on purpose."""
 
+import re
+
 import attrs
 import numpy as np
 import pytest
@@ -67,37 +69,29 @@ def noisy(seed):
     return world
 
 
-def linear(seed):
-    return attrs.evolve(SCENARIOS["bacteria"], replicas=3).build(seed)
-
-
 MADE = {
     "strands": garden.genome(),
     "lobe-gene": ak.LobeGene("Hidden", size=2, max_size=4, mutation_rate=0.5),
 }
 # These need their own scenario's columns, kinds or fields, and are taken from its world.
 HOSTS = {
-    ARENA.build: "arena-others arena-self burn climb companion contestant drop graze growth heal "
-    "pick-up probe snack divide",
-    attrs.evolve(
-        SCENARIOS["foragers"], replicas=3
-    ).build: "flee forage forager stride surroundings",
-    attrs.evolve(SCENARIOS["recurrent"], replicas=3, shared=True).build: "food organism poison "
-    "self-sense shared-brain",
-    attrs.evolve(SCENARIOS["trail"], replicas=3).build: "ant food-ahead pellet",
-    noisy: "hearing smell",
-    linear: "crumb linear-genome",
+    "arena-|companion|probe": ARENA,
+    "bacteria-|linear-genome": attrs.evolve(SCENARIOS["bacteria"], replicas=3),
+    "foragers-": attrs.evolve(SCENARIOS["foragers"], replicas=3),
+    "recurrent-(?!brain)|shared-brain": Recurrent(size=6, organisms=4, replicas=3, shared=True),
+    "trail-": attrs.evolve(SCENARIOS["trail"], replicas=3),
+    "hearing|smell": noisy,
 }
 
 
 @pytest.mark.parametrize("name", sorted(ak.plugins(installed=False)))
 def test_a_built_in_passes(name):
     cls = ak.lookup(name)
-    host = next((host for host, names in HOSTS.items() if name in names.split()), None)
+    host = next((host for names, host in HOSTS.items() if re.match(names, name)), None)
     if name == "creature":
         plugin = ak.Creature(drives=ak.Need("rest"), senses=ak.Urges(), actions=ak.Forward())
     elif host:
-        engine = host(0).engine
+        engine = getattr(host, "build", host)(0).engine
         kinds = [*engine.kinds, *engine.processes.values()]
         found = [mount.original for kind in kinds for mount in kind.mounts]
         found += [plugin.aim for plugin in found if hasattr(plugin, "aim")]

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from alifekit.cli.saving import Saver, add_saving_options
+from alifekit.cli.saving import Saver, add_saving_options, check_output
 from alifekit.cli.settings import (
     add_output_options,
     add_repeated,
@@ -15,7 +15,6 @@ from alifekit.cli.settings import (
 )
 from alifekit.cli.text import Outcome, Progress, summary_text
 from alifekit.core.errors import SetupError
-from alifekit.core.files import check_target
 from alifekit.core.observer import Observer
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
@@ -67,8 +66,7 @@ def run_world(
     for cls, path in files.items():  # All are checked before any is begun.
         if cls is not Lineage:
             cls.check_suffix(path)
-        if Path(path).parent.exists() or Path(path).parent != Path(options.out or ""):
-            check_target(path, options.overwrite)
+        check_output(Path(path), options.out, options.overwrite)
     with contextlib.ExitStack() as records:
         if (recorder := _recorder(world, options, resuming=source is not None)) is not None:
             saver.not_before = records.enter_context(recorder).recorded

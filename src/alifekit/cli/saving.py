@@ -51,9 +51,7 @@ class Saver:
             self._overwrite = True  # Whoever writes the folder has checked that it is this run's.
         elif self.path is not None:
             same = source is not None and self.path.resolve() == Path(source).resolve()
-            inside = options.out and self.path.parent.resolve() == Path(options.out).resolve()
-            if self.path.parent.exists() or not inside:
-                check_target(self.path, options.overwrite or same)
+            check_output(self.path, options.out, options.overwrite or same)
         self.every: int | None = options.checkpoint_every
         if self.every is not None:
             whole_number("--checkpoint-every", self.every, 1)
@@ -91,6 +89,12 @@ class Saver:
             print(f"No checkpoint was written: {error}", file=sys.stderr)
             return False
         return True
+
+
+def check_output(path: Path, out: str | None, overwrite: bool) -> None:
+    """Refuses a file that cannot be written. It may lie in an `--out` folder yet to be made."""
+    if path.parent.exists() or not (out and path.parent.resolve() == Path(out).resolve()):
+        check_target(path, overwrite)
 
 
 def _check_apart(options: argparse.Namespace) -> None:

@@ -129,7 +129,7 @@ class Batch:
         key, column = self._find(name)
         rows = self._rows
         if isinstance(rows, slice):
-            if self._kind.table.columns[key].read_only:
+            if (declared := self._kind.table.columns[key]).read_only and not declared.options:
                 column = column[..., rows]
                 column.setflags(write=False)
                 return column

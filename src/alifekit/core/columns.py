@@ -10,6 +10,7 @@ import numpy as np
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
 
+MAX_BYTES = 16 * 2**30  # For all the individuals of one kind.
 Axis = int | tuple[str, ...]
 
 
@@ -78,6 +79,8 @@ class Table(dict[str, Array]):
     def __init__(self, columns: Mapping[str, Column], capacity: int = 0) -> None:
         self.columns = dict(columns)
         self.tallied = [name for name, column in columns.items() if column.tallied]
+        self._bytes = sum(one.storage.itemsize * math.prod(one.sizes) for one in columns.values())
+        self.check_room(max(capacity, 64))
         self.size = 0
         self.capacity = capacity
         self._spans: dict[str, tuple[np.dtype[Any], slice]] = {}
@@ -102,6 +105,14 @@ class Table(dict[str, Array]):
         view = self[name] = self._whole[name][..., : self.size]
         return view
 
+    def check_room(self, count: int) -> None:
+        """Refuses more individuals than the limit on memory allows."""
+        if count * self._bytes > MAX_BYTES:
+            raise SetupError(
+                f"{count:,} individuals of {self._bytes:,} bytes each would pass the limit of "
+                f"{MAX_BYTES // 2**30} GiB for one kind."
+            )
+
     def stacked(self, names: Sequence[str]) -> Array:
         """One view, `(names, n)`, of plain float columns that were declared one after another."""
         if not names:
@@ -113,9 +124,10 @@ class Table(dict[str, Array]):
         """Adds rows that hold the defaults, and returns where they are."""
         rows = slice(self.size, self.size + count)
         if rows.stop > self.capacity:
+            self.check_room(rows.stop)
             # A full table's columns are contiguous, which NumPy is faster on, so the first
             # allocation is exact. A multiple of 256 would put all rows on the same cache sets.
-            capacity = max(rows.stop, self.capacity * 3 // 2)
+            capacity = max(rows.stop, min(self.capacity * 3 // 2, MAX_BYTES // self._bytes - 16))
             self._allocate(capacity if capacity % 256 else capacity + 16)
         self._resize(rows.stop)
         self.reset(rows)

@@ -12,5 +12,5 @@ def need(module: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"This needs the package {error.name}. Install it with: pip install 'alifekit[{extra}]'"
+            f'This needs the package {error.name}. Install it with: pip install "alifekit[{extra}]"'
         ) from error

@@ -92,3 +92,9 @@ def make_folder(where: Where) -> Path:
     except OSError as error:
         raise FileError(f"The folder {where} cannot be made: {error.strerror}.") from error
     return Path(where)
+
+
+def as_text(cell: Any) -> Any:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
+    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if risky else cell

@@ -17,12 +17,10 @@ from alifekit.core.mind import Brain, Learner
 from alifekit.core.objects import ObjectKind, ObjectType
 from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.plugin import Plugin, expect, overrides
-from alifekit.core.population import Brood, Population
+from alifekit.core.population import MAX_CREATURES, Brood, Population
 from alifekit.core.processes import Process, ProcessKind
 from alifekit.core.registry import check_name, lookup, name_of, registered_name
 from alifekit.core.saved import SavedBrain
-
-MAX_CREATURES = 5_000_000
 
 
 class Request:
@@ -64,8 +62,7 @@ class Request:
 
 def object_kind(engine: Engine, plugin: ObjectType, name: str | None) -> ObjectKind:
     """Finds the kind with this name, or adds it."""
-    expect(plugin, ObjectType, "The kind of object")
-    name = _name(engine, plugin, name_of(type(plugin)) if name is None else name)
+    name = _kind_name(engine, expect(plugin, ObjectType, "The kind of object"), name)
     if name not in engine.objects:
         engine.add_kinds(ObjectKind(engine, name, plugin))
     return engine.objects[name]
@@ -89,7 +86,7 @@ def populate(
 ) -> Population:
     """Places founders in the population with this name, which is added if it is new."""
     engine = request.engine
-    name = _creature_name(engine, creature, name)
+    name = _kind_name(engine, expect(creature, Creature, "The creature"), name)
     request.check_creatures()
     if not isinstance(brain, SavedBrain | None):
         expect(brain, Brain, "brain")
@@ -100,13 +97,18 @@ def populate(
         population = engine.populations[name]
         _check_newcomers(population, genomes, brain, learners)
         genomes = genomes or list(population.founders)
+        population.table.check_room(len(population) + len(request.replicas))
     else:
         if not genomes and (brain is None or (isinstance(brain, Brain) and brain.needs_genome)):
             genomes = _genomes(creature.default_genome())
             if brain is not None and not (genomes and genomes[0].describes(brain)):
                 layout = layout_for(engine, creature, name)
+                encoding = lookup(str(brain.encoding), Genome)
+                sample = encoding.for_brain(brain, layout, np.random.default_rng(0))
+                rehearse(engine, creature, name, [sample], brain, learners, len(request.replicas))
                 genomes = _random_genomes(engine, name, brain, layout, len(request.replicas))
         population = Population(engine, name, creature, genomes, brain, learners)
+        population.expected = len(request.replicas)
         engine.add_kinds(population)
     dealt = np.resize(object_array(genomes or [None]), len(request.replicas))
     with engine.guard():
@@ -118,10 +120,24 @@ def populate(
 
 def layout_for(engine: Engine, creature: Creature, name: str | None) -> Layout:
     """Mounts a body on trial, to see what it publishes."""
-    name = _creature_name(engine, creature, name)
-    trial = Population(engine, name, creature, (), _Idle(), ())
+    return rehearse(engine, creature, name, (), _Idle(), (), 0).layout
+
+
+def rehearse(
+    engine: Engine,
+    creature: Creature,
+    name: str | None,
+    genomes: Sequence[Genome],
+    brain: Brain | SavedBrain | None,
+    learners: Sequence[Learner] | None,
+    count: int,
+) -> Population:
+    """Wires a population outside the world, and raises if `count` of them could not be placed."""
+    name = _kind_name(engine, expect(creature, Creature, "The creature"), name)
+    trial = Population(engine, name, creature, genomes, brain, learners)
+    trial.expected = count
     trial.wire(tuple(dict.fromkeys([*engine.world.kinds, name])))
-    return trial.layout
+    return trial
 
 
 class _Idle(Brain):
@@ -129,12 +145,12 @@ class _Idle(Brain):
         return {}
 
 
-def _creature_name(engine: Engine, creature: Creature, name: str | None) -> str:
-    cls = type(expect(creature, Creature, "The creature"))
+def _kind_name(engine: Engine, plugin: Creature | ObjectType, name: str | None) -> str:
     if name is None:
+        cls = type(plugin)
         named = registered_name(cls) and "default_name" not in vars(cls)
-        name = name_of(cls) if named else creature.default_name or name_of(cls)
-    return _name(engine, creature, name)
+        name = name_of(cls) if named else plugin.default_name or name_of(cls)
+    return _name(engine, plugin, name)
 
 
 def add_process(engine: Engine, process: Process, name: str | None) -> None:

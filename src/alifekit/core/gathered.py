@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, Named
 from alifekit.core.errors import BatchError
 
 if TYPE_CHECKING:
@@ -52,6 +52,20 @@ class Gathered(np.ndarray[Any, Any]):
     __itruediv__ = _in_place(np.true_divide)
     __ior__ = _in_place(np.bitwise_or)
     __iand__ = _in_place(np.bitwise_and)
+
+    def __eq__(self, other: Any) -> Any:
+        return self.view(np.ndarray) == self._index(other)
+
+    def __ne__(self, other: Any) -> Any:
+        return self.view(np.ndarray) != self._index(other)
+
+    def _index(self, other: Any) -> Any:
+        """Lets `batch.action == "eat"` work, though the column holds indices."""
+        if not isinstance(other, str) or self.source is None or self.dtype.hasobject:
+            return other
+        batch, name, _ = self.source
+        options = batch._kind.table.columns[batch._names[name]].options
+        return Named(name, {option: index for index, option in enumerate(options)})[other]
 
     def is_of(self, batch: "Batch", name: str) -> bool:
         """Whether these are the values of that column of that batch."""

@@ -25,6 +25,7 @@ class ObjectType(Plugin):
     fails. `update`, `born` and `died` get a batch of the objects.
 
     Attributes:
+        default_name: The kind's name where `scatter` gets none, as in `Creature`.
         solid: Whether it blocks creatures from entering its cell.
         look: How it is drawn, as an `ak.Look`. By default, a disc in a colour of its own.
         exclusive: Whether only one creature a tick can act on it. The world then draws the winner
@@ -32,6 +33,7 @@ class ObjectType(Plugin):
     """
 
     interface: ClassVar[str] = "object"
+    default_name: ClassVar[str | None] = None
     solid: bool = True
     exclusive: bool = True
 

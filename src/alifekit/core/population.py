@@ -11,7 +11,7 @@ from alifekit.core.arrays import Array, object_array
 from alifekit.core.batch import ALL, Batch
 from alifekit.core.body import Creature, LifeCycle
 from alifekit.core.columns import Column
-from alifekit.core.errors import BatchError, SetupError
+from alifekit.core.errors import BatchError, SetupError, StateError
 from alifekit.core.genome import Genome
 from alifekit.core.individual import Individual
 from alifekit.core.kind import Kind
@@ -24,6 +24,7 @@ from alifekit.core.tally import Tally
 if TYPE_CHECKING:
     from alifekit.core.engine import Engine
 
+MAX_CREATURES = 5_000_000
 _COLUMNS = {
     "id": Column(0, read_only=True),
     "age": Column(0),
@@ -93,6 +94,7 @@ class Population(Kind):
 
     batch_type = Creatures
     mobile = True
+    expected = 0  # The founders that are about to be placed.
     anatomy: Anatomy
 
     def __init__(
@@ -164,6 +166,7 @@ class Population(Kind):
         self.table = self._lay_out(
             [*_COLUMNS.items(), *anatomy.columns()], anatomy.body.walk(), mind
         )
+        self.table.check_room(self.expected)
         self._imprint(slice(0))  # Refuses a saved brain that does not fit.
         if old and anew:
             rows, private = (
@@ -297,6 +300,8 @@ class Population(Kind):
         engine, table, count = self.engine, self.table, len(brood.replicas)
         if not count:
             return
+        if table.size + count > MAX_CREATURES:
+            raise StateError(f"{self.name} has grown past the limit of {MAX_CREATURES:,}.")
         rows = table.append(count)
         engine.lease += 1
         table["id"][rows] = np.arange(engine.next_id, engine.next_id + count)

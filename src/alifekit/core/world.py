@@ -146,9 +146,24 @@ class World(Plugin, ABC):
         """The inputs and heads that a body would have here, for making a brain or genome to fit."""
         return founding.layout_for(self.engine, creature, name)
 
-    def check_room(self, count: int) -> None:
-        """Raises unless `count` more creatures fit in each replica. Call it before costly work."""
+    def check_room(
+        self,
+        count: int,
+        creature: Creature | None = None,
+        *,
+        genome: Genome | None = None,
+        brain: Brain | None = None,
+        learners: Sequence[Learner] | None = None,
+        name: str | None = None,
+    ) -> None:
+        """Raises unless `count` more creatures fit in each replica. Call it before costly work.
+
+        Given the other arguments of `populate`, with one sample genome, it checks their memory too.
+        """
         founding.Request(self.engine, count, None, None, None, True).check_creatures()
+        if creature is not None:
+            genomes, total = [] if genome is None else [genome], count * self.replicas
+            founding.rehearse(self.engine, creature, name, genomes, brain, learners, total)
 
     def stream(self, name: str) -> np.random.Generator:
         """A named stream of random numbers for a script, derived from the seed and saved."""

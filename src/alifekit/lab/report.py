@@ -8,7 +8,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from alifekit.core.files import atomic, write_text
+from alifekit.core.files import as_text, atomic, write_text
 from alifekit.lab import plots
 from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
 
@@ -50,8 +50,7 @@ def write(comparison: Comparison, folder: Path) -> None:
     for name in _TABLES:
         table = getattr(comparison, name).copy()
         for column in table.columns.intersection(["condition", "baseline", "measure"]):
-            # A spreadsheet would take such a name for a formula.
-            table[column] = table[column].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+            table[column] = table[column].map(as_text)
         write_text(folder / f"{name}.csv", table.to_csv(index=False), True)
     images = []
     for name in _PLOTS:

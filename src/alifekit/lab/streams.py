@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from alifekit.core.errors import FileError
-from alifekit.core.files import read_text, write_text
+from alifekit.core.files import as_text, read_text, write_text
 from alifekit.storage.versions import reading
 
 PROGRESS = "progress.json"
@@ -48,7 +48,7 @@ class Streams:
     def write(self, name: str, rows: Iterable[Iterable[Any]]) -> None:
         """Appends rows to one file. NaN and None become empty cells."""
         self._open()
-        cleaned = ([None if value != value else value for value in row] for row in rows)
+        cleaned = ([None if value != value else as_text(value) for value in row] for row in rows)
         csv.writer(self._files[name]).writerows(cleaned)
 
     def commit(self, tick: int, fingerprint: str) -> None:
@@ -81,4 +81,4 @@ class Streams:
             file = self._files[name] = self.path(name).open("a", encoding="utf-8", newline="")
             file.truncate(self._lengths[name])
             if not self._lengths[name]:
-                csv.writer(file).writerow(header)
+                csv.writer(file).writerow(map(as_text, header))

@@ -1,6 +1,7 @@
 """Bacteria on a plane, whose small nets evolve to find food."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import ClassVar
 
 import attrs
@@ -8,11 +9,12 @@ import attrs
 import alifekit as ak
 
 
-@ak.register("crumb")
+@ak.register("bacteria-crumb")
 @attrs.frozen
 class Crumb(ak.ObjectType):
     """A piece of food for bacteria. It reappears at random when eaten."""
 
+    default_name = "crumb"
     look = ak.Look("#8fd66a", symbol="*")
 
     def on_eat(self, event: ak.Event) -> None:
@@ -70,9 +72,10 @@ class Bacteria(ak.Scenario):
         if self.brain == "network":
             layout, rng = world.layout_for(body, name="bacterium"), world.stream("founders")
             room = 2 * self.hidden if self.topology else None
-            world.check_room(self.bacteria)
-            count = self.bacteria * self.replicas
-            genomes = [ak.LinearGenome.random(layout, rng, self.hidden, room) for _ in range(count)]
+            draw = partial(ak.LinearGenome.random, layout, rng, self.hidden, room)
+            genomes = [draw()]
+            world.check_room(self.bacteria, body, genome=genomes[0], name="bacterium")
+            genomes += [draw() for _ in range(self.bacteria * self.replicas - 1)]
             world.populate(body, count=self.bacteria, genome=genomes, name="bacterium")
         else:
             straight = ak.ScriptedBrain([ak.Reflex({"Speed": self.speed, "Turn": 0})])

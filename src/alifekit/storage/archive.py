@@ -1,6 +1,7 @@
 """A zip of JSON and arrays that holds nested values, and keeps shared ones shared."""
 
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from alifekit.core.plugin import Plugin
 from alifekit.storage.codec import make, plugin_class
 from alifekit.storage.versions import check_header, header, reading, software
 
+MAX_UNPACKED, MAX_TEXT = 32 * 2**30, 2**30
 _MANIFEST = "manifest.json"
 _SMALL = 4096  # Arrays up to this many values, such as genomes, share a file with their like.
 
@@ -72,6 +74,7 @@ def write(path: Path, contents: Mapping[str, Any], about: Mapping[str, Any]) -> 
                 zipfile.ZipInfo(f"arrays/{number}.npy"), "w", force_zip64=True
             ) as file:
                 np.save(file, np.ascontiguousarray(stack), allow_pickle=False)
+        _check_sizes("The checkpoint", archive.infolist())  # Never write what cannot be read.
 
 
 def read(path: Where) -> Any:
@@ -79,13 +82,14 @@ def read(path: Where) -> Any:
     try:
         with zipfile.ZipFile(path) as archive, reading(path):
             names = archive.namelist()
+            _check_sizes(path, archive.infolist())
             manifest = json.loads(archive.read(_MANIFEST)) if _MANIFEST in names else None
             check_header(manifest, "checkpoint", path)
             stacks = {}
             for name in names:
                 if name.startswith("arrays/"):
                     with archive.open(name) as file:
-                        stacks[int(Path(name).stem)] = np.load(file, allow_pickle=False)
+                        stacks[int(Path(name).stem)] = _array(file, archive.getinfo(name).file_size)
                         file.read()  # The checksum is tested at the end of the file.
             return _decode(json.loads(archive.read("values.json")), stacks)
     except FileError:
@@ -97,6 +101,27 @@ def read(path: Where) -> Any:
         raise FileError(f"{path} {cause}.") from error
     except OSError as error:
         raise FileError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def _check_sizes(path: Where, members: list[zipfile.ZipInfo]) -> None:
+    total = sum(member.file_size for member in members)
+    text = sum(member.file_size for member in members if not member.filename.startswith("arrays/"))
+    if total > MAX_UNPACKED or text > MAX_TEXT:
+        raise FileError(
+            f"{path} unpacks to {total:,} bytes. The limit is {MAX_UNPACKED // 2**30} GiB, of "
+            f"which {MAX_TEXT // 2**30} GiB may be JSON."
+        )
+
+
+def _array(file: Any, size: int) -> Array:
+    """Reads a .npy file, unless its header asks for more memory than the file could fill."""
+    np.lib.format.read_magic(file)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    if math.prod(shape) * dtype.itemsize > size:
+        raise ValueError(f"an array of {size:,} bytes claims the shape {shape}")
+    file.seek(0)
+    array: Array = np.load(file, allow_pickle=False)
+    return array
 
 
 def _decode(data: Mapping[str, Any], stacks: Mapping[int, Array]) -> Any:

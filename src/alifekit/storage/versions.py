@@ -57,5 +57,12 @@ def reading(path: Where) -> Iterator[None]:
         raise
     except SetupError as error:
         raise FileError(f"{path}: {error}") from error
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
         raise FileError(f"{path} is damaged: {type(error).__name__}: {error}") from error

@@ -55,9 +55,9 @@ def _furnish(world: ak.World, plugin: Any) -> ak.Creature:
             actions=(swim,),
             life=ak.Replace(),
         )
-    for thing in (garden.Grass(), garden.Rock()):
+    for thing in (garden.Grass(), garden.Ball(), garden.Rock()):
         if type(thing) is not type(plugin):
-            world.scatter(thing, density=0.1)
+            world.scatter(thing, density=0.08)
     return garden.Grazer(life=life)
 
 

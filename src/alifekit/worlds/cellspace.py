@@ -330,7 +330,7 @@ class CellSpace(Space):
 
     def pairs(self, batch: Batch, reach: int) -> Array:
         homes, ways, span = self.places(batch), np.arange(self.directions), self.wall + 1
-        owners, cells, found = np.arange(len(homes)), homes, []
+        owners, cells, found = np.arange(len(homes), dtype=np.int64), homes, []
         self._scratch[homes] = owners
         for step in range(reach):
             if step > 1:  # Many walks end on one cell, and their number would explode.

@@ -8,8 +8,8 @@ import numpy as np
 from alifekit.core.arrays import Array
 from alifekit.core.batch import Batch
 from alifekit.core.engine import Engine
-from alifekit.core.founding import MAX_CREATURES
 from alifekit.core.kind import Kind
+from alifekit.core.population import MAX_CREATURES
 from alifekit.core.space import draw_losers
 from alifekit.worlds.cellspace import CellSpace
 
@@ -89,7 +89,7 @@ class CrowdSpace(CellSpace):
 
     def pairs(self, batch: Batch, reach: int) -> Array:
         homes, span = self.places(batch), self.wall + 1
-        keys = np.arange(len(homes)) * span + homes
+        keys = np.arange(len(homes), dtype=np.int64) * span + homes
         for _ in range(reach):
             owners, cells = np.divmod(keys[:, None], span)
             keys = np.union1d(

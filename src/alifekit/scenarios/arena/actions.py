@@ -10,7 +10,7 @@ import alifekit as ak
 HEALTH_FROM_ENERGY, HEALTH_FOR_ENERGY = 2, 4
 
 
-@ak.register("climb")
+@ak.register("arena-climb")
 @attrs.frozen
 class Climb(ak.Move):
     """Steps in one direction, and notes how much higher the dirt is there."""
@@ -32,7 +32,7 @@ class _OwnCell(ak.Action):
         return self.population.plugin
 
 
-@ak.register("graze")
+@ak.register("arena-graze")
 @attrs.frozen
 class Graze(_OwnCell):
     """Eats a bite of the food on the ground."""
@@ -41,7 +41,7 @@ class Graze(_OwnCell):
         self.world.space.fields.take("food", event.actors, self.body.bite, self.body.swallow)
 
 
-@ak.register("snack")
+@ak.register("arena-snack")
 @attrs.frozen
 class Snack(_OwnCell):
     """Eats a bite of the food that it carries."""
@@ -53,7 +53,7 @@ class Snack(_OwnCell):
         event[bite == 0].fail()
 
 
-@ak.register("pick-up")
+@ak.register("arena-pick-up")
 @attrs.frozen
 class PickUp(_OwnCell):
     """Fills its load of food or dirt from the ground."""
@@ -68,7 +68,7 @@ class PickUp(_OwnCell):
         setattr(creatures, self.stuff, getattr(creatures, self.stuff) + got)
 
 
-@ak.register("drop")
+@ak.register("arena-drop")
 @attrs.frozen
 class Drop(_OwnCell):
     """Puts down its whole load of food or dirt."""
@@ -82,7 +82,7 @@ class Drop(_OwnCell):
         event[load == 0].fail()
 
 
-@ak.register("heal")
+@ak.register("arena-heal")
 @attrs.frozen
 class Heal(_OwnCell):
     """Turns up to a bite's worth of energy into twice as much health."""
@@ -93,7 +93,7 @@ class Heal(_OwnCell):
         event.actors.health += HEALTH_FROM_ENERGY * spent
 
 
-@ak.register("burn")
+@ak.register("arena-burn")
 @attrs.frozen
 class Burn(_OwnCell):
     """Turns up to two bites' worth of health into a quarter as much energy."""
@@ -104,7 +104,7 @@ class Burn(_OwnCell):
         event.actors.energy += spent / HEALTH_FOR_ENERGY
 
 
-@ak.register("divide")
+@ak.register("arena-divide")
 @attrs.frozen
 class Divide(_OwnCell):
     """Has a child alone."""

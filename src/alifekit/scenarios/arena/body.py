@@ -11,7 +11,7 @@ from alifekit.scenarios.arena.actions import ACTIONS, HEALTH_FOR_ENERGY, HEALTH_
 COMPASS = {name: way for way, name in enumerate(ak.GridWorld.COMPASS)}
 
 
-@ak.register("health")
+@ak.register("arena-health")
 @attrs.frozen
 class Health(ak.Drive):
     """A store without a ceiling."""
@@ -66,11 +66,12 @@ class Others(ak.Sense):
         return seen
 
 
-@ak.register("contestant")
+@ak.register("arena-contestant")
 @attrs.frozen(kw_only=True)
 class Contestant(ak.Creature):
     """A creature with energy, health, and the food and dirt that it carries."""
 
+    default_name = "contestant"
     drives: tuple[ak.Drive, ...] = (ak.Need("energy", 100, start=50, fall=0), Health())
     senses: tuple[ak.Sense, ...] = (
         Inward(),

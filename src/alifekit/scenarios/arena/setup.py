@@ -15,7 +15,7 @@ from alifekit.scenarios.arena.body import Contestant, script
 MINDS = ("scripted", "classifier", "program", "network", "cognitive-map")
 
 
-@ak.register("growth")
+@ak.register("arena-growth")
 @attrs.frozen(slots=False)
 class Growth(ak.Process):
     """Food grows on some cells of every replica, up to a level."""
@@ -88,7 +88,7 @@ class Arena(ak.Scenario):
         growth = Growth(np.flatnonzero(patches).tolist(), self.growth)
         world.add_field("food", patches * growth.ripe)
         world.add_field("dirt", self.dirt)
-        world.add_process(growth)
+        world.add_process(growth, name="growth")
         least = (60 if len(self.minds) == 1 else 20) if self.least is None else self.least
         for name in self.minds:
             world.populate(Contestant(), count=self.creatures, name=name, **_mind(name))

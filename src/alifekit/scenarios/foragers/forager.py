@@ -15,11 +15,12 @@ _SEEN = ("forager", "food", "obstacle")
 FERTILE = 150.0
 
 
-@ak.register("forage")
+@ak.register("foragers-food")
 @attrs.frozen
 class Food(ak.ObjectType):
     """Food that a forager eats by standing on it. It reappears at random."""
 
+    default_name = "food"
     energy: float = ak.parameter(30.0, "energy for eating it")
     solid = False
     look = ak.Look("#8fd66a", "disc", "*")
@@ -29,15 +30,16 @@ class Food(ak.ObjectType):
         event.targets.respawn()
 
 
-@ak.register("obstacle")
+@ak.register("foragers-obstacle")
 @attrs.frozen
 class Obstacle(ak.ObjectType):
     """Something in the way."""
 
+    default_name = "obstacle"
     look = ak.Look("#7d8691", "square", "#")
 
 
-@ak.register("surroundings")
+@ak.register("foragers-surroundings")
 @attrs.frozen
 class Surroundings(ak.Sense):
     """A forager's energy, where the nearest things lie, and what it can do, from -0.5 to 0.5."""
@@ -71,7 +73,7 @@ class Surroundings(ak.Sense):
         return np.array(values, np.float32) - 0.5
 
 
-@ak.register("stride")
+@ak.register("foragers-stride")
 @attrs.frozen
 class Stride(ak.Action):
     """Goes up to `Speed` cells towards `Direction`, and stops at anything solid."""
@@ -103,7 +105,7 @@ class Stride(ak.Action):
         return ways
 
 
-@ak.register("flee")
+@ak.register("foragers-flee")
 @attrs.frozen
 class Flee(Stride):
     """Goes up to `Speed` cells straight away from the forager beside it."""
@@ -120,11 +122,12 @@ class Flee(Stride):
         return ways
 
 
-@ak.register("forager")
+@ak.register("foragers-forager")
 @attrs.frozen(kw_only=True)
 class Forager(ak.Creature):
     """An agent with energy that can move, eat, attack, flee and mate."""
 
+    default_name = "forager"
     drives: tuple[ak.Drive, ...] = (ak.Need("energy", 200, start=100, fall=1, fatal="exhaustion"),)
     senses: tuple[ak.Sense, ...] = (Surroundings(),)
     actions: tuple[ak.Action, ...] = (

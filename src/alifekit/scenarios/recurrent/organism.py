@@ -11,11 +11,12 @@ COMPASS = ak.GridWorld.COMPASS
 SEEN = ("food", "poison", "organism")
 
 
-@ak.register("food")
+@ak.register("recurrent-food")
 @attrs.frozen
 class Food(ak.ObjectType):
     """Food for an organism that stands on it. It reappears at random."""
 
+    default_name = "food"
     energy: float = ak.parameter(10.0, "energy for eating it")
     regrowth: int = ak.parameter(20, "ticks until it reappears", low=0)
     solid = False
@@ -31,11 +32,12 @@ class Food(ak.ObjectType):
         eaters.fed = True
 
 
-@ak.register("poison")
+@ak.register("recurrent-poison")
 @attrs.frozen
 class Poison(Food):
     """It takes as much energy as food gives."""
 
+    default_name = "poison"
     energy = -10.0
     look = ak.Look("#c562e8", "diamond", "x")
 
@@ -43,7 +45,7 @@ class Poison(Food):
         eaters.net -= 1
 
 
-@ak.register("self-sense")
+@ak.register("recurrent-here")
 @attrs.frozen
 class Here(ak.Sense):
     """Whether there is food or poison on the organism's own cell, and its share of full energy."""
@@ -66,11 +68,12 @@ def vision(reach: int = 4) -> ak.Rays:
     return ak.Rays(rays, SEEN, reach, relative=False, fade=1, name="Vision")
 
 
-@ak.register("organism")
+@ak.register("recurrent-organism")
 @attrs.frozen(kw_only=True)
 class Organism(ak.Creature):
     """It sees all around, and in each tick moves, eats what it stands on, or mates."""
 
+    default_name = "organism"
     drives: tuple[ak.Drive, ...] = (ak.Need("energy", 200, start=100, fall=0, fatal="starvation"),)
     senses: tuple[ak.Sense, ...] = (Here(), vision())
     actions: tuple[ak.Action, ...] = (

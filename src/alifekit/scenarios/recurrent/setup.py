@@ -1,6 +1,7 @@
 """The scenario `recurrent`."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import attrs
@@ -61,14 +62,13 @@ class Recurrent(ak.Scenario):
         world = ak.GridWorld((self.size,) * 2, directions=8, seed=seed, replicas=self.replicas)
         world.scatter(Food(), density=self.food)
         world.scatter(Poison(), density=self.poison)
-        world.check_room(self.organisms)
         body = Organism().with_parts(vision(self.sight))
-        world.populate(body, count=self.organisms, **self._mind(world.stream("founders")))
+        world.populate(body, count=self.organisms, **self._mind(world, body))
         least = min(self.least, self.organisms)
         world.add_process(ak.Restock("organism", least, self.restock_until))
         return world
 
-    def _mind(self, rng: np.random.Generator) -> dict[str, Any]:
+    def _mind(self, world: ak.World, body: Organism) -> dict[str, Any]:
         if self.brain != "network":
             return {"brain": ak.RandomBrain() if self.brain == "random" else script()}
         lobe, limit = ak.lookup(self.activation)(), self.neurons or (16 if self.shared else 64)
@@ -82,7 +82,10 @@ class Recurrent(ak.Scenario):
         if self.rule != "none":
             learners.append(ak.Hebbian(self.rule, self.rate))
         count = min(self.strains or np.inf, self.organisms * self.replicas)
-        genomes = [ENCODINGS[self.encoding].random(rng, limit) for _ in range(int(count))]
+        draw = partial(ENCODINGS[self.encoding].random, world.stream("founders"), limit)
+        genomes = [draw()]
+        world.check_room(self.organisms, body, genome=genomes[0], brain=brain, learners=learners)
+        genomes += [draw() for _ in range(int(count) - 1)]
         return {"genome": genomes, "brain": brain, "learners": learners}
 
     def fitness(self, creatures: ak.Creatures) -> ak.Array:

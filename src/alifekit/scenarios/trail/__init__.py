@@ -18,11 +18,12 @@ FOLLOWER = """
 """
 
 
-@ak.register("pellet")
+@ak.register("trail-pellet")
 @attrs.frozen
 class Pellet(ak.ObjectType):
     """Food that an ant eats by stepping onto it. It does not come back."""
 
+    default_name = "pellet"
     solid = False
     look = ak.Look("#8fd66a", "disc", "*")
 
@@ -31,7 +32,7 @@ class Pellet(ak.ObjectType):
         event.targets.remove()
 
 
-@ak.register("food-ahead")
+@ak.register("trail-food-ahead")
 @attrs.frozen
 class FoodAhead(ak.Sense):
     """Whether there is a pellet on the cell ahead."""
@@ -50,11 +51,12 @@ class FoodAhead(ak.Sense):
         return seen[None]
 
 
-@ak.register("ant")
+@ak.register("trail-ant")
 @attrs.frozen(kw_only=True)
 class Ant(ak.Creature):
     """It sees one cell ahead, and can move or turn. It starts facing east."""
 
+    default_name = "ant"
     drives: tuple[ak.Drive, ...] = (ak.Count("eaten"),)
     senses: tuple[ak.Sense, ...] = (FoodAhead(),)
     actions: tuple[ak.Action, ...] = (ak.Forward("move"), ak.Turn("left", -1), ak.Turn("right", 1))
