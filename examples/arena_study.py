@@ -1,4 +1,4 @@
-"""Does each adaptive mind learn to feed and breed? About 10 minutes on 2 cores.
+"""Does each adaptive mind learn to feed and breed? About 15 minutes on 2 cores.
 
 Each evolves alone from random genomes, restocked for 20,000 ticks. Thirty of those then alive are
 tried for 300 ticks in a fresh arena, without births, as are thirty random walkers. Meanwhile their
@@ -28,8 +28,7 @@ def run(brain, seed, helped=20_000, alone=20_000):
 
 if __name__ == "__main__":
     results = iter(Parallel(n_jobs=-1)(delayed(run)(b, seed) for b in MINDS[1:] for seed in SEEDS))
-    for brain in ("random", "scripted"):
-        print(brain, lab.plus_minus([appetite(brain, seed) for seed in SEEDS], "{:.2f}"))
+    print("random", lab.plus_minus([appetite("random", seed) for seed in SEEDS], "{:.2f}"))
     print("| Mind | Founders | Evolved | By seed | Alive after 20,000 more |")
     for brain in MINDS[1:]:
         first, evolved, alive = zip(*(next(results) for _ in SEEDS), strict=True)

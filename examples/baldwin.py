@@ -10,7 +10,7 @@ import numpy as np
 
 import alifekit as ak
 
-LOCI, TRIALS = 20, 1000
+LOCI, TRIALS, SEEDS = 20, 1000, range(50)
 RIGHT, WRONG, LEARNABLE = SETTINGS = ("right", "wrong", "learnable")
 
 
@@ -100,7 +100,7 @@ def history(seed, learning, generations=(10, 20, 50)):
 if __name__ == "__main__":
     print("learning  generation  wrong          right          learnable   (50 runs, ± 95%)")
     for learning in (True, False):
-        runs = np.array([history(seed, learning) for seed in range(50)])
+        runs = np.array([history(seed, learning) for seed in SEEDS])
         margins = 2.01 * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
         for generation, means, errors in zip((10, 20, 50), runs.mean(axis=0), margins, strict=True):
             cells = "  ".join(f"{m:.3f} ± {e:.3f}" for m, e in zip(means, errors, strict=True))

@@ -12,6 +12,7 @@ from alifekit import lab
 from alifekit.scenarios.recurrent import Recurrent
 
 SEEDS, ENCODINGS, TICKS = range(101, 106), ("direct", "grammar", "cellular"), 200
+SIZE = 200
 VISIONS = {"whole-field": False, "shared": True}
 
 
@@ -31,7 +32,7 @@ def crossover(scenario, genomes, seed, pairs=60):
     return (scores[2:] >= scores[:2].min(axis=0)).mean(axis=1)
 
 
-def run(encoding, shared, seed, generations=100, size=200):
+def run(encoding, shared, seed, generations=100, size=SIZE):
     scenario = Recurrent(encoding=encoding, shared=shared, size=32)
     evolution = ak.evolve(scenario, generations // 2, seed=seed, size=size)
     kept = crossover(scenario, evolution.genomes, seed + 2000, size * 3 // 10)

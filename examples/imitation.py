@@ -12,6 +12,7 @@ import alifekit as ak
 from alifekit import lab
 from alifekit.scenarios.recurrent import COMPASS, Food, Organism, Poison
 
+SEEDS = range(100, 120, 2)
 TEACHER = ak.ScriptedBrain(
     [
         ak.Reflex("eat", "Here.food == 1"),
@@ -77,6 +78,6 @@ if __name__ == "__main__":
     print("| Net | Rule | Child | Twin | Commonest action |\n|---|---|--:|--:|--:|")
     for shared in (False, True):
         for rule in ("oja", "polyworld", "plain"):
-            runs = np.mean([agreement(seed, rule, shared) for seed in range(100, 120, 2)], axis=2)
+            runs = np.mean([agreement(seed, rule, shared) for seed in SEEDS], axis=2)
             cells = " | ".join(lab.plus_minus(100 * shares, "{:.0f}%") for shares in runs.T)
             print(f"| {'shared' if shared else 'whole-field'} | {rule} | {cells} |")

@@ -9,6 +9,8 @@ import numpy as np
 import alifekit as ak
 from alifekit.scenarios import garden
 
+TICKS = 8000
+
 
 @ak.register("corpse")
 @attrs.frozen
@@ -59,7 +61,7 @@ if __name__ == "__main__":
     world = build(seed=1)
     hares, wolves = world.populations.values()
     print(" tick  hares  wolves  corpses")
-    while world.tick < 8000 and len(hares) and len(wolves):
+    while world.tick < TICKS and len(hares) and len(wolves):
         world.run(500)
         print(f"{world.tick:5}  {len(hares):5}  {len(wolves):6}  {len(world.objects['corpse']):7}")
     causes = {cause: int(count.sum()) for cause, count in hares.tally.deaths_by_cause.items()}

@@ -1,4 +1,4 @@
-"""Can evolved organisms keep going by their own mating? About 3 minutes on 2 cores.
+"""Can evolved organisms keep going by their own mating? About 4 minutes on 2 cores.
 
 Each population starts from random genomes, is restocked for 15,000 ticks, and is then left alone
 for 20,000, which is twenty times the longest life. Random walkers are the control.

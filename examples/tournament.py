@@ -11,9 +11,10 @@ from alifekit import lab
 from alifekit.scenarios.arena import MINDS, Arena
 
 REPLICATES, HELPED, FREE, EACH, SEED = 20, 8000, 4000, 20, 101
+SAMPLES = 50
 
 
-def census(world, ticks, samples=50):
+def census(world, ticks, samples=SAMPLES):
     """Each mind's numbers over time, `(samples, replicates)`."""
     counts = {name: [] for name in world.populations}
     for _ in range(samples):

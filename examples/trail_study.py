@@ -13,11 +13,13 @@ import alifekit as ak
 from alifekit import lab
 from alifekit.scenarios.trail import Trail
 
+SEEDS, GENERATIONS = range(101, 141), 50
 
-def run(path, seed, generations=50, **settings):
+
+def run(path, seed):
     """The food that the best program eats, the food that it leaves, and the program."""
-    evolution = ak.Evolution(Trail(map=path), seed=seed, **settings)
-    for _ in range(generations):
+    evolution = ak.Evolution(Trail(map=path), seed=seed)
+    for _ in range(GENERATIONS):
         if not evolution.run(1).world.measures()["left"].min():
             break
     summary = Trail(map=path, program=str(evolution.best)).build(0).run(600).summary()
@@ -26,7 +28,7 @@ def run(path, seed, generations=50, **settings):
 
 if __name__ == "__main__":
     path = sys.argv[1] if sys.argv[1:] else None
-    runs = Parallel(n_jobs=-1)(delayed(run)(path, seed) for seed in range(101, 141))
+    runs = Parallel(n_jobs=-1)(delayed(run)(path, seed) for seed in SEEDS)
     solutions = [str(program) for _, left, program in runs if not left]
     walkers = Trail(map=path, brain="random", replicas=40).build(101).run(600).measures()["eaten"]
     print("Random walkers eat", lab.plus_minus(walkers, "{:.1f}"))

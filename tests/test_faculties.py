@@ -1,6 +1,7 @@
 """Forgetting, sparse connections, the richer senses, and grids with layers."""
 
 import attrs
+import numpy as np
 import pytest
 from helpers import draw, everyone, example
 
@@ -167,3 +168,30 @@ def test_up_and_down():
     page = str(world).splitlines()[1:-1]
     assert (page[0], page[4].strip(), page[8]) == ("...  ...", "", '.".     ')
     assert len(world.space.surroundings(2).distances) == 24
+
+
+@pytest.mark.parametrize("directions", [4, 8])
+def test_no_cell_along_a_wall_is_missed(directions):
+    world = ak.GridWorld((9, 7), wrap=False, directions=directions)
+    cells = np.arange(63)
+    gaps = np.abs(world.coordinates(cells)[:, :, None] - world.coordinates(cells)[:, None])
+    near = (gaps.sum(axis=0) if directions == 4 else gaps.max(axis=0)) <= 3
+    for home, around in enumerate(world.space.surroundings(3).cells(cells).T):
+        assert sorted([home, *around[around < 63]]) == near[home].nonzero()[0].tolist()
+
+
+def test_a_diagonal_call_is_split_whichever_way_one_faces():
+    world = draw("..^..", ".<...", ".....", ".....", ".....", body=grazer(ak.Call(), ak.Hearing()))
+    everyone(world, "call")
+    assert sensed(world, "Hearing") == [
+        {"behind": 0.25, "left": 0.25},
+        {"right": 0.25, "behind": 0.25},
+    ]
+
+
+def test_a_grazer_gets_a_lobe_for_a_new_head():
+    class Leap(ak.Forward):
+        def heads(self):
+            return [ak.Number("Effort", -1, 1)]
+
+    assert draw("...", ".>.", "...", body=grazer(Leap())).run(1).creatures[0].effort != 0

@@ -163,9 +163,33 @@ class Greedy(ak.Selection):
         return fitness.argsort()[-count:]
 
 
+class Jittery(ak.Urges):
+    def sense(self, creatures):
+        return self.rng.random((3, len(creatures)))
+
+
+class Misspelt(ak.ObjectType):
+    def updat(self, things):
+        pass
+
+
+class Mistyped(ak.ObjectType):
+    def on_eet(self, event):
+        pass
+
+
+class Crashing(ak.ObjectType):
+    def died(self, things):
+        return 1 / 0
+
+
 @pytest.mark.parametrize(
     ("cls", "message"),
     [
+        (Jittery, "sensing.*in `update`"),
+        (Misspelt, "Did you mean update"),
+        (Mistyped, "Did you mean 'on_eat'"),
+        (Crashing, r"`return 1 / 0`, in died, raised ZeroDivisionError\('division by zero'\).$"),
         (Transposed, r"shapes and values.*shape \(2, 12\).*individuals last"),
         (Endless, "size is NaN or infinite"),
         (Unseeded, "seeding.*self.rng"),

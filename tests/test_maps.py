@@ -25,6 +25,8 @@ def read(tmp_path, text):
         "\tx\t\n\t\t\nx\tx\t\n",
         "Patches,,\n,x,\n,,\nx,x,\n\n",
         " # \n   \n## \n",
+        "0.0 1.0 0.0\n0.0 0.0 0.0\n1.000e+00 1.0 0.0\n",
+        "0,0;1,0;0,0\n0;0;0\n1;1;0",
     ],
 )
 def test_one_map_in_many_forms(tmp_path, text):
@@ -38,6 +40,7 @@ def test_one_map_in_many_forms(tmp_path, text):
         (".#.\n..\n##.", "line 2 has 2 cells"),
         ("0,1,0\n0,,0\n1,1,0", "line 2.*differ at cell 2"),
         (" #\n\n##\n  #", "line 1 has 2 cells.*Draw the bare"),
+        ("OOOO\n0110\n0000", "line 1: 'O'"),
         ("A title\n\n", "no map"),
         (".#.\n...\nThe end", "line 3"),
     ],

@@ -197,7 +197,7 @@ def test_programs_evolve_on_the_trail():
 )
 def test_the_reference_cognitive_map(memory, first, fixed):
     links = {"Concept.1->Concept.2": 0.6, "Concept.2->Concept.3": 0.8, "Concept.3->Concept.1": -0.7}
-    brain = ak.CognitiveMap(concepts="123", lobe=ak.Concept(memory))
+    brain = ak.CognitiveMap(concepts=[*"123"], lobe=ak.Concept(memory))
     world = bench(ak.MapGenome(links), brain=brain)
     view = world.creatures[0].brain
     view.plugin.stored("activation:Concept")[0] = 1
@@ -277,3 +277,39 @@ def test_the_brain_option(tmp_path, capsys):
     world.creatures[0].brain.save(path := tmp_path / "b.json")
     assert main(["run", "garden", "--brain", str(path), "--ticks", "5"]) == 0
     assert main(["run", "trail", "--brain", str(path), "--ticks", "5"]) == 2
+
+
+def test_an_overruled_rule_is_not_paid():
+    world = bench(ak.ClassifierGenome("IF tick THEN a"))
+    world.step({0: "c"})
+    assert wealth(world) == [1]
+
+
+def test_an_action_named_like_a_command_reads_back():
+    layout = ak.GridWorld((3, 3)).layout_for(Paid().with_parts(ak.Interact("load")))
+    words = ak.ProgramGenome.random(layout, np.random.default_rng(0)).words
+    assert "Action=load" in words and "load" not in words
+
+
+@pytest.mark.parametrize("ticks", [0, 1])
+def test_a_slip_in_a_later_founder_is_refused_too(ticks):
+    world = bench(ak.ProgramGenome("a")).run(ticks)
+    with pytest.raises(ak.UnknownNameError, match="'aa'"):
+        world.populate(Paid(), count=1, genome=ak.ProgramGenome("aa"))
+        world.step()
+
+
+def test_a_maps_text_reads_back_and_its_size_is_fixed():
+    genome = ak.MapGenome({"clock.p0->Concept.fear": -0.5, "Concept.fear->Action.a": 1.0})
+    assert ak.MapGenome(str(genome)) == genome
+    world = bench(genome, brain=ak.CognitiveMap(concepts="fear")).run(1)
+    with pytest.raises(ak.SetupError, match="cannot change"):
+        world.set({"paid.brain.size": 5})
+
+
+def test_a_brains_own_columns_are_read_and_written_through_its_view():
+    brain = bench(ak.ClassifierGenome("IF tick THEN a", room=2)).creatures[0].brain
+    brain.wealth = [3, 0]
+    assert brain.wealth.tolist() == [3, 0]
+    with pytest.raises(ak.ColumnError, match="Did you mean 'wealth'"):
+        brain.welth = 1

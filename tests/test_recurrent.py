@@ -214,3 +214,14 @@ def test_restocking_keeps_to_each_replica_and_ends():
 def test_the_direct_encoding_evolves_past_a_random_walker():
     run = ak.evolve(Recurrent(size=24), 15, seed=11)
     assert run.mean_fitness[-1] / 200 > 0.03 > 5 * abs(run.mean_fitness[0]) / 200
+
+
+def test_a_teacher_that_overflows_kills_no_pupil_and_survives_a_new_brain():
+    saved = dish([(0, 0)], genome=ak.ProgramGenome("RANDOM")).creatures[0].brain.export()
+    genome = ak.DirectGenome(np.zeros((38, 38)))
+    assert dish([(0, 0)], genome=genome, learners=[ak.Imitation(saved)]).run(5).creatures
+    world = dish([(0, 0), (1, 1)], genome=genome, learners=[ak.Imitation()])
+    world.step({0: "mate"})
+    child = world.creature(2)
+    child.brain.load(child.brain.export())
+    assert world.run(1) and child.brain.activations["Action"]["north"] == -1

@@ -64,7 +64,7 @@ from alifekit.core.layout import Choice, Layout, Number
 from alifekit.core.mind import Brain, BrainView, Learner
 from alifekit.core.objects import Objects, ObjectType
 from alifekit.core.observer import Observer
-from alifekit.core.parameters import parameter, trait
+from alifekit.core.parameters import as_names, parameter, trait
 from alifekit.core.plugin import Plugin
 from alifekit.core.population import Creatures, Population
 from alifekit.core.processes import Process
@@ -259,6 +259,7 @@ __all__ = [
     "World",
     "allele_frequencies",
     "allele_frequency",
+    "as_names",
     "collect",
     "each",
     "evolve",

@@ -45,6 +45,8 @@ class _Body:
             raise SetupError(f"An action here is a dict with the keys {', '.join(self._heads)}.")
         order = {}
         for name, output in outputs.items():
+            if np.size(output) != 1:
+                raise SetupError(f"{name} takes one number, not {output!r}.")
             head, order[name] = self._heads[name], np.asarray(output).item()
             if isinstance(head, Choice):
                 order[name] = head.options[
@@ -64,6 +66,8 @@ class _Episode(Observer):
         self._look()
 
     def step(self, actions: Mapping[str, Any]) -> None:
+        if not isinstance(actions, Mapping):
+            raise SetupError(f"actions must map agents to their actions, not {actions!r}.")
         orders = {}
         for agent, action in actions.items():
             if agent not in self.living:

@@ -11,6 +11,7 @@ from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.events import Event
 from alifekit.core.kind import Kind
 from alifekit.core.parameters import Rule, parameter
+from alifekit.core.plugin import expect
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 
@@ -114,6 +115,9 @@ class Move(Forward):
 
     name: str = "move"
     aim: Toward = Toward()
+
+    def __attrs_post_init__(self) -> None:
+        expect(self.aim, Toward, "A Move's aim")
 
     def attempt(self, creatures: Creatures) -> None:
         if self.aim.direction < (space := self.world.space).headings:

@@ -8,7 +8,7 @@ import numpy as np
 
 from alifekit.core.arrays import Array, numbers
 from alifekit.core.body import Sense
-from alifekit.core.parameters import trait
+from alifekit.core.parameters import as_names, trait
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 
@@ -68,7 +68,7 @@ class Appearance(Sense):
 
     needs_cells = True
     column: str
-    options: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    options: tuple[str, ...] = attrs.field(default=(), converter=as_names)
     name: str = "Appearance"
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:

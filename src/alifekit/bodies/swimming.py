@@ -11,7 +11,7 @@ from alifekit.core.arrays import Array
 from alifekit.core.body import Action, Aim, Sense
 from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.layout import Head, Number
-from alifekit.core.parameters import parameter, trait
+from alifekit.core.parameters import as_names, parameter, trait
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 
@@ -32,7 +32,7 @@ class Sight(Sense):
     """
 
     needs_cells = False
-    kinds: tuple[str, ...] = attrs.field(converter=tuple[str, ...])
+    kinds: tuple[str, ...] = attrs.field(converter=as_names)
     reach: float = trait(25, "how far it sees", low=1e-6)
     field: float = trait(math.pi, "the whole angle that it sees", low=1e-6, high=math.tau)
     signed: bool = parameter(False, "whether it gives the angle, and not its cosine")

@@ -14,7 +14,7 @@ from alifekit.core.arrays import Array
 from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError
 from alifekit.core.individual import Individual
-from alifekit.core.layout import Layout
+from alifekit.core.layout import Choice, Layout
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.parameters import parameter
 from alifekit.core.population import Creatures
@@ -108,6 +108,14 @@ class ClassifierBrain(Brain):
         own("winners")[...] = winners = self._auction(matching & (own("slot") >= 0), wanted)
         values = np.take_along_axis(own("value"), winners[:heads], axis=0)
         return self.words.answers(np.where(winners[:heads] < 0, np.nan, values), self.rng)
+
+    def reflect(self, creatures: Creatures) -> None:
+        # A rule that a script or a learner has overruled did not act, and is not paid.
+        for winners, head in zip(self.stored("winners"), self.words.heads, strict=False):
+            meant = self.stored("value")[winners, np.arange(len(winners))]
+            if not isinstance(head, Choice):
+                meant = meant.clip(head.low, head.high)
+            winners[meant != self.stored(head.column)] = -1
 
     def _auction(self, matching: Array, wanted: Array) -> Array:
         """The rule that wins each head and signal, or -1. `wanted` indexes a flat message board."""

@@ -10,7 +10,7 @@ from alifekit.brains.recurrent import RecurrentBrain
 from alifekit.core.arrays import Array
 from alifekit.core.layout import Layout
 from alifekit.core.mind import Learner
-from alifekit.core.parameters import trait
+from alifekit.core.parameters import as_names, trait
 from alifekit.core.registry import register
 
 
@@ -42,7 +42,7 @@ class CognitiveMap(RecurrentBrain):
     choice = "softmax"
     temperature = 0.03
     lobe: Lobe = Concept()
-    concepts: tuple[str, ...] = attrs.field(default=("A", "B", "C", "D"), converter=tuple[str, ...])
+    concepts: tuple[str, ...] = attrs.field(default=("A", "B", "C", "D"), converter=as_names)
 
     def fitted(self, layout: Layout) -> Self:
         size = sum(self.sizes(layout)) + len(self.concepts)

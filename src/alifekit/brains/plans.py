@@ -6,7 +6,7 @@ import attrs
 
 from alifekit.brains.lobes import Linear, Lobe
 from alifekit.core.errors import SetupError
-from alifekit.core.parameters import parameter
+from alifekit.core.parameters import as_names, parameter
 from alifekit.core.plugin import Plugin, expect
 from alifekit.core.registry import check_name, register
 from alifekit.core.scene import check_colour
@@ -42,7 +42,7 @@ class LobePlan(Plugin):
     name: str
     lobe: Lobe = Linear()
     size: int | None = parameter(None, low=1, high=10_000, type=int, kw_only=True)
-    names: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...], kw_only=True)
+    names: tuple[str, ...] = attrs.field(default=(), converter=as_names, kw_only=True)
     source: str | None = parameter(None, type=str, kw_only=True)
     colour: str | None = parameter(None, type=str, kw_only=True)
     position: tuple[float, ...] | None = attrs.field(

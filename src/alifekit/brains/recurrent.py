@@ -41,6 +41,7 @@ class RecurrentBrain(NetworkBrain):
     encoding: ClassVar[str] = "direct-genome"
     positional: ClassVar[bool] = True
     hidden: ClassVar[str] = "Hidden"
+    fixed: ClassVar[tuple[str, ...]] = ("size",)
     choice = "argmax"
     lobe: Lobe = Sigmoid()
     size: int = parameter(0, "room for this many neurons", low=0, high=MAX_NEURONS, kw_only=True)
@@ -118,7 +119,7 @@ class RecurrentView(NetworkView):
     def matrix(self) -> Array:
         """The present weights, `(from, to)`, in the order of a genome's matrix."""
         brain = self.plugin
-        matrix = np.zeros((brain.size, brain.size), np.float32)
+        matrix = np.zeros((max(span.stop for span in brain.spans.values()),) * 2, np.float32)
         for link in brain.wiring.connections:
             ends = brain.spans[link.source.name], brain.spans[link.target.name]
             matrix[ends] = self._column(link.key).T

@@ -20,6 +20,8 @@ _CONDITION = re.compile(rf"([^\s<>]+)(?: ?([<>]) ?({_NUMBER}))?", re.I)
 
 def parse(lines: str | Iterable[str]) -> tuple[Classifier, ...]:
     """Reads one rule from each line. `#` starts a comment."""
+    if not isinstance(lines, Iterable):
+        raise SetupError(f"Rules are text, one on each line, not {lines!r}.")
     rules: list[Classifier] = []
     for number, line in enumerate(lines.splitlines() if isinstance(lines, str) else lines, 1):
         if not (line := " ".join(str(line).partition("#")[0].split())):

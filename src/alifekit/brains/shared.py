@@ -14,6 +14,7 @@ from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError
 from alifekit.core.individual import Individual
 from alifekit.core.layout import Choice, Layout
+from alifekit.core.parameters import as_names
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 
@@ -33,7 +34,7 @@ class SharedBrain(RecurrentBrain):
     """
 
     offers: ClassVar[frozenset[str]] = frozenset({"synapses", "clamping"})
-    directions: tuple[str, ...] = attrs.field(converter=tuple[str, ...])
+    directions: tuple[str, ...] = attrs.field(converter=as_names)
 
     def folded(self, layout: Layout) -> Layout:
         """The inputs and heads of the small net."""

@@ -1,6 +1,7 @@
 """A body's inputs and outputs as words, for brains that are written as text."""
 
 import math
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +11,8 @@ from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.layout import ACTION, Choice, Layout
 
 _LEVELS = 5
+# Any other action is written as `Action=load`, or it would read as a command, signal or number.
+_PLAIN = re.compile(r"(?!(p2|p3|if|minus|load|random|top|act|signal\d)$)[^\W\d][\w-]*", re.I)
 
 
 def word(name: str) -> str:
@@ -40,7 +43,7 @@ class Vocabulary:
                 values = {f"{level:g}": level for level in np.linspace(*ends, _LEVELS).tolist()}
             for text, value in values.items():
                 full = f"{word(head.name)}={text}"
-                outputs.append(text if head.name == ACTION else full)
+                outputs.append(text if head.name == ACTION and _PLAIN.fullmatch(text) else full)
                 for name in (full, outputs[-1]):
                     self._meanings[name.casefold()] = index, value
         self.outputs = tuple(outputs)

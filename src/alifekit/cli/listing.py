@@ -51,4 +51,4 @@ def _default(value: object) -> str:
 
 
 def _headline(cls: type[Any]) -> str:
-    return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
+    return inspect.cleandoc(cls.__doc__ or "No description.").partition("\n")[0]

@@ -293,6 +293,9 @@ class Engine:
                 check_hooks(kind, known)
             for mount in kind.mounts:
                 mount.plugin.check()
+        for population in populations:
+            if population.founders and not self.tick:
+                population.anatomy.genome.vet([*population.founders, *population.table["genome"]])
         self._updating = [kind for kind in self.kinds if kind.hooks["update"]]
         self.repertoires = [Repertoire(population) for population in populations]
         return self.repertoires

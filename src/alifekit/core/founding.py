@@ -96,6 +96,8 @@ def populate(
     if name in engine.populations:
         population = engine.populations[name]
         _check_newcomers(population, genomes, brain, learners)
+        if genomes and engine.tick:
+            population.anatomy.genome.vet(genomes)
         genomes = genomes or list(population.founders)
         population.table.check_room(len(population) + len(request.replicas))
     else:

@@ -109,11 +109,8 @@ class Genome(Plugin, ABC):
         population: Any = self.mount.kind
         return population.anatomy.brain
 
-    @property
-    def founders(self) -> tuple[Self, ...]:
-        """The population's first genomes, inside a hook."""
-        population: Any = self.mount.kind
-        return tuple(population.founders)
+    def vet(self, genomes: Sequence[Self]) -> None:
+        """Hook: may refuse the genomes that a user has given, once all kinds are known."""
 
     @cached_property
     def digest(self) -> bytes:

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array
+from alifekit.core.each import One
 from alifekit.core.errors import SetupError
 from alifekit.core.files import Format, Where, save_as
 from alifekit.core.layout import Layout
@@ -32,9 +33,11 @@ class Readout(NamedTuple):
 class BrainView:
     """One individual's brain, as `individual.brain` gives it. It always shows the present."""
 
+    individual: "Individual"
+    _population: Any
+
     def __init__(self, brain: "Brain", individual: "Individual") -> None:
-        self.individual = individual
-        self._population: Any = brain.mount.kind
+        vars(self).update(individual=individual, _population=brain.mount.kind)
 
     @property
     def plugin(self) -> Any:
@@ -71,13 +74,23 @@ class BrainView:
         else:
             saved = lookup("brain-file", Format)().load(source, **policies)
         self.plugin.imprint(self.creature, saved)
-        # A learner's half-finished update belongs to the old weights.
         population, row = self.individual.population, self.individual.row
         for learner in population.anatomy.learners:
-            for name, column in learner.mount.columns(population.layout).items():
-                learner.stored(name)[..., row : row + 1].fill(column.default)
             population.focus(slice(row, row + 1))
-            learner.born(self.individual.batch(learner.mount))
+            learner.restart(self.individual.batch(learner.mount))
+
+    def __getattr__(self, name: str) -> Any:
+        """Any of the brain's own columns, for this individual."""
+        if name.startswith("_") or name == "individual":
+            raise AttributeError(name)
+        value = getattr(One(self.creature), name)
+        if isinstance(value, np.ndarray):
+            value = np.array(value)
+            value.setflags(write=False)
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(One(self.creature), name, value)
 
     def __repr__(self) -> str:
         return f"<{type(self.plugin).__name__} of {self.individual!r}>"
@@ -208,6 +221,12 @@ class Learner(Plugin, ABC):
     def objection(self) -> str | None:
         """Says why it cannot train `self.brain`, if there is a reason that `needs` misses."""
         return None
+
+    def restart(self, creatures: "Creatures") -> None:
+        """Hook: these have been given other brains. By default, it starts as at a birth."""
+        for name, column in self.mount.columns(self.layout).items():
+            self.stored(name)[..., creatures.selector].fill(column.default)
+        self.born(creatures)
 
     def guide(self, creatures: "Creatures", inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         """Hook: may overrule the brain, by returning outputs for some heads as `think` does.

@@ -1,7 +1,7 @@
 """attrs fields that check their own values and describe themselves."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -137,3 +137,8 @@ def whole_number(name: str, value: Any, low: int = 0, high: int | None = None) -
     """Checks an argument that counts something."""
     Rule(int, low, high).check(name, value)
     return int(value)
+
+
+def as_names(given: str | Iterable[str]) -> tuple[str, ...]:
+    """A converter for a parameter that is several names. One name alone is not taken apart."""
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -22,7 +22,7 @@ class Features(ak.Sense):
     """
 
     needs_cells = True
-    features: tuple[str, ...] = attrs.field(converter=tuple[str, ...])
+    features: tuple[str, ...] = attrs.field(converter=ak.as_names)
     noise: float = ak.trait(0.1, "the standard deviation of the noise", low=0)
     name: str = "Features"
 

@@ -67,7 +67,7 @@ class Hearing(ak.Sense):
                 )
         near = sound.take(around.cells(self.stored("cell"))) / around.distances[:, None]
         ways = np.arange(space.directions)
-        heard = np.array([near[around.bearings == way].sum(axis=0) for way in ways])
+        heard = np.array([(near * share[:, None]).sum(axis=0) for share in around.shares])
         turned = (ways[: space.headings, None] + self.stored("heading")) % space.headings
         heard[: space.headings] = np.take_along_axis(heard, turned, axis=0)
         return heard

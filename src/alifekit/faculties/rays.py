@@ -33,7 +33,7 @@ class Rays(ak.Sense):
 
     needs_cells = True
     rays: Mapping[str, int] = attrs.field(factory=_THREE.copy, converter=_rays, hash=False)
-    kinds: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    kinds: tuple[str, ...] = attrs.field(default=(), converter=ak.as_names)
     reach: int = ak.parameter(5, "how many cells a ray covers", low=1, high=1000)
     relative: bool = ak.parameter(True, "whether the directions count from the heading")
     fade: float = ak.trait(0.8, "what is left of a thing for each cell further", low=0, high=1)

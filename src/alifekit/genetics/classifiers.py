@@ -15,7 +15,7 @@ from alifekit.core.errors import SetupError
 from alifekit.core.genome import DigestGenome
 from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain
-from alifekit.core.parameters import parameter
+from alifekit.core.parameters import as_names, parameter
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 
@@ -45,8 +45,8 @@ class ClassifierGenome(DigestGenome):
     """
 
     rules: tuple[Classifier, ...] = attrs.field(converter=_rules)
-    inputs: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
-    outputs: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    inputs: tuple[str, ...] = attrs.field(default=(), converter=as_names)
+    outputs: tuple[str, ...] = attrs.field(default=(), converter=as_names)
     room: int = parameter(32, low=1, high=MAX_RULES)
     rate: float = parameter(0.85, low=0, high=0.99)
 
@@ -74,9 +74,9 @@ class ClassifierGenome(DigestGenome):
             return attrs.evolve(brain, room=max(room, brain.room))
         return ClassifierBrain(room) if brain is None or brain.encoding else brain
 
-    def check(self) -> None:
-        if isinstance(self.brain, ClassifierBrain) and not self.world.tick:
-            for genome in self.founders:
+    def vet(self, genomes: Sequence[Self]) -> None:
+        if isinstance(self.brain, ClassifierBrain):
+            for genome in genomes:
                 self.brain.check_words(genome.rules)
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:

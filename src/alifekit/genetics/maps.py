@@ -14,14 +14,23 @@ from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.genome import DigestGenome
 from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain
-from alifekit.core.parameters import Rule, parameter
+from alifekit.core.parameters import Rule, as_names, parameter
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 
 _WEIGHT = Rule(float, -1, 1)
 
 
-def _in_order(weights: Mapping[str, float]) -> dict[str, float]:
+def _in_order(weights: Mapping[str, float] | str) -> dict[str, float]:
+    if isinstance(weights, str):
+        lines = [line.strip() for line in weights.splitlines() if line.strip()]
+        try:
+            pairs = [line.rsplit(None, 1) for line in lines]
+            weights = {link: float(weight) for link, weight in pairs}
+        except ValueError:
+            raise SetupError("Write each line like 'Self.food->Action.eat +0.8'.") from None
+        if len(weights) < len(lines):
+            raise SetupError("A link is there twice.")
     return dict(sorted(weights.items()))
 
 
@@ -34,15 +43,16 @@ class MapGenome(DigestGenome):
     concept from one parent or the other.
 
     Args:
-        weights: By link, as `{"Self.food->Action.eat": 0.8, "Concept.A->Concept.B": -0.3}`.
+        weights: By link, as `{"Self.food->Action.eat": 0.8, "Concept.A->Concept.B": -0.3}`, or
+            as text with a link and its weight on each line.
         causes: The concepts that a new link may come from. By default, those in `weights`.
         effects: Those that it may lead to, likewise.
         rate: The probability of a mutation at a birth, and after each, of another.
     """
 
     weights: Mapping[str, float] = attrs.field(converter=_in_order)
-    causes: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
-    effects: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    causes: tuple[str, ...] = attrs.field(default=(), converter=as_names)
+    effects: tuple[str, ...] = attrs.field(default=(), converter=as_names)
     rate: float = parameter(0.8, low=0, high=0.99)
 
     def __attrs_post_init__(self) -> None:
@@ -73,9 +83,9 @@ class MapGenome(DigestGenome):
         names = {name for lobe, _, name in (e.partition(".") for e in ends) if lobe == "Concept"}
         return CognitiveMap(concepts=sorted(names))
 
-    def check(self) -> None:
-        if isinstance(self.brain, CognitiveMap) and not self.world.tick:
-            for link in {link for genome in self.founders for link in genome.weights}:
+    def vet(self, genomes: Sequence[Self]) -> None:
+        if isinstance(self.brain, CognitiveMap):
+            for link in {link for genome in genomes for link in genome.weights}:
                 cause, effect = link.split("->")
                 effects = [*self._numbers][self.brain.inputs :]
                 for name, known in ((cause, self._numbers), (effect, effects)):

@@ -15,7 +15,7 @@ from alifekit.core.errors import SetupError
 from alifekit.core.genome import DigestGenome
 from alifekit.core.layout import ACTION, Layout
 from alifekit.core.mind import Brain
-from alifekit.core.parameters import parameter, whole_number
+from alifekit.core.parameters import as_names, parameter, whole_number
 from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 from alifekit.core.trees import MAX_DEPTH, Node, Tree, graft
@@ -44,7 +44,7 @@ class ProgramGenome(DigestGenome):
     """
 
     tree: Tree = attrs.field(converter=_tree)
-    words: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    words: tuple[str, ...] = attrs.field(default=(), converter=as_names)
     room: int = parameter(64, low=1, high=MAX_DEPTH)
     rate: float = parameter(0.3, low=0, high=1)
 
@@ -77,9 +77,9 @@ class ProgramGenome(DigestGenome):
             return attrs.evolve(brain, room=max(room, brain.room))
         return ProgramBrain(room) if brain is None or brain.encoding else brain
 
-    def check(self) -> None:
-        if isinstance(self.brain, ProgramBrain) and not self.world.tick:
-            for genome in self.founders:
+    def vet(self, genomes: Sequence[Self]) -> None:
+        if isinstance(self.brain, ProgramBrain):
+            for genome in genomes:
                 check_words(genome.tree, self.brain.words)
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:

@@ -56,6 +56,9 @@ class Imitation(Learner):
     def born(self, creatures: Creatures) -> None:
         creatures.taught = self.teacher is not None
 
+    def restart(self, creatures: Creatures) -> None:
+        """A child keeps its teacher."""
+
     def bequeath(self, parents: Creatures, mates: Creatures) -> Mapping[str, Array]:
         if self.teacher is not None:
             return {}
@@ -73,7 +76,9 @@ class Imitation(Learner):
         if isinstance(self.teacher, SavedBrain) and len(new):
             teacher.imprint(kind.batch(new, teacher.mount), self.teacher)
             self.stored("briefed")[new] = True
+        fates = self.stored("fate").copy()  # A teacher's own failure must not kill its pupil.
         lesson = teacher.think(kind.batch(mount=teacher.mount), inputs)
+        self.stored("fate")[...] = fates
         for name, head in self.layout.heads.items():
             outputs[name] = self.stored(head.column).copy()
             outputs[name][rows] = self._anatomy.checked(head, lesson.get(name))[rows]

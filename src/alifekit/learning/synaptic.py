@@ -8,12 +8,11 @@ import attrs
 
 from alifekit.brains.wiring import Connection
 from alifekit.core.mind import Learner
+from alifekit.core.parameters import as_names
 
 
 def _names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
-    if names is None:
-        return None
-    return (names,) if isinstance(names, str) else tuple(names)
+    return None if names is None else as_names(names)
 
 
 @attrs.frozen(slots=False)

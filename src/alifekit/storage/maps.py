@@ -12,6 +12,7 @@ from alifekit.core.files import Where, read_text
 
 MAX_BYTES = 20_000_000
 _MARKED, _BARE = set("#xX*1"), set(".0")
+_DECIMAL = re.compile(r"(?<!\S)([01])[.,]0+(?:e\+00)?(?!\S)")
 _KEY = "Use # x * or 1 for a marked cell, and . or 0 for a bare one"
 
 Row = tuple[int, list[str]]  # A line's number, and its cells. An empty one is "".
@@ -31,9 +32,12 @@ def read_map(path: Where) -> Array:
     if Path(path).is_file() and Path(path).stat().st_size > MAX_BYTES:
         raise FileError(f"{path} is larger than a map can be: {MAX_BYTES:,} bytes.")
     lines = list(enumerate(read_text(path).splitlines(), 1))
+    title = ""
     while lines and (not lines[0][1] or _is_title(lines[0][1])):
-        del lines[0]
+        title = lines.pop(0)[1]
     rows = _cells(path, lines)
+    if len(set(title.strip())) == 1:
+        raise FileError(f"{path}, line {lines[0][0] - 1 if lines else 1}: {title[0]!r}? {_KEY}.")
     for line, cells in rows:
         if odd := set(cells) - _MARKED - _BARE - {""}:
             column = min(map(cells.index, odd))
@@ -54,19 +58,21 @@ def _is_title(line: str) -> bool:
 
 
 def _cells(path: Where, lines: list[tuple[int, str]]) -> list[Row]:
-    if not (separator := re.search(r"[,;\t|]", "\n".join(line for _, line in lines))):
-        if all(len(word) == 1 for _, line in lines for word in line.split()) and any(
-            _BARE.intersection(line) for _, line in lines
-        ):
+    if all(re.search(r"\d\s+\d", line) for _, line in lines if line.strip()):
+        lines = [(number, _DECIMAL.sub(r"\1", line)) for number, line in lines]
+    text = "\n".join(line for _, line in lines)
+    if not (separator := next((mark for mark in ";\t|," if mark in text), None)):
+        words = text.split()
+        if all(len(word) == 1 for word in words) and {".", "0", "1"} & {*words}:
             return [(number, line.split()) for number, line in lines]
         return [(number, [char.strip() for char in line]) for number, line in lines]
     rows = []
     for number, line in lines:
         try:
-            (cells,) = csv.reader([line], delimiter=separator[0], skipinitialspace=True)
+            (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
         except csv.Error as error:
             raise FileError(f"{path}, line {number}: {error}.") from None
-        rows.append((number, [re.sub(r"^([01])[.,]0+$", r"\1", cell.strip()) for cell in cells]))
+        rows.append((number, [_DECIMAL.sub(r"\1", cell.strip()) for cell in cells]))
     return rows
 
 

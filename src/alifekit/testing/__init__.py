@@ -1,11 +1,15 @@
 """`check_plugin`: the tests that every plugin should pass."""
 
+import traceback
 import warnings
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from alifekit.core.errors import PluginError
+import numpy as np
+
+from alifekit.core.errors import AlifeError, PluginError
 from alifekit.core.plugin import Plugin, expect
 from alifekit.core.scenario import Scenario
 from alifekit.core.world import World
@@ -13,6 +17,7 @@ from alifekit.testing import batches, runs, values
 from alifekit.testing.hosts import Host, host_for
 
 __all__ = ["check_plugin"]
+_LIBRARIES = str(Path(__file__).parent.parent), str(Path(np.__file__).parent), "<"
 
 
 def check_plugin(plugin: Plugin, host: Scenario | Callable[[int], World] | None = None) -> None:
@@ -40,13 +45,17 @@ def check_plugin(plugin: Plugin, host: Scenario | Callable[[int], World] | None 
 
 
 def _run(check: "partial[Any]", name: str) -> None:
-    """A check's docstring is its advice, for when it finds a fault or the plugin raises."""
+    """A check's docstring is its advice, for when it finds a fault."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", RuntimeWarning)
             check()
     except Exception as error:
-        found = str(error) if type(error) is PluginError else f"{type(error).__name__}: {error}"
-        advice = " ".join((check.func.__doc__ or "").split())
+        found, advice = str(error), " ".join((check.func.__doc__ or "").split())
+        if not isinstance(error, AlifeError):
+            frames = traceback.extract_tb(error.__traceback__)
+            theirs = [one for one in frames if not one.filename.startswith(_LIBRARIES)] or frames
+            found = f"`{theirs[-1].line}`, in {theirs[-1].name}, raised {error!r}."
+            advice *= check.func is batches.empty_batches
         title = check.func.__name__.replace("_", " ")
-        raise PluginError(f"{name} fails the check '{title}'. {found}\n{advice}") from error
+        raise PluginError(f"{name} fails the check '{title}'. {found}\n{advice}".strip()) from error

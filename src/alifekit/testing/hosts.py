@@ -1,6 +1,7 @@
 """Small worlds in which to try each kind of plugin."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from alifekit.scenarios import bacteria, garden
 
 Host = Callable[[int], ak.World]
 
-_REPLICAS, _CREATURES = 3, 4
+REPLICAS, _CREATURES = 3, 4
 _PARTS = (ak.Drive, ak.Sense, ak.Action, ak.LifeCycle)
 _HOSTED = (*_PARTS, ak.Aim, ak.ObjectType, ak.Creature, ak.Brain, ak.Lobe, ak.Learner, ak.Gene)
 
@@ -19,7 +20,7 @@ _HOSTED = (*_PARTS, ak.Aim, ak.ObjectType, ak.Creature, ak.Brain, ak.Lobe, ak.Le
 def host_for(plugin: Any) -> Host | None:
     """A function from a seed to a world with the plugin in it, or None if it is only data."""
     if isinstance(plugin, ak.Scenario):
-        several = {"replicas": _REPLICAS} if "replicas" in plugin.settable() else {}
+        several = {"replicas": REPLICAS} if "replicas" in plugin.settable() else {}
         return plugin.with_parameters(**several).build
     if isinstance(plugin, (*_HOSTED, ak.Genome, ak.Process, ak.World)):
         return partial(_build, plugin)
@@ -28,11 +29,11 @@ def host_for(plugin: Any) -> Host | None:
 
 def _build(plugin: Any, seed: int) -> ak.World:
     parts = plugin.parts().values() if isinstance(plugin, ak.Creature) else [plugin]
-    world: ak.World = ak.GridWorld((5, 5), seed=seed, replicas=_REPLICAS)
+    world: ak.World = ak.GridWorld((5, 5), seed=seed, replicas=REPLICAS)
     if isinstance(plugin, ak.World):
-        world = attrs.evolve(plugin, seed=seed, replicas=_REPLICAS)
+        world = attrs.evolve(plugin, seed=seed, replicas=REPLICAS)
     elif any(getattr(part, "needs_cells", None) is False for part in parts):
-        world = ak.PlaneWorld((5, 5), seed=seed, replicas=_REPLICAS)
+        world = ak.PlaneWorld((5, 5), seed=seed, replicas=REPLICAS)
     if isinstance(plugin, ak.ObjectType):
         world.scatter(plugin, count=8)
     body = _body(plugin, _furnish(world, plugin))
@@ -68,7 +69,9 @@ def _body(plugin: Any, body: ak.Creature) -> ak.Creature:
         return body.with_parts(ak.Interact("touch", plugin))
     if isinstance(plugin, ak.ObjectType):
         verbs = [name[3:] for name in dir(plugin) if name.startswith("on_")]
-        return body.with_parts(*(ak.Interact(verb) for verb in verbs if verb not in body.parts()))
+        # One that is nearly a usual action is left to be refused as a slip.
+        new = [verb for verb in verbs if not get_close_matches(verb, body.parts(), cutoff=0.66)]
+        return body.with_parts(*map(ak.Interact, new))
     return plugin if isinstance(plugin, ak.Creature) else body
 
 

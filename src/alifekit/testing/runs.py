@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 import alifekit as ak
+from alifekit.core.arrays import expect_shape
 from alifekit.core.kind import Kind
-from alifekit.testing.hosts import Host
+from alifekit.testing.hosts import REPLICAS, Host
 
 TICKS = 30
 
@@ -41,6 +42,18 @@ def shapes_and_values(plugin: Any, build: Host) -> None:
             if values.dtype.kind == "f" and not np.isfinite(values).all():
                 raise ak.PluginError(f"{name} is NaN or infinite in tick {world.tick}.")
     world.summary()
+    if isinstance(plugin, ak.Scenario):
+        if world.replicas != (REPLICAS if "replicas" in plugin.settable() else world.replicas):
+            raise ak.PluginError("make must pass its replicas parameter on to the world.")
+        for population in world.populations.values():
+            expect_shape(plugin.fitness(population.members), (len(population),), "fitness")
+    for population in world.populations.values():
+        population.focus()
+        for name, drive in population.anatomy.drives.items():
+            urge = drive.urge(population.table[name])
+            if type(drive) is type(plugin) and not ((urge >= 0) & (urge <= 1)).all():
+                raise ak.PluginError(f"The urge of {name} must be from 0 to 1.")
+        population.give_birth(population.members[:2])
     for creature in world.creatures[:1]:
         creature.brain.describe()
         creature.describe_genome()
@@ -51,6 +64,16 @@ def seeding(plugin: Any, build: Host) -> None:
     on the class."""
     if build(2).run(TICKS // 3).fingerprint() != build(2).run(TICKS // 3).fingerprint():
         raise ak.PluginError("Two runs from one seed ended differently.")
+
+
+def sensing(plugin: Any, build: Host) -> None:
+    """A sense may be asked more than once in a tick. Draw noise and keep state in `update`."""
+    world = build(2).run(2)
+    world.perceive()
+    before = world.fingerprint()
+    world.perceive()
+    if world.fingerprint() != before:
+        raise ak.PluginError("Sensing changed the world, or drew a random number.")
 
 
 def save_and_resume(plugin: Any, build: Host) -> None:
@@ -83,4 +106,4 @@ def _renew(world: ak.World, every: int) -> None:
         world.step()
 
 
-CHECKS = (shapes_and_values, seeding, save_and_resume, reused_rows)
+CHECKS = (shapes_and_values, seeding, sensing, save_and_resume, reused_rows)

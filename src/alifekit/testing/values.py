@@ -1,5 +1,7 @@
 """The checks that need no world. Each one's docstring is its advice."""
 
+import difflib
+import inspect
 import json
 from typing import Any
 
@@ -7,6 +9,7 @@ import numpy as np
 
 import alifekit as ak
 from alifekit.core.plain import to_plain
+from alifekit.core.registry import is_builtin
 from alifekit.storage.codec import from_plain
 
 
@@ -21,9 +24,21 @@ def plain_data(plugin: Any) -> None:
         raise ak.PluginError("It reads back with other parameters than it was saved with.")
 
 
+def spelling(plugin: Any) -> None:
+    """Rename it, or it will never be called. If it is a helper, begin its name with `_`."""
+    theirs = [cls for cls in type(plugin).__mro__ if not is_builtin(cls) and cls is not object]
+    ours = [cls for cls in type(plugin).__mro__ if is_builtin(cls)]
+    hooks = [name for cls in ours for name, value in vars(cls).items() if callable(value)]
+    for name, value in (item for cls in theirs for item in vars(cls).items()):
+        if inspect.isroutine(value) and name not in hooks and not name.startswith(("_", "on_")):
+            unused = [hook for hook in hooks if not any(hook in vars(cls) for cls in theirs)]
+            if close := difflib.get_close_matches(name, unused, n=1, cutoff=0.8):
+                raise ak.PluginError(f"It defines {name}. Did you mean {close[0]}?")
+
+
 def breeding(plugin: Any) -> None:
-    """Return one new value for each parent, leave the parents as they are, and draw only from the
-    `rng` that is passed in."""
+    """Return one of its own class for each parent, leave the parents as they are, and draw only
+    from the `rng` that is passed in."""
     if isinstance(plugin, ak.Genome):
 
         def breed(count: int) -> list[Any]:
@@ -33,7 +48,8 @@ def breeding(plugin: Any) -> None:
 
         def breed(count: int) -> list[Any]:
             rng = np.random.default_rng(1)
-            return [plugin.mutate(rng) for _ in range(count)]
+            mutants = [plugin.mutate(rng) for _ in range(count)]
+            return mutants[:1] + [plugin.tie(one, rng) for one in mutants[1:]]
 
     else:
         return
@@ -41,7 +57,7 @@ def breeding(plugin: Any) -> None:
     for count in (0, 1, 20):
         children = breed(count)
         if len(children) != count or not all(isinstance(one, type(plugin)) for one in children):
-            raise ak.PluginError(f"{count} parents did not give {count} of its own class.")
+            raise ak.PluginError(f"For {count} parent(s) it returned {children!r:.200}.")
         if _text(plugin) != before:
             raise ak.PluginError("Breeding changed the parent.")
         if _text(children) != _text(breed(count)):
@@ -68,4 +84,4 @@ def choosing(plugin: Any) -> None:
                 raise ak.PluginError("The same seed gave other parents.")
 
 
-CHECKS = (plain_data, breeding, choosing)
+CHECKS = (plain_data, spelling, breeding, choosing)

@@ -139,6 +139,10 @@ class CellSpace(Space):
         if not kinds:
             known = {name: None for kind in self.engine.kinds for name in kind.mounts[0].names}
             raise ColumnError(unknown("column", column, known))
+        if len({kind.table[column].shape[:-1] for kind in kinds}) > 1:
+            raise SetupError(
+                f"The column {column!r} must have one shape in all kinds that have it."
+            )
         types = [kind.table[column].dtype for kind in kinds]
         dtype = np.result_type(*types, np.min_scalar_type(default))
         seen = self.kind_at(cells)

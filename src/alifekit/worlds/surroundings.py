@@ -15,6 +15,7 @@ class Surroundings:
 
     Attributes:
         bearings: The direction in which each of those cells mostly lies. The first wins a tie.
+        shares: The same as `(directions, cells)`, with a tie split evenly.
         distances: How many steps away each is.
     """
 
@@ -22,26 +23,32 @@ class Surroundings:
         self._space, self._rings = space, []
         # A walk from one sample cell shows where a small world wraps round onto itself.
         sample, origin = space.area // 2, np.zeros(steps.shape[1])
-        ring, reached, known = [(origin, sample)], {sample}, {tuple(origin.tolist())}
-        offsets, distances = [], []
+        ring, reached, known = [(origin, sample, 0.0)], {sample}, {tuple(origin.tolist())}
+        offsets, distances, lengths = [], [], np.linalg.norm(steps, axis=1)
         for distance in range(1, reach + 1):
-            walks, outer = [], []
-            for parent, (offset, cell) in enumerate(ring):
+            # Of the walks to a cell, the straightest, since it is the last to touch a wall.
+            found: dict[tuple[float, ...], tuple[float, int, int, int]] = {}
+            for parent, (offset, cell, length) in enumerate(ring):
                 beside = space.neighbour(np.array([cell]), np.arange(len(steps))).tolist()
-                for direction, (step, there) in enumerate(zip(steps, beside, strict=True)):
-                    key = tuple((offset + step).round(2).tolist())
-                    if key not in known and (there == space.wall or there not in reached):
-                        known.add(key)
+                for direction, there in enumerate(beside):
+                    key = tuple((offset + steps[direction]).round(2).tolist())
+                    walk = round(length + lengths[direction], 3), parent, direction, there
+                    if key in found:
+                        found[key] = min(found[key], walk)
+                    elif key not in known and (there == space.wall or there not in reached):
+                        found[key] = walk
                         reached.add(there)
-                        walks.append((parent, direction))
-                        outer.append((offset + step, there))
-            if not (ring := outer):
+            if not found:
                 break
-            self._rings.append(np.array(walks).T)
-            offsets += [offset for offset, _ in ring]
+            known.update(found)
+            self._rings.append(np.array([walk[1:3] for walk in found.values()]).T)
+            ring = [(ring[p][0] + steps[d], there, far) for far, p, d, there in found.values()]
+            offsets += [offset for offset, _, _ in ring]
             distances += [distance] * len(ring)
-        units = steps / np.linalg.norm(steps, axis=1)[:, None]
-        self.bearings: Array = (np.array(offsets) @ units.T).round(4).argmax(axis=1)
+        alignment = (np.array(offsets) @ (steps / lengths[:, None]).T).round(4).T
+        best = alignment == alignment.max(axis=0)
+        self.bearings: Array = best.argmax(axis=0)
+        self.shares: Array = (best / best.sum(axis=0)).astype(np.float32)
         self.distances: Array = np.array(distances)
 
     def cells(self, starts: Array) -> Array:

@@ -43,14 +43,17 @@ class Grazer(ak.Creature):
         creatures.stimulation -= self.frustration
 
     def default_genome(self) -> ak.StrandGenome:
-        """`garden.genome()`, with a lobe and a connection to Action for each further sense."""
+        """`garden.genome()`, with each further sense and head as a lobe, and connections for it."""
         senses = [name for name, part in self.parts().items() if isinstance(part, ak.Sense)]
+        heads = [*{head.name: None for action in self.actions for head in action.heads()}]
         usual = ("Vision", "Drive")
         extra = [name for name in senses if name not in usual]
+        links = [ak.ConnectionGene(name, "Action") for name in extra]
+        links += [ak.ConnectionGene(name, head, -0.5, 0.5) for head in heads for name in senses]
         return (
             genome()
             .without(*(name for name in usual if name not in senses))
-            .with_genes(*map(ak.LobeGene, extra), *(ak.ConnectionGene(n, "Action") for n in extra))
+            .with_genes(*map(ak.LobeGene, extra + heads), *links)
         )
 
 
