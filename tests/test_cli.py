@@ -86,6 +86,7 @@ def test_a_run_imports_only_the_required_packages():
     )
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     imported = set(out.stdout.splitlines()[-1].split()) - sys.stdlib_module_names
+    imported -= {"_missing_stdlib_info"}  # Part of Python 3.15 itself.
     assert imported <= {"alifekit", "numpy", "attr", "attrs", "typing_extensions"}
 
 

@@ -159,7 +159,7 @@ def test_synapse_mutations_have_the_stated_frequency_and_kinds():
     expected = len(changes) * np.array([10, 10, 1]) / 21
     assert stats.chisquare((changes != 0).sum(axis=0), expected).pvalue > 0.01
     for steps in changes.T[:2]:
-        assert stats.kstest(steps[steps != 0], "norm", (0, 0.2)).pvalue > 0.01
+        assert stats.kstest(steps[steps != 0], stats.norm(0, 0.2).cdf).pvalue > 0.01
 
 
 def test_a_range_never_inverts_or_passes_its_least_width():

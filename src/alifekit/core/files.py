@@ -1,10 +1,11 @@
 """Reading and writing files without losing any, and the interface of a file format."""
 
+import re
 import filecmp
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
@@ -13,6 +14,7 @@ from alifekit.core.plugin import Plugin
 from alifekit.core.registry import lookup
 
 Where: TypeAlias = str | os.PathLike[str]
+_NUMBER = re.compile(r"-(\d+\.?\d*(e[-+]?\d+)?|inf)")
 
 
 class Format(Plugin, ABC):
@@ -34,7 +36,9 @@ def check_target(where: Where, overwrite: bool) -> Path:
     """Refuses a path that cannot be written, or that would replace a file unasked."""
     path = Path(where)
     try:
-        exists = path.exists()
+        exists = bool(path.stat())  # `exists` hides every error from Python 3.14 on.
+    except (FileNotFoundError, NotADirectoryError):
+        exists = False
     except OSError as error:
         raise FileError(f"{path} cannot be written: {error.strerror}.") from error
     if exists and not path.is_file():
@@ -66,7 +70,8 @@ def atomic(where: Where, overwrite: bool) -> Iterator[Path]:
     except OSError as error:
         raise FileError(f"{where} cannot be written: {error.strerror}.") from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_text(where: Where, text: str, overwrite: bool) -> None:
@@ -97,4 +102,4 @@ def make_folder(where: Where) -> Path:
 def as_text(cell: Any) -> Any:
     """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+    return f"'{cell}" if risky and not _NUMBER.fullmatch(cell) else cell
