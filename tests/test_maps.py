@@ -41,6 +41,7 @@ def test_one_map_in_many_forms(tmp_path, text):
         ("0,1,0\n0,,0\n1,1,0", "line 2.*differ at cell 2"),
         (" #\n\n##\n  #", "line 1 has 2 cells.*Draw the bare"),
         ("OOOO\n0110\n0000", "line 1: 'O'"),
+        ("roughly 0,1,0,0\n0,0,0,0", "line 1, cell 1: 'roughly 0'"),
         ("A title\n\n", "no map"),
         (".#.\n...\nThe end", "line 3"),
     ],

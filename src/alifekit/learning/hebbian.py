@@ -10,7 +10,7 @@ from alifekit.core.parameters import parameter, trait
 from alifekit.core.registry import register
 from alifekit.learning.synaptic import SynapticLearner
 
-_CACHED = 250_000  # Synapses at a time, so that all steps on them run in the cache.
+_CACHED = 500_000  # Synapses at a time, so that all steps on them run in the cache.
 _LONG = 512
 
 

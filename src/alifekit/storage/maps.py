@@ -12,7 +12,7 @@ from alifekit.core.files import Where, read_text
 
 MAX_BYTES = 20_000_000
 _MARKED, _BARE = set("#xX*1"), set(".0")
-_DECIMAL = re.compile(r"(?<!\S)([01])[.,]0+(?:e\+00)?(?!\S)")
+_DECIMAL = re.compile(r"(?<!\S)([01])(?:[.,]0+)?(?:[eE]\+00)?(?!\S)")
 _KEY = "Use # x * or 1 for a marked cell, and . or 0 for a bare one"
 
 Row = tuple[int, list[str]]  # A line's number, and its cells. An empty one is "".
@@ -53,8 +53,10 @@ def read_map(path: Where) -> Array:
 
 def _is_title(line: str) -> bool:
     """Whether a line is mostly words, so that it cannot be a row with a slip in it."""
+    words, symbols = re.findall(r"[^\s,;|\"]+", line), _MARKED | _BARE
+    drawn = sum(len(word) for word in words if symbols.issuperset(word))
     letters = sum(char.isalpha() and char not in _MARKED for char in line)
-    return letters >= 3 and letters > sum(char in _MARKED | _BARE for char in line)
+    return letters >= 3 and drawn < 3 and letters > sum(char in symbols for char in line)
 
 
 def _cells(path: Where, lines: list[tuple[int, str]]) -> list[Row]:
