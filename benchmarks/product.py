@@ -4,7 +4,6 @@ python product.py CREATURES TICKS [REPLICAS] [LAPS]
 """
 
 import json
-import resource
 import sys
 import time
 
@@ -12,6 +11,10 @@ from alifekit.scenarios.garden import Garden
 
 
 def peak_megabytes() -> float:
+    if sys.platform == "win32":
+        return 0  # Not measured there.
+    import resource
+
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 

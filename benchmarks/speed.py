@@ -56,7 +56,8 @@ def measure_all(floor: Path) -> dict[str, dict[str, float]]:
 
 
 def main() -> None:
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as folder:
         floor, source = Path(folder) / "floor", HERE / "yardsticks/garden_floor.c"
         flags = ["-O3", "-march=native", "-ffast-math"]

@@ -12,3 +12,8 @@ def clean_registry():
     yield
     registry._classes.clear()
     registry._classes.update(before)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that no core waits for it at the end."""
+    items.sort(key=lambda item: "headline_commands" not in item.name)

@@ -1,9 +1,11 @@
 """Small worlds drawn as text, and other things that many tests need."""
 
+import os
 import runpy
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import alifekit as ak
 from alifekit.scenarios import garden
@@ -65,3 +67,6 @@ def check_grid(world):
 def example(name):
     """Runs a file in examples/ as a module, and returns its names."""
     return runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name=f"example_{name}")
+
+
+needs_signals = pytest.mark.skipif(os.name == "nt", reason="it signals another process")

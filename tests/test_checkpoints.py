@@ -12,7 +12,7 @@ import zipfile
 import attrs
 import numpy as np
 import pytest
-from helpers import ROOT, check_grid, draw, example
+from helpers import ROOT, check_grid, draw, example, needs_signals
 
 import alifekit as ak
 from alifekit.cli import main
@@ -163,6 +163,7 @@ def wait_for(path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@needs_signals
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_stopped_run_goes_on_to_the_same_files(name):
     options = "--every 7 --record creature.satiation --lineage --set size=16 --set creatures=12"
@@ -284,7 +285,7 @@ def test_what_cannot_be_saved_is_refused_with_its_name():
 
 
 def test_samples_of_every_format_version_open_whole():
-    expected = json.loads((SAMPLES / "expected.json").read_text())
+    expected = json.loads((SAMPLES / "expected.json").read_text(encoding="utf-8"))
     world = ak.load(SAMPLES / "world-1.alife")
     creature = world.creature(expected["id"])
     assert (world.tick, len(world.creatures)) == (expected["tick"], expected["alive"])

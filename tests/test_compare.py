@@ -194,10 +194,15 @@ def test_an_interrupted_experiment_goes_on_from_its_finished_jobs(tmp_path, monk
 def test_the_report_is_complete_and_names_stay_text(tmp_path):
     names = ["=1+1", "<script>$a^$"]
     lab.compare(dict.fromkeys(names, SMALL), out=tmp_path, **OPTIONS)
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script>" not in page and "&lt;script&gt;" in page and page.count("data:image/png") == 4
     assert set(pd.read_csv(tmp_path / "replicates.csv")["condition"]) == {"'=1+1", names[1]}
-    assert json.loads((tmp_path / "experiment.json").read_text())["conditions"]["=1+1"]["size"] == 8
+    assert (
+        json.loads((tmp_path / "experiment.json").read_text(encoding="utf-8"))["conditions"][
+            "=1+1"
+        ]["size"]
+        == 8
+    )
 
 
 @pytest.mark.parametrize(

@@ -78,12 +78,17 @@ def test_a_folder_reproduces_its_run_and_is_not_overwritten(tmp_path, capsys):
     )
     assert run["software"]["alifekit"] == ak.__version__
     assert main(line) == 2 and "already holds results" in capsys.readouterr().err
-    assert main([*line, "--overwrite"]) == 0 and (tmp_path / "notes.txt").read_text() == "mine"
+    assert (
+        main([*line, "--overwrite"]) == 0
+        and (tmp_path / "notes.txt").read_text(encoding="utf-8") == "mine"
+    )
 
 
 def test_resuming_from_an_earlier_checkpoint_repeats_and_loses_nothing(tmp_path):
     def files():
-        return {path.name: path.read_text() for path in (tmp_path / "r").glob("*.csv")}
+        return {
+            path.name: path.read_text(encoding="utf-8") for path in (tmp_path / "r").glob("*.csv")
+        }
 
     world = BUSY.build(1)
     with lab.Recorder(world, tmp_path / "r", every=7):
@@ -120,11 +125,11 @@ def test_two_histories_are_never_joined(tmp_path):
         world.run(20).save(tmp_path / "early.alife")
         world.add_process(ak.Seasons([{"rock.pain": 1}]))
         world.run(20).save(tmp_path / "late.alife")
-    before = (tmp_path / "lives.csv").read_text()
+    before = (tmp_path / "lives.csv").read_text(encoding="utf-8")
     early = ak.load(tmp_path / "early.alife")
     with pytest.raises(ak.FileError, match="another course"), lab.Recorder.resume(early, tmp_path):
         early.run(50)
-    assert (tmp_path / "lives.csv").read_text() == before
+    assert (tmp_path / "lives.csv").read_text(encoding="utf-8") == before
     with lab.Recorder.resume(late := ak.load(tmp_path / "late.alife"), tmp_path) as recorder:
         late.run(5)
     assert recorder.measures()["tick"].max() == 45

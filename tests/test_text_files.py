@@ -28,13 +28,17 @@ def saved():
 
 
 def edit(old, new, name="b.json"):
-    text = Path(name).read_text()
+    text = Path(name).read_text(encoding="utf-8")
     assert old in text
     Path(name).write_text(text.replace(old, new, 1))
 
 
 def test_a_brain_prints_and_saves_one_named_synapse_a_line(saved):
-    lines = [line for line in Path("b.json").read_text().splitlines() if "->Action." in line]
+    lines = [
+        line
+        for line in Path("b.json").read_text(encoding="utf-8").splitlines()
+        if "->Action." in line
+    ]
     assert len(lines) == len(saved) == 45
     assert f'    "{BITE}": {np.float32(saved[BITE])!s},' in lines
     world = draw(">#.", "...", "...", brain=ak.load_brain("b.json"))
@@ -44,7 +48,7 @@ def test_a_brain_prints_and_saves_one_named_synapse_a_line(saved):
 
 
 def test_an_edited_brain_stays_in_force_while_learning_goes_on(saved):
-    data = json.loads(Path("b.json").read_text())
+    data = json.loads(Path("b.json").read_text(encoding="utf-8"))
     data["contents"] = {**saved, BITE: -9}
     Path("b.json").write_bytes(
         b"\xef\xbb\xbf" + json.dumps(data, indent=1).replace("\n", "\r\n").encode()
@@ -142,7 +146,9 @@ def test_genomes_save_and_load_exactly_even_after_a_cross_of_strains():
     for number, genome in enumerate([plain, child, *(child.cross(plain, rng) for _ in range(6))]):
         genome.save(f"{number}.json")
         assert ak.load_genome(f"{number}.json") == genome
-    assert Path("0.json").read_text().count('\n        {"plugin"') == 2 * len(plain.loci.names)
+    assert Path("0.json").read_text(encoding="utf-8").count('\n        {"plugin"') == 2 * len(
+        plain.loci.names
+    )
     with pytest.raises(FileExistsError):
         child.save("0.json")
 
@@ -170,7 +176,7 @@ def test_a_scenario_file_equals_python_and_options_win(capsys, text):
 
 
 def test_a_world_of_plugins_in_a_file_equals_the_same_in_python(capsys):
-    text = (ROOT / "examples/nettles.toml").read_text()
+    text = (ROOT / "examples/nettles.toml").read_text(encoding="utf-8")
     fingerprint = run_file(
         capsys, text, "--plugin", str(ROOT / "examples/nettle.py"), "--save", "a.alife"
     )

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import imageio.v3 as imageio
 import numpy as np
 import pytest
-from helpers import draw
+from helpers import draw, needs_signals
 from jupyter_client.manager import start_new_kernel
 
 import alifekit as ak
@@ -147,6 +147,7 @@ def test_in_jupyter_it_shows_inline_and_leaves_the_kernel_free(tmp_path):
         manager.shutdown_kernel(now=True)
 
 
+@needs_signals
 def test_the_command_views_a_checkpoint_until_ctrl_c(tmp_path):
     garden.Garden().build(4).run(12).save(tmp_path / "a.alife")
     line = [sys.executable, "-m", "alifekit", "view", "a.alife", "--paused", "--no-browser"]

@@ -75,41 +75,38 @@ class ProgramBrain(Brain):
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         own, seen = self.stored, self.words.stack(inputs, len(creatures))
-        code, value, at, held = own("code"), own("value"), own("at"), own("held")
+        at, held, rows = own("at"), own("held"), np.arange(len(creatures))
         if ACTION in self.layout.heads:
             held[0] = np.nan
-        rows = np.arange(len(creatures))
         for _ in range(self.commands):
             own("ran")[rows] = nodes = at[rows]
-            op, argument, following, otherwise = code[:, nodes, rows]
-            counts, going = np.bincount(op, minlength=len(Op)).tolist(), op != Op.ACT
-            for kind in (kind for kind in Op if counts[kind] and kind != Op.NOTHING):
-                these = (op == kind).nonzero()[0]
-                who = rows[these]
+            op, argument, following, otherwise = own("code")[:, nodes, rows]
+            values, going = own("value")[nodes, rows], op != Op.ACT
+            for kind in np.bincount(op).nonzero()[0].tolist():
+                who = rows[these := (op == kind).nonzero()[0]]
                 if kind == Op.IF:
-                    following[these] = np.where(
-                        self._pop(who) > 0, following[these], otherwise[these]
-                    )
+                    untrue = these[self._pop(who) <= 0]
+                    following[untrue] = otherwise[untrue]
                 elif kind in (Op.ACT, Op.SET):
-                    if len(held):
-                        sets = argument[these] >= 0
-                        held[argument[these[sets]], who[sets]] = value[
-                            nodes[these[sets]], who[sets]
-                        ]
-                else:
-                    if kind == Op.LOOK:
-                        numbers = seen[argument[these], who]
-                    elif kind == Op.LOAD:
-                        numbers = value[nodes[these], who]
-                    elif kind == Op.RANDOM:
-                        numbers = self.rng.uniform(-1, 1, len(who))
-                    else:
-                        numbers = (-self._pop(who) + self._pop(who)).clip(-_LARGEST, _LARGEST)
+                    these = these[argument[these] >= 0]  # The command ACT sets no head.
+                    held[argument[these], rows[these]] = values[these]
+                elif kind != Op.NOTHING:
+                    numbers = self._numbers(kind, who, seen, argument[these], values[these])
                     going[these] = self._push(who, numbers, creatures)
             at[rows] = following
             if not len(rows := rows[going]):
                 break
         return self.words.answers(held, self.rng)
+
+    def _numbers(self, op: int, rows: Array, seen: Array, inputs: Array, literals: Array) -> Array:
+        """What a command loads."""
+        if op == Op.LOOK:
+            return np.asarray(seen[inputs, rows])
+        if op == Op.RANDOM:
+            return self.rng.uniform(-1, 1, len(rows))
+        if op == Op.MINUS:
+            return np.asarray(-self._pop(rows) + self._pop(rows)).clip(-_LARGEST, _LARGEST)
+        return literals
 
     def _pop(self, rows: Array) -> Array:
         height = self.stored("height")

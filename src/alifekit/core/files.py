@@ -1,8 +1,8 @@
 """Reading and writing files without losing any, and the interface of a file format."""
 
-import re
 import filecmp
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
