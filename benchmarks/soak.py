@@ -66,5 +66,6 @@ if __name__ == "__main__":
     names = sys.argv[1:] or [*CASES]
     growths = Parallel(n_jobs=-1)(map(delayed(soak), names))
     print("| Scenario | Arrays, late to early | Python's blocks | Cost at ten times the size |")
+    print("|---|--:|--:|--:|")
     for name, (bytes_, blocks) in zip(names, growths, strict=True):
         print(f"| `{name}` | {bytes_:.2f} | {blocks:.2f} | {tenfold(name):.1f} |")
