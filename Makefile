@@ -21,10 +21,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/installed-dev
+docs: .venv/installed-release
 	$(BIN)/mkdocs build
 
-dist: .venv/installed-dev
+dist: .venv/installed-release
 	rm -rf dist
 	$(BIN)/python -m build
 	$(BIN)/twine check --strict dist/*

@@ -1,5 +1,6 @@
 site_name: alifekit
 theme: readthedocs
+extra_css: [tables.css]
 strict: true
 hooks: [tools/docs_hooks.py]
 validation:

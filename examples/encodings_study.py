@@ -13,7 +13,7 @@ from alifekit.scenarios.recurrent import Recurrent
 
 SEEDS, ENCODINGS, TICKS = range(101, 106), ("direct", "grammar", "cellular"), 200
 SIZE = 200
-VISIONS = {"whole-field": False, "shared": True}
+VISIONS = "whole-field", "shared"
 
 
 def trial(scenario, genomes, seed, lives):
@@ -32,8 +32,8 @@ def crossover(scenario, genomes, seed, pairs=60):
     return (scores[2:] >= scores[:2].min(axis=0)).mean(axis=1)
 
 
-def run(encoding, shared, seed, generations=100, size=SIZE):
-    scenario = Recurrent(encoding=encoding, shared=shared, size=32)
+def run(encoding, vision, seed, generations=100, size=SIZE):
+    scenario = Recurrent(encoding=encoding, vision=vision, size=32)
     evolution = ak.evolve(scenario, generations // 2, seed=seed, size=size)
     kept = crossover(scenario, evolution.genomes, seed + 2000, size * 3 // 10)
     evolution.run(generations - generations // 2)
@@ -50,7 +50,7 @@ def control(brain, seed):
 
 if __name__ == "__main__":
     cases = [(encoding, vision) for vision in VISIONS for encoding in ENCODINGS]
-    jobs = [delayed(run)(name, VISIONS[vision], seed) for name, vision in cases for seed in SEEDS]
+    jobs = [delayed(run)(name, vision, seed) for name, vision in cases for seed in SEEDS]
     results = iter(Parallel(n_jobs=-1)(jobs))
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     panels = dict(zip(VISIONS, figure.subplots(1, 2, sharey=True), strict=True))

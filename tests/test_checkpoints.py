@@ -306,3 +306,12 @@ def test_the_first_example():
     )
     assert ak.load("garden.alife").tick == 500
     example("keep")  # The same run again writes the same files, so nothing is refused.
+
+
+def test_samples_of_every_kind_of_mind_open_whole_and_go_on():
+    folder = ROOT / "tests/samples"
+    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))["others"]
+    for name, fingerprint in expected.items():
+        world = ak.load(folder / name)
+        assert world.fingerprint() == fingerprint, name
+        assert world.run(3).tick == 13

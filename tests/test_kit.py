@@ -78,7 +78,7 @@ HOSTS = {
     "arena-|companion|probe": ARENA,
     "bacteria-|linear-genome": attrs.evolve(SCENARIOS["bacteria"], replicas=3),
     "foragers-": attrs.evolve(SCENARIOS["foragers"], replicas=3),
-    "recurrent-(?!brain)|shared-brain": Recurrent(size=6, organisms=4, replicas=3, shared=True),
+    "recurrent-(?!brain)|shared-brain": Recurrent(size=6, organisms=4, replicas=3, vision="shared"),
     "trail-": attrs.evolve(SCENARIOS["trail"], replicas=3),
     "hearing|smell": noisy,
 }

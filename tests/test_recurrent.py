@@ -178,7 +178,7 @@ def test_a_local_rule_learns_as_the_built_in_one(shared):
 
 @pytest.mark.parametrize(
     "options",
-    [{"childhood": 20}, {"encoding": "grammar", "shared": True}, {"encoding": "cellular"}],
+    [{"childhood": 20}, {"encoding": "grammar", "vision": "shared"}, {"encoding": "cellular"}],
     ids=str,
 )
 def test_resuming_and_moving_a_brain(options, tmp_path):

@@ -215,6 +215,23 @@ def test_the_other_scenarios_show_their_brains(page, watch, name):
     expect(page.locator("#legend button:has-text('food') small")).to_have_text(str(count - 1))
 
 
+@pytest.mark.parametrize("mind", ["classifier", "program", "cognitive-map", "recurrent-brain"])
+def test_each_kind_of_mind_shows_itself_in_a_world_of_layers(page, watch, mind):
+    scenario = garden.Garden(size=6, layers=3, creatures=4).with_brain(ak.lookup(mind)())
+    watch(world := scenario.build(1).run(5))
+    creature = world.creatures[0]
+    x, y = world.space.points(creature.batch())[:, 0].tolist()
+    click_cell(page, x - 0.5, y - 0.5)
+    shown = creature.brain.describe()
+    if "lobes" in shown:
+        lobe = shown["lobes"][-1]
+        click_neuron(page, lobe["name"], lobe["neurons"][0])
+        assert float(page.inner_text("#activation")) == lobe["activations"][0]
+    else:
+        expect(page.locator("#mind tr")).to_have_count(len(shown["rows"]) + 1)
+        expect(page.locator("#mind .marked")).to_have_count(len(shown["marks"]))
+
+
 def test_a_replay_is_one_page_that_plays_by_itself(page, tmp_path):
     path = tmp_path / "out.html"
     assert main(["run", "garden", "--seed", "1", "--ticks", "2500", "--replay", str(path)]) == 0

@@ -41,7 +41,7 @@ class RecurrentBrain(NetworkBrain):
     encoding: ClassVar[str] = "direct-genome"
     positional: ClassVar[bool] = True
     hidden: ClassVar[str] = "Hidden"
-    fixed: ClassVar[tuple[str, ...]] = ("size",)
+    unsettable: ClassVar[tuple[str, ...]] = ("size",)
     choice = "argmax"
     lobe: Lobe = Sigmoid()
     size: int = parameter(0, "room for this many neurons", low=0, high=MAX_NEURONS, kw_only=True)

@@ -31,7 +31,7 @@ class Plugin:
     """
 
     interface: ClassVar[str] = "plugin"
-    fixed: ClassVar[tuple[str, ...]] = ()  # The parameters that `world.set` must refuse.
+    unsettable: ClassVar[tuple[str, ...]] = ()  # Parameters that `world.set` must refuse.
     heritable: tuple[str, ...] = ()
     _mount: "Mount | None" = None
 

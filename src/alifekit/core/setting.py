@@ -28,7 +28,7 @@ def change(engine: Engine, values: Mapping[str, Any]) -> None:
     kinds: dict[Kind, dict[str, Any]] = {}
     for path, given in values.items():
         mount, name, rule = find(engine, path)
-        if name in mount.plugin.fixed:
+        if name in mount.plugin.unsettable:
             raise SetupError(f"{path} cannot change once the world is built.")
         rule.check(path, value := rule.convert(given))
         if value != getattr(mount.plugin, name):

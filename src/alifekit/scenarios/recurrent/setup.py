@@ -39,7 +39,11 @@ class Recurrent(ak.Scenario):
     strains: int | None = ak.parameter(
         None, "different random genomes, if not one for each founder", low=1, type=int
     )
-    shared: bool = ak.parameter(False, "whether one small net judges each direction in turn")
+    vision: str = ak.parameter(
+        "whole-field",
+        "shared is one small net for all directions",
+        choices=("whole-field", "shared"),
+    )
     neurons: int | None = ak.parameter(
         None, "the size limit of a brain, if not 64, or 16 if shared", low=10, high=1024, type=int
     )
@@ -71,9 +75,10 @@ class Recurrent(ak.Scenario):
     def _mind(self, world: ak.World, body: Organism) -> dict[str, Any]:
         if self.brain != "network":
             return {"brain": ak.RandomBrain() if self.brain == "random" else script()}
-        lobe, limit = ak.lookup(self.activation)(), self.neurons or (16 if self.shared else 64)
+        shared = self.vision == "shared"
+        lobe, limit = ak.lookup(self.activation)(), self.neurons or (16 if shared else 64)
         brain = ak.RecurrentBrain(lobe=lobe)
-        if self.shared:
+        if shared:
             brain = ak.SharedBrain(lobe=lobe, directions=COMPASS)
         learners: list[ak.Learner] = []
         if self.childhood:
