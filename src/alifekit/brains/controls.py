@@ -9,8 +9,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.arrays import Array, index_of
+from alifekit.core.errors import SetupError
 from alifekit.core.individual import Individual
 from alifekit.core.layout import ACTION, Choice
 from alifekit.core.mind import Brain
@@ -114,7 +114,7 @@ class ScriptedBrain(RandomBrain):
         ]
 
     def _test(self, sense: str, label: str, comparison: str, number: str) -> Any:
-        row = _index(f"{sense} input", label, self.layout.inputs[sense])
+        row = index_of(f"{sense} input", label, self.layout.inputs[sense])
         return sense, row, _COMPARE[comparison], float(number)
 
     def _outputs(self, rule: Reflex) -> dict[str, float]:
@@ -122,11 +122,7 @@ class ScriptedBrain(RandomBrain):
         for name, value in ({ACTION: rule.do} if isinstance(rule.do, str) else rule.do).items():
             head = self.layout.heads[name]
             is_choice = isinstance(head, Choice)
-            outputs[name] = _index(name.lower(), value, head.labels) if is_choice else float(value)
+            outputs[name] = (
+                index_of(name.lower(), value, head.labels) if is_choice else float(value)
+            )
         return outputs
-
-
-def _index(what: str, name: object, names: tuple[str, ...]) -> int:
-    if name not in names:
-        raise UnknownNameError(unknown(what, name, names))
-    return names.index(name)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array, Named, every, expect_shape, some
+from alifekit.core.arrays import Array, Named, every, expect_shape, index_of, some
 from alifekit.core.body import Action, Drive, LifeCycle, Sense
 from alifekit.core.columns import Column
 from alifekit.core.errors import BatchError, NonFiniteError, SetupError
@@ -202,8 +202,7 @@ class Anatomy:
         values = expect_shape(output, (len(self.population),), source)
         if isinstance(head, Choice):
             if values.dtype.kind == "U":
-                index = Named(head.column, {option: n for n, option in enumerate(head.options)})
-                values = np.array([index[option] for option in values.tolist()])
+                values = np.array([index_of(head.column, x, head.options) for x in values.tolist()])
             kind = values.dtype.kind
             if (
                 kind not in "iub"

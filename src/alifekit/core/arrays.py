@@ -83,3 +83,10 @@ class Named(Mapping[str, T]):
 def one_of(options: Sequence[T], rng: np.random.Generator) -> T:
     """One of some Python objects, drawn evenly."""
     return options[int(rng.integers(len(options)))]
+
+
+def index_of(what: str, name: Any, options: Sequence[str]) -> int:
+    """Where a name is among some options. An unknown one is answered with the nearest."""
+    if name not in options:
+        raise UnknownNameError(unknown(what, name, options))
+    return options.index(name)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.arrays import Named
+from alifekit.core.arrays import index_of
 from alifekit.core.batch import Batch
 from alifekit.core.errors import BatchError
 
@@ -45,7 +45,7 @@ class One:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, str) and (options := self._options(name)):
-            value = Named(name, {option: n for n, option in enumerate(options)})[value]
+            value = index_of(name, value, options)
         elif isinstance(value, np.ndarray):
             value = value[..., None]
         elif isinstance(value, list | tuple):
@@ -56,6 +56,15 @@ class One:
             else:
                 value = np.asarray(value)[..., None]
         setattr(self._of, name, value)
+
+
+def read_one(single: Batch, name: str) -> Any:
+    """A column of a batch of one, to keep: a view would follow the row, and not the creature."""
+    value = getattr(One(single), name)
+    if isinstance(value, np.ndarray):
+        value = np.array(value)
+        value.setflags(write=False)
+    return value
 
 
 def each(hook: Callable[..., Any]) -> Callable[..., Any]:

@@ -186,9 +186,7 @@ class Engine:
 
     def step(self, actions: Mapping[int, Order]) -> None:
         """One tick, from the processes to regrowth, and then the observers."""
-        self.check_idle("step", between_ticks=True)
-        if self.repertoires is None:
-            self._prepare()
+        self._get_ready()
         orders = check_orders(self, actions) if actions else {}
         self.stepping = True
         try:
@@ -203,15 +201,18 @@ class Engine:
 
     def open(self) -> None:
         """Runs the next tick up to where creatures sense. `step` goes on from there."""
-        self.check_idle("step", between_ticks=True)
-        if self.repertoires is None:
-            self._prepare()
+        self._get_ready()
         if not self.opened:
             self.stepping = True
             try:
                 self._open()
             finally:
                 self.stepping, self.opened = False, True
+
+    def _get_ready(self) -> None:
+        self.check_idle("step", between_ticks=True)
+        if self.repertoires is None:
+            self._prepare()
 
     def _open(self) -> None:
         if self.processes:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array, Named
+from alifekit.core.arrays import Array, index_of
 from alifekit.core.errors import BatchError
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Gathered(np.ndarray[Any, Any]):
             return other
         batch, name, _ = self.source
         options = batch._kind.table.columns[batch._names[name]].options
-        return Named(name, {option: index for index, option in enumerate(options)})[other]
+        return index_of(name, other, options)
 
     def is_of(self, batch: "Batch", name: str) -> bool:
         """Whether these are the values of that column of that batch."""

@@ -2,9 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from alifekit.core.each import One
+from alifekit.core.each import One, read_one
 from alifekit.core.errors import DeadError
 from alifekit.core.plugin import Mount
 
@@ -92,11 +90,7 @@ class Individual:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        value = getattr(One(self.batch()), name)
-        if isinstance(value, np.ndarray):
-            value = value.copy()  # A view would follow the row, and not the creature.
-            value.setflags(write=False)
-        return value
+        return read_one(self.batch(), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(One(self.batch()), name, value)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array
-from alifekit.core.each import One
+from alifekit.core.each import One, read_one
 from alifekit.core.errors import SetupError
 from alifekit.core.files import Format, Where, save_as
 from alifekit.core.layout import Layout
@@ -83,11 +83,7 @@ class BrainView:
         """Any of the brain's own columns, for this individual."""
         if name.startswith("_") or name == "individual":
             raise AttributeError(name)
-        value = getattr(One(self.creature), name)
-        if isinstance(value, np.ndarray):
-            value = np.array(value)
-            value.setflags(write=False)
-        return value
+        return read_one(self.creature, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(One(self.creature), name, value)

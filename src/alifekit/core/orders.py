@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from alifekit.core.arrays import Named
+from alifekit.core.arrays import Named, index_of
 from alifekit.core.columns import Table
 from alifekit.core.errors import SetupError
 from alifekit.core.layout import ACTION, Choice, Head
@@ -45,4 +45,4 @@ def _value(head: Head, output: Any) -> float:
         return min(max(float(output), head.low), head.high)
     if not isinstance(output, str):
         raise SetupError(f"{head.name} takes a name, such as {head.options[0]!r}, not {output!r}.")
-    return Named(head.column, {option: n for n, option in enumerate(head.options)})[output]
+    return index_of(head.column, output, head.options)

@@ -34,6 +34,9 @@ class Space(ABC):
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
 
+    def _placing(self, kind: "Kind") -> np.random.Generator:
+        return self.engine.stream(f"world.placing.{kind.name}")
+
     @abstractmethod
     def terrain(self) -> Mapping[str, "ObjectType"]:
         """The kinds that are part of the space. The first is the empty ground."""

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, index_of
 from alifekit.core.columns import Table
-from alifekit.core.errors import UnknownNameError, unknown
 
 
 class Tally:
@@ -90,9 +89,8 @@ class Tally:
 def _pick(what: str, name: str | None, names: Sequence[str]) -> slice:
     if name is None:
         return slice(None)
-    if name not in names:
-        raise UnknownNameError(unknown(what, name, names))
-    return slice(names.index(name), names.index(name) + 1)
+    index = index_of(what, name, names)
+    return slice(index, index + 1)
 
 
 class ActionCount(NamedTuple):

@@ -56,19 +56,24 @@ class Hebbian(SynapticLearner):
         for start in range(0, len(weights), stride):
             block = weights[rows := slice(start, start + stride)]
             change = buffer[: len(block)]
-            if link.full and len(step) == 1 and mask is not None:
-                change[...] = mask[rows].view(np.uint8)
-                change *= pre[0]
-                change *= step[0, rows, None]
-            else:
-                if len(step) > 1:
-                    np.einsum("ptn,pfn->tfn", step[:, rows], pre, out=change)
-                else:
-                    sent = pre[0] if link.full else pre[0, rows]
-                    np.multiply(*link.spread(step[0, rows], sent), out=change)
-                if mask is not None:
-                    change *= mask[rows]
+            sent = pre if link.full else pre[:, rows]
+            _product(link, step[:, rows], sent, None if mask is None else mask[rows], change)
             if kept is not None:
                 block *= kept[rows, None] if block.ndim == 3 else kept[rows]
             block += change
             block.clip(low, high, block)
+
+
+def _product(link: Connection, step: Array, pre: Array, mask: Array | None, out: Array) -> None:
+    """Writes `step * pre` for each synapse that exists, summed over the passes."""
+    if link.full and len(step) == 1 and mask is not None:
+        out[...] = mask.view(np.uint8)  # Faster than multiplying by booleans afterwards.
+        out *= pre[0]
+        out *= step[0, :, None]
+        return
+    if len(step) > 1:
+        np.einsum("ptn,pfn->tfn", step, pre, out=out)
+    else:
+        np.multiply(*link.spread(step[0], pre[0]), out=out)
+    if mask is not None:
+        out *= mask

@@ -60,7 +60,7 @@ class CrowdSpace(CellSpace):
     def move(self, creatures: Batch, cells: Array, *, claimed: bool = False) -> Array:
         if not claimed:
             self._check_move(creatures, cells)
-        moved: Array = self._passable.take(self._under.take(cells))
+        moved = self._enterable(cells)
         creatures._kind.table["cell"][creatures.rows[moved]] = cells[moved]
         self._changed()
         return moved
@@ -68,17 +68,17 @@ class CrowdSpace(CellSpace):
     def room(self, mobile: bool = False) -> Array:
         if not mobile:
             return super().room()
-        enterable = self._passable.take(self._under[:-1]).reshape(-1, self.area)
+        enterable = self._enterable(slice(self.wall)).reshape(-1, self.area)
         return np.where(enterable.any(axis=1), MAX_CREATURES, 0)
 
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
         if not kind.mobile:
             return super().reserve(kind, replicas)
-        rng = self.engine.stream(f"world.placing.{kind.name}")
+        rng = self._placing(kind)
         cells = replicas * self.area + rng.integers(self.area, size=len(replicas))
-        for row in (~self._passable.take(self._under.take(cells))).nonzero()[0]:
+        for row in (~self._enterable(cells)).nonzero()[0]:
             first = replicas[row] * self.area
-            free = self._passable.take(self._under[first : first + self.area]).nonzero()[0]
+            free = self._enterable(slice(first, first + self.area)).nonzero()[0]
             cells[row] = first + rng.choice(free) if len(free) else -1
         return cells >= 0, cells[cells >= 0]
 
@@ -131,7 +131,10 @@ class CrowdSpace(CellSpace):
     def _blocked(self, cells: Array, mobile: bool) -> Array:
         if not mobile:
             return super()._blocked(cells, mobile)
-        return ~self._passable.take(self._under.take(cells))
+        return ~self._enterable(cells)
+
+    def _enterable(self, cells: Array | slice) -> Array:
+        return self._passable.take(self._under[cells])
 
     # Who is seen where is worked out again when it is next asked for, and not after every move.
 

@@ -132,10 +132,13 @@ class PlaneSpace(Space):
         return np.tile(self._inside(points), len(replicas))
 
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
-        return np.ones(len(replicas), bool), self._rng(kind).random((2, len(replicas))) * self.size
+        points = self._placing(kind).random((2, len(replicas))) * self.size
+        return np.ones(len(replicas), bool), points
 
     def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
-        points = places[0] if on_it else places[0] + self._rng(kind).uniform(-1, 1, places[0].shape)
+        points = places[0]
+        if not on_it:
+            points = points + self._placing(kind).uniform(-1, 1, points.shape)
         return np.ones(points.shape[1], bool), self._inside(points)
 
     def places(self, batch: Batch) -> Array:
@@ -149,7 +152,7 @@ class PlaneSpace(Space):
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         kind.table["point"][:, rows] = places
         if kind.mobile:
-            kind.table["heading"][rows] = self._rng(kind).uniform(0, 2 * np.pi, len(rows))
+            kind.table["heading"][rows] = self._placing(kind).uniform(0, 2 * np.pi, len(rows))
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
         return places // _KINDS
@@ -170,9 +173,6 @@ class PlaneSpace(Space):
     def _inside(self, points: Array) -> Array:
         inside: Array = points % self.size if self.wrap else points.clip(0, self.size)
         return inside
-
-    def _rng(self, kind: Kind) -> np.random.Generator:
-        return self.engine.stream(f"world.placing.{kind.name}")
 
     def _kind(self, name: str) -> Kind:
         engine = self.engine
