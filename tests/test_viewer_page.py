@@ -242,3 +242,17 @@ def test_a_replay_is_one_page_that_plays_by_itself(page, tmp_path):
     alive = len(garden.Garden().build(1).run(2500).creatures)
     expect(page.locator("#legend button:has-text('creature') small")).to_have_text(str(alive))
     expect(page.locator("figure:has-text('alive') b")).to_have_text(str(alive))
+
+
+def test_names_stay_text_in_a_replay(page, tmp_path):
+    markup, path = "</script><img src=x onerror=alert(1)>", tmp_path / "out.html"
+    odd = type("Odd", (garden.Garden,), {"measures": lambda self, world: {markup: np.ones(1)}})
+    with pytest.raises(ak.SetupError, match="cannot name a measure"):
+        ak.Replay(odd().build(1), path)
+
+    world = type(markup, (garden.Garden,), {})().build(1)
+    with ak.Replay(world, path):
+        world.run(10)
+    page.goto(path.as_uri())
+    expect(page.locator("#title")).to_have_text(markup)
+    assert page.locator("img").count() == 0
