@@ -76,7 +76,8 @@ ALLELES = [[Switch(number, setting) for setting in SETTINGS] for number in range
 
 def founders(count, seed):
     draws = np.random.default_rng(seed).choice(3, (count, LOCI), p=[0.25, 0.25, 0.5])
-    return [ak.StrandGenome(map(list.__getitem__, ALLELES, row), ploidy=1) for row in draws]
+    strands = (map(list.__getitem__, ALLELES, row) for row in draws)
+    return [ak.StrandGenome(genes, ploidy=1, crossover="one-point") for genes in strands]
 
 
 def history(seed, learning, generations=(10, 20, 50)):

@@ -34,8 +34,9 @@ class Ages(ak.Observer):
 
 def trial(options, seed):
     """The founders' median lifespan, and the share of the explorer's steps that were kept."""
-    scenario, kept = Foragers(replicas=5, training=seed, **options), np.nan
+    scenario, kept = Foragers(replicas=5, **options), np.nan
     if scenario.brain == "trained":
+        scenario = scenario.with_parameters(training=seed)
         training = scenario.training_run()
         kept = training.kept / training.recorded
     world, ages = scenario.build(seed + 100), Ages()

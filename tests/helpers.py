@@ -64,6 +64,19 @@ def check_grid(world):
         assert (world.space.rows_at(kind, kind.members.cell) == np.arange(len(kind))).all()
 
 
+def walking_distances(world):
+    """The fewest steps from each cell to each, through no solid object, by Floyd and Warshall."""
+    table = np.asarray(world.neighbours())
+    steps = np.full((len(table),) * 2, np.inf)
+    for cell, beside in enumerate(table):
+        steps[cell, beside[beside >= 0]] = 1
+    np.fill_diagonal(steps, 0)
+    solid = [kind.members.cell for kind in world.objects.values() if kind.plugin.solid]
+    for through in set(range(len(table))).difference(*solid):
+        steps = np.minimum(steps, steps[:, [through]] + steps[through])
+    return steps
+
+
 def example(name):
     """Runs a file in examples/ as a module, and returns its names."""
     return runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name=f"example_{name}")

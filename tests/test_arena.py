@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import example
+from helpers import example, walking_distances
 
 import alifekit as ak
 from alifekit.scenarios import garden
@@ -108,8 +108,7 @@ def test_the_gardens_creatures_can_share_cells():
         assert not set(cells) & set(world.objects["rock"].members.cell)
         assert (world.space.crowd(every) == np.bincount(cells, minlength=25)).all()
         assert set(every[world.space.layer() == group.index]) == set(cells)
-    gaps = np.abs(group.members.position[:, :, None] - group.members.position[:, None])
-    near = np.minimum(gaps, 5 - gaps).sum(axis=0) <= 2
+    near = walking_distances(world)[np.ix_(cells, cells)] <= 2
     expected = [[a, b] for a, b in itertools.combinations(range(len(group)), 2) if near[a, b]]
     assert sorted(world.space.pairs(group.members, 2).T.tolist()) == expected != []
 

@@ -100,7 +100,7 @@ def test_every_way_to_write_reaches_the_column(write):
         ("targets.meat[0] -= 1; targets.meat[1] -= 1", "more than once"),
         ("targets.meat[actors.id != 1] -= 1", "more than once"),
         ("np.subtract(targets.meat, 1, out=targets.meat)", "more than once"),
-        ("actors.meat.fill(0)", "read-only"),
+        ("actors.meat.sort()", "read-only"),
         ("np.copyto(actors.meat, 0)", "read-only"),
         ("actors.dying[0] = True", "read-only"),
         ("actors.bites[actors.id > 0] = 0.5", "would lose data"),

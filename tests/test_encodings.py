@@ -111,7 +111,9 @@ def test_a_genome_past_its_limit_is_counted_and_ranks_last(genome):
     world = scenario.build(1, genomes=[good, genome])
     assert [creature.genome for creature in world.creatures] == [good, good]
     assert world.summary()["non_viable_share"] == 0.5
-    run = ak.evolve(scenario, 1, seed=1, genomes=[genome, good], size=4, ticks=9, fitness="id")
+    run = ak.evolve(
+        Recurrent(size=8), 1, seed=1, genomes=[genome, good], size=4, ticks=9, fitness="id"
+    )
     assert (run.summary()["non_viable"], run.fitness.tolist()) == (2, [1, 1, 1, 3])
 
 
@@ -146,7 +148,7 @@ def test_crossover_moves_whole_parts():
 
 
 @pytest.mark.parametrize("cls", ENCODINGS)
-@pytest.mark.parametrize("scenario", [garden.Garden(size=8, creatures=4), bacteria.Bacteria()])
+@pytest.mark.parametrize("scenario", [garden.Garden(size=8), bacteria.Bacteria()])
 def test_an_encoding_evolves_in_other_scenarios(cls, scenario):
     rng = np.random.default_rng(3)
     first = [cls.random(rng, 32) for _ in range(6)]

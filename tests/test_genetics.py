@@ -112,19 +112,25 @@ def test_drift_loses_heterozygosity_and_fixes_alleles_at_the_textbook_rates():
 
 
 @pytest.mark.parametrize("ploidy", [1, 2])
-def test_linkage_falls_with_distance(ploidy):
+@pytest.mark.parametrize("morgans", [0, 0.8, 1, 4, "one-point"])
+def test_linkage_falls_with_distance(ploidy, morgans):
     if ploidy == 2:
-        parents = ak.StrandGenome(strands=[strand(0), strand(1)]), ak.StrandGenome(strand(7))
+        first, second = ak.StrandGenome(strands=[strand(0), strand(1)]), ak.StrandGenome(strand(7))
     else:
-        parents = ak.StrandGenome(strand(0), 1), ak.StrandGenome(strand(1), 1)
-    children = marks(brood(*parents, 4000))
+        first, second = ak.StrandGenome(strand(0), 1), ak.StrandGenome(strand(1), 1)
+    if single := morgans == "one-point":
+        first = first.with_crossover("one-point")
+    elif morgans != 1:
+        first = first.with_crossover(morgans=morgans)
+    children = marks(brood(first, second, 4000))
     gametes = children[:, 0]
     assert ploidy == 1 or (children[:, 1] == 7).all()
-    assert (np.abs(np.diff(gametes)).sum(axis=1) == 1).all()
+    assert (np.abs(np.diff(gametes)).sum(axis=1) == 1).all() == single
     assert gametes.mean(axis=0) == pytest.approx(0.5, abs=0.03)
     for distance in range(1, 9):
         recombined = (gametes[:, distance:] != gametes[:, :-distance]).mean(axis=0)
-        assert recombined == pytest.approx(distance / 8, abs=0.03)
+        share = distance / 8 if single else (1 - np.exp(-2 * morgans * distance / 8)) / 2
+        assert recombined == pytest.approx(share, abs=0.03)
 
 
 def test_splicing_takes_both_strands_from_one_parent_and_then_the_other():
@@ -256,7 +262,7 @@ def test_a_targets_trait_lines_up_with_the_event():
     mixed = plain.with_genes(ak.TraitGene("spines", 2)).with_genes(
         ak.TraitGene("spines", 4), strand=0
     )
-    genomes = [plain, mixed, plain.with_genes(ak.TraitGene("spines", 50))]
+    genomes = [plain, mixed, plain.with_genes(ak.TraitGene("spines", 9))]
     world = draw(">>>", "...", "...", body=Spiky(), genome=genomes)
     everyone(world, "eat")
     assert [creature.reward for creature in world.creatures] == [-3, -9, 0]

@@ -103,7 +103,8 @@ def test_a_full_grid_goes_on():
 def test_only_mating_brings_a_maximum_age_and_slow_grass():
     assert garden.Garden().births == "mating" and garden.ClassicGarden().births == "none"
     for births in ("none", "replace", "mating"):
-        world = garden.Garden(births=births, max_age=50, brain="scripted").build(1).run(49)
+        world = garden.Garden(births=births, max_age=50, brain="scripted").build(1, check=False)
+        world.run(49)
         assert (len(world.objects["grass"]) == 82) == (births != "mating")
         assert (world.run(2).stopped == "extinct") == (births == "mating")
 
@@ -116,7 +117,7 @@ def test_the_default_garden_renews_itself_and_frees_the_dead():
     before = genomes()
     world = garden.Garden().build(11).run(6000)
     summary = world.summary()
-    assert 25 < summary["alive"] < 90 and summary["births"] > 200 and summary["survival"] == 0
+    assert 25 < summary["alive"] < 90 and summary["births"] > 200 and summary["survival"] is None
     assert genomes() - before <= summary["alive"] + 5
     assert garden.Garden().build(11).run(6000).fingerprint() == summary["fingerprint"]
 
@@ -206,7 +207,7 @@ def test_a_killed_hare_leaves_a_corpse_that_is_eaten_and_rots():
 
 def test_colour_is_seen_and_sways_mate_choice():
     names = example("colours")
-    world = names["build"](names["Choosy"](maturity=0, dark_appeal=0, reach=3), seed=1, replicas=2)
+    world = names["build"](names["Choosy"](maturity=0, dark_appeal=0, reach=3), seed=1, replicas=6)
     creatures = {(c.replica, c.position): (c.colour, c) for c in world.creatures}
     ahead = {
         c.id: cell

@@ -229,13 +229,13 @@ def test_words_follow_their_kinds_and_a_slip_is_refused(genome):
 
 FAMILIES = ("random", "network", "recurrent-brain", "classifier", "program", "cognitive-map")
 SMALL = {
-    "arena": {"brain": "random", "creatures": 5},
-    "bacteria": {"bacteria": 5},
-    "foragers": {"brain": "random"},
-    "garden": {"creatures": 5},
+    "arena": {"brain": "random", "creatures": 4},
+    "bacteria": {"bacteria": 4},
+    "foragers": {},
+    "garden": {"size": 9},
     "garden-classic": {},
-    "recurrent": {"organisms": 5, "size": 10},
-    "trail": {"strains": 1},
+    "recurrent": {"organisms": 4, "size": 10},
+    "trail": {},
 }
 
 

@@ -182,11 +182,10 @@ def test_a_world_of_plugins_in_a_file_equals_the_same_in_python(capsys):
     )
     import alifekit_plugin_nettle
 
-    assert (
-        fingerprint
-        == alifekit_plugin_nettle.world.fingerprint()
-        == ak.load("a.alife").fingerprint()
-    )
+    # The script's genome has silent genes for balls and rocks too, so only the lives are equal.
+    ours, theirs = ak.load("a.alife"), alifekit_plugin_nettle.world
+    assert fingerprint == ours.fingerprint() and ours.action_counts == theirs.action_counts
+    assert [c.brain.weights for c in ours.creatures] == [c.brain.weights for c in theirs.creatures]
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,7 @@ from alifekit.genetics.classifiers import ClassifierGenome
 from alifekit.genetics.direct import DirectGenome
 from alifekit.genetics.diversity import allele_frequencies, allele_frequency, heterozygosity
 from alifekit.genetics.evolution import Evolution, evolve
+from alifekit.genetics.fitting import silent_genes
 from alifekit.genetics.genes import ConnectionGene, Gene, LobeGene, SynapseGene, TraitGene
 from alifekit.genetics.grammar import GrammarGenome
 from alifekit.genetics.graphs import GraphGenome
@@ -103,7 +104,7 @@ from alifekit.learning.local import LocalRule, Synapses
 from alifekit.learning.qlearning import QLearning
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.storage.checkpoints import load
-from alifekit.storage.maps import read_map
+from alifekit.storage.maps import read_map, read_start
 from alifekit.storage.ranges import read_ranges, write_ranges
 from alifekit.storage.scenariofiles import load_scenario
 from alifekit.storage.textfiles import load_brain, load_genome
@@ -275,7 +276,9 @@ __all__ = [
     "plugins",
     "read_map",
     "read_ranges",
+    "read_start",
     "register",
+    "silent_genes",
     "trait",
     "view",
     "write_ranges",

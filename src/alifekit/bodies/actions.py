@@ -43,7 +43,7 @@ class Underfoot(Aim):
 @register("beside")
 @attrs.frozen
 class Beside(Aim):
-    """A thing of one kind on a neighbouring cell: the first clockwise, or else the first cell."""
+    """A thing of one kind on a neighbouring cell, drawn by lot. With none, the cell ahead."""
 
     needs_cells = True
     kind: str
@@ -52,9 +52,11 @@ class Beside(Aim):
         kinds = space.engine.world.kinds
         if self.kind not in kinds:
             raise UnknownNameError(unknown("kind to aim at", self.kind, kinds))
-        beside = space.neighbour(np.asarray(creatures.cell)[:, None], np.arange(space.directions))
-        found = space.kind_at(beside) == kinds.index(self.kind)
-        cells = beside[np.arange(len(beside)), found.argmax(axis=1)]
+        home = np.asarray(creatures.cell)
+        beside = space.neighbour(home, np.arange(space.directions)[:, None])
+        found = (space.kind_at(beside) == kinds.index(self.kind)) & (beside != home)
+        ways = np.where(found.any(axis=0), space.pick(creatures, found), creatures.heading)
+        cells = beside[ways, np.arange(len(home))]
         return space.kind_at(cells), cells
 
 

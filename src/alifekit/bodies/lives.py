@@ -25,5 +25,5 @@ class OldAge(LifeCycle):
     max_age: float = trait(1000, "the age at which a creature dies", low=1)
 
     def cull(self, creatures: Creatures) -> None:
-        if len(old := (creatures.age >= self.max_age).nonzero()[0]):
+        if len(old := (self.stored("age") >= self.max_age).nonzero()[0]):
             creatures[old].kill("old age")

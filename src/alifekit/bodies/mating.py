@@ -29,7 +29,7 @@ class Mating(OldAge):
         drive: The drive that pays for a child.
         threshold: The least level of that drive for mating. It is never below `cost`.
         cost: What each parent pays.
-        reach: How many steps apart mates can be.
+        reach: How many steps apart mates can be, walking round solid objects.
     """
 
     max_age = 3000.0
@@ -44,6 +44,10 @@ class Mating(OldAge):
             raise UnknownNameError(f"Mating needs a drive. {unknown('drive', self.drive, drives)}")
         return {}
 
+    def unused(self) -> dict[str, str]:
+        names = ("maturity", "drive", "threshold", "cost", "reach") * self.population.sterile
+        return dict.fromkeys(names, "nobody breeds")
+
     def accepts(self, choosers: Creatures, suitors: Creatures) -> Array:
         """Hook: the probability, `(n,)`, that each chooser accepts its suitor in this tick.
 
@@ -52,8 +56,8 @@ class Mating(OldAge):
         return np.ones(len(choosers))
 
     def breed(self, creatures: Creatures) -> None:
-        level, cost = getattr(creatures, self.drive), np.broadcast_to(self.cost, len(creatures))
-        ready = (creatures.age >= self.maturity) & (level >= np.maximum(self.threshold, self.cost))
+        level, age = self.stored(self.drive), self.stored("age")
+        ready = (age >= self.maturity) & (level >= np.maximum(self.threshold, self.cost))
         rows = ready.nonzero()[0]
         if len(rows) < 2:
             return
@@ -62,7 +66,7 @@ class Mating(OldAge):
             pairs = self._match(self._willing(creatures, pairs), len(creatures))
             born = self.population.give_birth(creatures[pairs[0]], creatures[pairs[1]])
             parents = pairs[:, born].ravel()
-            level[parents] -= cost[parents]
+            level[parents] -= self.trait("cost", creatures[parents])
 
     def _willing(self, creatures: Creatures, pairs: Array) -> Array:
         choosers, suitors = pairs.ravel(), pairs[::-1].ravel()

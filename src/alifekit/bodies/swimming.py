@@ -53,9 +53,11 @@ class Sight(Sense):
             rows, (dx, dy), distances = self.world.space.nearest(
                 creatures, kind, self.reach, self.field
             )
-            angles = (np.arctan2(dy, dx) - creatures.heading + math.pi) % math.tau - math.pi
+            angles = (np.arctan2(dy, dx) - self.stored("heading") + math.pi) % math.tau - math.pi
+            angles *= distances > 0  # What lies on the very same point counts as straight ahead.
             values[0] = np.minimum(distances / self.reach, 1)
-            values[1] = (angles * 2 / self.field if self.signed else np.cos(angles)) * (rows >= 0)
+            sides = (angles * 2 / self.field).clip(-1, 1) if self.signed else np.cos(angles)
+            values[1] = sides * (rows >= 0)
         return seen.reshape(2 * len(self.kinds), len(creatures))
 
 

@@ -156,5 +156,4 @@ class Mixed(Lobe):
         return np.where(function == 0, a, np.where(function == 1, sigmoid, 0))
 
     def _own(self) -> list[Array]:
-        creatures = self.creatures
-        return [creatures.function, creatures.a, creatures.b, creatures.c]
+        return [self.stored(name)[:, self.mount.kind.focused] for name in ("function", *"abc")]

@@ -78,6 +78,16 @@ class NetworkBrain(Brain):
     def needs_genome(self) -> bool:
         return not self.lobes
 
+    @property
+    def noisy(self) -> bool:
+        """Whether noise is added to the outputs, of some creatures at least."""
+        return "noise" in self.heritable or bool(self.noise)
+
+    def unused(self) -> Mapping[str, str]:
+        if not any(isinstance(head, Choice) for head in self.layout.heads.values()):
+            return dict.fromkeys(("choice", "temperature"), "this body has no choice to make")
+        return {} if self.choice == "softmax" else {"temperature": f"the choice is {self.choice}"}
+
     @cached_property
     def wiring(self) -> Wiring:
         """The plans resolved against the body."""
@@ -298,7 +308,7 @@ class NetworkBrain(Brain):
         return np.where(broken, np.float32(0), values)
 
     def _output(self, head: Head, activations: Array) -> Array:
-        if isinstance(self.noise, np.ndarray) or self.noise:
+        if self.noisy:
             noise = self.rng.standard_normal(activations.shape, np.float32) * self.noise
             self.thought.noise[head.name] = noise
             activations = activations + noise

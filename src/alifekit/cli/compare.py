@@ -33,7 +33,11 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
 
 def execute(options: argparse.Namespace) -> Outcome:
     scenario = settings.scenario_from(options)
-    known, vary, conditions = scenario.settable(), {}, {}
+    known, vary, conditions, named = scenario.settable(), {}, {}, settings.named(options)
+    if options.scheduler is not None and options.workers != 1:
+        raise SetupError(
+            "--workers cannot matter with --scheduler, whose own workers run the jobs."
+        )
     for text in options.vary:
         name, _, values = map(str.strip, text.partition("="))
         if name in vary or not values:
@@ -45,6 +49,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         if (title := experiment.label(changes)) in conditions or changes.keys() & vary.keys():
             raise SetupError(f"--condition {title} repeats another condition or --vary.")
         conditions[title] = scenario.with_parameters(**changes)
+        named += changes
     names = "replicates", "ticks", "seed", "out", "workers", "batch", "progress", "overwrite"
     try:
         with workers.connect(options.scheduler) as client:
@@ -52,6 +57,7 @@ def execute(options: argparse.Namespace) -> Outcome:
                 conditions or scenario,
                 vary,
                 client=client,
+                named=named,
                 loci=options.locus or None,
                 **{name: getattr(options, name) for name in names},
             )

@@ -5,7 +5,7 @@ import contextlib
 from typing import Any
 
 from alifekit.cli.saving import Saver, add_saving_options
-from alifekit.cli.settings import add_output_options, add_scenario_options, scenario_from
+from alifekit.cli.settings import add_output_options, add_scenario_options, named, scenario_from
 from alifekit.cli.text import Outcome, Progress, number, table
 from alifekit.core.parameters import fields, whole_number
 from alifekit.genetics.evolution import Evolution, Settings
@@ -37,7 +37,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     generations = whole_number("--generations", options.generations, 1)
     scenario = scenario_from(options)
     given = {k: value for k in fields(Settings) if (value := getattr(options, k)) is not None}
-    evolution = Evolution(scenario, seed=options.seed, **given)
+    evolution = Evolution(scenario, seed=options.seed, named=named(options), **given)
     return run_evolution(evolution, generations, options.scenario, options)
 
 

@@ -11,12 +11,13 @@ from alifekit.cli.settings import (
     add_output_options,
     add_repeated,
     add_scenario_options,
-    scenario_from,
+    world_from,
 )
 from alifekit.cli.text import Outcome, Progress, summary_text
 from alifekit.core.errors import SetupError
 from alifekit.core.observer import Observer
 from alifekit.core.parameters import whole_number
+from alifekit.core.scenario import Scenario
 from alifekit.core.world import World
 from alifekit.lab.lineage import Lineage
 from alifekit.lab.recording import RUN, Recorder
@@ -51,9 +52,9 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> Outcome:
-    scenario = scenario_from(options)
-    ticks = scenario.ticks if options.ticks is None else whole_number("--ticks", options.ticks)
-    return run_world(scenario.build(options.seed), ticks, options.scenario, options)
+    world = world_from(options)
+    ticks = (world.scenario or Scenario).ticks if options.ticks is None else options.ticks
+    return run_world(world, whole_number("--ticks", ticks), options.scenario, options)
 
 
 def run_world(

@@ -14,7 +14,9 @@ from typing import Any
 from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
 from alifekit.core.mind import Brain
 from alifekit.core.parameters import Rule, fields, rule_of
+from alifekit.core.relevance import refuse_unused
 from alifekit.core.scenario import Scenario
+from alifekit.core.world import World
 from alifekit.storage.codec import make, plugin_class
 from alifekit.storage.scenariofiles import load_scenario
 from alifekit.storage.textfiles import load_brain
@@ -31,6 +33,7 @@ def add_scenario_options(
     parser.add_argument("--seed", type=int, help="fixes every random draw (default: a new one)")
     add_repeated(parser, "--set", "NAME=VALUE", "changes one parameter")
     meaning = "another kind of mind for all creatures, such as program, or a brain's .json file"
+    meaning += "; --set learner=NAME or none then says how it learns"
     parser.add_argument("--brain", metavar="NAME", help=meaning)
 
 
@@ -83,25 +86,40 @@ def _import(name: str) -> None:
 
 def scenario_from(options: argparse.Namespace) -> Scenario:
     """Makes the scenario. A TOML file's seed and ticks fill in the options that were not given."""
-    scenario = _named(options)
-    if options.brain is None:
-        return scenario
-    if options.brain.lower().endswith(".json"):
-        return scenario.with_brain(load_brain(options.brain))
-    return scenario.with_brain(make(plugin_class(options.brain, Brain), {}))
-
-
-def _named(options: argparse.Namespace) -> Scenario:
     if options.scenario.lower().endswith(".toml"):
         file = load_scenario(options.scenario)
         options.seed = file.seed if options.seed is None else options.seed
         options.ticks = file.ticks if options.ticks is None else options.ticks
-        return file.scenario.with_parameters(
-            **parse_settings(file.scenario.settable(), options.set)
-        )
-    cls = plugin_class(options.scenario, Scenario)
-    scenario: Scenario = make(cls, parse_settings(fields(cls), options.set))
-    return scenario
+        scenario, settings = file.scenario, options.set
+    else:
+        cls = plugin_class(options.scenario, Scenario)
+        # Another brain brings a `learner` of its own.
+        settings = [one for one in options.set if options.brain and _name(one) == "learner"]
+        others = [one for one in options.set if one not in settings]
+        scenario = make(cls, parse_settings(fields(cls), others))
+    if options.brain is not None:
+        saved = options.brain.lower().endswith(".json")
+        brain = load_brain(options.brain) if saved else make(plugin_class(options.brain, Brain), {})
+        scenario = scenario.with_brain(brain)
+    return scenario.with_parameters(**parse_settings(scenario.settable(), settings))
+
+
+def named(options: argparse.Namespace) -> list[str]:
+    """The parameters that `--set` names, though perhaps with their defaults."""
+    return [*map(_name, options.set)]
+
+
+def world_from(options: argparse.Namespace) -> World:
+    """Builds the scenario's world, unless something that was set cannot matter."""
+    scenario = scenario_from(options)
+    world = scenario.build(options.seed, check=False)
+    if not world.engine.observers:
+        refuse_unused([scenario], named(options))
+    return world
+
+
+def _name(setting: str) -> str:
+    return setting.partition("=")[0].strip()
 
 
 def parse_settings(known: Mapping[str, Any], settings: Iterable[str]) -> dict[str, Any]:

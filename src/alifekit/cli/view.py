@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from alifekit.cli.settings import add_scenario_options, scenario_from
+from alifekit.cli.settings import add_scenario_options, world_from
 from alifekit.cli.text import Outcome
 from alifekit.core.errors import SetupError
 from alifekit.core.registry import plugins
@@ -35,7 +35,7 @@ def _world(options: argparse.Namespace) -> World:
     path = Path(options.scenario)
     is_file = path.suffix.lower() == ".alife" or path.is_file()
     if options.scenario in plugins(Scenario) or path.suffix.lower() == ".toml" or not is_file:
-        return scenario_from(options).build(options.seed)
+        return world_from(options)
     if options.set or options.brain or options.seed is not None:
         raise SetupError(
             "A checkpoint goes on as it was saved, so it takes no --set, --brain or --seed."

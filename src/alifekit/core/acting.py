@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, expect_shape
 from alifekit.core.batch import ALL
 from alifekit.core.body import Action, Aim, Creature
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
@@ -99,12 +99,12 @@ class _Turn:
         population, aims = self.population, self.repertoire.aims
         space = population.engine.space
         if len(aims) == 1:
-            return aims[0][0].find(space, population.batch())
+            return _found(aims[0][0], space, population.batch())
         kinds, places = np.empty((2, len(actions)), np.int64)
         for aim, users in aims:
             rows = users.take(actions).nonzero()[0]
             if len(rows):
-                kinds[rows], places[rows] = aim.find(space, population.batch(rows))
+                kinds[rows], places[rows] = _found(aim, space, population.batch(rows))
         return kinds, places
 
     def lose(self, claims: Array) -> None:
@@ -138,6 +138,11 @@ class _Turn:
             population.focus(failed)
             population.plugin.failed(population.batch(failed))
         population.tally.acted(population.table["replica"], self.codes, self.success)
+
+
+def _found(aim: Aim, space: Any, creatures: Any) -> tuple[Array, Array]:
+    (kinds, places), shape = aim.find(space, creatures), (len(creatures),)
+    return expect_shape(kinds, shape, "Aim.find"), expect_shape(places, shape, "Aim.find")
 
 
 def act(engine: "Engine", repertoires: list[Repertoire]) -> None:

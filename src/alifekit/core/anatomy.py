@@ -1,5 +1,6 @@
 """A population's plugins, mounted and checked against each other, and their part in a tick."""
 
+import copy
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -50,7 +51,7 @@ class Anatomy:
         ]
         self._guides = [one for one in self.learners if overrides(one, "guide", Learner)]
         founders = population.founders
-        paths = self.genome.trait_paths(founders) if founders else ()
+        paths = [*(self.genome.trait_paths(founders) if founders else ()), *population.varied]
         self.traits = Traits(paths, [*self.body.walk(), *self.mind()], name)
         self.inherited = self.genome.body_columns(founders) if founders else {}
         self.inputs: Mapping[str, Array] = {}
@@ -61,9 +62,12 @@ class Anatomy:
         self._sizes = {name: len(labels) for name, labels in self.layout.inputs.items()}
         self._heads = [(head, head.column) for head in self.layout.heads.values()]
         self._drive_names = tuple(self.drives)
-        # Clipping to float32 arrays is faster than to Python's numbers.
+        if not population.engine.restoring and any(map(_needs_doubles, self.drives.values())):
+            population.drive_type = np.dtype(np.float64)
+        dtype = population.drive_type
+        # Clipping to arrays is faster than to Python's numbers.
         self._bounds = [
-            (name, drive, np.array(drive.low, np.float32), np.array(drive.high, np.float32))
+            (name, drive, np.array(drive.low, dtype), np.array(drive.high, dtype))
             for name, drive in self.drives.items()
         ]
         self._before: Array = np.zeros(0)
@@ -75,7 +79,10 @@ class Anatomy:
 
     def columns(self) -> list[tuple[str, Column]]:
         """The columns of the drives, the outputs and the genes. A choice is -1 at birth."""
-        drives = [(name, Column(float(drive.start))) for name, drive in self.drives.items()]
+        dtype = self.population.drive_type
+        drives = [
+            (name, Column(float(one.start), dtype=dtype)) for name, one in self.drives.items()
+        ]
         outputs = [
             (head.column, Column(-1, options=head.options, read_only=True))
             if isinstance(head, Choice)
@@ -83,6 +90,10 @@ class Anatomy:
             for head in {ACTION: Choice(ACTION, tuple(self.actions)), **self.layout.heads}.values()
         ]
         return [*drives, *outputs, *self.inherited.items(), *self.traits.columns.items()]
+
+    def suits_learners(self) -> bool:
+        """Whether the brain offers all that its learners need."""
+        return all(learner.needs <= self.brain.offers for learner in self.learners)
 
     def check_learners(self) -> None:
         """Refuses a learner that cannot train the brain."""
@@ -217,6 +228,21 @@ class Anatomy:
             creature = self.population.table["id"][finite.argmin()]
             raise NonFiniteError(f"{source} gave creature {creature} a number that is not finite.")
         return np.clip(values, head.low, head.high)
+
+
+def _needs_doubles(drive: Drive) -> bool:
+    """Whether float32 could get a drive's drift wrong by a thousandth, or lose it altogether."""
+    if drive.heritable:  # A gene may make it as slow as it likes.
+        return True
+    loose = copy.copy(drive)
+    object.__setattr__(loose, "_mount", None)  # So that it can neither draw nor change anything.
+    ends = np.array([drive.low, drive.start, drive.high, 1], np.float32)
+    levels = np.outer(ends[np.isfinite(ends)], np.array([1, 0.7], np.float32)).ravel()
+    try:
+        rough, fine = (loose.drift(levels.astype(dtype)) - levels for dtype in ("f4", "f8"))
+        return bool((abs(rough - fine) > 1e-3 * abs(fine)).any())
+    except Exception:  # It needs its world. The first tick will show any other fault.
+        return False
 
 
 def _label(learners: Sequence[Learner]) -> list[tuple[str, Learner]]:

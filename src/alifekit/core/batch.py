@@ -25,8 +25,8 @@ class Batch:
 
     `batch.pain += 30`, `batch.pain[mask] = 0` and `batch[mask].pain = 0` all change the
     individuals. Where one individual is in the batch several times, `+=`, `-=`, `*=` and `/=` count
-    each time. Any write that cannot take effect raises. A batch is valid only during its hook,
-    and a column read from it may be a live view: use `.copy()` to keep the old values.
+    each time. Any write that cannot take effect raises. What is read holds the values of that
+    moment, and changes only by a write to that very array. A batch is valid only during its hook.
     """
 
     __slots__ = ("_kind", "_lease", "_names", "_rows", "_unique")
@@ -126,17 +126,11 @@ class Batch:
         return type(cls.__name__, (cls,), {"__slots__": (), **readers})
 
     def _read(self, name: str) -> Any:
-        key, column = self._find(name)
-        rows = self._rows
+        column, rows = self._find(name)[1], self._rows
         if isinstance(rows, slice):
-            if (declared := self._kind.table.columns[key]).read_only and not declared.options:
-                column = column[..., rows]
-                column.setflags(write=False)
-                return column
-            if column.dtype.kind not in "iub":  # A view of integers would drop fractions silently.
-                return column if rows is ALL else column[..., rows]
-            rows = self.rows
-        buffer = column[rows] if column.ndim == 1 else column[..., rows]
+            buffer = column[..., rows].copy()
+        else:
+            buffer = column[rows] if column.ndim == 1 else column[..., rows]
         values = buffer.view(Gathered)
         values.source = self, name, buffer
         values.flags.writeable = False
@@ -148,8 +142,6 @@ class Batch:
             engine.last_write = None  # The second half of `batch.pain += 30`, already done.
             return
         column = self._writable(name)
-        if value is column and self._rows is ALL:
-            return
         if column.dtype != object:
             value = np.asarray(value)
             check_cast(value, column, name)
@@ -211,7 +203,7 @@ class Batch:
             )
 
     def _current(self, name: str) -> Array:
-        return self._writable(name)[..., self.rows]
+        return self._writable(name)[..., self._rows]
 
     def _apply(self, name: str, ufunc: np.ufunc, operand: Any, result: Array) -> None:
         """Does `column op= operand` on the stored column, and puts the new values in `result`."""

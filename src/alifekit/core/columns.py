@@ -9,14 +9,15 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
+from alifekit.core.parameters import as_names, native
 
 MAX_BYTES = 16 * 2**30  # For all the individuals of one kind.
 Axis = int | tuple[str, ...]
 
 
 def _axes(shape: int | Sequence[int | Sequence[str]]) -> tuple[Axis, ...]:
-    axes = (shape,) if isinstance(shape, int | np.integer) else shape
-    return tuple(int(axis) if isinstance(axis, int | np.integer) else tuple(axis) for axis in axes)
+    axes = map(native, (shape,) if isinstance(native(shape), int) else shape)  # type: ignore[arg-type]
+    return tuple(axis if isinstance(axis, int) else tuple(map(native, axis)) for axis in axes)
 
 
 @attrs.frozen(eq=False)
@@ -35,10 +36,10 @@ class Column:
         tallied: Whether `population.total` counts the dead too, with their last values.
     """
 
-    default: Any = 0.0
+    default: Any = attrs.field(default=0.0, converter=native)
     shape: tuple[Axis, ...] = attrs.field(default=(), converter=_axes, kw_only=True)
     dtype: Any = attrs.field(default=None, kw_only=True)
-    options: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    options: tuple[str, ...] = attrs.field(default=(), converter=as_names, kw_only=True)
     read_only: bool = attrs.field(default=False, kw_only=True)
     tallied: bool = attrs.field(default=False, kw_only=True)
 
@@ -60,7 +61,7 @@ class Column:
         if self.dtype is not None:
             given: np.dtype[Any] = np.dtype(self.dtype)
             return given
-        if isinstance(self.default, bool | int | float | np.number | np.bool_):
+        if isinstance(self.default, bool | int | float):
             kind = np.asarray(self.default).dtype.kind
             return np.dtype({"b": bool, "f": np.float32}.get(kind, np.int64))
         return np.dtype(object)

@@ -43,7 +43,7 @@ class Engine:
         self.lease = 0
         self.last_write: Any = None
         self.next_id = 0
-        self.busy = self.stepping = self.acting = self.opened = False
+        self.busy = self.stepping = self.acting = self.opened = self.restoring = False
         self.overrides: dict[str, dict[str, Any]] = {}
         self.processes: dict[str, ProcessKind] = {}
         self.failure: str | None = None
@@ -141,6 +141,13 @@ class Engine:
             self.failure = f"{type(error).__name__} in tick {self.tick}"
             if type(error) is ValueError and "truth value of" in str(error):
                 raise BatchError(f"A hook used `if` on a whole column. {USE_EACH}") from error
+            genetic = any(one.anatomy.traits.rules for one in self.populations.values())
+            if type(error) is ValueError and "broadcast" in str(error) and genetic:
+                raise BatchError(
+                    f"Two arrays in a hook do not line up ({str(error).strip()}). A trait that "
+                    "genes set lines up with the hook's whole batch. For any other batch, read it "
+                    'as self.trait("name", batch).'
+                ) from error
             raise
         finally:
             self.busy = False

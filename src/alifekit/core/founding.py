@@ -1,26 +1,26 @@
 """Filling a world: the work behind `declare`, `scatter` and `populate`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
-import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array, object_array
 from alifekit.core.body import Creature
 from alifekit.core.engine import Engine
 from alifekit.core.errors import NoRoomError, SetupError
-from alifekit.core.genome import Genome
+from alifekit.core.genome import NON_VIABLE, Genome
 from alifekit.core.kind import Kind
 from alifekit.core.layout import Layout
 from alifekit.core.mind import Brain, Learner
 from alifekit.core.objects import ObjectKind, ObjectType
 from alifekit.core.parameters import Rule, whole_number
-from alifekit.core.plugin import Plugin, expect, overrides
+from alifekit.core.plugin import Plugin, alike, expect
 from alifekit.core.population import MAX_CREATURES, Brood, Population
 from alifekit.core.processes import Process, ProcessKind
 from alifekit.core.registry import check_name, lookup, name_of, registered_name
 from alifekit.core.saved import SavedBrain
+from alifekit.core.tally import Tally
 
 
 class Request:
@@ -96,6 +96,7 @@ def populate(
     if name in engine.populations:
         population = engine.populations[name]
         _check_newcomers(population, genomes, brain, learners)
+        genomes = population.fitted(genomes)
         if genomes and engine.tick:
             population.anatomy.genome.vet(genomes)
         genomes = genomes or list(population.founders)
@@ -104,14 +105,12 @@ def populate(
         if not genomes and (brain is None or (isinstance(brain, Brain) and brain.needs_genome)):
             genomes = _genomes(creature.default_genome())
             if brain is not None and not (genomes and genomes[0].describes(brain)):
-                layout = layout_for(engine, creature, name)
-                encoding = lookup(str(brain.encoding), Genome)
-                sample = encoding.for_brain(brain, layout, np.random.default_rng(0))
-                rehearse(engine, creature, name, [sample], brain, learners, len(request.replicas))
-                genomes = _random_genomes(engine, name, brain, layout, len(request.replicas))
+                count = len(request.replicas)
+                genomes = _random_genomes(engine, creature, name, brain, learners, count)
         population = Population(engine, name, creature, genomes, brain, learners)
         population.expected = len(request.replicas)
         engine.add_kinds(population)
+        genomes = list(population.founders)
     dealt = np.resize(object_array(genomes or [None]), len(request.replicas))
     with engine.guard():
         places = request.take_places(population)
@@ -186,12 +185,14 @@ def refound(population: Population, genomes: Sequence[Genome]) -> Array:
         raise NoRoomError(f"There is no room for {each:,} creatures in one world.")
     dealt, kept = object_array(_genomes(genomes)).reshape(engine.replicas, each), ranks < each
     population.found_on(genomes)
+    _forget_minds(population)
     with engine.guard():
         table["genome"][order[kept]] = dealt[replicas[kept], ranks[kept]]
         engine.space.lift(population, surplus := np.sort(order[~kept]))
         engine.space.renumber(population, table.remove(surplus))
-        population.tally.founders[:] = each - missing
+        population.tally.born(table["replica"], founders=True)
         population.wire(engine.world.kinds, anew=True)
+        dealt = object_array(population.founders).reshape(dealt.shape)
         late = np.arange(each) >= (each - missing)[:, None]
         places = engine.space.reserve(population, late.nonzero()[0])[1]
         population.deliver(Brood(late.nonzero()[0], places, dealt[late], founders=True))
@@ -202,27 +203,59 @@ def refound(population: Population, genomes: Sequence[Genome]) -> Array:
     return ids
 
 
-def transplant(population: Population, brain: Brain | SavedBrain) -> None:
-    """Gives a population that has not yet run another kind of brain, with its default learners."""
-    engine, genomes = population.engine, []
+def transplant(
+    population: Population, brain: Brain | SavedBrain, learners: Sequence[Learner] | None = None
+) -> None:
+    """Gives a population that has not yet run another kind of brain, by default with its learners.
+
+    Founders whose old genomes were not viable are placed again.
+    """
+    engine, name, genomes = population.engine, population.name, []
+    lost = np.arange(engine.replicas).repeat(population.tally.deaths_by_cause.get(NON_VIABLE, 0))
+    count, body = len(population) + len(lost), cast(Creature, population.original)
     if isinstance(brain, Brain) and brain.needs_genome:
-        genomes = _random_genomes(
-            engine, population.name, brain, population.layout, len(population)
-        )
-    population.given_brain, population.learners = brain, None
+        genomes = _random_genomes(engine, body, name, brain, learners, count)
+    else:
+        rehearse(engine, body, name, (), brain, learners, count)
+    population.given_brain, population.learners = brain, learners
     population.found_on(genomes)
+    _forget_minds(population)
     with engine.guard():
-        dealt = np.resize(object_array(genomes or [None]), len(population))
-        population.table["genome"][population.rows_by_id()] = dealt
+        dealt = np.resize(object_array(genomes or [None]), count)
+        population.table["genome"][population.rows_by_id()] = dealt[: len(population)]
+        population.tally.born(population.table["replica"], founders=True)
         population.wire(engine.world.kinds, anew=True)
+        late = np.resize(object_array(population.founders or [None]), count)[len(population) :]
+        if len(lost):
+            places = engine.space.reserve(population, lost)[1]
+            population.deliver(Brood(lost, places, late, founders=True))
         engine.repertoires = None
         engine.settle(regrow=False)
 
 
+def _forget_minds(population: Population) -> None:
+    """Leaves no trace of a population's first minds, neither in its counts nor in its streams."""
+    engine = population.engine
+    for mount in population.anatomy.mind():
+        engine.streams.pop(mount.path, None)
+    population.causes, population.tally = [""], Tally(engine.replicas)
+    population.tally.lay_out(tuple(population.anatomy.actions), engine.world.kinds)
+
+
 def _random_genomes(
-    engine: Engine, name: str, brain: Brain, layout: Layout, count: int
+    engine: Engine,
+    creature: Creature,
+    name: str,
+    brain: Brain,
+    learners: Sequence[Learner] | None,
+    count: int,
 ) -> list[Genome]:
-    encoding, rng = lookup(str(brain.encoding), Genome), engine.stream(f"world.founders.{name}")
+    """A founder each. One sample shows first that they would work, and fit in memory."""
+    encoding, layout = lookup(str(brain.encoding), Genome), layout_for(engine, creature, name)
+    sample = encoding.for_brain(brain, layout, np.random.default_rng(0))
+    rehearse(engine, creature, name, [sample], brain, learners, count)
+    engine.streams.pop(stream := f"world.founders.{name}", None)
+    rng = engine.stream(stream)
     return [encoding.for_brain(brain, layout, rng) for _ in range(max(count, 1))]
 
 
@@ -239,24 +272,12 @@ def _genomes(genome: Genome | Sequence[Genome] | None) -> list[Genome]:
     return genomes
 
 
-def _same(one: object, other: object) -> bool:
-    if isinstance(one, Plugin) and isinstance(other, Plugin):
-        if not attrs.has(type(one)) and not overrides(one, "parameters"):
-            return type(one) is type(other) and _same(vars(one), vars(other))
-        return type(one) is type(other) and _same(one.parameters(), other.parameters())
-    if isinstance(one, dict) and isinstance(other, dict):
-        return _same(list(one.items()), list(other.items()))
-    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
-        return len(one) == len(other) and all(map(_same, one, other))
-    return one is other or np.array_equal(np.asarray(one), np.asarray(other))
-
-
 def _name(engine: Engine, plugin: Plugin, name: str) -> str:
     check_name(name, "kind")
     if name == "world" or name in engine.processes:
         raise SetupError(f"The name {name!r} is taken. Choose another with name=.")
     for kind in engine.kinds:
-        if kind.name == name and (kind in engine.terrain or not _same(kind.original, plugin)):
+        if kind.name == name and (kind in engine.terrain or not alike(kind.original, plugin)):
             raise SetupError(
                 f"The kind {name!r} is already {kind.original!r}, so it cannot also be {plugin!r}. "
                 "Give the new one its own name=."
@@ -274,12 +295,12 @@ def _check_newcomers(
     fits = not genomes or len({type(item) for item in founders}) == bool(population.founders)
     given = population.given_brain
     if isinstance(given, SavedBrain) or isinstance(brain, SavedBrain):
-        fits = fits and (brain is None or _same(brain, given))
+        fits = fits and (brain is None or alike(brain, given))
     elif fits and (genomes or brain is not None):
         brain = brain or population.brain
-        fits = _same(founders[0].design(founders, brain) if founders else brain, population.brain)
+        fits = alike(founders[0].design(founders, brain) if founders else brain, population.brain)
     current = [learner.mount.original for learner in population.anatomy.learners]
-    if not fits or not (learners is None or _same(list(learners), current)):
+    if not fits or not (learners is None or alike(list(learners), current)):
         raise SetupError(
             f"The population {population.name!r} already has another brain or other learners. "
             "Give all its strains in one call, as genome=[a, b], or start another with name=."

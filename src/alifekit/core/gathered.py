@@ -1,5 +1,6 @@
-"""A copy of some rows of a column that passes writes on to the column."""
+"""A copy of stored values that passes writes on to where they are stored."""
 
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,23 @@ def check_cast(value: Array, column: Array, name: str) -> None:
         )
 
 
+def through_ufunc(cls: Any, ufunc: np.ufunc, method: str, inputs: Any, options: Any) -> Any:
+    """Runs a ufunc on arrays of a class whose writes must all go through its `__setitem__`."""
+    target: Any = inputs[0] if method == "at" else options.get("out", (None,))[0]
+    plain = [np.asarray(x) if type(x) is cls else x for x in inputs]
+    if type(options.get("where")) is cls:
+        options["where"] = options["where"].view(np.ndarray)
+    if type(target) is not cls:
+        return getattr(ufunc, method)(*plain, **options)
+    result = np.array(target)
+    if method == "at":
+        ufunc.at(result, *plain[1:])
+    else:
+        getattr(ufunc, method)(*plain, **{**options, "out": result})
+    operator.setitem(target, ..., result)
+    return target
+
+
 def _in_place(ufunc: np.ufunc) -> Any:
     def operate(self: "Gathered", operand: Any) -> Any:
         if self.source is None or self.is_part:
@@ -38,7 +56,7 @@ def _in_place(ufunc: np.ufunc) -> Any:
 
 
 class Gathered(np.ndarray[Any, Any]):
-    """Behaves as a view of the column would: slices of it write through, and selections are copies.
+    """A column as it was when read. Writes to it or to a slice of it also reach the individuals.
 
     It is flagged read-only, so that every way of writing that is not handled here raises.
     """
@@ -94,19 +112,10 @@ class Gathered(np.ndarray[Any, Any]):
             self._edit(lambda values: values.__setitem__(key, value))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
-        target = inputs[0] if method == "at" else options.get("out", (None,))[0]
-        plain = [x.view(np.ndarray) if type(x) is Gathered else x for x in inputs]
-        if type(options.get("where")) is Gathered:
-            options["where"] = options["where"].view(np.ndarray)
-        if type(target) is not Gathered:
-            return getattr(ufunc, method)(*plain, **options)
-        result = np.array(target)
-        if method == "at":
-            ufunc.at(result, *plain[1:])
-        else:
-            getattr(ufunc, method)(*plain, **{**options, "out": result})
-        target[...] = result
-        return target
+        return through_ufunc(Gathered, ufunc, method, inputs, options)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
 
     def __repr__(self) -> str:
         return repr(self.view(np.ndarray))

@@ -109,6 +109,13 @@ class Genome(Plugin, ABC):
         population: Any = self.mount.kind
         return population.anatomy.brain
 
+    def fitted(self, genomes: Sequence[Self]) -> Sequence[Self]:
+        """Hook: returns the given genomes, completed for this body and the world's kinds.
+
+        It is called again whenever a kind is added, and must not change what they express.
+        """
+        return genomes
+
     def vet(self, genomes: Sequence[Self]) -> None:
         """Hook: may refuse the genomes that a user has given, once all kinds are known."""
 

@@ -5,6 +5,8 @@ from typing import TypeAlias
 
 import attrs
 
+from alifekit.core.parameters import as_names, native
+
 ACTION = "Action"
 
 
@@ -13,7 +15,7 @@ class Choice:
     """An output head that picks one of several named options."""
 
     name: str
-    options: tuple[str, ...] = attrs.field(converter=tuple[str, ...])
+    options: tuple[str, ...] = attrs.field(converter=as_names)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -31,8 +33,8 @@ class Number:
     """An output head that gives one number, which is clipped to its range."""
 
     name: str
-    low: float = 0.0
-    high: float = 1.0
+    low: float = attrs.field(default=0.0, converter=native)
+    high: float = attrs.field(default=1.0, converter=native)
 
     @property
     def labels(self) -> tuple[str, ...]:

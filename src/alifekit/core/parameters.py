@@ -14,6 +14,11 @@ T = TypeVar("T")
 _NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
+def native(value: Any) -> Any:
+    """Python's own number, flag or text for one of NumPy's. Anything else stays as it is."""
+    return value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+
+
 @attrs.frozen
 class Rule:
     """What a parameter accepts."""
@@ -38,15 +43,20 @@ class Rule:
             text += f" of at most {self.high:,}"
         return text + (", or none" if self.optional else "")
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest value, infinite where there is none."""
+        low, high = self.low, self.high
+        return -math.inf if low is None else low, math.inf if high is None else high
+
     def convert(self, value: Any) -> Any:
         """Makes `1` and `np.float64(1)` the same parameter as `1.0`."""
-        if isinstance(value, np.generic):
-            value = value.item()
+        value = native(value)
         return float(value) if self.type is float and type(value) is int else value
 
     def check(self, name: str, value: Any) -> None:
         """Raises a `SetupError` that names the parameter if `value` is not allowed."""
-        if not self._allows(value):
+        if not self._allows(value := native(value)):
             raise SetupError(f"{name} must be {self}, not {value!r}.")
 
     def _allows(self, value: Any) -> bool:
@@ -60,9 +70,7 @@ class Rule:
             return value in self.choices
         if self.type is float and not math.isfinite(number):
             return False
-        return (self.low is None or number >= self.low) and (
-            self.high is None or number <= self.high
-        )
+        return self.type is str or bool(self.limits[0] <= number <= self.limits[1])
 
 
 def parameter(
@@ -125,6 +133,11 @@ def rule_of(field: "attrs.Attribute[Any]") -> Rule | None:
     return None
 
 
+def trait_names(cls: type[Any]) -> list[str]:
+    """The parameters of a plugin class that genes may set."""
+    return [k for k, field in fields(cls).items() if (rule := rule_of(field)) and rule.heritable]
+
+
 def check_names(cls: type[Any], values: Mapping[str, object]) -> None:
     """Raises, with the nearest name, if a key of `values` is not a parameter of `cls`."""
     known = fields(cls)
@@ -141,4 +154,4 @@ def whole_number(name: str, value: Any, low: int = 0, high: int | None = None) -
 
 def as_names(given: str | Iterable[str]) -> tuple[str, ...]:
     """A converter for a parameter that is several names. One name alone is not taken apart."""
-    return (given,) if isinstance(given, str) else tuple(given)
+    return tuple(map(native, (given,) if isinstance(given, str) else given))

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from alifekit.core.errors import StateError
+from alifekit.core.parameters import native
 from alifekit.core.plugin import Plugin, overrides
 from alifekit.core.registry import name_of, registered_name
 
@@ -22,10 +23,10 @@ def to_plain(value: Any, *, registered: bool = False, lenient: bool = False) -> 
         registered: Refuse a plugin that could not be found again by its name.
         lenient: Give the type's name for what is not plain data, where a description is enough.
     """
-    if value is None or isinstance(value, bool | int | float | str):
+    if (value := native(value)) is None or isinstance(value, bool | int | float | str):
         return value
     convert = partial(to_plain, registered=registered, lenient=lenient)
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray):
         return convert(value.tolist())
     if isinstance(value, Mapping):
         return {str(key): convert(item) for key, item in value.items()}

@@ -10,9 +10,9 @@ import numpy as np
 
 from alifekit.core.arrays import Array
 from alifekit.core.columns import Column
-from alifekit.core.errors import SetupError, StateError
+from alifekit.core.errors import BatchError, SetupError, StateError, UnknownNameError, unknown
 from alifekit.core.layout import Layout
-from alifekit.core.parameters import fields
+from alifekit.core.parameters import fields, native, trait_names
 
 if TYPE_CHECKING:
     from alifekit.core.kind import Kind
@@ -84,6 +84,21 @@ class Plugin:
         mount = self._mount or self.mount
         return mount.kind.table[mount.names[name]]
 
+    def trait(self, name: str, batch: Any) -> Array:
+        """A trait's value for each row of any batch, `(n,)`, whether or not genes set it."""
+        if name not in self.heritable:
+            if name not in (known := trait_names(type(self))):
+                raise UnknownNameError(unknown(f"{type(self).__name__} trait", name, known))
+            return np.full(len(batch), getattr(self, name), np.float32)
+        population: Any = self.mount.kind
+        if batch.kind != population.name:
+            raise BatchError(f"{name} is a trait of {population.name}, not of {batch.kind}.")
+        return np.asarray(getattr(batch, population.anatomy.traits.column(self, name)))
+
+    def unused(self) -> Mapping[str, str]:
+        """Hook: its parameters that have no effect as things stand, each with the reason."""
+        return {}
+
     def parameters(self) -> dict[str, Any]:
         """The keyword arguments that would make this plugin again."""
         return {name: getattr(self, field.name) for name, field in fields(type(self)).items()}
@@ -138,6 +153,8 @@ class Mount:
         for name in list(vars(self.plugin)):
             if isinstance(getattr(type(original), name, None), cached_property):
                 del vars(self.plugin)[name]
+        for field in fields(type(original)).values():  # Or a NumPy scalar would widen the sums.
+            object.__setattr__(self.plugin, field.name, native(getattr(self.plugin, field.name)))
         object.__setattr__(self.plugin, "_mount", self)
         self.parts: dict[str, Any] = {
             name: Mount(part, f"{path}.{name}", kind, self.plugin).plugin
@@ -179,6 +196,30 @@ def _static(plugin: Plugin, name: str) -> object:
 def overrides(plugin: object, hook: str, base: type[Any] = Plugin) -> bool:
     """Whether a plugin has its own version of a hook, so that calling it is worth the time."""
     return getattr(type(plugin), hook) is not getattr(base, hook)
+
+
+def alike(one: Any, other: Any) -> bool:
+    """Whether two plugins, or containers of plugins, arrays and plain values, say the same."""
+    if one is other:
+        return True
+    if isinstance(one, Plugin) and isinstance(other, Plugin):
+        if type(one) is not type(other):
+            return False
+        if hasattr(type(one), "digest") and type(one).__eq__ is not object.__eq__:
+            return one == other
+        if not attrs.has(type(one)) and not overrides(one, "parameters"):
+            return alike(vars(one), vars(other))
+        return alike(one.parameters(), other.parameters())
+    if isinstance(one, Mapping) and isinstance(other, Mapping):
+        return alike(list(one.items()), list(other.items()))
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) == len(other) and all(map(alike, one, other))
+    if not isinstance(one, np.ndarray) and not isinstance(other, np.ndarray):
+        return bool(one == other or (one != one and other != other))
+    one, other = np.asarray(one), np.asarray(other)
+    if one.dtype.kind in "biuf" and other.dtype.kind in "biuf":
+        return np.array_equal(one, other, equal_nan=True)
+    return alike(one.tolist(), other.tolist())
 
 
 def expect(value: object, interface: type[P], argument: str) -> P:

@@ -95,6 +95,7 @@ class Population(Kind):
     batch_type = Creatures
     mobile = True
     expected = 0  # The founders that are about to be placed.
+    varied: tuple[str, ...] = ()  # Paths of traits that are columns though no gene sets them.
     anatomy: Anatomy
 
     def __init__(
@@ -110,6 +111,7 @@ class Population(Kind):
         self.given_brain = brain
         self.found_on(founders)
         self.sterile = False
+        self.drive_type: np.dtype[Any] = np.dtype(np.float32)  # It widens once a drive needs it.
         self.learners = learners
         self.tally = Tally(engine.replicas)
         self.causes = [""]
@@ -155,13 +157,17 @@ class Population(Kind):
         """See `Kind.wire`. If `anew`, the members keep their bodies and get newborn minds."""
         old = getattr(self, "table", None)
         anatomy = self.anatomy = Anatomy(self, kinds)
-        anew = anew or bool(old and anatomy.brain.positional and self.layout != anatomy.layout)
+        reshaped = getattr(self, "layout", None) != anatomy.layout
+        anew = anew or bool(old and anatomy.brain.positional and reshaped)
         self.plugin, self.layout = anatomy.body.plugin, anatomy.layout
         self._has_traits = bool(anatomy.traits.rules)
         self._breeds = overrides(anatomy.life, "breed", LifeCycle)
         if not self.plugin.solid:
             raise SetupError(f"{self.name} must be solid. For shared cells, use crowds=True.")
         mind = anatomy.mind()
+        if anew and self.learners is not None and not anatomy.suits_learners():
+            self.learners = None  # They were chosen for another kind of brain.
+            return self.wire(kinds, anew)
         anatomy.check_learners()
         self.table = self._lay_out(
             [*_COLUMNS.items(), *anatomy.columns()], anatomy.body.walk(), mind
@@ -177,6 +183,22 @@ class Population(Kind):
             self._begin(rows, mind)
         else:
             self._adopt(old)
+        if anew or reshaped:
+            self._fit_genomes()
+
+    def fitted(self, genomes: Sequence[Genome]) -> list[Genome]:
+        """The genomes as its members would carry them: see `Genome.fitted`."""
+        if self.anatomy.genome is None:
+            return list(genomes)
+        distinct = {id(genome): genome for genome in genomes}
+        done = dict(zip(distinct, self.anatomy.genome.fitted([*distinct.values()]), strict=True))
+        return [done[id(genome)] for genome in genomes]
+
+    def _fit_genomes(self) -> None:
+        if (count := len(self.founders)) and overrides(self.anatomy.genome, "fitted", Genome):
+            genomes = self.fitted([*self.founders, *self.table["genome"].tolist()])
+            self.founders = tuple(genomes[:count])
+            self.table["genome"][...] = object_array(genomes[count:])
 
     def state(self) -> dict[str, Any]:
         extra = {"causes": self.causes, "owed": self.owed, "sterile": self.sterile}
@@ -185,7 +207,8 @@ class Population(Kind):
     def restore(self, state: Mapping[str, Any], capacity: int) -> None:
         super().restore(state, capacity)
         self.causes, self.owed, self.sterile = state["causes"], state["owed"], state["sterile"]
-        vars(self.tally).update({name: state["tally"][name] for name in self.tally.state()})
+        self.tally.restore(state["tally"])
+        self._fit_genomes()
 
     def kill(self, rows: Array, cause: str) -> None:
         """Marks rows to be removed by `bury`."""

@@ -14,6 +14,7 @@ from alifekit.core.genome import Genome
 from alifekit.core.parameters import check_names, fields
 from alifekit.core.plugin import Plugin
 from alifekit.core.registry import lookup
+from alifekit.core.relevance import Use, refuse_unused
 
 if TYPE_CHECKING:
     from alifekit.core.mind import Brain
@@ -22,12 +23,23 @@ if TYPE_CHECKING:
     from alifekit.core.world import World
 
 
+_GENOMES = "with genomes of another kind"
+
+
+def _numbers(values: Any) -> Array:
+    return np.array(values)
+
+
 @attrs.frozen(eq=False)
 class Ratio:
     """A measure as a total over a count, each `(replicas,)`, so that replicas pool correctly."""
 
-    total: Array
-    count: Array
+    total: Array = attrs.field(converter=_numbers)
+    count: Array = attrs.field(converter=_numbers)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.count.ndim:  # One count serves all replicas.
+            object.__setattr__(self, "count", np.full(self.total.shape, self.count))
 
     @property
     def by_replica(self) -> Array:
@@ -58,12 +70,15 @@ class Scenario(Plugin, ABC):
         ticks: How long `alifekit run` runs it, unless told.
         evolution: Its own defaults for the settings of `Evolution`.
         file_parameters: Those that name files, which a TOML file gives from its own folder.
+        seed_parameters: Those that are seeds. `compare` derives another for each replicate.
     """
 
     interface: ClassVar[str] = "scenario"
     ticks: ClassVar[int] = 1000
     evolution: ClassVar[Mapping[str, Any]] = {}
     file_parameters: ClassVar[tuple[str, ...]] = ()
+    seed_parameters: ClassVar[tuple[str, ...]] = ()
+    _checked = False
 
     def __new__(cls, *arguments: Any, **parameters: Any) -> Self:
         if attrs.has(cls):
@@ -87,6 +102,26 @@ class Scenario(Plugin, ABC):
         """The parameters that `with_parameters` can change."""
         return fields(type(self))
 
+    def settings(self) -> dict[str, Any]:
+        """The present values of the `settable` parameters."""
+        return self.parameters()
+
+    def miniature(self) -> Self:
+        """A version that is quick to build, on which to try whether a parameter matters."""
+        return self.with_parameters(replicas=1) if "replicas" in self.settable() else self
+
+    def mindless(self) -> Self:
+        """A version that spends no work on minds, for when they are about to be replaced."""
+        return self
+
+    def unused_in(self, world: "World") -> Mapping[str, str]:
+        """Hook: parameters that reach this world of its own but cannot matter, with the reasons."""
+        return {}
+
+    def original(self) -> "Scenario":
+        """The scenario that this one adds to, or else itself."""
+        return self
+
     def with_parameters(self, **values: Any) -> Self:
         """A copy with some parameters changed."""
         check_names(type(self), values)
@@ -106,9 +141,10 @@ class Scenario(Plugin, ABC):
     def with_brain(self, brain: "Brain | SavedBrain") -> "Scenario":
         """The same scenario with another kind of mind in every population.
 
-        The brain gets its default learners and, if it needs them, random genomes.
+        The brain gets random genomes if it needs them. It learns as the new scenario's parameter
+        `learner` says: `"default"`, `"none"`, or registered learners joined by `+`.
         """
-        other: Scenario = lookup("composed")(base=self, brain=brain)
+        other: Scenario = lookup("composed").around(self, brain)
         return other
 
     def build(
@@ -116,6 +152,7 @@ class Scenario(Plugin, ABC):
         seed: int | None = None,
         *,
         genomes: Sequence[Genome] | Mapping[str, Sequence[Genome]] = (),
+        check: bool = True,
     ) -> "World":
         """Returns a new world.
 
@@ -123,9 +160,27 @@ class Scenario(Plugin, ABC):
             seed: If None, one is drawn, which is then `world.seed`.
             genomes: Dealt out in turn to the founders of its first population, in place of
                 theirs. Those beyond the number of founders are not used. For several populations,
-                give a list for each by name.
+                give a list for each by name. Learners that cannot train their kind of brain give
+                way to its own.
+            check: Whether to refuse a parameter that is not at its default and cannot matter. That
+                is found out once, by building some small worlds with other values.
         """
-        world = self.make(seed)
+        world, other_kind = self._assemble(seed, genomes)
+        # Observers may write files, so a `make` that adds any is not called on trial.
+        if check and self.settable() and not world.engine.observers:
+            if other_kind:
+                use = Use(
+                    lambda one, seed: one._assemble(seed, genomes)[0], _GENOMES, scripted=True
+                )
+                refuse_unused([self], use=use)
+            elif not self._checked:
+                refuse_unused([self], use=Use(scripted=True))
+                object.__setattr__(self, "_checked", True)
+        return world
+
+    def _assemble(self, seed: int | None, genomes: Any) -> tuple["World", bool]:
+        """The world, and whether the genomes are of another class than its own founders'."""
+        world, other_kind = self.make(seed), False
         if not hasattr(world, "engine") or seed not in (None, world.seed):
             raise SetupError(f"{type(self).__name__}.make must return a world with the seed given.")
         world.engine.scenario = self
@@ -134,5 +189,6 @@ class Scenario(Plugin, ABC):
         for name, given in genomes.items():
             if len(given):
                 population = world.populations[name]
+                other_kind |= [*map(type, population.founders[:1])] != [type(given[0])]
                 refound(population, [given[row % len(given)] for row in range(len(population))])
-        return world
+        return world, other_kind

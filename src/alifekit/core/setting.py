@@ -1,6 +1,6 @@
 """Changing parameters in the middle of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from alifekit.core.engine import Engine
@@ -40,10 +40,19 @@ def change(engine: Engine, values: Mapping[str, Any]) -> None:
             for kind, old in kinds.items():
                 kind.wire(kind.layout.kinds)
                 _check_kept(kind, old)
+            if not engine.stepping:  # A process may set now what matters in another season.
+                _check_used(engine, values)
     except BaseException:
         engine.overrides = before
         raise
     engine.space.refresh()
+
+
+def _check_used(engine: Engine, paths: Iterable[str]) -> None:
+    for path in paths:
+        mount, name, _ = find(engine, path)
+        if reason := mount.plugin.unused().get(name):
+            raise SetupError(f"{path} cannot matter: {reason}.")
 
 
 def _check_kept(kind: Kind, old: Mapping[str, Any]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from alifekit.core.body import part_name
 from alifekit.core.objects import ObjectKind
 from alifekit.core.population import Population
 from alifekit.core.processes import ProcessKind
@@ -46,9 +47,16 @@ def restore_world(data: Mapping[str, Any]) -> "World":
         else ObjectKind(engine, name, entry["given"])
         for name, entry in data["kinds"].items()
     ]
+    for kind in kinds:
+        if isinstance(kind, Population):
+            columns = state["kinds"][kind.name]["columns"]
+            for drive in kind.original.drives[:1]:  # type: ignore[attr-defined]
+                kind.drive_type = getattr(columns.get(part_name(drive)), "dtype", kind.drive_type)
+    engine.restoring = True
     engine.add_kinds(*kinds)
     for kind in kinds:
         kind.restore(state["kinds"][kind.name], data["capacities"][kind.name])
+    engine.restoring = False
     for name, plugin in data["processes"].items():
         process = engine.processes[name] = ProcessKind(engine, name, plugin)
         process.wire(world.kinds)

@@ -37,6 +37,27 @@ class Space(ABC):
     def _placing(self, kind: "Kind") -> np.random.Generator:
         return self.engine.stream(f"world.placing.{kind.name}")
 
+    def lots(self, batch: "Batch") -> Array:
+        """A number from 0 up to 1 for each individual, `(n,)`, with which to break a tie fairly.
+
+        It is a hash of the seed, the tick and the individual. So a sense may ask for it, since it
+        draws nothing, and an aim then breaks the same tie in the same way.
+        """
+        names = np.asarray(batch.id if batch._kind.mobile else batch.rows).astype(np.uint64)
+        lots = names * np.uint64(0x9E3779B97F4A7C15)
+        lots += np.uint64((self.engine.world.seed + self.engine.tick * 0xD1B54A32D192ED03) % 2**64)
+        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+            lots ^= lots >> np.uint64(30)
+            lots *= np.uint64(factor)
+        shares: Array = (lots >> np.uint64(11)) * 2.0**-53
+        return shares
+
+    def pick(self, batch: "Batch", odds: Array) -> Array:
+        """One option for each individual by its lot, given `(options, n)` odds or a mask."""
+        totals = np.cumsum(odds, axis=0)
+        picks: Array = (totals > self.lots(batch) * totals[-1]).argmax(axis=0)
+        return picks
+
     @abstractmethod
     def terrain(self) -> Mapping[str, "ObjectType"]:
         """The kinds that are part of the space. The first is the empty ground."""

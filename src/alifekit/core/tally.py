@@ -1,5 +1,6 @@
 """Running counts of a population's births, deaths and actions, for each replica."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,8 +10,18 @@ from alifekit.core.arrays import Array, index_of
 from alifekit.core.columns import Table
 
 
+class _Reading:
+    """An attribute that gives a copy of one of the running counts."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, tally: "Tally", owner: type | None = None) -> Any:
+        return self if tally is None else copy.deepcopy(tally._counts[self._name])
+
+
 class Tally:
-    """Counts since the world was made. Each is an int64 array with the replicas first.
+    """Counts since the world was made, as int64 copies with the replicas first.
 
     Attributes:
         founders: Creatures placed by `populate`, `(replicas,)`.
@@ -22,25 +33,27 @@ class Tally:
         actions: `(replicas, actions, kinds aimed at, 2)`; the last axis is failed, succeeded.
     """
 
+    founders, births, repeats, ticks_lived = _Reading(), _Reading(), _Reading(), _Reading()
+    deaths_by_cause, sums, actions = _Reading(), _Reading(), _Reading()
+
     def __init__(self, replicas: int) -> None:
-        self.founders = np.zeros(replicas, np.int64)
-        self.births = np.zeros(replicas, np.int64)
-        self.repeats = np.zeros(replicas, np.int64)
-        self.ticks_lived = np.zeros(replicas, np.int64)
-        self.deaths_by_cause: dict[str, Array] = {}
-        self.sums: dict[str, Array] = {}
+        self._replicas = replicas
+        names = "founders", "births", "repeats", "ticks_lived"
+        self._counts: dict[str, Any] = {name: np.zeros(replicas, np.int64) for name in names}
+        self._counts.update(deaths_by_cause={}, sums={})
 
     @property
     def deaths(self) -> Array:
         """Deaths from any cause, `(replicas,)`."""
-        total: Array = sum(self.deaths_by_cause.values(), np.zeros_like(self.births))
+        causes = self._counts["deaths_by_cause"].values()
+        total: Array = sum(causes, np.zeros(self._replicas, np.int64))
         return total
 
     def count(
         self, action: str | None = None, target: str | None = None, success: bool | None = None
     ) -> Array:
         """Counts the actions that match, `(replicas,)`. With no arguments, all creature-steps."""
-        counts = self.actions[:, _pick("action", action, self.action_names)]
+        counts = self._counts["actions"][:, _pick("action", action, self.action_names)]
         counts = counts[:, :, _pick("kind", target, self.kinds)]
         counts = counts if success is None else counts[..., [int(success)]]
         total: Array = counts.sum(axis=(1, 2, 3))
@@ -48,42 +61,44 @@ class Tally:
 
     def lay_out(self, actions: tuple[str, ...], kinds: tuple[str, ...]) -> None:
         self.action_names, self.kinds = actions, kinds
-        self.actions = np.zeros((len(self.births), len(actions), len(kinds), 2), np.int64)
+        self._counts["actions"] = np.zeros((self._replicas, len(actions), len(kinds), 2), np.int64)
 
     def acted(self, replicas: Array, codes: Array, success: Array) -> None:
         """Counts one tick, where `codes` is `action * len(kinds) + kind`."""
-        flat = self.actions.reshape(-1)
+        flat = self._counts["actions"].reshape(-1)
         slots = codes + codes
         slots += success
-        if len(self.births) == 1:
+        if self._replicas == 1:
             flat += np.bincount(slots, minlength=flat.size)
         else:
-            slots += replicas * self.actions[0].size
+            slots += replicas * (flat.size // self._replicas)
             np.add.at(flat, slots, 1)
 
     def repeated(self, replicas: Array, same: Array) -> None:
-        if len(self.repeats) == 1:
-            self.repeats[0] = self.repeats.item() + int(np.count_nonzero(same))
+        repeats = self._counts["repeats"]
+        if self._replicas == 1:
+            repeats[0] = repeats.item() + int(np.count_nonzero(same))
         else:
-            self.repeats += np.bincount(replicas[same], minlength=len(self.repeats))
+            repeats += np.bincount(replicas[same], minlength=self._replicas)
 
     def born(self, replicas: Array, founders: bool) -> None:
-        np.add.at(self.founders if founders else self.births, replicas, 1)
+        np.add.at(self._counts["founders" if founders else "births"], replicas, 1)
 
     def died(self, table: Table, rows: Array, causes: Sequence[str]) -> None:
-        replicas, fates = table["replica"].take(rows), table["fate"].take(rows)
-        np.add.at(self.ticks_lived, replicas, table["age"].take(rows))
+        counts, replicas, fates = self._counts, table["replica"][rows], table["fate"][rows]
+        np.add.at(counts["ticks_lived"], replicas, table["age"].take(rows))
         for name in table.tallied:
-            sums = self.sums.setdefault(name, np.zeros(len(self.births)))
+            sums = counts["sums"].setdefault(name, np.zeros(self._replicas))
             np.add.at(sums, replicas, table[name].take(rows))
         for fate, cause in enumerate(causes[1:], 1):
-            if cause not in self.deaths_by_cause:
-                self.deaths_by_cause[cause] = np.zeros_like(self.births)
-            np.add.at(self.deaths_by_cause[cause], replicas[fates == fate], 1)
+            deaths = counts["deaths_by_cause"].setdefault(cause, np.zeros(self._replicas, np.int64))
+            np.add.at(deaths, replicas[fates == fate], 1)
 
     def state(self) -> dict[str, Any]:
-        names = "founders", "births", "repeats", "ticks_lived", "deaths_by_cause", "sums", "actions"
-        return {name: getattr(self, name) for name in names}
+        return self._counts
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._counts = {name: state[name] for name in self._counts}
 
 
 def _pick(what: str, name: str | None, names: Sequence[str]) -> slice:
@@ -118,7 +133,8 @@ def action_counts(tallies: Mapping[str, Tally]) -> dict[str, int]:
 def action_rows(tallies: Mapping[str, Tally]) -> Iterator[ActionCount]:
     """Lists the counts that are not zero."""
     for name, tally in tallies.items():
-        for replica, action, kind, success in np.argwhere(tally.actions).tolist():
-            times = int(tally.actions[replica, action, kind, success])
+        counts = tally.actions
+        for replica, action, kind, success in np.argwhere(counts).tolist():
+            times = int(counts[replica, action, kind, success])
             names = tally.action_names[action], tally.kinds[kind]
             yield ActionCount(name, replica, *names, bool(success), times)

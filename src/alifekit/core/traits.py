@@ -36,6 +36,12 @@ class Traits:
             self.columns[f"trait:{path}"] = Column(float(getattr(plugin, name)))
             self._bindings.append((plugin, name, f"trait:{path}"))
 
+    def column(self, plugin: object, name: str) -> str:
+        """The column that holds one of a plugin's heritable parameters."""
+        return next(
+            column for one, ours, column in self._bindings if one is plugin and ours == name
+        )
+
     def focus(self, table: Table, rows: slice | Array) -> None:
         """Makes the plugins' heritable parameters arrays that line up with `rows`."""
         for plugin, name, column in self._bindings:

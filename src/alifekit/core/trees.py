@@ -43,6 +43,7 @@ class Language:
 
     def parse(self, text: str) -> Tree:
         """Reads an s-expression. Letter case does not matter, and `;` starts a comment."""
+        _refuse_calls(text)
         spellings = {name.casefold(): name for name in self.arities}
         nodes: list[Node] = []
         open_: list[list[int]] = []  # For each open bracket, its node and its children so far.
@@ -164,6 +165,18 @@ class Language:
         if children != self.arity(name):
             raise SetupError(f"{name} takes {self.arity(name)} branch(es), not {children}.")
         nodes[index] = name, self.numbers.get(name) if number is None else number
+
+
+def _refuse_calls(text: str) -> None:
+    """Shows how `f(a, b)` is written here."""
+    code = " ".join(re.sub(r";[^\n]*", "", text).split())[:5000]
+    if re.match(r"[^\s(),]+ ?\(", code) or ("," in code and re.search(r"[^\s(),]\(", code)):
+        wanted = re.sub(r"([^\s(),]+) ?\(", r"(\1 ", re.sub(r" ?\( ?\)", "", code))
+        wanted = " ".join(wanted.replace(",", " ").split()).replace(" )", ")")
+        raise SetupError(
+            "Write each operation inside its bracket, without commas: (f a b) and not f(a, b). "
+            f"This would be {wanted[:200]}{'...' * (len(wanted) > 200)}"
+        )
 
 
 def graft(tree: Tree, where: slice, branch: Tree) -> Tree:

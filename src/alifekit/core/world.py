@@ -206,7 +206,7 @@ class World(Plugin, ABC):
         seen = {}
         for name, population in self.engine.populations.items():
             population.focus()
-            seen[name] = population.anatomy.sense()
+            seen[name] = {key: x.copy() for key, x in population.anatomy.sense().items()}
         return seen
 
     def run(self, ticks: int) -> Self:
@@ -338,10 +338,10 @@ class World(Plugin, ABC):
         for name, ratio in ratios.items():
             if check_name(name, "measure") in SUMMARY_KEYS:
                 raise SetupError(f"A measure cannot be named {name!r}: every summary has that key.")
-            if np.shape(ratio.total) != (self.replicas,):
+            for shape in {ratio.total.shape, ratio.count.shape} - {(self.replicas,)}:
                 raise SetupError(
                     f"The measure {name!r} must have one value for each of the {self.replicas} "
-                    f"replicas, not shape {np.shape(ratio.total)}."
+                    f"replicas, not shape {shape}."
                 )
         return ratios
 

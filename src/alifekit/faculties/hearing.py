@@ -34,7 +34,8 @@ class Call(ak.Action):
 class Hearing(ak.Sense):
     """The sound from each direction, clockwise from ahead. It falls as 1 over the steps away.
 
-    Nothing blocks a sound, and a creature does not hear its own cell.
+    The steps are those of a walk round solid objects, so a closed wall keeps a sound in. It seems
+    to come from where its source is. A creature does not hear its own cell.
 
     Args:
         column: The loudness of every creature and object that has a column of this name.
@@ -65,9 +66,14 @@ class Hearing(ak.Sense):
                 np.add.at(
                     sound, np.asarray(members.cell), np.asarray(getattr(members, self.column))
                 )
-        near = sound.take(around.cells(self.stored("cell"))) / around.distances[:, None]
+        homes, listener = np.unique(self.stored("cell"), return_inverse=True)
+        sources = sound.nonzero()[0]
+        source, cells, steps = space.walks(sources, self.reach)
+        met = (steps > 0) & np.isin(cells, homes)
+        ears, source = homes.searchsorted(cells[met]), sources[source[met]]
+        levels = sound[source] / steps[met] * around.shares_toward(homes, ears, source)
+        heard = np.array([np.bincount(ears, level, len(homes)) for level in levels])[:, listener]
         ways = np.arange(space.directions)
-        heard = np.array([(near * share[:, None]).sum(axis=0) for share in around.shares])
         turned = (ways[: space.headings, None] + self.stored("heading")) % space.headings
         heard[: space.headings] = np.take_along_axis(heard, turned, axis=0)
         return heard

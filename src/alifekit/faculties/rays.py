@@ -11,9 +11,9 @@ _THREE = {"left": -1, "ahead": 0, "right": 1}
 
 
 def _rays(rays: Mapping[str, int]) -> dict[str, int]:
-    if not isinstance(rays, Mapping) or {*map(type, rays.values())} != {int}:
+    if not isinstance(rays, Mapping) or np.array([*rays.values()]).dtype.kind not in "iu":
         raise ak.SetupError('rays must name at least one direction, as {"ahead": 0}.')
-    return dict(rays)
+    return {str(name): int(direction) for name, direction in rays.items()}
 
 
 @ak.register("rays")
@@ -69,6 +69,8 @@ class Rays(ak.Sense):
 class Probe(ak.Sense):
     """The mean level of a field along each of several straight lines, from -1 to 1.
 
+    A line ends at the first solid object. Beyond it, as beyond the world's edge, the level is 0.
+
     Args:
         name: The sense's name.
         field: The field's name.
@@ -95,8 +97,8 @@ class Probe(ak.Sense):
         space, ways, cells = self.world.space, _ways(self), self.stored("cell")
         field = space.fields[self.field]
         base, total = field.take(cells) if self.contrast else np.float32(0), np.float32(0)
-        for _ in range(self.reach):
-            cells = space.neighbour(cells, ways)
+        for step in range(self.reach):
+            cells = space.neighbour(space.onward(cells) if step else cells, ways)
             total = total + ((field.take(cells) - base) / self.full).clip(-1, 1)
         return np.asarray(total / self.reach)
 

@@ -14,7 +14,9 @@ _FAINTEST = 1e-9  # Below this a scent is gone. Arithmetic on denormal floats is
 @ak.register("scent")
 @attrs.frozen(slots=False)
 class Scent(ak.Process):
-    """Adds a field that one kind gives off. It diffuses, fades, and does not pass the world's edge.
+    """Adds a field that one kind gives off. It diffuses round solid objects, and fades.
+
+    It passes neither the world's edge nor any solid object that is not its source.
 
     Args:
         field: The field's name.
@@ -36,9 +38,12 @@ class Scent(ak.Process):
     def run(self, world: ak.World) -> None:
         level = world.space.fields[self.field][:-1]
         kinds = world.populations if self.source in world.populations else world.objects
-        np.add.at(level, np.asarray(kinds[self.source].members.cell), np.float32(self.strength))
-        around = sum(level.take(cells) for cells in self._beside) / len(self._beside)
-        level += self.spread * (around - level)
+        sources = np.asarray(kinds[self.source].members.cell)
+        np.add.at(level, sources, np.float32(self.strength))
+        open_ = ~world.space.solid_at(np.arange(len(level)))
+        open_[sources] = True
+        flows = ((level.take(cells) - level) * open_.take(cells) for cells in self._beside)
+        level += sum(flows) * (open_ * np.float32(self.spread / len(self._beside)))
         level *= (level > _FAINTEST) * np.float32(1 - self.fade)
 
     @cached_property

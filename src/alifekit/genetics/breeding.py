@@ -1,11 +1,13 @@
 """Crossover and mutation of strand genomes, many at a time."""
 
+import operator
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
 from alifekit.genetics.genes import Gene, mutate_synapses
 from alifekit.genetics.loci import RATE, Loci
@@ -20,15 +22,15 @@ Strand = tuple[Gene | None, ...]
 def recombine(firsts: Sequence[G], seconds: Sequence[G], rng: np.random.Generator) -> list[G]:
     """One child for each pair. Parents whose loci differ are first laid on one common map."""
     keys = (
-        (first.loci, second.loci, first.crossover, len(first.objects), len(second.objects))
+        (first.loci, second.loci, first.ploidy, second.ploidy, first.crossover, first.morgans)
         for first, second in zip(firsts, seconds, strict=True)
     )
     children: list[Any] = [None] * len(firsts)
-    for (ours, theirs, _, ploidy, other_ploidy), rows in _groups(keys).items():
+    for (ours, theirs, ploidy, other_ploidy, *_), rows in _groups(keys).items():
         if ploidy != other_ploidy:
             raise SetupError("A haploid genome cannot be crossed with a diploid one.")
         loci = _union(ours, theirs)
-        sides = ([_on_map(side[row], loci) for row in rows] for side in (firsts, seconds))
+        sides = ([on_map(side[row], loci) for row in rows] for side in (firsts, seconds))
         for row, child in zip(rows, _cross(*sides, rng=rng), strict=True):
             children[row] = child
     return children
@@ -75,7 +77,7 @@ def _merged(ours: Loci, theirs: Loci) -> Loci:
     return longer.union(shorter)
 
 
-def _on_map(genome: G, loci: Loci) -> G:
+def on_map(genome: G, loci: Loci) -> G:
     """The same genome on a map that has at least its loci."""
     if genome.loci == loci:
         return genome
@@ -87,39 +89,50 @@ def _on_map(genome: G, loci: Loci) -> G:
 
 
 def _cross(firsts: list[G], seconds: list[G], *, rng: np.random.Generator) -> list[G]:
-    """Each new strand is one of the parents' strands up to a point, and another after it.
+    """Each new strand takes every locus from one of two strands: two of a parent's, or one each.
 
     The parents' strands are numbered straight through, the first parent's first.
     """
-    count, loci, ploidy = len(firsts), firsts[0].loci, len(firsts[0].objects)
-    gaps = max(len(loci.names) - 1, 1)
-    if firsts[0].crossover == "splice":
-        points = rng.integers(1, gaps + 1, (count, 1)).repeat(ploidy, axis=1)
-        heads = np.tile(np.arange(ploidy), (count, 1))
-        tails = heads + ploidy
-    else:
-        points = rng.integers(1, gaps + 1, (count, ploidy))
-        heads = rng.integers(2, size=(count, ploidy)) + 2 * np.arange(ploidy)
-        tails = heads ^ 1
-    pool = np.concatenate([g.synapses for pair in zip(firsts, seconds, strict=True) for g in pair])
-    before = loci.is_synapse.nonzero()[0] < points[:, :, None, None]
-    firsts_row = 2 * ploidy * np.arange(count)[:, None]
-    synapses = pool.take(firsts_row + tails, axis=0)
-    np.copyto(synapses, pool.take(firsts_row + heads, axis=0), where=before)
-    cuts = loci.genes_before.take(points, mode="clip")
-    plans = np.stack([heads, tails, cuts], axis=-1).tolist()
-    children = []
+    count, loci, ploidy = len(firsts), firsts[0].loci, firsts[0].ploidy
+    ones = np.arange(ploidy) * (1 if firsts[0].crossover == "splice" else 2)
+    others = ones + (ploidy if firsts[0].crossover == "splice" else 1)
+    switched = _switched(firsts[0], count, rng)
+    pool = np.array([g.synapses for pair in zip(firsts, seconds, strict=True) for g in pair])
+    pool = pool.reshape(count, 2 * ploidy, *pool.shape[2:])
+    synapses = np.where(switched[:, :, None, loci.is_synapse], pool[:, others], pool[:, ones])
+    sources, children = [*zip(ones.tolist(), others.tolist(), strict=True)], []
+    plans = switched[:, :, ~loci.is_synapse].tolist()
     for first, second, plan, arrays in zip(firsts, seconds, plans, synapses, strict=True):
         strands = first.objects + second.objects
-        objects = tuple(_join(strands[head], strands[tail], cut) for head, tail, cut in plan)
+        objects = tuple(
+            _mix(strands[a], strands[b], mask) for (a, b), mask in zip(sources, plan, strict=True)
+        )
         if objects[0] is strands[0] and objects[-1] is strands[ploidy - 1]:
             objects = first.objects
-        children.append(first.derive(loci, objects, arrays.copy()))
+        known = first.known if second.known <= first.known else first.known | second.known
+        children.append(first.derive(loci, objects, arrays.copy(), known))
     return children
 
 
-def _join(head: Strand, tail: Strand, cut: int) -> Strand:
-    return head if head is tail else head[:cut] + tail[cut:]
+def _switched(parent: "StrandGenome", count: int, rng: np.random.Generator) -> Array:
+    """Whether each locus comes from the second of its two strands, `(count, ploidy, loci)`."""
+    shape = count, parent.ploidy, len(parent.loci.names)
+    if parent.crossover == "meiosis":
+        changes = rng.random(shape) < parent.loci.recombination(parent.morgans)
+        return np.logical_xor.accumulate(changes, axis=2)
+    cuts = count, 1 if parent.crossover == "splice" else parent.ploidy, 1
+    switched = np.arange(shape[2]) >= rng.integers(1, max(shape[2], 2), cuts)
+    if parent.crossover == "one-point":
+        switched ^= rng.random(cuts) < 0.5
+    return np.broadcast_to(switched, shape)
+
+
+def _mix(one: Strand, other: Strand, switched: list[bool]) -> Strand:
+    """Where the mix is one of the two it is that very tuple, so that caches of strands hold."""
+    if one is other:
+        return one
+    mixed = tuple(b if theirs else a for a, b, theirs in zip(one, other, switched, strict=True))
+    return next((old for old in (one, other) if all(map(operator.is_, old, mixed))), mixed)
 
 
 def _mutate_strand(

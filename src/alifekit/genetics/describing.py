@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from alifekit.genetics.strands import StrandGenome
 
 _IN_THE_LOCUS = {"name", "source", "target", "path", "mutation_rate", "step", "least_width"}
+_IN_THE_LOCUS |= {"evolves"}
 
 
 def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any]:

@@ -30,6 +30,8 @@ def _bits(given: Any) -> Array:
         given = np.frombuffer("".join(rows).encode(), np.uint8) - ord("0")
     given = np.asarray(given)
     side = math.isqrt(given.size)
+    if given.ndim != 1 and given.shape != (side, side):
+        raise SetupError(f"A direct genome is a square matrix, not one of shape {given.shape}.")
     if side * side != given.size or not 2 <= side <= MAX_NEURONS:
         raise SetupError(f"{given.size:,} bits are no square of 2 to {MAX_NEURONS:,} neurons.")
     bits: Array = given.astype(bool).reshape(side, side)

@@ -1,17 +1,18 @@
 """The generational algorithm: try all genomes, select, breed, and start again."""
 
+import contextlib
 import gc
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from alifekit.core.arrays import Array, expect_shape
-from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.errors import NoRoomError, SetupError, UnknownNameError, unknown
 from alifekit.core.files import Where, save_as
 from alifekit.core.founding import refound
 from alifekit.core.genome import NON_VIABLE, Genome
@@ -21,12 +22,13 @@ from alifekit.core.parameters import check_names, fields, parameter, whole_numbe
 from alifekit.core.plugin import expect
 from alifekit.core.population import Creatures, Population
 from alifekit.core.registry import lookup
+from alifekit.core.relevance import Use, refuse_unused
 from alifekit.core.scenario import Scenario
 from alifekit.core.world import World, fixed_seed
 from alifekit.genetics.selection import Selection, Tournament, ranking
 
 Fitness = Callable[[Creatures], Array]
-_LARGE = 50_000
+_LARGE, _SAMPLE = 50_000, 4
 _PROGRESS = ("fitness", "mean_fitness", "best_fitness", "_totals", "_actions", "_seconds")
 
 
@@ -71,6 +73,8 @@ class Evolution:
         scenario: Builds the worlds.
         seed: Fixes every random draw. If None, one is drawn.
         genomes: The first generation, repeated to fill it. By default, the scenario's founders.
+        check: Whether to refuse a parameter of the scenario that is set and cannot matter.
+        named: Parameters to count as set, though they have their defaults.
         **settings: See `Settings`. The scenario may have defaults of its own.
 
     Attributes:
@@ -87,6 +91,8 @@ class Evolution:
         *,
         seed: int | None = None,
         genomes: Genome | Sequence[Genome] | None = None,
+        check: bool = True,
+        named: Collection[str] = (),
         **settings: Any,
     ) -> None:
         self.scenario, self.seed = expect(scenario, Scenario, "scenario"), fixed_seed(seed)
@@ -95,17 +101,32 @@ class Evolution:
         self.mean_fitness: list[float] = []
         self.best_fitness: list[float] = []
         self._trials = scenario.for_trials(1 if self.settings.shared else self.settings.size)
-        trial = self._population(self._trials.build(self._seed(0)))
+        trial = self._population(self._trials.build(self._seed(0), check=False))
         if isinstance(column := self.settings.fitness, str) and column not in trial.mounts[0].names:
             raise UnknownNameError(unknown("column", column, trial.mounts[0].names))
-        if genomes is None:
-            genomes = self._population(scenario.build(self._seed(0))).founders[: self.settings.size]
-        first = [genomes] if isinstance(genomes, Genome) else list(genomes)
+        usual = [*map(type, trial.founders[:1])]
+        given = [genomes] if isinstance(genomes, Genome) else genomes
+        self._given, self._options = None if given is None else list(given), settings
+        first = self._first(scenario, self._seed(0))[
+            : self.settings.size if given is None else None
+        ]
         if len(first) > self.settings.size:
             raise SetupError(f"{len(first):,} genomes do not fit in size={self.settings.size:,}.")
         if not first:
             raise SetupError("There is nothing to evolve: these creatures have no genomes.")
-        self.genomes: list[Any] = [first[row % len(first)] for row in range(self.settings.size)]
+        # A checkpoint's genomes go on as they are, whatever a user's would be refused for.
+        trial.engine.restoring = not check
+        refound(trial, [first[row % len(first)] for row in range(self.settings.size)])
+        self.genomes: list[Any] = list(trial.founders)
+        if check and self._given and type(first[0]) in usual:
+            # They may well descend from the scenario's own founders, which therefore still count.
+            with contextlib.suppress(NoRoomError):
+                scenario.build(0, check=False)
+                self._given = None
+        if check:
+            reason = "to evolve, whose trials have genomes of their own and no births"
+            use = Use(self._sample_trial, reason, ("measures", "fitness"), self._defaults)
+            refuse_unused([scenario], named, use)
         self.fitness: Array = np.zeros(0)
         self.world: World | None = None
         self._totals: Counter[str] = Counter()
@@ -160,7 +181,7 @@ class Evolution:
 
     def showcase(self) -> World:
         """A new world of the scenario, founded by the fittest genomes of the last trial."""
-        world = self.scenario.build(self.seed)
+        world = self.scenario.build(self.seed, check=False)
         population = self._population(world)
         order = (
             np.argsort(-self.fitness, kind="stable")
@@ -191,20 +212,22 @@ class Evolution:
                 "Pass fitness= to ak.load if, and only if, the evolution had a fitness function."
             )
         settings = {"fitness": fitness, **data["settings"]}
-        self = cls(data["scenario"], seed=data["seed"], genomes=data["genomes"], **settings)
+        settings |= {"seed": data["seed"], "genomes": data["genomes"]}
+        self = cls(data["scenario"], check=False, **settings)
         vars(self).update({name: data[name.lstrip("_")] for name in _PROGRESS}, _last=data["last"])
         self._totals, self._actions = Counter(self._totals), Counter(self._actions)
         return self
 
     def _last_summary(self) -> dict[str, Any]:
         if self._last is None:
-            self._last = (self.world or self._trials.build(self._seed(0))).summary()
+            self._last = (self.world or self._trials.build(self._seed(0), check=False)).summary()
         return self._last
 
     def _count(self, genomes: list[Any], fitness: Array, world: World) -> None:
         self.genomes, self.fitness, self.world, self._last = genomes, fitness, world, None
-        self.mean_fitness.append(float(fitness.mean()))
-        self.best_fitness.append(float(fitness.max()))
+        # New lists, so that one that was read earlier stays as it was.
+        self.mean_fitness = [*self.mean_fitness, float(fitness.mean())]
+        self.best_fitness = [*self.best_fitness, float(fitness.max())]
         tallies = [population.tally for population in world.populations.values()]
         self._totals.update(
             ticks=world.tick,
@@ -225,8 +248,27 @@ class Evolution:
             raise SetupError(f"Name the population that evolves. The scenario has: {names}.")
         return world.populations[self.settings.population or next(iter(world.populations))]
 
+    def _first(self, scenario: Scenario, seed: int) -> Sequence[Genome]:
+        if self._given is not None:
+            return self._given
+        return self._population(scenario.build(seed, check=False)).founders
+
+    def _defaults(self, scenario: Scenario) -> Any:
+        """What else a version of the scenario decides: some settings, and how many strains."""
+        settings = {k: value for k, value in scenario.evolution.items() if k not in self._options}
+        return settings, min(len(self._first(scenario, 0)), self.settings.size)
+
+    def _sample_trial(self, scenario: Scenario, seed: int) -> World:
+        """A small first trial of another version of the scenario."""
+        count = min(self.settings.size, _SAMPLE)
+        world = scenario.for_trials(1 if self.settings.shared else count).build(seed, check=False)
+        population, first = self._population(world), self._first(scenario, seed)
+        population.sterile = True
+        refound(population, [first[row % len(first)] for row in range(count)])
+        return world
+
     def _try(self, genomes: list[Any]) -> tuple[World, Array]:
-        world = self._trials.build(self._seed(0))
+        world = self._trials.build(self._seed(0), check=False)
         population = self._population(world)
         if world.replicas != (1 if self.settings.shared else len(genomes)):
             raise SetupError(f"{type(self.scenario).__name__} does not build the replicas asked.")
@@ -245,7 +287,13 @@ class Evolution:
         settings, rng = self.settings, np.random.default_rng(self._seed(1))
         count = settings.size - settings.elite
         elite = [self.genomes[row] for row in ranking(self.fitness, rng)[: settings.elite]]
-        chosen = settings.selection.choose(self.fitness, count * (1 + settings.sexual), rng)
+        wanted, source = (
+            count * (1 + settings.sexual),
+            f"{type(settings.selection).__name__}.choose",
+        )
+        chosen = expect_shape(
+            settings.selection.choose(self.fitness, wanted, rng), (wanted,), source
+        )
         parents = [self.genomes[row] for row in chosen]
         seconds = parents[count:] if settings.sexual else None
         return [*elite, *type(parents[0]).offspring(parents[:count], seconds, rng)]

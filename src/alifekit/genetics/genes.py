@@ -1,9 +1,10 @@
 """Genes: the `Gene` interface, and the genes for networks and traits."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -16,6 +17,8 @@ from alifekit.core.plugin import Plugin
 from alifekit.core.population import Creatures
 from alifekit.core.registry import check_name, name_of, register
 from alifekit.genetics.loci import HIGH, LOW, RATE, STEP, SYNAPSE_FIELDS, WIDTH
+
+UNBOUNDED = -math.inf, math.inf
 
 
 @attrs.frozen(slots=False, kw_only=True)
@@ -109,10 +112,30 @@ class ConnectionGene(NetworkGene, ConnectionPlan):
     """Joins two lobes: `ConnectionGene("Vision", "Echo")`. See `ConnectionPlan` for the rest.
 
     Args:
-        step: With a `mutation_rate`, the range shifts by a Gaussian step of this size.
+        evolves: Whether each of its synapses is to have a gene. A founder gets those that it lacks
+            when it is put into a world, for whatever kinds, senses and actions there are.
+        step: The size of a Gaussian step: of those genes, or with a `mutation_rate`, of the range.
     """
 
+    evolves: bool = parameter(False, kw_only=True)
     step: float = parameter(0.1, low=0, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.evolves and (self.mutation_rate or self.fan_in):
+            raise SetupError(
+                f"{self.name} evolves by a gene for each synapse, so it can be neither sparse nor "
+                "have a mutation_rate of its own."
+            )
+
+    def synapse(self, source: str, target: str) -> "SynapseGene":
+        """The gene that one of its synapses starts with, given the names of the two neurons."""
+        ends, width = (f"{self.source}.{source}", f"{self.target}.{target}"), self.high - self.low
+        return SynapseGene(*ends, self.low, self.high, step=self.step, least_width=min(width, 0.01))
+
+    def parameters(self) -> dict[str, Any]:
+        # Left out unless set, so that every genome from before it existed keeps its digest.
+        return {k: v for k, v in super().parameters().items() if k != "evolves" or v}
 
     def mutate(self, rng: np.random.Generator) -> Self:
         shift = rng.normal(0, self.step)
@@ -191,8 +214,11 @@ class TraitGene(Gene):
 
     Args:
         path: A parameter declared with `ak.trait`. The population's name may be left off.
-        value: Its value. What is expressed is held within the parameter's own limits.
+        value: Its value, within the parameter's own limits. A mutation bounces back from them.
         step: The standard deviation of a mutation. By default, a tenth of the first value.
+
+    Attributes:
+        limits: Those limits, once it has been in a population, and so knows its parameter.
     """
 
     path: str
@@ -202,6 +228,7 @@ class TraitGene(Gene):
         kw_only=True,
     )
     mutation_rate: float = parameter(0.05, low=0, high=1, kw_only=True)
+    limits: tuple[float, float] = attrs.field(default=UNBOUNDED, init=False, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         if not (math.isfinite(self.value) and 0 <= self.step < math.inf):
@@ -212,7 +239,19 @@ class TraitGene(Gene):
         return self.path
 
     def mutate(self, rng: np.random.Generator) -> Self:
-        return attrs.evolve(self, value=self.value + rng.normal(0, self.step))
+        (low, high), step = self.limits, rng.normal(0, self.step)
+        value = min(max(self.value, low), high) + step
+        if 0 < (span := high - low) < math.inf:  # A long step may bounce many times.
+            value = high - abs((value - low) % (2 * span) - span)
+        elif not low <= value <= high:
+            value = 2 * (low if value < low else high) - value
+        return attrs.evolve(self, value=min(max(value, low), high)).within(self.limits)
+
+    def within(self, limits: tuple[float, float]) -> Self:
+        """The same allele, knowing its parameter's limits."""
+        gene = copy.copy(self)
+        object.__setattr__(gene, "limits", limits)
+        return gene
 
     def tie(self, other: Self, rng: np.random.Generator) -> Self:
         return attrs.evolve(self, value=(self.value + other.value) / 2)
@@ -223,9 +262,5 @@ class TraitGene(Gene):
     @classmethod
     def express_all(cls, alleles: Sequence[Self], newborn: Creatures) -> None:
         path = alleles[0].path
-        rule = newborn._kind.anatomy.traits.rules[path]
-        limits = (
-            -np.inf if rule.low is None else rule.low,
-            np.inf if rule.high is None else rule.high,
-        )
+        limits = newborn._kind.anatomy.traits.rules[path].limits  # For genes of an old checkpoint.
         setattr(newborn, f"trait:{path}", np.clip([allele.value for allele in alleles], *limits))

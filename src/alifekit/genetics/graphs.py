@@ -11,7 +11,7 @@ from alifekit.brains.cognitive import CognitiveMap
 from alifekit.brains.lobes import Lobe, Sigmoid
 from alifekit.brains.network import NetworkBrain
 from alifekit.brains.recurrent import RecurrentBrain
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, expect_shape
 from alifekit.core.genome import NON_VIABLE, DigestGenome
 from alifekit.core.mind import Brain
 from alifekit.core.population import Creatures
@@ -61,7 +61,8 @@ class GraphGenome(DigestGenome):
             if (matrix := grown[id(genome)]) is None or len(matrix) > brain.size:
                 viable[row] = False
             else:
-                matrices[row, : len(matrix), : len(matrix)] = matrix
+                side, source = len(matrix), f"{type(genome).__name__}.develop"
+                matrices[row, :side, :side] = expect_shape(matrix, (side, side), source)
         brain.install(newborn, matrices)
         if not viable.all():
             newborn[~viable].kill(NON_VIABLE)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from alifekit.core.arrays import Array
+
 # The rows of a strand's synapse array. All are NaN where the strand lacks the gene.
 SYNAPSE_FIELDS = ("low", "high", "dominance", "mutation_rate", "step", "least_width")
 LOW, HIGH, DOMINANCE, RATE, STEP, WIDTH = range(len(SYNAPSE_FIELDS))
@@ -19,7 +21,6 @@ class Loci:
         genes: The loci that hold gene objects.
         synapses: The loci that hold synapse genes.
         is_synapse: Which of `names` are synapses, `(loci,)`.
-        genes_before: For each place along the strand, how many gene objects lie before it.
     """
 
     def __init__(self, loci: Iterable[tuple[str, bool]]) -> None:
@@ -28,7 +29,6 @@ class Loci:
         self.genes = tuple(name for name, synapse in self.items if not synapse)
         self.synapses = tuple(name for name, synapse in self.items if synapse)
         self.is_synapse = np.array([synapse for _, synapse in self.items], bool)
-        self.genes_before = np.r_[0, np.cumsum(~self.is_synapse)]
         self._hash = hash(self.items)
 
     def __eq__(self, other: object) -> bool:
@@ -39,6 +39,17 @@ class Loci:
 
     def __reduce__(self) -> tuple[type["Loci"], tuple[object]]:
         return Loci, (self.items,)  # The hash of a string differs between processes.
+
+    def recombination(self, morgans: float) -> Array:
+        """For each locus, the chance that a gamete changes strands just before it, `(loci,)`.
+
+        The loci lie evenly along one chromosome of that length. Crossovers are a Poisson process,
+        so this is Haldane's function of each gap, and one half where a chromosome begins.
+        """
+        gaps = np.full(len(self.names), morgans / max(len(self.names) - 1, 1))
+        gaps[:1] = np.inf
+        chances: Array = -np.expm1(-2 * gaps) / 2
+        return chances
 
     def union(self, other: "Loci") -> "Loci":
         """All loci of both. One that only `other` has follows the locus that it follows there."""

@@ -19,7 +19,7 @@ def net_genes(inputs: Groups, outputs: Groups) -> list[Gene]:
     synapses = []
     for target, posts in (hidden, *outputs):
         sources = (*inputs, bias) if target == "Hidden" else (*inputs, bias, hidden)
-        genes += [ConnectionGene(source, target) for source, _ in sources]
+        genes += [ConnectionGene(source, target, evolves=True, step=_STEP) for source, _ in sources]
         synapses += [
             (f"{source}.{pre}", f"{target}.{post}")
             for post in posts

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, reduce
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, cast
 
 import attrs
 import numpy as np
@@ -18,13 +18,14 @@ from alifekit.core.mind import Brain
 from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.plain import to_plain
 from alifekit.core.plugin import class_columns, expect, overrides
-from alifekit.core.population import Creatures
+from alifekit.core.population import Creatures, Population
 from alifekit.core.registry import register
-from alifekit.genetics import breeding, describing, expression, nets
+from alifekit.genetics import breeding, describing, expression, fitting, nets
 from alifekit.genetics.genes import Gene, SynapseGene, TraitGene
 from alifekit.genetics.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci
 
 Alleles = tuple[tuple[Gene | None, ...], ...]
+CROSSOVERS = ("meiosis", "one-point", "splice")
 
 
 @register("strands")
@@ -36,12 +37,17 @@ class StrandGenome(DigestGenome):
 
     Args:
         genes: The genes, in their order along the strand. Every strand gets all of them.
-        ploidy: 1 or 2.
-        crossover: With `"meiosis"`, each parent gives one strand, made by crossing its own two at a
-            random point, starting from either; haploid parents cross theirs with each other. With
+        ploidy: 1, or by default 2.
+        crossover: With `"meiosis"`, each parent gives one strand, made by crossing its own two at
+            random points, as Haldane's model has it; haploid parents cross theirs with each other.
+            `"one-point"` is the same with exactly one cut, as in a genetic algorithm. With
             `"splice"`, all the child's strands come from the first parent up to one point, and from
             the second after it. A child follows its first parent in this.
+        morgans: For meiosis, the map distance from the first locus to the last: the mean number of
+            crossovers in a gamete. The loci lie evenly along it.
         strands: In place of `genes` and `ploidy`, the genes of each strand.
+        known: Neurons, as `"Vision.clover"`, that are no typing error though a world may lack them.
+            Those of any world that it or its ancestors have lived in are added.
         order: The loci, each with whether it is a synapse, where the strands do not show their
             order or have lost some in a cross. By default, as the strands give them.
 
@@ -55,24 +61,32 @@ class StrandGenome(DigestGenome):
     objects: Alleles
     synapses: Array
     crossover: str
+    morgans: float
+    known: frozenset[str]
 
     def __init__(
         self,
         genes: Iterable[Gene] = (),
-        ploidy: int = 2,
+        ploidy: int | None = None,
         *,
         crossover: str = "meiosis",
+        morgans: float = 1.0,
         strands: Iterable[Iterable[Gene]] | None = None,
+        known: Iterable[str] = (),
         order: Iterable[tuple[str, bool]] = (),
     ) -> None:
-        Rule(str, choices=("meiosis", "splice")).check("crossover", crossover)
+        Rule(str, choices=CROSSOVERS).check("crossover", crossover)
+        Rule(float, 0).check("morgans", morgans)
+        if morgans != 1 and crossover != "meiosis":
+            raise SetupError(f"morgans cannot matter: {crossover} always makes exactly one cut.")
         genes = tuple(genes)
         if strands is None:
-            strands = [genes] * whole_number("ploidy", ploidy, 1, 2)
+            strands = [genes] * whole_number("ploidy", 2 if ploidy is None else ploidy, 1, 2)
         elif genes:
             raise SetupError("Give genes or strands, not both.")
         maps = [_by_locus(strand) for strand in strands]
-        whole_number("The number of strands", len(maps), 1, 2)
+        if ploidy not in (None, whole_number("The number of strands", len(maps), 1, 2)):
+            raise SetupError(f"ploidy={ploidy} does not fit {len(maps)} strand(s). Leave it out.")
         orders = (Loci((k, isinstance(g, SynapseGene)) for k, g in one.items()) for one in maps)
         loci = reduce(Loci.union, orders, Loci((name, bool(synapse)) for name, synapse in order))
         synapses = np.full((len(maps), len(SYNAPSE_FIELDS), len(loci.synapses)), np.nan)
@@ -84,13 +98,17 @@ class StrandGenome(DigestGenome):
         objects = tuple(tuple(found.get(locus) for locus in loci.genes) for found in maps)
         if objects[0] == objects[-1]:  # Breeding and expression skip work on identical strands.
             objects = objects[:1] * len(objects)
-        vars(self).update(loci=loci, objects=objects, synapses=synapses, crossover=crossover)
+        vars(self).update(loci=loci, objects=objects, synapses=synapses, known=frozenset(known))
+        vars(self).update(crossover=str(crossover), morgans=float(morgans))
 
-    def derive(self, loci: Loci, objects: Alleles, synapses: Array) -> Self:
+    def derive(
+        self, loci: Loci, objects: Alleles, synapses: Array, known: frozenset[str] | None = None
+    ) -> Self:
         """A genome like this one with other contents, which it takes as they are."""
         synapses.setflags(write=False)
         new = object.__new__(type(self))
-        vars(new).update(loci=loci, objects=objects, synapses=synapses, crossover=self.crossover)
+        vars(new).update(loci=loci, objects=objects, synapses=synapses, known=known or self.known)
+        vars(new).update(crossover=self.crossover, morgans=self.morgans)
         return new
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -133,7 +151,7 @@ class StrandGenome(DigestGenome):
         if strand is not None:
             whole_number("strand", strand, 0, self.ploidy - 1)
         return type(self)(
-            crossover=self.crossover,
+            **self._options(),
             strands=[
                 {**_by_locus(old), **new}.values() if strand in (None, number) else old
                 for number, old in enumerate(self.strands)
@@ -150,28 +168,39 @@ class StrandGenome(DigestGenome):
             within = [*lobes, "->".join(lobes)] if len(lobes) == 2 else []
             return {gene.locus, *within}.isdisjoint(loci)
 
-        return type(self)(crossover=self.crossover, strands=[filter(kept, s) for s in self.strands])
+        return type(self)(**self._options(), strands=[filter(kept, s) for s in self.strands])
+
+    def with_crossover(self, crossover: str = "meiosis", morgans: float = 1.0) -> Self:
+        """Returns a copy that recombines in another way."""
+        options: dict[str, Any] = {"crossover": crossover, "morgans": morgans}
+        return type(self)(**self.parameters() | options)
+
+    def _options(self) -> dict[str, Any]:
+        return {"crossover": self.crossover, "morgans": self.morgans, "known": self.known}
 
     def parameters(self) -> dict[str, Any]:
         plain = type(self)(strands=(strands := self.strands))
         order = {} if plain.loci == self.loci else {"order": self.loci.items}
-        return {"crossover": self.crossover, **order, "strands": strands}
+        return {**self._options(), **order, "strands": strands}
 
     def compact(self) -> dict[str, Any]:
         contents = {"objects": self.objects, "synapses": self.synapses}
-        return {"crossover": self.crossover, "loci": self.loci.items, **contents}
+        return {**self._options(), "loci": self.loci.items, **contents}
 
     @classmethod
     def expand(cls, state: dict[str, Any]) -> Self:
         """The reverse of `compact`."""
         new = object.__new__(cls)
         state["synapses"].setflags(write=False)
-        vars(new).update(state, loci=_shared_loci(state["loci"]))
+        loci = _shared_loci(state["loci"])
+        # Format 1 had neither, and took any name.
+        vars(new).update({"morgans": 1.0, "known": fitting.neurons(loci), **state}, loci=loci)
         return new
 
     @cached_property
     def digest(self) -> bytes:
-        text = json.dumps([self.crossover, self.loci.names, to_plain(self.objects)], sort_keys=True)
+        mixing = self.crossover if self.morgans == 1 else [self.crossover, self.morgans]
+        text = json.dumps([mixing, self.loci.names, to_plain(self.objects)], sort_keys=True)
         return hashlib.sha256(text.encode() + self.synapses.tobytes()).digest()
 
     @classmethod
@@ -212,6 +241,12 @@ class StrandGenome(DigestGenome):
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
         self._expresser.express(genomes, newborn)
 
+    def fitted(self, genomes: Sequence[Self]) -> Sequence[Self]:
+        return fitting.fitted(genomes, cast(Population, self.mount.kind))
+
+    def vet(self, genomes: Sequence[Self]) -> None:
+        fitting.check_names(genomes, self.brain)
+
     def describe(self, creature: Creatures) -> Mapping[str, Any]:
         return describing.describe(self, creature.expressed[0])
 
@@ -225,7 +260,8 @@ _shared_loci = lru_cache(maxsize=64)(Loci)
 
 @lru_cache(maxsize=8)
 def _net(cls: Any, inputs: nets.Groups, outputs: nets.Groups) -> Any:
-    return cls(nets.net_genes(inputs, outputs), ploidy=1)
+    net = cls(nets.net_genes(inputs, outputs), ploidy=1)
+    return net.derive(net.loci, net.objects, net.synapses, fitting.neurons(net.loci))
 
 
 def _examples(genomes: Sequence[StrandGenome]) -> Iterable[Gene]:

@@ -12,12 +12,13 @@ import numpy as np
 from alifekit.core.errors import ExistsError, SetupError, UnknownNameError, unknown
 from alifekit.core.extras import need
 from alifekit.core.files import Where, make_folder, read_text, write_text
-from alifekit.core.parameters import whole_number
+from alifekit.core.parameters import as_names, native, whole_number
 from alifekit.core.plain import to_plain
 from alifekit.core.plugin import expect
+from alifekit.core.relevance import refuse_unused
 from alifekit.core.scenario import Scenario
 from alifekit.core.world import fixed_seed
-from alifekit.lab import report
+from alifekit.lab import independence, report
 from alifekit.lab.comparison import Comparison
 from alifekit.lab.trials import Job
 from alifekit.lab.workers import run_jobs
@@ -41,6 +42,7 @@ def compare(
     loci: Iterable[str] | None = None,
     progress: bool | None = None,
     overwrite: bool = False,
+    named: Iterable[str] = (),
 ) -> Comparison:
     """Runs independent replicates of several conditions, and compares each with the first.
 
@@ -53,22 +55,26 @@ def compare(
         out: A folder for the tables, plots and report. Finished jobs there are not run again.
         workers: How many local processes to use. It does not change the results.
         client: A Dask client to use instead.
-        batch: The most replicates that step together as replicas of one world. Use 1 if a plugin
-            couples replicas, as a process that calls `world.set` at random does.
+        batch: The most replicates that step together as replicas of one world. They get a world
+            each wherever they would share something that is drawn at random.
         loci: Where to follow the first founder's allele. By default, three loci that vary.
         progress: Whether to show a bar. By default, in a terminal.
         overwrite: Whether to replace a different experiment in `out`.
+        named: Parameters to count as set, though they have their defaults. One that is set must
+            matter in at least one condition.
     """
     for module in ("pandas", "scipy", "matplotlib", "tqdm"):  # Before the work, not after it.
         need(module, "lab")
     conditions = _conditions(scenario, vary or {})
-    whole_number("replicates", replicates, 2, _MAX_REPLICATES)
-    whole_number("workers", workers, 1, 1024)
+    replicates = whole_number("replicates", replicates, 2, _MAX_REPLICATES)
+    if (workers := whole_number("workers", workers, 1, 1024)) > 1 and client is not None:
+        raise SetupError("workers cannot matter with a client, whose own workers run the jobs.")
     ticks = (
         next(iter(conditions.values())).ticks if ticks is None else whole_number("ticks", ticks, 1)
     )
-    loci = None if loci is None else (loci,) if isinstance(loci, str) else tuple(loci)
+    loci = None if loci is None else as_names(loci)
     sizes, starts = _survey(conditions, replicates, batch, loci)
+    refuse_unused([*conditions.values()], [*named, *(vary or ())])
     description = {
         **header("experiment"),
         "conditions": to_plain(conditions, lenient=True),
@@ -99,7 +105,8 @@ def compare(
 
 def label(values: Mapping[str, Any]) -> str:
     """A condition's name, such as `stm=true size=8`."""
-    texts = (str(v).lower() if isinstance(v, bool | None) else str(v) for v in values.values())
+    given = map(native, values.values())
+    texts = (str(v).lower() if isinstance(v, bool | None) else str(v) for v in given)
     return " ".join(f"{name}={text}" for name, text in zip(values, texts, strict=True))
 
 
@@ -136,7 +143,7 @@ def _survey(
     """
     sizes, starts, known = {}, {}, {}
     for name, scenario in conditions.items():
-        world = scenario.build(0)
+        world = scenario.build(0, check=False)
         starts[name] = world.fingerprint()
         if world.replicas != 1:
             raise SetupError("Leave replicas at 1, and ask for more replicates instead.")
@@ -149,7 +156,7 @@ def _survey(
         room = max(min(_CREATURES_A_JOB // creatures, int(_CELLS_A_JOB // world.space.area)), 1)
         size = -(-replicates // -(-replicates // room))
         size = size if batch is None else whole_number("batch", batch, 1)
-        sizes[name] = size if "replicas" in scenario.settable() else 1
+        sizes[name] = independence.most_replicas(scenario, size)
     for locus in loci or ():
         if locus not in known:
             raise UnknownNameError(unknown("locus", locus, known))

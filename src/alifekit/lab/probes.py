@@ -56,6 +56,8 @@ class Probes:
                 raise UnknownNameError(
                     unknown("path to record", path, [*known, *known_too, *settings])
                 )
+        if ids is not None and not self._chosen:
+            raise SetupError("ids cannot matter: nothing is recorded for each creature.")
 
     def samples(self, tick: int) -> Iterator[tuple[Any, ...]]:
         """Rows of tick, population, replica, id, name and value."""

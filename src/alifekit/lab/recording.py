@@ -14,7 +14,7 @@ from alifekit.core.errors import ExistsError, FileError, SetupError, StateError
 from alifekit.core.extras import need
 from alifekit.core.files import Where, make_folder, read_text, write_text
 from alifekit.core.observer import Observer
-from alifekit.core.parameters import whole_number
+from alifekit.core.parameters import as_names, whole_number
 from alifekit.core.plain import to_plain
 from alifekit.core.population import Creatures
 from alifekit.core.scenario import Ratio
@@ -106,7 +106,7 @@ class Recorder(Results, Observer):
     ) -> None:
         options = {
             "every": whole_number("every", every, 1),
-            "record": [record] if isinstance(record, str) else list(record),
+            "record": list(as_names(record)),
             "ids": None if ids is None else [whole_number("Each of ids", i) for i in ids],
             "lineage": bool(lineage),
             "first_id": world.engine.next_id,
@@ -142,7 +142,8 @@ class Recorder(Results, Observer):
         if any(self.run.get(key) != value for key, value in identity.items()):
             raise FileError(f"{folder} holds the results of another run. Choose another folder.")
         with reading(self.folder / RUN):
-            headers = self._prepare(world, self.run["recording"])
+            options = self.run["recording"]
+            headers = self._prepare(world, options | ({} if options["record"] else {"ids": None}))
         self._streams = Streams(self.folder, headers, resume=True)
         if not self.run["first_tick"] <= world.tick <= self._streams.recorded:
             raise FileError(

@@ -36,9 +36,11 @@ def effect(values: Array, baseline: Array) -> dict[str, float]:
     if min(len(a), len(b)) < 2:
         return result
     result["difference"] = difference = a.mean() - b.mean()
-    if not (np.ptp(a) or np.ptp(b)):
+    if max(np.ptp(a), np.ptp(b)) <= (rounding := _rounding(a, b)):
         # Without spread there is no t. Equal constants are no test; unequal ones are ranked.
-        p = stats.mannwhitneyu(a, b, method="exact").pvalue if a[0] != b[0] else np.nan
+        if abs(difference) <= rounding:
+            return result | dict.fromkeys(("difference", "low", "high"), 0.0)
+        p = stats.mannwhitneyu(a, b, method="exact").pvalue
         return result | {"low": difference, "high": difference, "p": p}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # SciPy warns if one side is constant.
@@ -48,6 +50,16 @@ def effect(values: Array, baseline: Array) -> dict[str, float]:
     low, high = test.confidence_interval()
     g = difference / pooled * (1 - 3 / (4 * freedom - 1))
     return result | {"low": low, "high": high, "hedges_g": g, "p": test.pvalue}
+
+
+def _rounding(*groups: Array) -> float:
+    """How far apart rounding alone could put values like these. Columns hold float32."""
+    size = max(float(np.abs(group).max()) for group in groups)
+    if all((group == np.rint(group)).all() for group in groups):
+        return 0  # Counts are exact.
+    if size < 1e-12 and not all(group.any() for group in groups):
+        return size  # What was left of a sum that cancels, against a true zero.
+    return size * 1e-6
 
 
 def adjusted(p_values: Array) -> Array:

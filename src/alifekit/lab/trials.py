@@ -16,6 +16,7 @@ from alifekit.core.world import World
 from alifekit.genetics.diversity import allele_frequency
 from alifekit.genetics.genes import Gene
 from alifekit.genetics.strands import StrandGenome
+from alifekit.lab.independence import reseeded
 
 
 @attrs.frozen
@@ -35,7 +36,7 @@ class Job:
         scenario = self.scenario
         if "replicas" in scenario.settable():
             scenario = scenario.with_parameters(replicas=self.count)
-        world = scenario.build(self.seed)
+        world = reseeded(scenario, self.seed).build(self.seed, check=False)
         if world.replicas != self.count:
             raise SetupError(
                 f"{type(scenario).__name__} must build as many replicas as it is asked."
@@ -49,16 +50,23 @@ class Job:
         watch = _Watch(world, self.loci)
         world.observe(watch)
         times = [*range(0, self.ticks, self.every), self.ticks]
-        # An extinct world stops, and its later rows repeat its last state.
-        rows = [watch.sample(world.run(time - world.tick)) for time in times]
+        rows = [watch.sample(_run_to(world, time)) for time in times]
         finals = {k: v for k, v in rows[-1].items() if not k.endswith(("reward_now", "allele"))}
-        finals["extinct"] = np.sum([p.total() for p in world.populations.values()], axis=0) == 0
+        for name, population in world.populations.items():
+            finals[f"{name} " * (len(world.populations) > 1) + "extinct"] = population.total() == 0
         return {
             "times": times,
             "curves": {name: [row[name].tolist() for row in rows] for name in rows[0]},
             "finals": {name: values.astype(float).tolist() for name, values in finals.items()},
             "lives": watch.lives(),
         }
+
+
+def _run_to(world: World, tick: int) -> World:
+    """An empty world goes on too, so that it is measured as an empty replica among others is."""
+    while world.run(tick - world.tick).tick < tick:
+        world.step()
+    return world
 
 
 def tracked_alleles(population: Population, loci: tuple[str, ...] | None) -> list[Gene]:
@@ -95,7 +103,7 @@ class _Watch(Observer):
             reward, steps = self._dead_reward[name] + living, tally.count()
             (old_reward, old_steps), self._before[name] = self._before[name], (reward, steps)
             row[f"{prefix}alive"] = population.total()
-            row[f"{prefix}births"], row[f"{prefix}deaths"] = tally.births.copy(), tally.deaths
+            row[f"{prefix}births"], row[f"{prefix}deaths"] = tally.births, tally.deaths
             row[f"{prefix}reward_per_step"] = Ratio(reward, steps).by_replica
             row[f"{prefix}reward_now"] = Ratio(reward - old_reward, steps - old_steps).by_replica
             for allele in self._alleles[name]:

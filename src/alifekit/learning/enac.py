@@ -73,7 +73,7 @@ class ENAC(SynapticLearner):
     def objection(self) -> str | None:
         for link in self.trained:
             softmax = isinstance(link.target.head, Choice) and self.brain.choice == "softmax"
-            if not softmax and not self.brain.noise:
+            if not softmax and not self.brain.noisy:
                 return (
                     f"the output {link.target.name!r} does not explore. Give the brain noise, "
                     "as in NetworkBrain(noise=0.3), or a softmax choice"
@@ -89,26 +89,23 @@ class ENAC(SynapticLearner):
         return columns
 
     def learn(self, experience: Experience) -> None:
-        brain, creatures = self.brain, experience.creatures
+        brain, own = self.brain, self.stored
         scores = {head: brain.score(head) for head in self._heads}
         for link in self.trained:
             post, pre = link.spread(scores[link.target.name], brain.pre(link))
-            now, mask = getattr(creatures, f"now:{link.key}"), brain.mask(link)
+            now, mask = own(f"now:{link.key}"), brain.mask(link)
             now += post * pre if mask is None else post * pre * mask
-        creatures.return_now += experience.reward / self.layout.reward_scale
-        creatures.ticks += 1
-        ticks, terminal = creatures.ticks, experience.terminal
+        earned, ticks, terminal = own("return_now"), own("ticks"), experience.terminal
+        earned += own("reward") / self.layout.reward_scale
+        ticks += 1
         rows = ((ticks % self.window == 0) | terminal).nonzero()[0]
         if not len(rows):
             return
         slots = (ticks[rows] - 1) // self.window
-        creatures.returns[slots, rows] = creatures.return_now[rows]
-        creatures.return_now[rows] = 0
+        own("returns")[slots, rows], earned[rows] = earned[rows], 0
         for link in self.trained:
-            now = getattr(creatures, f"now:{link.key}")
-            getattr(creatures, f"psi:{link.key}")[slots, ..., rows] = np.moveaxis(
-                now[..., rows], -1, 0
-            )
+            now = own(f"now:{link.key}")
+            own(f"psi:{link.key}")[slots, ..., rows] = np.moveaxis(now[..., rows], -1, 0)
             now[..., rows] = 0
         ending = (slots == self.episodes - 1) | terminal[rows]
         for last in np.unique(slots[ending]).tolist():
@@ -119,16 +116,12 @@ class ENAC(SynapticLearner):
         return tuple(dict.fromkeys(link.target.name for link in self.trained))
 
     def _step(self, experience: Experience, rows: Array, episodes: int) -> None:
-        creatures = experience.creatures
-        blocks = [
-            getattr(creatures, f"psi:{link.key}")[:episodes, ..., rows] for link in self.trained
-        ]
+        own, creatures = self.stored, experience.creatures[rows]
+        blocks = [own(f"psi:{link.key}")[:episodes, ..., rows] for link in self.trained]
         psi = np.concatenate([block.reshape(episodes, -1, len(rows)) for block in blocks], axis=1)
-        returns = creatures.returns[:episodes, rows]
+        returns = own("returns")[:episodes, rows]
         gradient = natural_gradient(psi.transpose(2, 0, 1), returns.T, self.ridge)[0].T
-        rate, decay = (
-            x[rows] if np.ndim(x) else x for x in map(np.asarray, (self.rate, self.decay))
-        )
+        rate, decay = self.trait("rate", creatures), self.trait("decay", creatures)
         start = 0
         for link, block in zip(self.trained, blocks, strict=True):
             end, weights = start + block[0, ..., 0].size, self.brain.weights(link)
@@ -137,4 +130,4 @@ class ENAC(SynapticLearner):
             )
             weights[..., rows] += change * link.plan.plasticity
             start = end
-        creatures.ticks[rows] = 0
+        own("ticks")[rows] = 0

@@ -53,6 +53,10 @@ class Imitation(Learner):
         brain = self.teacher.brain if isinstance(self.teacher, SavedBrain) else self.teacher
         return {"teacher": brain.fitted(self._anatomy.layout)}
 
+    def unused(self) -> Mapping[str, str]:
+        orphans = self.teacher is None and self._anatomy.population.sterile
+        return dict.fromkeys(("childhood", "inhibition") * orphans, "nobody has a parent")
+
     def born(self, creatures: Creatures) -> None:
         creatures.taught = self.teacher is not None
 

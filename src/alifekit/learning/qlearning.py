@@ -12,9 +12,11 @@ from alifekit.core.columns import Column
 from alifekit.core.events import Experience
 from alifekit.core.layout import ACTION, Choice, Layout
 from alifekit.core.parameters import parameter, trait
+from alifekit.core.population import Creatures
 from alifekit.core.registry import register
 from alifekit.learning.synaptic import SynapticLearner
 
+_EXPLORE = 0.1
 _CACHED = 60_000  # A larger change is made neuron by neuron, to stay in the cache.
 _FLUSH_EVERY, _FLUSH_BELOW = 8, 1e-12  # Arithmetic on denormal floats is many times slower.
 
@@ -40,6 +42,8 @@ class QLearning(SynapticLearner):
         mature: The share of `rate` that is left in old age.
         youth: The age at which the rate is half way there.
         head: The `Choice` head whose lobe holds the values.
+        explore: The chance of a random action in each tick. By default it is 0.1 in a brain that
+            would never explore, because it takes the highest output without noise, and else 0.
     """
 
     needs: ClassVar[frozenset[str]] = frozenset({"synapses", "values"})
@@ -52,6 +56,20 @@ class QLearning(SynapticLearner):
     mature: float = trait(0.1, "the share of the rate left in old age", low=0, high=1)
     youth: float = trait(1200.0, "the age at which the rate is half way there", low=1)
     head: str = parameter(ACTION, "the head whose values it learns")
+    explore: float | None = parameter(
+        None, "the chance of a random action", low=0, high=1, type=float, kw_only=True
+    )
+
+    def guide(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        if (chance := self.explore) is None:
+            chance = _EXPLORE * (self.brain.choice == "argmax" and not self.brain.noisy)
+        if not chance:
+            return {}
+        head, draws = self.layout.heads[self.head], self.rng.random(len(creatures))
+        anything = (draws * (len(head.labels) / chance)).astype(np.intp)
+        return {
+            self.head: np.where(anything < len(head.labels), anything, self.stored(head.column))
+        }
 
     def can_train(self, connection: Connection) -> bool:
         return connection.target.name == self.head

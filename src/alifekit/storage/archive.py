@@ -2,6 +2,7 @@
 
 import json
 import math
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -116,7 +117,10 @@ def _check_sizes(path: Where, members: list[zipfile.ZipInfo]) -> None:
 def _array(file: Any, size: int) -> Array:
     """Reads a .npy file, unless its header asks for more memory than the file could fill."""
     np.lib.format.read_magic(file)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    try:
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    except (SyntaxError, tokenize.TokenError) as error:
+        raise zipfile.BadZipFile from error
     if math.prod(shape) * dtype.itemsize > size:
         raise ValueError(f"an array of {size:,} bytes claims the shape {shape}")
     file.seek(0)

@@ -7,9 +7,9 @@ import attrs
 
 from alifekit.core.errors import SetupError
 from alifekit.core.founding import transplant
-from alifekit.core.mind import Brain
-from alifekit.core.parameters import fields, parameter
-from alifekit.core.registry import register
+from alifekit.core.mind import Brain, Learner
+from alifekit.core.parameters import fields, parameter, rule_of
+from alifekit.core.registry import plugins, register
 from alifekit.core.saved import SavedBrain
 from alifekit.core.scenario import Scenario
 from alifekit.core.world import World
@@ -31,6 +31,7 @@ class Composed(Scenario):
         populations: Pairs of a creature and the arguments of `populate`, or `genes` to add.
         processes: Pairs of a process and the arguments of `add_process`.
         brain: A kind of mind to replace that of every population.
+        learner: How that mind learns. It stands in for any `learner` parameter of the base.
     """
 
     base: Scenario | None = None
@@ -40,14 +41,28 @@ class Composed(Scenario):
     processes: tuple[Entry, ...] = ()
     brain: Brain | SavedBrain | None = None
     replicas: int = parameter(1, "independent copies that step together", low=1)
+    learner: str = parameter("default", "default, none, or registered learners joined by +")
+
+    @classmethod
+    def around(cls, base: Scenario, brain: Brain | SavedBrain) -> Self:
+        """See `Scenario.with_brain`. A learner that was chosen for the base is carried over."""
+        chosen, field = base.settings().get("learner"), base.settable().get("learner")
+        if field is None or chosen == field.default or chosen not in ("none", *plugins(Learner)):
+            return cls(base=base, brain=brain)
+        return cls(base=base.with_parameters(learner=field.default), brain=brain, learner=chosen)
 
     def __attrs_post_init__(self) -> None:
+        if self.base is not None and self.replicas != 1:
+            raise SetupError("replicas cannot matter here. Set it in the scenario to start from.")
+        if self.brain is None and self.learner != "default":
+            raise SetupError("learner cannot matter without a brain.")
+        self._learners()
         if (self.base is None) == (self.geometry is None):
             raise SetupError("Give a scenario to start from or a [world] table, but not both.")
 
     def make(self, seed: int | None) -> World:
         if self.base is not None:
-            world = self.base.make(seed)
+            world = (self.base if self.brain is None else self.base.mindless()).make(seed)
         else:
             assert self.geometry is not None
             name, options = self.geometry
@@ -65,8 +80,13 @@ class Composed(Scenario):
             world.add_process(process, **options)
         if self.brain is not None:
             for population in world.populations.values():
-                transplant(population, self.brain)
+                transplant(population, self.brain, self._learners())
         return world
+
+    def _learners(self) -> list[Learner] | None:
+        if (choice := self.learner.strip().lower()) in ("default", "none"):
+            return None if choice == "default" else []
+        return [make(plugin_class(name, Learner), {}) for name in self.learner.split("+")]
 
     @property
     def ticks(self) -> int:  # type: ignore[override]
@@ -76,13 +96,47 @@ class Composed(Scenario):
     def evolution(self) -> Mapping[str, Any]:  # type: ignore[override]
         return (self.base or Scenario).evolution
 
+    @property
+    def file_parameters(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (self.base or Scenario).file_parameters
+
+    @property
+    def seed_parameters(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (self.base or Scenario).seed_parameters
+
+    @property
+    def _own(self) -> list[str]:
+        return ["replicas"] * (self.base is None) + ["learner"] * (self.brain is not None)
+
     def settable(self) -> Mapping[str, "attrs.Attribute[Any]"]:
-        return self.base.settable() if self.base else {"replicas": fields(Composed)["replicas"]}
+        own = {name: fields(Composed)[name] for name in self._own}
+        return {**(self.base.settable() if self.base else {}), **own}
+
+    def settings(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in self._own}
+        return {**(self.base.settings() if self.base else {}), **own}
 
     def with_parameters(self, **values: Any) -> Self:
         if self.base is None:
             return super().with_parameters(**values)
-        return attrs.evolve(self, base=self.base.with_parameters(**values))
+        own = {name: values.pop(name) for name in self._own if name in values}
+        return attrs.evolve(self, base=self.base.with_parameters(**values), **own)
+
+    def miniature(self) -> Self:
+        return attrs.evolve(self, base=self.base.miniature()) if self.base else super().miniature()
+
+    def mindless(self) -> Self:
+        return attrs.evolve(self, base=self.base.mindless()) if self.base else self
+
+    def unused_in(self, world: World) -> Mapping[str, str]:
+        unused = dict(self.base.unused_in(world)) if self.base else {}
+        rule = rule_of(field) if (field := self.settable().get("brain")) else None
+        if self.brain is not None and rule and rule.choices:
+            unused["brain"] = "the mind that it chooses is replaced"
+        return unused
+
+    def original(self) -> Scenario:
+        return self.base.original() if self.base else self
 
     def for_trials(self, replicas: int) -> Self:
         if self.base is None:

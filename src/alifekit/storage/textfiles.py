@@ -13,6 +13,8 @@ from alifekit.core.plain import to_plain
 from alifekit.core.plugin import expect
 from alifekit.core.registry import register
 from alifekit.core.saved import SavedBrain
+from alifekit.genetics.fitting import neurons
+from alifekit.genetics.strands import StrandGenome
 from alifekit.storage.codec import from_plain
 from alifekit.storage.versions import check_header, header, reading
 
@@ -57,7 +59,10 @@ def load_genome(path: Where) -> Any:
     """Reads a genome file."""
     data = _read(path, "genome", ("genome",))
     with reading(path):
-        return expect(from_plain(data["genome"], Genome), Genome, "genome")
+        genome = expect(from_plain(data["genome"], Genome), Genome, "genome")
+    if data["version"] == 1 and isinstance(genome, StrandGenome):  # It took any name.
+        return genome.derive(genome.loci, genome.objects, genome.synapses, neurons(genome.loci))
+    return genome
 
 
 def _read(path: Where, kind: str, keys: Sequence[str]) -> Any:

@@ -14,7 +14,7 @@ from alifekit.core.files import Where
 
 # A change to what a format holds, a built-in plugin's columns included, raises its number and comes
 # with a migration and a new sample in tests/samples.
-VERSIONS = {"checkpoint": 1, "brain": 1, "genome": 1, "results": 1, "experiment": 1}
+VERSIONS = {"checkpoint": 2, "brain": 1, "genome": 2, "results": 1, "experiment": 1}
 
 
 def header(kind: str) -> dict[str, Any]:

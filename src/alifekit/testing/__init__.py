@@ -24,7 +24,8 @@ def check_plugin(plugin: Plugin, host: Scenario | Callable[[int], World] | None 
     """Tries a plugin of any kind in a small world, and raises if it breaks a rule.
 
     It checks shapes and finite values, seeding, saving and resuming, the state of reused rows,
-    empty batches, and that one individual fares the same alone as among many.
+    empty batches, each trait under a gene, and that one individual fares the same alone as among
+    many.
 
     Args:
         plugin: An instance of a registered class.
@@ -56,6 +57,6 @@ def _run(check: "partial[Any]", name: str) -> None:
             frames = traceback.extract_tb(error.__traceback__)
             theirs = [one for one in frames if not one.filename.startswith(_LIBRARIES)] or frames
             found = f"`{theirs[-1].line}`, in {theirs[-1].name}, raised {error!r}."
-            advice *= check.func is batches.empty_batches
+            advice *= check.func in (batches.empty_batches, runs.traits_under_genes)
         title = check.func.__name__.replace("_", " ")
         raise PluginError(f"{name} fails the check '{title}'. {found}\n{advice}".strip()) from error

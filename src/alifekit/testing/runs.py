@@ -10,6 +10,7 @@ import numpy as np
 import alifekit as ak
 from alifekit.core.arrays import expect_shape
 from alifekit.core.kind import Kind
+from alifekit.core.parameters import trait_names
 from alifekit.testing.hosts import REPLICAS, Host
 
 TICKS = 30
@@ -96,6 +97,21 @@ def reused_rows(plugin: Any, build: Host) -> None:
         raise ak.PluginError("Newborns fared differently in rows that others had used before.")
 
 
+def traits_under_genes(plugin: Any, build: Host) -> None:
+    """Once a gene sets a trait, `self.<name>` is an array that lines up with the hook's whole
+    batch. For a part of that batch, or any other, read `self.trait("<name>", batch)`."""
+    for name in trait_names(type(plugin)):
+        world, found = build(7), False
+        for population in world.populations.values():
+            mounts = [one for one in population.mounts if type(one.plugin) is type(plugin)]
+            paths = [f"{one.path}.{name}" for one in mounts if name not in one.plugin.heritable]
+            population.varied, found = tuple(paths), found or bool(paths)
+            with world.engine.rewiring([population]):
+                population.wire(world.kinds)
+        for _ in range(TICKS * found):
+            world.step()
+
+
 def _renew(world: ak.World, every: int) -> None:
     for population in world.populations.values():
         population.add_founders(np.array(population.members.replica[::every]))
@@ -106,4 +122,4 @@ def _renew(world: ak.World, every: int) -> None:
         world.step()
 
 
-CHECKS = (shapes_and_values, seeding, sensing, save_and_resume, reused_rows)
+CHECKS = (shapes_and_values, seeding, sensing, save_and_resume, reused_rows, traits_under_genes)

@@ -76,7 +76,7 @@ class Session(Observer):
             creature = {"id": selected, "alive": False, **(fate or {})}
             if not self._error and (found := world.engine.find(selected)) is not None:
                 creature = frames.details(found, with_genome)
-        title = name_of(type(getattr(world.scenario, "base", None) or world.scenario or world))
+        title = name_of(type(world.scenario.original() if world.scenario else world))
         state: dict[str, Any] = {
             "paused": self.paused,
             "speed": self.speed,
@@ -149,7 +149,7 @@ class Session(Observer):
             raise SetupError("Only a world that a scenario has built can be restarted.")
         if seed and not seed.isdecimal():
             raise SetupError(f"A seed is a whole number of at least 0, not {seed!r}.")
-        world = self.world.scenario.build(int(seed) if seed else None)
+        world = self.world.scenario.build(int(seed) if seed else None, check=False)
         self.world.engine.observers.remove(self)
         self._attach(world)
         self._run += 1

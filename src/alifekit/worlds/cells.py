@@ -31,6 +31,11 @@ class CellWorld(World):
         """How many of the directions, from the first, a creature can face. By default all."""
         return None
 
+    @property
+    def field_shape(self) -> tuple[int, ...] | None:
+        """The shape of an array that holds the cells in order, if not `(cells,)`."""
+        return None
+
     @abstractmethod
     def neighbours(self) -> Array:
         """Returns `(cells, directions)`: each cell's neighbours, clockwise, with -1 for a wall."""
@@ -55,11 +60,12 @@ class CellWorld(World):
     def add_field(self, name: str, values: Any = 0.0) -> None:
         """Gives every cell a named number, such as a scent. It is `world.space.fields[name]`.
 
-        That is a float32 array by cell number, to read and change in place from any hook.
+        That is a float32 array by cell number, to read and change in place.
 
         Args:
             name: The field's name.
-            values: Its start in every replica: one number, or one for each cell in order.
+            values: Its start in every replica: one number, or `(cells,)`. For a grid it may also
+                be a picture, `(height, width)` or `(layers, height, width)`.
         """
         self.engine.check_idle("be added to")
         self.space.add_field(check_name(name, "field"), values)

@@ -15,9 +15,11 @@ from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupErro
 from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectType
 from alifekit.core.space import Space
+from alifekit.worlds import walking
 from alifekit.worlds.fields import Fields
 from alifekit.worlds.lattice import Lattice
 from alifekit.worlds.page import Page
+from alifekit.worlds.shapes import field_values, neighbour_table
 from alifekit.worlds.surroundings import Surroundings
 
 if TYPE_CHECKING:
@@ -67,16 +69,7 @@ class CellSpace(Space):
 
     def __init__(self, engine: Engine, world: "CellWorld") -> None:
         super().__init__(engine)
-        table = np.asarray(world.neighbours())
-        if (
-            table.ndim != 2
-            or table.dtype.kind != "i"
-            or not -1 <= table.min() <= table.max() < len(table)
-        ):
-            raise SetupError(
-                f"{type(world).__name__}.neighbours must return integers of shape (cells, "
-                f"directions), each a cell number or -1, not {table.dtype} of shape {table.shape}."
-            )
+        table = neighbour_table(world)
         self._world = world
         self.area, self.directions = table.shape
         self.headings = world.headings or self.directions
@@ -99,7 +92,7 @@ class CellSpace(Space):
         self._underfoot = False
         self._surroundings: dict[int, Surroundings] = {}
         self._fields: dict[str, Array] = {}
-        self.fields = Fields(self._fields)
+        self.fields = Fields(self._fields, engine)
         self._ahead: dict[int, Array] = {}
 
     # Primitives for senses and actions
@@ -132,6 +125,24 @@ class CellSpace(Space):
     def object_at(self, cells: Array) -> Array:
         """The number of the kind of object on each cell, whoever stands on it."""
         return self._under.take(cells)
+
+    def solid_at(self, cells: Array) -> Array:
+        """Whether each cell holds a solid object, or lies beyond the world's edge."""
+        return ~self._passable.take(self._under.take(cells))
+
+    def onward(self, cells: Array) -> Array:
+        """The same cells, with `self.wall` for the solid ones, from which no step leads on."""
+        return np.where(self.solid_at(cells), self.wall, cells)
+
+    def walks(self, starts: Array, reach: int) -> tuple[Array, Array, Array]:
+        """Every cell within `reach` steps of each of `(n,)` cells, going round solid objects.
+
+        A walk may start or end on a solid object, and creatures do not stand in its way.
+
+        Returns:
+            For each walk, the index of its start, the cell where it ends, and its fewest steps.
+        """
+        return walking.walks(self, starts, reach)
 
     def column_at(self, cells: Array, column: str, default: float = 0) -> Array:
         """A column of whatever is seen on each of `(n,)` cells; `default` if that lacks it."""
@@ -185,7 +196,7 @@ class CellSpace(Space):
             An `(n,)` mask of those who moved.
         """
         kind, rows = creatures._kind, creatures.rows
-        cells = cells.astype(np.intp, copy=False)
+        cells = np.asarray(cells, np.intp)
         moved: Array = self._passable.take(self._top.take(cells))
         if not claimed:
             self._check_move(creatures, cells)
@@ -205,9 +216,9 @@ class CellSpace(Space):
 
     def add_field(self, name: str, values: Any) -> None:
         """See `CellWorld.add_field`."""
-        start = np.asarray(values, np.float32).ravel()
-        if name in self._fields or len(start) not in (1, self.area):
-            raise SetupError(f"The field {name!r} needs a new name, and 1 or {self.area:,} values.")
+        if name in self._fields:
+            raise SetupError(f"There is already a field named {name!r}.")
+        start = field_values(name, values, self._world.field_shape or (self.area,))
         self._fields[name] = np.append(np.resize(start, self.wall), np.float32(0))
 
     # For pictures
@@ -333,20 +344,7 @@ class CellSpace(Space):
         return np.array(batch.cell)
 
     def pairs(self, batch: Batch, reach: int) -> Array:
-        homes, ways, span = self.places(batch), np.arange(self.directions), self.wall + 1
-        owners, cells, found = np.arange(len(homes), dtype=np.int64), homes, []
-        self._scratch[homes] = owners
-        for step in range(reach):
-            if step > 1:  # Many walks end on one cell, and their number would explode.
-                owners, cells = np.divmod(np.unique(owners * span + cells), span)
-            owners, cells = (
-                owners.repeat(self.directions),
-                self.neighbour(cells[:, None], ways).ravel(),
-            )
-            others = self._scratch.take(cells)  # Stale wherever nobody is, which `homes` shows.
-            met = (homes.take(others, mode="clip") == cells) & (owners < others)
-            found.append(owners[met] * len(homes) + others[met])
-        return np.array(np.divmod(np.unique(np.concatenate(found)), max(len(homes), 1)))
+        return walking.pairs(self, self.places(batch), reach)
 
     def release(self, kind: Kind, places: Array) -> None:
         self._vacate(places)
@@ -384,7 +382,7 @@ class CellSpace(Space):
         return self._scratch.take(places).astype(np.intp)
 
     def position(self, batch: Batch) -> Array:
-        return np.array(self._world.coordinates(batch.cell % self.area))
+        return np.array(self._world.coordinates(self.places(batch) % self.area))
 
     def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
         # A thing and the cell under it can be claimed apart only if the thing is not solid.
@@ -400,6 +398,8 @@ class CellSpace(Space):
             self._top[population.table["cell"]] = population.index
 
     def _check_move(self, creatures: Batch, cells: Array) -> None:
+        if cells.shape != (len(creatures),):
+            raise BatchError(f"move needs cells of shape ({len(creatures)},), not {cells.shape}.")
         home = (cells // self.area == creatures.replica) | (cells == self.wall)
         if not creatures._kind.mobile or creatures._repeats() or not home.all():
             raise BatchError("move takes each creature once, to a cell of its own replica.")

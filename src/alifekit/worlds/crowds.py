@@ -58,6 +58,7 @@ class CrowdSpace(CellSpace):
         return kinds, home + (others - firsts[group] + 1) * met * (self.wall + 1)
 
     def move(self, creatures: Batch, cells: Array, *, claimed: bool = False) -> Array:
+        cells = np.asarray(cells)
         if not claimed:
             self._check_move(creatures, cells)
         moved = self._enterable(cells)
@@ -86,22 +87,6 @@ class CrowdSpace(CellSpace):
         if not kind.mobile:
             return super().reserve_near(kind, places, on_it)
         return np.ones(places.shape[1], bool), places[0]
-
-    def pairs(self, batch: Batch, reach: int) -> Array:
-        homes, span = self.places(batch), self.wall + 1
-        keys = np.arange(len(homes), dtype=np.int64) * span + homes
-        for _ in range(reach):
-            owners, cells = np.divmod(keys[:, None], span)
-            keys = np.union1d(
-                keys, owners * span + self.neighbour(cells, np.arange(self.directions))
-            )
-        owners, cells = np.divmod(keys, span)
-        order = homes.argsort(kind="stable")
-        starts = homes.searchsorted(cells, "left", order)
-        sizes = homes.searchsorted(cells, "right", order) - starts
-        others = order[(starts - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())]
-        pairs = np.array([owners.repeat(sizes), others])
-        return pairs[:, pairs[0] < pairs[1]]
 
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         super().put(kind, rows, places)

@@ -1,28 +1,82 @@
 """Named numbers on every cell, and fair shares of them."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, ItemsView
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from alifekit.core.arrays import Array, Named
 from alifekit.core.errors import BatchError
+from alifekit.core.gathered import through_ufunc
+
+if TYPE_CHECKING:
+    from alifekit.core.engine import Engine
 
 Taker = Callable[[Any, Array], None]
+
+
+class _Reading(np.ndarray[Any, Any]):
+    """A field as a script read it. It keeps those values, and takes writes until the next tick."""
+
+    change: Callable[[Callable[[Array], Any]], None] | None = None
+
+    def __getitem__(self, key: Any) -> Any:
+        values, change = self.view(np.ndarray)[key], self.change
+        if change and isinstance(values, np.ndarray) and np.may_share_memory(values, self):
+            part = values.view(_Reading)
+            part.change = lambda edit: change(lambda field: edit(field[key]))
+            return part
+        return values
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if self.change is None:
+            return super().__setitem__(key, value)
+        value = np.array(value)
+        self.change(lambda field: field.__setitem__(key, value))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+        return through_ufunc(_Reading, ufunc, method, inputs, options)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
 
 
 class Fields(Named[Array]):
     """A float32 value for each cell number, by name. Read them, or change them in place.
 
-    An action should use `take` and `give`, so that everyone acts on the fields as they were at the
-    start of the tick, whichever hook runs first.
+    Inside a hook, a field is the stored array itself. Outside, it keeps the values that it had when
+    it was read, and takes writes until the next tick. An action should use `take` and `give`, so
+    that everyone acts on the fields as they were at the start of the tick, whichever runs first.
     """
 
-    def __init__(self, values: dict[str, Array]) -> None:
+    def __init__(self, values: dict[str, Array], engine: "Engine") -> None:
         super().__init__("field", values)
+        self._engine = engine
         self._takes: dict[str, list[tuple[Any, Array, Array, Taker]]] = {}
         self._gifts: list[tuple[str, Array, Array]] = []
         self.pending = False
+
+    def __getitem__(self, name: str) -> Array:
+        field, engine = super().__getitem__(name), self._engine
+        if engine.busy or engine.stepping:
+            return field
+        copy, clock = field.copy(), engine.clock
+
+        def change(edit: Callable[[Array], Any]) -> None:
+            if engine.clock != clock:
+                raise BatchError(f"This is the field {name!r} of an earlier tick. Read it again.")
+            edit(field)
+            edit(copy)
+
+        reading = copy.view(_Reading)
+        reading.change, reading.flags.writeable = change, False
+        return reading
+
+    def items(self) -> ItemsView[str, Array]:
+        return ItemsView(self)
 
     def take(self, name: str, creatures: Any, wanted: Array | float, then: Taker) -> None:
         """Asks for some of a field on each creature's cell, from `perform` or `on_<action>`.

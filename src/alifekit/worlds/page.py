@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alifekit.core.arrays import Array
+from alifekit.core.errors import SetupError
 
 if TYPE_CHECKING:
     from alifekit.worlds.cells import CellWorld
@@ -20,8 +21,13 @@ class Page:
     """
 
     def __init__(self, world: "CellWorld") -> None:
-        neighbours = world.neighbours()
+        neighbours = np.asarray(world.neighbours())
         points = np.asarray(world.drawing(np.arange(len(neighbours))), np.float32)
+        if points.shape != (2, len(neighbours)):
+            raise SetupError(
+                f"{type(world).__name__}.drawing must return shape (2, {len(neighbours)}) for "
+                f"{len(neighbours)} cells, not {points.shape}."
+            )
         self.points: Array = points - points.min(axis=1, keepdims=True) + np.float32(0.5)
         width, height = (self.points.max(axis=1) + 0.5).tolist()
         self.size: tuple[float, float] = width, height

@@ -1,6 +1,7 @@
 """The continuous plane."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import attrs
@@ -13,7 +14,7 @@ from alifekit.core.engine import Engine
 from alifekit.core.errors import BatchError, SetupError, UnknownNameError, unknown
 from alifekit.core.kind import Kind
 from alifekit.core.objects import ObjectType
-from alifekit.core.parameters import Rule, parameter
+from alifekit.core.parameters import Rule, native, parameter
 from alifekit.core.registry import register
 from alifekit.core.space import Space, draw_losers
 from alifekit.core.world import World
@@ -69,7 +70,7 @@ class PlaneSpace(Space):
     def nearest(
         self, creatures: Batch, kind: str, radius: float | Array, field: float | Array | None = None
     ) -> Nearest:
-        """Finds each creature's nearest other of a kind. Of two equally near, either may win.
+        """Finds each creature's nearest other of a kind. Of two equally near, a lot picks one.
 
         Args:
             creatures: Who looks.
@@ -77,7 +78,7 @@ class PlaneSpace(Space):
             radius: How far, inclusive. It may be larger than the world.
             field: The whole angle, in radians, that is seen around the heading. By default, all.
         """
-        target = self._kind(kind)
+        target, radius = self._kind(kind), native(radius)
         theirs = target.table["point"], target.table["replica"]
         own_rows = creatures.rows if target is creatures._kind else None
         cone = (
@@ -86,7 +87,8 @@ class PlaneSpace(Space):
             else (np.asarray(creatures.heading), np.cos(np.minimum(field / 2, np.pi)))
         )
         ours = np.asarray(creatures.point), np.asarray(creatures.replica)
-        return self._search.nearest(ours, theirs, radius, own_rows, cone)
+        lots = partial(self.lots, creatures)
+        return self._search.nearest(ours, theirs, radius, own_rows, cone, lots)
 
     def aim_at(self, kind: str, rows: Array) -> tuple[Array, Array]:
         """What an `Aim` returns for these rows of a kind, where -1 is no target."""
@@ -95,16 +97,17 @@ class PlaneSpace(Space):
 
     def face(self, creatures: Batch, headings: Array | float) -> None:
         """Sets the creatures' headings."""
-        creatures._kind.table["heading"][creatures.selector] = _finite(headings) % (2 * np.pi)
+        headings = _wrapped(_each(headings, creatures), 2 * np.pi)
+        creatures._kind.table["heading"][creatures.selector] = headings
 
     def turn(self, creatures: Batch, angles: Array | float) -> None:
         """Turns the creatures clockwise."""
-        self.face(creatures, creatures.heading + angles)
+        self.face(creatures, np.asarray(creatures.heading) + _each(angles, creatures))
 
     def advance(self, creatures: Batch, distances: Array | float) -> None:
         """Moves the creatures along their headings."""
         heading = np.asarray(creatures.heading)
-        steps = np.array([np.cos(heading), np.sin(heading)]) * _finite(distances)
+        steps = np.array([np.cos(heading), np.sin(heading)]) * _each(distances, creatures)
         creatures._kind.table["point"][:, creatures.selector] = self._inside(
             creatures.point + steps
         )
@@ -171,8 +174,7 @@ class PlaneSpace(Space):
         return x, y
 
     def _inside(self, points: Array) -> Array:
-        inside: Array = points % self.size if self.wrap else points.clip(0, self.size)
-        return inside
+        return _wrapped(points, self.size) if self.wrap else points.clip(0, self.size)
 
     def _kind(self, name: str) -> Kind:
         engine = self.engine
@@ -181,7 +183,15 @@ class PlaneSpace(Space):
         return engine.objects[name] if name in engine.objects else engine.populations[name]
 
 
-def _finite(values: Array | float) -> Array:
-    if not np.isfinite(array := np.asarray(values)).all():
+def _wrapped(values: Array, period: Array | float) -> Array:
+    wrapped: Array = values % period % period  # Once leaves a tiny negative at `period` itself.
+    return wrapped
+
+
+def _each(values: Array | float, creatures: Batch) -> Array:
+    array = np.asarray(values, float)
+    if array.shape not in ((), (len(creatures),)):
+        raise BatchError(f"Give one number, or shape ({len(creatures)},), not {array.shape}.")
+    if not np.isfinite(array).all():
         raise BatchError("A creature cannot turn or move by NaN or infinity.")
     return array

@@ -35,6 +35,11 @@ class Restock(Process):
     def check(self) -> None:
         self.world.populations[self.population]
 
+    def unused(self) -> dict[str, str]:
+        if self.world.populations[self.population].sterile:
+            return dict.fromkeys(("least", "until", "rivals"), "nobody breeds")
+        return {} if self.least else dict.fromkeys(("until", "rivals"), "least is 0")
+
     def revives(self) -> bool:
         over = self.until is not None and self.world.tick >= self.until
         return self.least > 0 and not (over or self.world.populations[self.population].sterile)

@@ -1,12 +1,12 @@
 """Finding near points on a plane, in time that grows with the points and not with their square."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.arrays import Array, some
 
 Points = tuple[Array, Array]  # Coordinates `(2, n)`, and each one's replica.
 _ALL_PAIRS = 4096  # Up to this many, trying every pair is faster than sorting into bins.
@@ -40,10 +40,12 @@ class Search:
         radius: float | Array,
         own_rows: Array | None,
         cone: tuple[Array, Array | float] | None,
+        lots: Callable[[], Array],
     ) -> Nearest:
         """The nearest of `theirs` to each of `ours`, other than `own_rows`.
 
-        `cone` is the headings, and the least cosine of the angle from them that is seen.
+        `cone` is the headings, and the least cosine of the angle from them that is seen. `lots`
+        gives each searcher's number from 0 to 1, and is called only where there is a tie.
         """
         count = len(ours[1])
         found = Nearest(np.full(count, -1), np.zeros((2, count)), np.full(count, np.inf))
@@ -60,6 +62,9 @@ class Search:
             np.minimum.at(found.distances, who, gaps)
             best = ((gaps == found.distances.take(who)) & seen).nonzero()[0]
             winners = who.take(best)
+            if some(winners[1:] == winners[:-1]):
+                winners, first, ties = np.unique(winners, return_index=True, return_counts=True)
+                best = best[first + (lots()[winners] * ties).astype(np.intp)]
             found.rows[winners] = what.take(best)
             found.offsets[:, winners] = dx.take(best), dy.take(best)
         return found
@@ -99,8 +104,9 @@ class Search:
         if self._replicas == 1 and count * targets <= _ALL_PAIRS:
             yield _all_pairs(count, targets)
             return
-        # Bins are at least `radius` wide, and not so many that most are empty.
-        width = max(radius, float(np.sqrt(self._size.prod() * self._replicas / targets)))
+        # Bins are wider than `radius` even after rounding, and not so many that most are empty.
+        sparse = float(np.sqrt(self._size.prod() * self._replicas / targets))
+        width = max(radius * (1 + 1e-9), sparse)
         bins = np.maximum(self._size // width, 1).astype(np.intp)
         across, down = bins[:, 0].tolist()
         (x, y), (their_x, their_y) = (

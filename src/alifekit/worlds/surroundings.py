@@ -1,6 +1,6 @@
 """The cells around a creature, nearest first, in any regular world of cells."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,8 +14,9 @@ class Surroundings:
     """One shortest walk to every cell within `reach` steps, other than the start.
 
     Attributes:
-        bearings: The direction in which each of those cells mostly lies. The first wins a tie.
-        shares: The same as `(directions, cells)`, with a tie split evenly.
+        shares: The direction in which each of those cells mostly lies, `(directions, cells)`, with
+            a tie split evenly. `space.pick` draws one from such odds.
+        bearings: The same as one direction for each cell, the first of any that tie.
         distances: How many steps away each is.
     """
 
@@ -24,6 +25,9 @@ class Surroundings:
         # A walk from one sample cell shows where a small world wraps round onto itself.
         sample, origin = space.area // 2, np.zeros(steps.shape[1])
         ring, reached, known = [(origin, sample, 0.0)], {sample}, {tuple(origin.tolist())}
+        steps = np.asarray(steps, float)
+        numbers: dict[int, int] = {}  # Each cell that is reached from the sample, and its index.
+        offsets: list[Any]
         offsets, distances, lengths = [], [], np.linalg.norm(steps, axis=1)
         for distance in range(1, reach + 1):
             # Of the walks to a cell, the straightest, since it is the last to touch a wall.
@@ -36,6 +40,7 @@ class Surroundings:
                     if key in found:
                         found[key] = min(found[key], walk)
                     elif key not in known and (there == space.wall or there not in reached):
+                        numbers[there] = len(offsets) + len(found)
                         found[key] = walk
                         reached.add(there)
             if not found:
@@ -45,15 +50,52 @@ class Surroundings:
             ring = [(ring[p][0] + steps[d], there, far) for far, p, d, there in found.values()]
             offsets += [offset for offset, _, _ in ring]
             distances += [distance] * len(ring)
-        alignment = (np.array(offsets) @ (steps / lengths[:, None]).T).round(4).T
-        best = alignment == alignment.max(axis=0)
-        self.bearings: Array = best.argmax(axis=0)
-        self.shares: Array = (best / best.sum(axis=0)).astype(np.float32)
-        self.distances: Array = np.array(distances)
+        twins = [one for one in _images(space, steps, numbers, distances) if one[1] not in known]
+        ways = np.array([*offsets, *(key for _, key in twins)]).reshape(-1, steps.shape[1])
+        alignment = (ways @ (steps / lengths.clip(1e-9)[:, None]).T).round(4)
+        best = alignment == alignment.max(axis=1, keepdims=True)
+        shares = np.zeros((len(offsets), len(steps)))
+        owners = np.array([*range(len(offsets)), *(number for number, _ in twins)], np.intp)
+        np.add.at(shares, owners, best / best.sum(axis=1, keepdims=True))
+        self.shares: Array = (shares.T / shares.sum(axis=1)).astype(np.float32)
+        self.bearings: Array = self.shares.argmax(axis=0)
+        self.distances: Array = np.array(distances, int)
 
     def cells(self, starts: Array) -> Array:
         """The cells around each start, `(cells, n)`, each once. Beyond a wall is `space.wall`."""
         rings = [np.asarray(starts)[None]]
         for parents, directions in self._rings:
             rings.append(self._space.neighbour(rings[-1][parents], directions[:, None]))
-        return np.concatenate(rings[1:])
+        return np.concatenate(rings)[1:]
+
+    def shares_toward(self, starts: Array, who: Array, targets: Array) -> Array:
+        """The `shares` of each target cell as seen from `starts[who]`, `(directions, targets)`.
+
+        One that no straight walk reaches, as in an uneven world, lies evenly in all directions.
+        """
+        cells, span = self.cells(starts), self._space.wall + 1
+        keys = (cells + np.arange(len(starts)) * span).ravel()
+        places = np.isin(cells.ravel(), targets).nonzero()[0]
+        places = places[keys[places].argsort(kind="stable")]
+        wanted, directions = who * span + targets, len(self.shares)
+        at = keys[places].searchsorted(wanted)
+        known = np.append(keys[places], -1)[at] == wanted
+        shares = np.full((directions, len(targets)), 1 / directions, np.float32)
+        shares[:, known] = self.shares[:, places[at[known]] // max(len(starts), 1)]
+        return shares
+
+
+def _images(
+    space: "CellSpace", steps: Array, numbers: dict[int, int], distances: list[int]
+) -> list[tuple[int, tuple[float, ...]]]:
+    """Every offset at which a shortest walk ends, with its cell's index. Wrapping gives several."""
+    ring, found = {((0.0,) * steps.shape[1], space.area // 2)}, []
+    for distance in range(1, max(distances, default=0) + 1):
+        ring = {
+            (tuple((offset + steps[way]).round(2).tolist()), there)
+            for offset, cell in ring
+            for way, there in enumerate(space.neighbour(np.array([cell]), np.arange(len(steps))))
+            if there in numbers and there != space.wall and distances[numbers[there]] == distance
+        }
+        found += [(numbers[cell], offset) for offset, cell in sorted(ring)]
+    return found

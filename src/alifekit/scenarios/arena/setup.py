@@ -86,6 +86,8 @@ class Arena(ak.Scenario):
         )
         patches = np.tile(patches, (self.tiles,) * 2)
         growth = Growth(np.flatnonzero(patches).tolist(), self.growth)
+        if 0 < self.growth < 1e-5 * growth.ripe:
+            raise ak.SetupError("growth must be 0, or at least 0.0002: less is lost in rounding.")
         world.add_field("food", patches * growth.ripe)
         world.add_field("dirt", self.dirt)
         world.add_process(growth, name="growth")
@@ -100,6 +102,9 @@ class Arena(ak.Scenario):
         eaten: ak.Array = creatures.eaten
         return eaten
 
+    def miniature(self) -> Self:
+        return attrs.evolve(self, replicas=1, tiles=1, creatures=min(self.creatures, 2))
+
     def for_trials(self, replicas: int) -> Self:
         return attrs.evolve(self, replicas=replicas, creatures=1)
 
@@ -107,10 +112,11 @@ class Arena(ak.Scenario):
         measures: dict[str, ak.Ratio | ak.Array] = {}
         for name in self.minds:
             group, prefix = world.populations[name], f"{name} " * (len(self.minds) > 1)
-            own = {
+            unaided = world.tick - 1 - world.process(f"restock {name}").last
+            own: dict[str, ak.Ratio | ak.Array] = {
                 "population": group.total(),
                 "food_per_step": ak.Ratio(group.total("eaten"), group.tally.count()),
-                "ticks_unaided": world.tick - 1 - world.process(f"restock {name}").last,
+                "ticks_unaided": np.where(group.total(), unaided, np.nan),
             }
             measures |= {re.sub("[ -]", "_", prefix) + key: value for key, value in own.items()}
         return measures

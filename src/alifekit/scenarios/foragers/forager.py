@@ -62,7 +62,10 @@ class Surroundings(ak.Sense):
         values = [creatures.energy / self.population.anatomy.drives["energy"].high]
         for kind in (creatures.kind, *_SEEN[1:]):
             there = kinds == number(kind)
-            way = (1 + _ON_GRID[around.bearings[there.argmax(axis=0)]]) * there.any(axis=0)
+            steps = np.where(there, around.distances[:, None], self.sight + 1)
+            nearest = (there & (steps == steps.min(axis=0))).astype(np.float32)
+            way = space.pick(creatures, np.einsum("dc,cn->dn", around.shares, nearest))
+            way = (1 + _ON_GRID[way]) * there.any(axis=0)
             values += [*(way == np.arange(1, 5)[:, None])] if self.one_hot else [way / 4]
         faced, beside = ak.Beside(creatures.kind).find(space, creatures)
         near = faced == number(creatures.kind)

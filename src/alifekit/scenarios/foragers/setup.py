@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import attrs
 
@@ -27,6 +27,7 @@ class Foragers(ak.Scenario):
     """Foragers whose frozen perceptron was trained on a random explorer's lucky moments."""
 
     ticks: ClassVar[int] = 1000
+    seed_parameters = ("training",)
 
     size: int = ak.parameter(48, "the side of the square, wrapping grid", low=3)
     foragers: int = ak.parameter(20, "founders in each replica", low=1)
@@ -53,6 +54,12 @@ class Foragers(ak.Scenario):
         brain = self.training_run().brain if self.brain == "trained" else ak.RandomBrain()
         world.populate(self.body(), count=self.foragers, brain=brain, learners=[])
         return world
+
+    def miniature(self) -> Self:
+        return attrs.evolve(self, replicas=1, explorers=min(self.explorers, 20))
+
+    def mindless(self) -> Self:
+        return attrs.evolve(self, brain="random")
 
     def body(self) -> Forager:
         """The foragers' body."""

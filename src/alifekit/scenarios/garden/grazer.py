@@ -1,6 +1,7 @@
 """The garden's creature: its body, its founders' genomes, and a script to compare them with."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 
@@ -43,18 +44,25 @@ class Grazer(ak.Creature):
         creatures.stimulation -= self.frustration
 
     def default_genome(self) -> ak.StrandGenome:
-        """`garden.genome()`, with each further sense and head as a lobe, and connections for it."""
+        """`garden.genome()` for this body: a lobe for each sense and head, and no silent gene."""
         senses = [name for name, part in self.parts().items() if isinstance(part, ak.Sense)]
         heads = [*{head.name: None for action in self.actions for head in action.heads()}]
         usual = ("Vision", "Drive")
         extra = [name for name in senses if name not in usual]
-        links = [ak.ConnectionGene(name, "Action") for name in extra]
-        links += [ak.ConnectionGene(name, head, -0.5, 0.5) for head in heads for name in senses]
+        links = [link(name, "Action") for name in extra]
+        links += [link(name, head, -0.5, 0.5) for head in heads for name in senses]
         return (
-            genome()
+            _garden_genome(stm=True, ploidy=2, kinds=None)
             .without(*(name for name in usual if name not in senses))
             .with_genes(*map(ak.LobeGene, extra + heads), *links)
         )
+
+
+def link(source: str, target: str, *ends: float, **options: Any) -> ak.ConnectionGene:
+    """A connection in which every synapse has a gene."""
+    make: Any = ak.ConnectionGene
+    gene: ak.ConnectionGene = make(source, target, *ends, **{"step": MUTATION_STEP, **options})
+    return attrs.evolve(gene, evolves=True)
 
 
 def genome(*, stm: bool = True, ploidy: int = 2, kinds: Sequence[str] = _KINDS) -> ak.StrandGenome:
@@ -64,53 +72,47 @@ def genome(*, stm: bool = True, ploidy: int = 2, kinds: Sequence[str] = _KINDS) 
         stm: Whether they have short-term memory. It is fixed, and sways only the choice, because
             training it ruins the learned values.
         ploidy: 1 or 2.
-        kinds: The kinds whose synapses have genes, and so can evolve.
+        kinds: The kinds whose synapses have genes from the start. In a world, it gets those for
+            any other kind, drive or action too.
     """
-    memory = ak.ConnectionGene(
-        "STM", "Action", -0.0032, -0.0028, pattern="one-to-one", delay=1, bias_only=True
-    )
-    return _genome(
-        ak.ConnectionGene("Vision", "Action", 0.98, 1.02),
-        # The drives say little about what to do next, so they learn slowly.
-        ak.ConnectionGene("Drive", "Action", plasticity=0.03),
-        memory if stm else None,
-        ploidy,
-        kinds,
-    )
+    return _garden_genome(stm, ploidy, kinds)
 
 
 def classic_genome(*, stm: bool = True, ploidy: int = 2) -> ak.StrandGenome:
     """The founders of `garden-classic`: wide random weights, and a strong, plastic memory."""
-    memory = ak.ConnectionGene("STM", "Action", -0.97, -0.32, pattern="one-to-one", delay=1)
-    return _genome(
-        ak.ConnectionGene("Vision", "Action", -1.5, 1.5),
-        ak.ConnectionGene("Drive", "Action", -1.5, 1.5),
-        memory if stm else None,
-        ploidy,
-    )
+    memory = link("STM", "Action", -0.97, -0.32, pattern="one-to-one", delay=1)
+    senses = (link(name, "Action", -1.5, 1.5) for name in ("Vision", "Drive"))
+    return _genome([*senses, *[memory] * stm], ploidy, _KINDS)
+
+
+def _garden_genome(stm: bool, ploidy: int, kinds: Sequence[str] | None) -> ak.StrandGenome:
+    fixed = {"pattern": "one-to-one", "delay": 1, "bias_only": True, "step": 0.0004}
+    links = [
+        link("Vision", "Action", 0.98, 1.02),
+        # The drives say little about what to do next, so they learn slowly.
+        link("Drive", "Action", plasticity=0.03),
+        link("STM", "Action", -0.0032, -0.0028, **fixed),
+    ]
+    return _genome(links if stm else links[:2], ploidy, kinds)
 
 
 def _genome(
-    vision: ak.ConnectionGene,
-    drive: ak.ConnectionGene,
-    memory: ak.ConnectionGene | None,
-    ploidy: int,
-    kinds: Sequence[str] = _KINDS,
+    links: Sequence[ak.ConnectionGene], ploidy: int, kinds: Sequence[str] | None
 ) -> ak.StrandGenome:
-    def synapse(link: ak.ConnectionGene, source: str, action: str) -> ak.SynapseGene:
-        width = link.high - link.low
-        ends = f"{link.source}.{source}", f"Action.{action}"
-        step = width if link.bias_only else MUTATION_STEP
-        return ak.SynapseGene(*ends, link.low, link.high, step=step, least_width=min(width, 0.01))
-
+    """Without `kinds`, it gets all its synapse genes in the world, to fit its body."""
     actions = [action.name for action in ACTIONS]
+    usual = {"Vision": _KINDS, "Drive": [drive.name for drive in DRIVES], "STM": actions}
     genes: list[ak.Gene] = [ak.LobeGene("Vision"), ak.LobeGene("Drive"), ak.LobeGene("Action")]
-    genes += [vision, *(synapse(vision, kind, action) for kind in kinds for action in actions)]
-    genes += [drive, *(synapse(drive, need.name, action) for need in DRIVES for action in actions)]
-    if memory is not None:
-        genes += [ak.LobeGene("STM", ak.ShortTermMemory(), source="Action"), memory]
-        genes += [synapse(memory, action, action) for action in actions]
-    return ak.StrandGenome(genes, ploidy)
+    for one in links:
+        memory = one.source == "STM"
+        genes += [ak.LobeGene("STM", ak.ShortTermMemory(), source="Action")] * memory + [one]
+        if kinds is not None:
+            for name in ak.as_names(kinds) if one.source == "Vision" else usual[one.source]:
+                genes += [one.synapse(name, action) for action in ([name] if memory else actions)]
+    known = [
+        f"{lobe}.{name}" for lobe, names in {**usual, "Action": actions}.items() for name in names
+    ]
+    return ak.StrandGenome(genes, ploidy, known=known)
 
 
 def script() -> ak.ScriptedBrain:

@@ -7,12 +7,13 @@ from typing import ClassVar, Self
 import attrs
 
 import alifekit as ak
-from alifekit.scenarios.garden.grazer import CLIMBING, Grazer, classic_genome, genome, script
+from alifekit.scenarios.garden.grazer import CLIMBING, Grazer, classic_genome, genome, link, script
 from alifekit.scenarios.garden.things import Ball, Grass, Rock
 
 _LEARNERS = ("q", "enac", "none")
 _BIRTHS = ("mating", "none", "replace")
 _CHOICES = ("softmax", "argmax")
+_CROSSOVERS = ("meiosis", "one-point", "splice")
 
 
 @attrs.frozen(kw_only=True)
@@ -43,7 +44,7 @@ class _Garden(ak.Scenario):
         50.0, "with mating, each parent's satiation for a child", low=0
     )
     ploidy: int = ak.parameter(2, "strands in a genome", choices=(1, 2))
-    crossover: str = ak.parameter("meiosis", "how strands mix", choices=("meiosis", "splice"))
+    crossover: str = ak.parameter("meiosis", "how strands mix", choices=_CROSSOVERS)
     ranges: str | None = ak.parameter(None, "a CSV file of the founders' synapse ranges", type=str)
     brain: str = ak.parameter(
         "network", "random and scripted are controls", choices=("network", "random", "scripted")
@@ -52,7 +53,7 @@ class _Garden(ak.Scenario):
     stm: bool = ak.parameter(True, "whether a network has short-term memory")
     choice: str = ak.parameter("softmax", "how a network picks its action", choices=_CHOICES)
     temperature: float = ak.parameter(0.22, "the randomness of a softmax choice", low=1e-6)
-    noise: float = ak.parameter(1.0, "ENAC's exploration noise under argmax", low=1e-6)
+    noise: float = ak.parameter(1.0, "a learner's exploration noise under argmax", low=1e-6)
 
     def __attrs_post_init__(self) -> None:
         cells = self.size**2 * self.layers
@@ -84,25 +85,36 @@ class _Garden(ak.Scenario):
         if self.layers > 1:
             body = body.with_parts(*CLIMBING)
         if self.brain == "network":
-            explores = self.learner == "enac" and self.choice == "argmax"
+            explores = self.learner != "none" and self.choice == "argmax"
             brain = ak.NetworkBrain(
                 choice=self.choice, temperature=self.temperature, noise=self.noise * explores
             )
-            learners = [] if self.learner == "none" else [ak.lookup(self.learner, ak.Learner)()]
-            founder = ak.StrandGenome(strands=self.founder().strands, crossover=self.crossover)
+            founder = self.founder().with_crossover(self.crossover)
             if self.layers > 1:
-                founder = founder.with_genes(
-                    ak.LobeGene("Plumb"), ak.ConnectionGene("Plumb", "Action")
-                )
+                founder = founder.with_genes(ak.LobeGene("Plumb"), link("Plumb", "Action"))
             if self.ranges is not None:
                 founder = ak.read_ranges(self.ranges, founder)
             world.populate(
-                body, count=self.creatures, genome=founder, brain=brain, learners=learners
+                body, count=self.creatures, genome=founder, brain=brain, learners=self._learners()
             )
         else:
             control = ak.RandomBrain() if self.brain == "random" else script()
             world.populate(body, count=self.creatures, brain=control)
         return world
+
+    def _learners(self) -> list[ak.Learner] | None:
+        return [] if self.learner == "none" else [ak.lookup(self.learner, ak.Learner)()]
+
+    def miniature(self) -> Self:
+        few = min(self.creatures, 2)
+        return attrs.evolve(self, replicas=1, size=min(self.size, 12), creatures=few)
+
+    def mindless(self) -> Self:
+        return attrs.evolve(self, brain="random")
+
+    def unused_in(self, world: ak.World) -> Mapping[str, str]:
+        bred = self.births == "mating" or world.populations["creature"].sterile  # As by evolve.
+        return {} if bred else {"crossover": f"with births={self.births}, nobody has parents"}
 
     def fitness(self, creatures: ak.Creatures) -> ak.Array:
         eaten: ak.Array = creatures.eaten
@@ -121,8 +133,9 @@ class _Garden(ak.Scenario):
             ak.heterozygosity(population, expected=e) if strands else ak.Ratio(0 * alive, 0 * alive)
             for e in (False, True)
         )
+        possible = _founders_could_live(world)
         return {
-            "survival": ak.Ratio(total("founder"), tally.founders),
+            "survival": ak.Ratio(total("founder") * possible, tally.founders * possible),
             "mean_age": ak.Ratio(total("age"), alive),
             "mean_age_at_death": ak.Ratio(tally.ticks_lived, tally.deaths),
             "meals_per_100_steps": ak.Ratio(100 * tally.count("eat", "grass", True), steps),
@@ -135,6 +148,14 @@ class _Garden(ak.Scenario):
         }
 
 
+def _founders_could_live(world: ak.World) -> bool:
+    """From the greatest age on, no founder is alive however well they did."""
+    try:
+        return bool(world.tick < world.get("creature.life.max_age"))
+    except ak.SetupError:  # There is no such age, or genes set it.
+        return "old age" not in world.populations["creature"].tally.deaths_by_cause
+
+
 @ak.register("garden")
 @attrs.frozen(kw_only=True)
 class Garden(_Garden):
@@ -142,6 +163,10 @@ class Garden(_Garden):
 
     def founder(self) -> ak.StrandGenome:
         return genome(stm=self.stm, ploidy=self.ploidy)
+
+    def _learners(self) -> list[ak.Learner] | None:
+        # Q-learning is a network's default, so other genomes bring their own brain's.
+        return None if self.learner == "q" else super()._learners()
 
 
 @ak.register("garden-classic")

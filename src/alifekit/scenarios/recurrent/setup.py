@@ -97,6 +97,16 @@ class Recurrent(ak.Scenario):
         net: ak.Array = creatures.net
         return net
 
+    def miniature(self) -> Self:
+        return attrs.evolve(self, replicas=1, organisms=min(self.organisms, 4))
+
+    def mindless(self) -> Self:
+        return attrs.evolve(self, brain="random")
+
+    def unused_in(self, world: ak.World) -> Mapping[str, str]:
+        orphans = world.populations["organism"].sterile and self.teacher == "parent"
+        return {"childhood": "nobody in a trial has a parent to imitate"} if orphans else {}
+
     def for_trials(self, replicas: int) -> Self:
         return attrs.evolve(self, replicas=replicas, organisms=1, strains=1)
 
@@ -110,7 +120,7 @@ class Recurrent(ak.Scenario):
             "poison_share": ak.Ratio(poison, food + poison),
             "matings": tally.count("mate", success=True),
             "restocked": np.array(restock.added),
-            "ticks_unaided": world.tick - 1 - restock.last,
+            "ticks_unaided": np.where(population.total(), world.tick - 1 - restock.last, np.nan),
             "non_viable_share": ak.Ratio(stillborn, tally.births + tally.founders),
             "mean_generation": ak.Ratio(population.total("generation"), population.total()),
         }

@@ -68,7 +68,7 @@ class Ant(ak.Creature):
 @ak.register("trail")
 @attrs.frozen(kw_only=True)
 class Trail(ak.Scenario):
-    """An ant starts at the top left of a wrapping map, and a program steers it along a trail."""
+    """A program steers an ant along a trail on a wrapping map, from its `S` or its top left."""
 
     ticks: ClassVar[int] = 600
     file_parameters = ("map",)
@@ -88,12 +88,16 @@ class Trail(ak.Scenario):
     )
 
     def make(self, seed: int | None) -> ak.GridWorld:
-        food = ak.read_map(self.map or Path(__file__).with_name("trail.txt"))
-        if food[0, 0]:
-            raise ak.FileError(f"{self.map}: the ant starts at the top left, so leave that bare.")
+        food = ak.read_map(path := self.map or Path(__file__).with_name("trail.txt"))
+        x, y = ak.read_start(path) or (0, 0)
+        if food[y, x]:
+            raise ak.FileError(
+                f"{self.map}: the ant starts at the top left, so leave that bare, or mark another "
+                "start with S."
+            )
         world = ak.GridWorld(food.shape[::-1], seed=seed, replicas=self.replicas)
         world.scatter(Pellet(), at=np.argwhere(food.T))
-        world.populate(Ant(), at=[(0, 0)], **self._mind(world))
+        world.populate(Ant(), at=[(x, y)], **self._mind(world))
         return world
 
     def _mind(self, world: ak.World) -> dict[str, Any]:
@@ -109,6 +113,12 @@ class Trail(ak.Scenario):
         return {
             "genome": [ak.ProgramGenome.random(layout, rng, **options) for _ in range(self.strains)]
         }
+
+    def miniature(self) -> Self:
+        return attrs.evolve(self, replicas=1, strains=min(self.strains, 2))
+
+    def mindless(self) -> Self:
+        return attrs.evolve(self, brain="random")
 
     def for_trials(self, replicas: int) -> Self:
         return attrs.evolve(self, replicas=replicas, strains=1)

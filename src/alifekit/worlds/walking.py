@@ -1,0 +1,40 @@
+"""Walking distance in any world of cells: the fewest steps, going round solid objects."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from alifekit.core.arrays import Array
+
+if TYPE_CHECKING:
+    from alifekit.worlds.cellspace import CellSpace
+
+
+def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, Array]:
+    """See `CellSpace.walks`."""
+    # A walk is one number: its start's index times `span`, plus the cell where it ends.
+    span, ways = space.wall + 1, np.arange(space.directions)[:, None]
+    rings = [np.arange(len(starts), dtype=np.int64) * span + np.asarray(starts)]
+    known = rings[0]
+    for step in range(reach):
+        cells = rings[-1] % span
+        ends = space.neighbour(space.onward(cells) if step else cells, ways)
+        keys = np.sort((ends + (rings[-1] - cells))[ends != space.wall])
+        fresh = known.take(known.searchsorted(keys), mode="clip") != keys
+        fresh[1:] &= keys[1:] != keys[:-1]
+        rings.append(keys[fresh])
+        known = np.sort(np.concatenate([known, rings[-1]]), kind="stable")
+    owners, cells = np.divmod(np.concatenate(rings), span)
+    return owners, cells, np.arange(len(rings)).repeat([*map(len, rings)])
+
+
+def pairs(space: "CellSpace", homes: Array, reach: int) -> Array:
+    """Every two of `homes` of which either can walk to the other, in order, `(2, pairs)`."""
+    owners, cells, _ = walks(space, homes, reach)
+    order = homes.argsort(kind="stable")
+    starts, stops = (homes[order].searchsorted(cells, side) for side in ("left", "right"))
+    sizes = stops - starts
+    others = order[(stops - sizes.cumsum()).repeat(sizes) + np.arange(sizes.sum())]
+    owners = owners.repeat(sizes)
+    keys = np.minimum(owners, others) * len(homes) + np.maximum(owners, others)
+    return np.array(np.divmod(np.unique(keys[owners != others]), max(len(homes), 1)))
