@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs dist bench
+.PHONY: demo test test-slow lint docs dist bench
 
 # The viewer where there is a display, and the terminal where there is none.
 ifeq ($(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname)),)
@@ -13,7 +13,10 @@ demo: .venv/installed-view
 endif
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

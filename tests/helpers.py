@@ -1,7 +1,12 @@
 """Small worlds drawn as text, and other things that many tests need."""
 
 import os
+import re
 import runpy
+import shlex
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +80,44 @@ def walking_distances(world):
     for through in set(range(len(table))).difference(*solid):
         steps = np.minimum(steps, steps[:, [through]] + steps[through])
     return steps
+
+
+def start(line, limit=None, **options):
+    """Starts a command in a process of its own. `limit` is the largest file that it can write."""
+
+    def starve():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    words = shlex.split(line.removeprefix("alifekit "))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    pipes |= {"preexec_fn": starve} if limit else {}
+    return subprocess.Popen([sys.executable, "-m", "alifekit", *words], **pipes | options)
+
+
+def finish(process):
+    """Waits for a command, and returns its exit code and its standard error."""
+    error = process.communicate(timeout=120)[1]
+    return process.returncode, error
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+
+
+def suggested(message):
+    """The command at the end of a message."""
+    return re.findall(r": (alifekit \w+ .*)", message)[-1]
+
+
+def contents(folder):
+    """Every file of a folder, hidden ones too, by name."""
+    files = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def example(name):

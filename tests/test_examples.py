@@ -17,7 +17,13 @@ from alifekit.cli import main, view
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 CONSTANTS = {"SEEDS": (1, 2), "GENERATIONS": 2, "REPLICATES": 2, "SAMPLES": 5, "SIZE": 10}
 CONSTANTS |= {"CAP": 9, "TICKS": 9}
-SMALLER = {"--ticks": "6", "--generations": "1", "--replicates": "2", "--workers": "1"}
+SMALLER = {
+    "--ticks": "6",
+    "--until": "6",
+    "--generations": "1",
+    "--replicates": "2",
+    "--workers": "1",
+}
 
 
 def commands(page):

@@ -295,6 +295,7 @@ def test_diversity_by_replica_with_one_survivor_and_with_none():
         ak.heterozygosity(population, "m1")
 
 
+@pytest.mark.slow
 def test_hinton_and_nowlans_table():
     history = example("baldwin")["history"]
     runs = np.array([history(seed, learning=True) for seed in range(6)])

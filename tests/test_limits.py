@@ -139,3 +139,36 @@ def test_any_text_is_a_tree_that_reads_back_or_is_refused_with_a_reason(language
             assert language.ends(tree)[0] == len(tree)
             trees += 1
     assert trees > 20
+
+
+@pytest.mark.parametrize("wrap", ["tuple", "objects", "plugin"])
+def test_a_checkpoint_that_nests_shared_values_exponentially_is_refused(tmp_path, members, wrap):
+    data = json.loads(members["values.json"])
+    for _ in range(60):
+        twice = [[len(data["nodes"]) - 1]] * 2
+        pairs = [["tree", twice[0]], ["words", twice[0]]]
+        nodes = {"tuple": [twice], "objects": [[2], twice], "plugin": ["program-genome", pairs]}
+        data["nodes"].append([wrap, *nodes[wrap]])
+    with pytest.raises(ak.FileError, match="nests shared values too deeply"):
+        ak.load(packed(tmp_path, members | {"values.json": json.dumps(data)}))
+
+
+def test_another_brain_checks_memory_before_it_draws_genomes(monkeypatch):
+    drawn, draw = [], ak.DirectGenome.for_brain
+    monkeypatch.setattr(ak.DirectGenome, "for_brain", lambda *a: drawn.append(1) or draw(*a))
+    with pytest.raises(ak.SetupError, match="16 GiB"):
+        garden.Garden(size=99, creatures=5000).with_brain(ak.RecurrentBrain(size=1024)).build(1)
+    assert drawn == [1]
+
+
+def test_adding_a_kind_of_object_leaves_the_others_as_they_are():
+    world = ak.GridWorld((20, 20), seed=1)
+    first = world.scatter(garden.Rock(), count=1).plugin
+    for number in range(250):
+        world.scatter(garden.Rock(), count=1, name=f"rock {number}")
+    assert world.objects["rock"].plugin is first and len(first.layout.kinds) == 252
+
+
+def test_the_padding_in_a_checkpoint_is_compressed(tmp_path):
+    ak.lookup("arena")().build(1).run(10).save(tmp_path / "a.alife")
+    assert (tmp_path / "a.alife").stat().st_size < 3_000_000

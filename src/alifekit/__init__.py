@@ -9,7 +9,7 @@ import importlib
 from importlib import resources
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 _MODULES = {
     alias.name: statement.module

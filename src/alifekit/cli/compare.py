@@ -3,13 +3,13 @@
 import argparse
 import json
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
 from alifekit.cli import settings
-from alifekit.cli.text import Outcome, table
-from alifekit.core.errors import SetupError
+from alifekit.cli.hints import command_line
+from alifekit.cli.text import Outcome, say, table
+from alifekit.core.errors import FileError, SetupError, StateError
 from alifekit.lab import experiment, report, workers
 
 
@@ -29,6 +29,14 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
     settings.add_output_options(parser)
     parser.set_defaults(execute=execute)
     return parser
+
+
+def _how_to_go_on(options: argparse.Namespace) -> str:
+    if not options.out:
+        return "Run it again. With --out, the jobs that are finished would be kept."
+    # Again with --overwrite, or any short form of it, it would discard the finished jobs.
+    words = [one for one in options.words if len(one) < 4 or not "--overwrite".startswith(one)]
+    return f"The finished jobs are kept. Go on with: {command_line(words)}"
 
 
 def execute(options: argparse.Namespace) -> Outcome:
@@ -52,7 +60,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         named += changes
     names = "replicates", "ticks", "seed", "out", "workers", "batch", "progress", "overwrite"
     try:
-        with workers.connect(options.scheduler) as client:
+        with options.stop.heeded(at_once=True), workers.connect(options.scheduler) as client:
             comparison = experiment.compare(
                 conditions or scenario,
                 vary,
@@ -63,8 +71,13 @@ def execute(options: argparse.Namespace) -> Outcome:
             )
     except KeyboardInterrupt:
         if options.out:
-            print("Interrupted. The same command goes on from the finished jobs.", file=sys.stderr)
+            say(f"Interrupted. {_how_to_go_on(options)}")
         raise
+    except (workers.WorkerLostError, FileError) as error:
+        started = options.out and (Path(options.out) / "experiment.json").exists()
+        if isinstance(error, FileError) and not (started and isinstance(error.__cause__, OSError)):
+            raise
+        raise StateError(f"{error} {_how_to_go_on(options)}") from error
     facts = {key: comparison.description[key] for key in ("seed", "ticks", "replicates")}
     tables = {
         name: json.loads(getattr(comparison, name).to_json(orient="records", double_precision=15))

@@ -4,12 +4,13 @@ import argparse
 import contextlib
 from typing import Any
 
-from alifekit.cli.saving import Saver, add_saving_options
+from alifekit.cli.outputs import check_outputs
+from alifekit.cli.saving import Saver, add_saving_options, settle_saving
 from alifekit.cli.settings import add_output_options, add_scenario_options, named, scenario_from
 from alifekit.cli.text import Outcome, Progress, number, table
 from alifekit.core.parameters import fields, whole_number
 from alifekit.genetics.evolution import Evolution, Settings
-from alifekit.lab import generations as records
+from alifekit.lab.generations import GenerationLog, is_of
 
 GENERATIONS = 50
 
@@ -49,22 +50,31 @@ def run_evolution(
     source: str | None = None,
 ) -> Outcome:
     """Runs a new or loaded evolution, with the files that the options ask for."""
-    saver, end = Saver(options, evolution, source), evolution.generation + generations
-    if options.out:
-        records.claim(options.out, evolution, options.overwrite, resuming=source is not None)
-    saver.begin()
+    end = evolution.generation + generations
+    ours = bool(options.out) and is_of(evolution, options.out)
+    settle_saving(options, source)
+    check_outputs(options, source, ours, end)
+    saver, resuming = Saver(options, evolution, end), ours and source is not None
     progress, note = Progress(end, "generations", options.progress), ""
-    with contextlib.suppress(KeyboardInterrupt):
-        while evolution.generation < end:
-            note = f"mean fitness {number(evolution.run(1).mean_fitness[-1])}"
-            saver.reached(evolution.generation)
-            progress.update(evolution.generation, note)
-    progress.update(evolution.generation, note, last=True)
-    saver.finish(interrupted=evolution.generation < end)
+    with contextlib.ExitStack() as stack:
+        if options.out:
+            log = GenerationLog(evolution, options.out, resuming, options.overwrite)
+            saver.then = stack.enter_context(log).write
+        stack.enter_context(saver.running())
+        try:
+            while evolution.generation < end:
+                with options.stop.heeded():
+                    note = f"mean fitness {number(evolution.run(1).mean_fitness[-1])}"
+                saver.reached(evolution.generation)
+                progress.update(evolution.generation, note)
+        except KeyboardInterrupt:
+            if options.stop.aborted:
+                raise
+        progress.update(evolution.generation, note, last=True)
+        saver.finish(interrupted=evolution.generation < end)
     summary = evolution.summary()
-    if options.out:
-        records.write(options.out, evolution)
     if evolution.generation < end:
+        saver.hint()
         summary["stopped"] = "interrupted"
     return Outcome(summary, _text(name, evolution, summary))
 

@@ -3,10 +3,11 @@
 import argparse
 import contextlib
 import time
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-from alifekit.cli.saving import Saver, add_saving_options, check_output
+from alifekit.cli.outputs import check_outputs
+from alifekit.cli.saving import Saver, add_saving_options, settle_saving
 from alifekit.cli.settings import (
     add_output_options,
     add_repeated,
@@ -14,13 +15,16 @@ from alifekit.cli.settings import (
     world_from,
 )
 from alifekit.cli.text import Outcome, Progress, summary_text
-from alifekit.core.errors import SetupError
+from alifekit.core.errors import FileError, SetupError
+from alifekit.core.extras import need
+from alifekit.core.interrupts import StopRequest
 from alifekit.core.observer import Observer
 from alifekit.core.parameters import whole_number
 from alifekit.core.scenario import Scenario
 from alifekit.core.world import World
 from alifekit.lab.lineage import Lineage
-from alifekit.lab.recording import RUN, Recorder
+from alifekit.lab.recording import Recorder, is_of
+from alifekit.lab.results import Results
 from alifekit.viewer.films import Replay, Video
 
 
@@ -61,34 +65,53 @@ def run_world(
     world: World, ticks: int, name: str, options: argparse.Namespace, source: str | None = None
 ) -> Outcome:
     """Runs a new or loaded world, with the records and checkpoints that the options ask for."""
-    saver, interrupted = Saver(options, world, source), False
+    end, ours = world.tick + ticks, bool(options.out) and is_of(world, options.out)
     wanted = {Video: options.video, Replay: options.replay, Lineage: options.lineage}
     files: dict[Any, str] = {cls: path for cls, path in wanted.items() if isinstance(path, str)}
-    for cls, path in files.items():  # All are checked before any is begun.
-        if cls is not Lineage:
-            cls.check_suffix(path)
-        check_output(Path(path), options.out, options.overwrite)
+    for cls in files.keys() - {Lineage}:
+        cls.check_suffix(files[cls])
+    if Video in files:
+        need("imageio.v3", "lab")
+    settle_saving(options, source)
+    check_outputs(options, source, ours, end)
+    saver = Saver(options, world, end)
     with contextlib.ExitStack() as records:
-        if (recorder := _recorder(world, options, resuming=source is not None)) is not None:
-            saver.not_before = records.enter_context(recorder).recorded
-        for cls, path in files.items():
-            records.enter_context(cls(world, path, overwrite=options.overwrite))
-        saver.begin()
-        world.observe(pacer := _Pacer(world.tick + ticks, options.progress, saver))
-        start = time.perf_counter()
-        try:
-            world.run(ticks)
-        except KeyboardInterrupt:
-            if world.engine.failure:  # A second Ctrl-C cut a tick short.
-                raise
-            interrupted = True
-        seconds = time.perf_counter() - start - pacer.saving_seconds
-        pacer.show(world, last=True)
-        saver.finish(interrupted)
+        recorder = _recorder(world, options, resuming=ours and source is not None)
+        if recorder is not None:
+            records.callback(recorder.abandon)
+            saver.not_before = recorder.recorded
+        with saver.running(), contextlib.ExitStack() as closing:
+            for cls, path in files.items():
+                closing.enter_context(cls(world, path, overwrite=options.overwrite))
+            if recorder is not None:
+                closing.push(partial(_close, recorder))
+            world.observe(pacer := _Pacer(end, options.progress, saver))
+            seconds = _run(world, ticks, options.stop) - saver.seconds
+            pacer.show(world, last=True)
+            saver.finish(interrupted := world.tick < end and not world.stopped)
     summary = {**world.summary(), "seconds": seconds}
     if interrupted:
+        saver.hint()
         summary["stopped"] = "interrupted"
     return Outcome(summary, summary_text(name, summary))
+
+
+def _run(world: World, ticks: int, stop: StopRequest) -> float:
+    """Runs to the end, or until a signal. Returns the seconds that it took."""
+    start = time.perf_counter()
+    try:
+        with stop.heeded():
+            world.run(ticks)
+    except KeyboardInterrupt:
+        if world.engine.failure or stop.aborted:  # The tick or its records may be half done.
+            raise
+    return time.perf_counter() - start
+
+
+def _close(recorder: Recorder, failure: type | None, *details: object) -> None:
+    """After a failed write or an abort the folder stays at its checkpoint, and goes on from it."""
+    if failure is None or not issubclass(failure, (FileError, KeyboardInterrupt)):
+        recorder.__exit__(failure)
 
 
 def _recorder(world: World, options: argparse.Namespace, resuming: bool) -> Recorder | None:
@@ -100,14 +123,19 @@ def _recorder(world: World, options: argparse.Namespace, resuming: bool) -> Reco
         if given:
             raise SetupError(f"--{next(iter(given))} needs --out, to say where to write.")
         return None
-    if resuming and not options.overwrite and (Path(options.out) / RUN).exists():
-        recorder = Recorder.resume(world, options.out)
-        for key, value in given.items():
-            if recorder.run["recording"][key] != value:
-                world.engine.observers.remove(recorder)
-                raise SetupError(f"{options.out} was begun with another --{key}. Leave it out.")
-        return recorder
-    return Recorder(world, options.out, overwrite=options.overwrite, **given)
+    if not resuming:
+        return Recorder(world, options.out, overwrite=options.overwrite, **given)
+    for key, value in given.items():
+        if Results(options.out).run["recording"][key] != value:
+            raise SetupError(f"{options.out} was begun with another --{key}. Leave it out.")
+    recorder = Recorder.resume(world, options.out)
+    if world.engine.as_loaded and world.tick < recorder.recorded:
+        recorder.abandon()
+        raise SetupError(
+            f"{options.out} is recorded up to tick {recorder.recorded:,}, so --set at tick "
+            f"{world.tick:,} would change its past. Choose another folder."
+        )
+    return recorder
 
 
 class _Pacer(Observer):
@@ -115,13 +143,9 @@ class _Pacer(Observer):
 
     def __init__(self, end: int, shown: bool | None, saver: Saver) -> None:
         self._progress, self._saver = Progress(end, "ticks", shown), saver
-        self.saving_seconds = 0.0
 
     def ticked(self, world: World) -> None:
-        if self._saver.every:
-            start = time.perf_counter()
-            self._saver.reached(world.tick)
-            self.saving_seconds += time.perf_counter() - start
+        self._saver.reached(world.tick)
         if self._progress.due:
             self.show(world)
 

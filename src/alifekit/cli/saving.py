@@ -2,127 +2,112 @@
 
 import argparse
 import contextlib
-import itertools
-import signal
-import sys
-import threading
-from collections.abc import Iterator
+import glob
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from alifekit.core.errors import SetupError, StateError
-from alifekit.core.files import check_target
+from alifekit.cli.hints import fresh_name, resume_command
+from alifekit.cli.text import say
+from alifekit.core.errors import FileError, SetupError, StateError
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
 from alifekit.genetics.evolution import Evolution
-from alifekit.lab.recording import CHECKPOINT, FILES
+from alifekit.lab.results import CHECKPOINT
+
+_SOONEST, _LATEST = 2.0, 30.0  # Seconds between two checkpoints.
 
 
 def add_saving_options(parser: argparse.ArgumentParser) -> None:
     """Adds `--save`, `--checkpoint-every` and `--out`."""
-    parser.add_argument("--save", metavar="FILE", help="write a checkpoint at the end")
-    parser.add_argument(
-        "--checkpoint-every", type=int, metavar="N", help="and every N ticks or generations"
-    )
+    parser.add_argument("--save", metavar="FILE", help="keep a checkpoint here as it runs")
+    meaning = "save every N ticks or generations, as well as by the clock"
+    parser.add_argument("--checkpoint-every", type=int, metavar="N", help=meaning)
     parser.add_argument("--out", metavar="FOLDER", help="write results, and a checkpoint, here")
 
 
+def settle_saving(options: argparse.Namespace, source: str | None) -> None:
+    """Checks `--checkpoint-every`, which by itself saves to the checkpoint that is resumed."""
+    if options.checkpoint_every is not None:
+        whole_number("--checkpoint-every", options.checkpoint_every, 1)
+        if options.save is None and options.out is None:
+            if source is None:
+                raise SetupError("--checkpoint-every needs --save or --out.")
+            options.save = source
+
+
 class Saver:
-    """Checks the checkpoint's path before the run, and writes it during and after.
+    """Writes the checkpoints: at the start, by the clock, when asked, and at the end.
 
     Args:
-        options: The command's options.
+        options: The command's options, once `check_outputs` has passed them.
         thing: What to save.
-        source: The checkpoint that it came from, which it may replace.
+        end: The tick or generation at which the run is to end.
 
     Attributes:
         not_before: The tick before which the folder's own checkpoint is the later one, and stays.
+        then: Called after each save.
+        seconds: The time spent on saving so far.
     """
 
-    def __init__(self, options: argparse.Namespace, thing: World | Evolution, source: str | None):
-        self._thing, self._overwrite = thing, options.overwrite
-        if options.save == "":
-            raise SetupError("--save needs the name of a file.")
-        self._own_folder, self.not_before = not options.save, 0
-        _check_apart(options)
-        self._required = bool(options.save or options.checkpoint_every is not None)
-        self.path = Path(options.save) if options.save else None
-        if self.path is None and options.out:
-            self.path = Path(options.out) / CHECKPOINT
-            self._overwrite = True  # Whoever writes the folder has checked that it is this run's.
-        elif self.path is not None:
-            same = source is not None and self.path.resolve() == Path(source).resolve()
-            check_output(self.path, options.out, options.overwrite or same)
-        self.every: int | None = options.checkpoint_every
-        if self.every is not None:
-            whole_number("--checkpoint-every", self.every, 1)
-            if self.path is None and source is None:
-                raise SetupError("--checkpoint-every needs --save or --out.")
-            self.path = self.path or Path(source or "")
+    def __init__(self, options: argparse.Namespace, thing: World | Evolution, end: int) -> None:
+        self._options, self._thing, self._end = options, thing, end
+        self._own = Path(options.out) / CHECKPOINT if options.out else None
+        paths = [Path(path) for path in (self._own, options.save) if path]
+        self._paths = [*{path.resolve(): path for path in paths}.values()]
+        self._replaceable = {p for p in self._paths if p == self._own or options.overwrite}
+        self._saved: Path | None = None
+        self._due, self.seconds, self.not_before = 0.0, 0.0, 0
+        self.then: Callable[[], None] = lambda: None
 
-    def begin(self) -> None:
-        """Saves once at the start, so that a run that cannot be saved fails at once."""
-        if self._required:
-            self._save()
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Saves first, so that what cannot be saved fails at once. Explains a later failure."""
+        for path in self._paths:  # A kill has left these half written.
+            for partial in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+                partial.unlink(missing_ok=True)
+        self._save()
+        self.seconds = 0
+        try:
+            yield
+        except FileError as error:
+            if self._saved is None or not isinstance(error.__cause__, OSError):
+                raise
+            command = resume_command(self._options, self._saved, self._end)
+            raise StateError(f"{error} Once that is mended, go on with: {command}") from error
 
     def reached(self, count: int) -> None:
         """Saves if a checkpoint is due after this many ticks or generations."""
-        if self.every and count % self.every == 0:
+        every = self._options.checkpoint_every
+        if self._paths and ((every and count % every == 0) or time.monotonic() >= self._due):
             self._save()
 
     def finish(self, interrupted: bool) -> None:
         """Saves at the end. An interrupted run is saved even if nobody named a file."""
-        if self.path is None and interrupted:
-            names = (Path(f"interrupted-{number}.alife") for number in itertools.count(1))
-            self.path = next(path for path in names if not path.exists())
-        if self.path is not None and self._save() and interrupted:
-            print(f"Interrupted. Go on with: alifekit resume {self.path}", file=sys.stderr)
+        if interrupted and not (self._options.save or self._options.out):
+            self._paths = [fresh_name("interrupted-1.alife")]
+        self._save()
 
-    def _save(self) -> bool:
-        assert self.path is not None
-        if self._own_folder and getattr(self._thing, "tick", self.not_before) < self.not_before:
-            return True
+    def hint(self) -> None:
+        """Says how to go on after an interruption."""
+        if self._saved is not None:
+            say(f"Interrupted. Go on with: {resume_command(self._options, self._saved, self._end)}")
+
+    def _save(self) -> None:
+        start, behind = time.monotonic(), getattr(self._thing, "tick", self.not_before)
         try:
-            self._thing.save(self.path, overwrite=self._overwrite)
+            for path in self._paths:
+                if path != self._own or behind >= self.not_before:
+                    self._thing.save(path, overwrite=path in self._replaceable)
+                self._saved = path
+                self._replaceable -= {path} - {self._own}  # From now on it must be our own file.
         except StateError as error:
-            if self._required:
+            if self._options.save or self._options.checkpoint_every is not None:
                 raise SetupError(str(error)) from error
-            print(f"No checkpoint was written: {error}", file=sys.stderr)
-            return False
-        return True
-
-
-def check_output(path: Path, out: str | None, overwrite: bool) -> None:
-    """Refuses a file that cannot be written. It may lie in an `--out` folder yet to be made."""
-    if path.parent.exists() or not (out and path.parent.resolve() == Path(out).resolve()):
-        check_target(path, overwrite)
-
-
-def _check_apart(options: argparse.Namespace) -> None:
-    """Refuses two outputs with one path."""
-    folder = Path(options.out or "").resolve()
-    taken = {folder / name: "--out" for name in FILES} if options.out else {}
-    for flag in ("save", "lineage", "video", "replay"):
-        if isinstance(given := getattr(options, flag, None), str):
-            path = Path(given).resolve()
-            if path in taken and (flag, path) != ("save", folder / CHECKPOINT):
-                raise SetupError(f"--{flag} and {taken[path]} would both write {given}.")
-            taken[path] = f"--{flag}"
-
-
-@contextlib.contextmanager
-def terminate_as_interrupt() -> Iterator[None]:
-    """Makes the polite kill of a job scheduler act as Ctrl-C does."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    # A job started in the background inherits an ignored SIGINT.
-    handlers = {
-        signal.SIGINT: signal.default_int_handler,
-        signal.SIGTERM: lambda *_: signal.raise_signal(signal.SIGINT),
-    }
-    previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+            say(f"No checkpoint is written: {error}")
+            self._paths = []
+        self.then()
+        # About a fiftieth of the time goes on saving, and up to a sixth for a very large world.
+        cost = time.monotonic() - start
+        self._due = start + cost + max(min(50 * cost, _LATEST), _SOONEST, 5 * cost)
+        self.seconds += cost

@@ -16,6 +16,7 @@ from alifekit.core.mind import Brain
 from alifekit.core.parameters import Rule, fields, rule_of
 from alifekit.core.relevance import refuse_unused
 from alifekit.core.scenario import Scenario
+from alifekit.core.setting import find
 from alifekit.core.world import World
 from alifekit.storage.codec import make, plugin_class
 from alifekit.storage.scenariofiles import load_scenario
@@ -125,14 +126,24 @@ def _name(setting: str) -> str:
 def parse_settings(known: Mapping[str, Any], settings: Iterable[str]) -> dict[str, Any]:
     """Converts `name=value` texts to the types of the `known` fields. The last one wins."""
     values = {}
-    for setting in settings:
-        name, equals, text = map(str.strip, setting.partition("="))
-        if not equals:
-            raise SetupError(f"Write NAME=VALUE, as in size=64, not {setting!r}.")
+    for name, text in map(_split, settings):
         if name not in known:
             raise UnknownNameError(unknown("parameter", name, known))
         values[name] = _parse(name, rule_of(known[name]), text)
     return values
+
+
+def parse_changes(world: World, settings: Iterable[str]) -> dict[str, Any]:
+    """Likewise for the paths that `world.set` takes."""
+    pairs = map(_split, settings)
+    return {path: _parse(path, find(world.engine, path)[2], text) for path, text in pairs}
+
+
+def _split(setting: str) -> tuple[str, str]:
+    name, equals, text = map(str.strip, setting.partition("="))
+    if not equals:
+        raise SetupError(f"Write NAME=VALUE, as in size=64, not {setting!r}.")
+    return name, text
 
 
 def _parse(name: str, rule: Rule | None, text: str) -> Any:

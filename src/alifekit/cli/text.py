@@ -1,5 +1,6 @@
 """Tables, the run summary and the progress bar, as plain text."""
 
+import contextlib
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,12 @@ class Outcome(NamedTuple):
 
     data: Mapping[str, Any]
     text: str
+
+
+def say(text: str, end: str = "\n") -> None:
+    """Prints on standard error, if that is still there: a closed terminal must not end a run."""
+    with contextlib.suppress(OSError):
+        print(text, end=end, file=sys.stderr, flush=True)
 
 
 def table(rows: Sequence[Sequence[str]], right: bool = False) -> str:
@@ -74,4 +81,4 @@ class Progress:
             self._due = time.monotonic() + 0.1
             bar = "#" * (30 * done // max(self._total, 1))
             line = f"[{bar:.<30}] {done:,}/{self._total:,} {self._unit}, {note}"
-            print(f"\r{line:<78}", end="\n" if last else "", file=sys.stderr, flush=True)
+            say(f"\r{line:<78}", end="\n" if last else "")

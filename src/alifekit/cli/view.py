@@ -27,7 +27,8 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
 
 def execute(options: argparse.Namespace) -> Outcome:
     settings = {name: getattr(options, name) for name in ("speed", "paused", "port")}
-    viewer = view(_world(options), browser=not options.no_browser, block=True, **settings)
+    with options.stop.heeded(at_once=True):
+        viewer = view(_world(options), browser=not options.no_browser, block=True, **settings)
     return Outcome({}, f"Stopped at tick {viewer.world.tick:,} of seed {viewer.world.seed}.")
 
 

@@ -12,6 +12,7 @@ from alifekit.core.batch import USE_EACH
 from alifekit.core.errors import BatchError, SetupError, StateError
 from alifekit.core.individual import Individual
 from alifekit.core.kind import Kind
+from alifekit.core.layout import Layout
 from alifekit.core.objects import ObjectKind
 from alifekit.core.orders import Order, Orders, check_orders
 from alifekit.core.population import Population
@@ -32,6 +33,9 @@ class Engine:
         clock: The time of a birth or death: `tick`, plus 1 once creatures have sensed in it.
         opened: Whether the present tick has run up to where creatures sense.
         overrides: What `world.set` has changed, by plugin path and parameter.
+        loaded_at: The tick of the checkpoint that it came from, if any.
+        as_loaded: Its fingerprint and changed parameters then, if `set` was called at that tick.
+        layout: What the objects and processes know of the world.
         lease: A batch is valid only while this keeps the value that it had when the batch was made.
     """
 
@@ -45,6 +49,9 @@ class Engine:
         self.next_id = 0
         self.busy = self.stepping = self.acting = self.opened = self.restoring = False
         self.overrides: dict[str, dict[str, Any]] = {}
+        self.loaded_at: int | None = None
+        self.as_loaded: tuple[str, dict[str, Any]] | None = None
+        self.layout = Layout(())
         self.processes: dict[str, ProcessKind] = {}
         self.failure: str | None = None
         self.scenario: Scenario | None = None
@@ -85,11 +92,13 @@ class Engine:
                 f"{kinds[0].name!r} is a new kind, but the kinds are fixed at the first tick. "
                 "Announce it before then with world.declare()."
             )
-        names = tuple(kind.name for kind in (*self.kinds, *kinds))
+        names = (*self.layout.kinds, *(kind.name for kind in kinds))
         if len(names) > MAX_KINDS:
             raise SetupError(f"A world can have at most {MAX_KINDS} kinds.")
-        everyone = [*kinds, *self.kinds, *self.processes.values()]
+        everyone = [*kinds, *(kind for kind in self.kinds if kind.minds_kinds)]
+        everyone += self.processes.values()
         with self.rewiring(everyone):
+            self.layout = Layout(names)
             for kind in everyone:
                 kind.wire(names)
         for kind in kinds:
@@ -106,12 +115,14 @@ class Engine:
     @contextmanager
     def rewiring(self, kinds: Iterable[Kind]) -> Iterator[None]:
         """Lets kinds be wired again, and puts them back as they were if that raises."""
-        before = [(kind, dict(vars(kind))) for kind in kinds]
-        streams = {name: rng.bit_generator.state for name, rng in self.streams.items()}
+        before, layout = [(kind, dict(vars(kind))) for kind in kinds], self.layout
+        paths = [mount.path for kind, _ in before for mount in getattr(kind, "mounts", ())]
+        streams = {path: self.stream(path).bit_generator.state for path in paths}
         self.busy = True
         try:
             yield
         except BaseException:
+            self.layout = layout
             for kind, attributes in before:
                 vars(kind).update(attributes)
             for name, state in streams.items():

@@ -1,11 +1,14 @@
 """Reading and writing files without losing any, and the interface of a file format."""
 
 import filecmp
+import io
 import os
 import re
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
 
@@ -15,6 +18,8 @@ from alifekit.core.registry import lookup
 
 Where: TypeAlias = str | os.PathLike[str]
 _NUMBER = re.compile(r"-(\d+\.?\d*(e[-+]?\d+)?|inf)")
+_CARRIED: ContextVar[dict[str, bytes] | None] = ContextVar("carried", default=None)
+_PACKAGE = Path(__file__).parent.parent
 
 
 class Format(Plugin, ABC):
@@ -47,7 +52,19 @@ def check_target(where: Where, overwrite: bool) -> Path:
         raise FileError(f"{path} cannot be written: there is no folder {path.parent}.")
     if exists and not overwrite:
         raise ExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
-    return path
+    with writing(path), tempfile.TemporaryFile(dir=path.resolve().parent):
+        return path
+
+
+@contextmanager
+def writing(where: Where) -> Iterator[None]:
+    """Turns a failure to write, such as a full disk, into a plain error."""
+    try:
+        yield
+    except FileError:
+        raise
+    except OSError as error:
+        raise FileError(f"{where} cannot be written: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -59,16 +76,13 @@ def atomic(where: Where, overwrite: bool) -> Iterator[Path]:
     path = check_target(where, True).resolve()
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        if not overwrite and path.exists() and not filecmp.cmp(partial, path, shallow=False):
-            check_target(where, False)
-        partial.replace(path)
-    except FileError:
-        raise
-    except OSError as error:
-        raise FileError(f"{where} cannot be written: {error.strerror}.") from error
+        with writing(where):
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            if not overwrite and path.exists() and not filecmp.cmp(partial, path, shallow=False):
+                check_target(where, False)
+            partial.replace(path)
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -80,10 +94,24 @@ def write_text(where: Where, text: str, overwrite: bool) -> None:
         partial.write_text(text, encoding="utf-8", newline="")
 
 
+@contextmanager
+def carrying(files: dict[str, bytes]) -> Iterator[None]:
+    """Within this, `read_text` answers from `files`, and adds any other file that it reads."""
+    token = _CARRIED.set(files)
+    try:
+        yield
+    finally:
+        _CARRIED.reset(token)
+
+
 def read_text(where: Where) -> str:
     """The text of a UTF-8 file, with or without a byte order mark."""
+    carried = _CARRIED.get()
+    files = {} if carried is None or Path(where).is_relative_to(_PACKAGE) else carried
     try:
-        return Path(where).read_text(encoding="utf-8-sig")
+        if str(where) not in files:
+            files[str(where)] = Path(where).read_bytes()
+        return io.TextIOWrapper(io.BytesIO(files[str(where)]), "utf-8-sig").read()
     except OSError as error:
         raise FileError(f"{where} cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError:

@@ -1,10 +1,14 @@
-"""Holding Ctrl-C back until the tick ends, so that an interrupted world can go on."""
+"""Holding Ctrl-C and other signals back until the tick ends, so that a world can go on."""
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
+
+# Schedulers send these before they kill a job. A closed terminal sends SIGHUP.
+_ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGBREAK")
 
 
 @contextmanager
@@ -13,7 +17,8 @@ def deferred_interrupt() -> Iterator[Callable[[], None]]:
 
     A second Ctrl-C raises at once. A handler that the program has set itself is left alone.
     """
-    pressed = False
+    pressed, main = False, threading.current_thread() is threading.main_thread()
+    handler = signal.getsignal(signal.SIGINT) if main else None
 
     def note(number: int, frame: FrameType | None) -> None:
         nonlocal pressed
@@ -24,11 +29,10 @@ def deferred_interrupt() -> Iterator[Callable[[], None]]:
     def check() -> None:
         if pressed:
             raise KeyboardInterrupt
+        if type(handler) is StopRequest:
+            handler.check()
 
-    ours = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
+    ours = handler is signal.default_int_handler
     if ours:
         signal.signal(signal.SIGINT, note)
     try:
@@ -37,3 +41,59 @@ def deferred_interrupt() -> Iterator[Callable[[], None]]:
         if ours:
             signal.signal(signal.SIGINT, signal.default_int_handler)
     check()
+
+
+class StopRequest:
+    """Notes every signal that asks a command to end, so that it can save first.
+
+    Only a second Ctrl-C raises on the spot. One that follows within a tenth of a second does not
+    count, since that is a wrapper passing the first one on.
+
+    Attributes:
+        asked: Whether a signal has come.
+        aborted: Whether a second Ctrl-C has.
+    """
+
+    def __init__(self) -> None:
+        self.asked = self.aborted = self._heeded = self._at_once = False
+        self._pressed: float | None = None
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        first, self.asked = not self.asked, True
+        if number == signal.SIGINT:
+            before, self._pressed = self._pressed, time.monotonic()
+            if before is not None and self._pressed - before > 0.1:
+                self.aborted = True
+                raise KeyboardInterrupt
+        if first and self._at_once:
+            raise KeyboardInterrupt
+
+    def check(self) -> None:
+        """Raises `KeyboardInterrupt` if a signal has come, and this is a moment to heed it."""
+        if self.asked and self._heeded:
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def heeded(self, at_once: bool = False) -> Iterator[None]:
+        """Within this, a signal raises `KeyboardInterrupt`: after the tick, or else `at_once`."""
+        self._heeded, self._at_once = True, at_once
+        try:
+            self.check()
+            yield
+        finally:
+            self._heeded = self._at_once = False
+
+    @contextmanager
+    def installed(self, for_good: bool) -> Iterator[None]:
+        """Takes over the signals. With `for_good` they are ignored afterwards, up to the exit."""
+        previous = {}
+        main = threading.current_thread() is threading.main_thread()
+        for number in (getattr(signal, name) for name in _ENDING if main and hasattr(signal, name)):
+            # A job in the background inherits an ignored SIGINT, but `nohup` means what it says.
+            if number == signal.SIGINT or signal.getsignal(number) is signal.SIG_DFL:
+                previous[number] = signal.signal(number, self)
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, signal.SIG_IGN if for_good else handler)

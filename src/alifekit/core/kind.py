@@ -29,6 +29,7 @@ class Kind:
     batch_type: ClassVar[type[Batch]] = Batch
     mobile: ClassVar[bool] = False
     placed: ClassVar[bool] = True
+    minds_kinds = True  # Whether it must be wired again when the world gains a kind.
     focused: slice | Array = ALL
     plugin: Any
     layout: Layout

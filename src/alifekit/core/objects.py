@@ -1,6 +1,7 @@
 """Objects: the `ObjectType` interface, and how a kind of object lives in a world."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from alifekit.core.batch import Batch
 from alifekit.core.errors import BatchError
 from alifekit.core.kind import Kind
 from alifekit.core.layout import Layout
-from alifekit.core.plugin import Mount, Plugin
+from alifekit.core.plugin import Mount, Plugin, overrides
 
 if TYPE_CHECKING:
     from alifekit.core.engine import Engine
@@ -73,6 +74,14 @@ def _bad_waits(waits: Any) -> bool:
     return bool(waits.dtype.kind not in "iu" or (waits < 0).any())
 
 
+def _may_keep_layout(plugin: Plugin) -> bool:
+    """Whether its columns, its parts or something that it caches could depend on the kinds."""
+    attributes = (value for cls in type(plugin).__mro__ for value in vars(cls).values())
+    # attrs turns the cached properties of a slotted class into a `__getattr__`.
+    caches = hasattr(plugin, "__getattr__") or any(type(x) is cached_property for x in attributes)
+    return caches or overrides(plugin, "columns") or overrides(plugin, "parts")
+
+
 class ObjectKind(Kind):
     """One kind of object in one world."""
 
@@ -85,11 +94,15 @@ class ObjectKind(Kind):
         self.seeds: list[tuple[Array, Array, dict[str, Array]]] = []
         self.waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the replica.
 
+    @property
+    def layout(self) -> Layout:  # type: ignore[override]
+        return self.engine.layout
+
     def wire(self, kinds: tuple[str, ...]) -> None:
         old = getattr(self, "table", None)
         mount = Mount(self.original, self.name, self)
         self.plugin = mount.plugin
-        self.layout = Layout(kinds)
+        self.minds_kinds = any(_may_keep_layout(part.plugin) for part in mount.walk())
         self.table = self._lay_out((), mount.walk())
         self._stateful = any(part.columns(self.layout) for part in mount.walk())
         self._adopt(old)

@@ -26,5 +26,8 @@ class Observer:
     def ticked(self, world: "World") -> None:
         """A tick has ended."""
 
+    def changed(self, world: "World") -> None:
+        """`world.set` has changed some parameters."""
+
     def saving(self, world: "World") -> None:
         """A checkpoint is about to be written, so whatever is buffered should reach the disk."""

@@ -24,7 +24,7 @@ def find(engine: Engine, path: str) -> tuple[Mount, str, Rule]:
 def change(engine: Engine, values: Mapping[str, Any]) -> None:
     """Sets parameters and keeps all state. If any value is refused, nothing changes."""
     engine.check_idle("change a parameter")
-    overrides = {path: dict(changes) for path, changes in engine.overrides.items()}
+    overrides = {path: dict(old) for path, old in engine.overrides.items()}
     kinds: dict[Kind, dict[str, Any]] = {}
     for path, given in values.items():
         mount, name, rule = find(engine, path)
@@ -34,6 +34,8 @@ def change(engine: Engine, values: Mapping[str, Any]) -> None:
         if value != getattr(mount.plugin, name):
             overrides.setdefault(mount.path, {})[name] = value
             kinds[mount.kind] = dict(vars(mount.kind))
+    if kinds and engine.loaded_at == engine.tick and not (engine.as_loaded or engine.stepping):
+        engine.as_loaded = engine.world.fingerprint(), changes(engine)
     before, engine.overrides = engine.overrides, overrides
     try:
         with engine.rewiring(kinds):
@@ -46,6 +48,14 @@ def change(engine: Engine, values: Mapping[str, Any]) -> None:
         engine.overrides = before
         raise
     engine.space.refresh()
+    for observer in tuple(engine.observers) if kinds else ():
+        observer.changed(engine.world)
+
+
+def changes(engine: Engine) -> dict[str, Any]:
+    """Every parameter that has been set, by path."""
+    overrides = engine.overrides.items()
+    return {f"{path}.{name}": value for path, values in overrides for name, value in values.items()}
 
 
 def _check_used(engine: Engine, paths: Iterable[str]) -> None:
@@ -58,9 +68,7 @@ def _check_used(engine: Engine, paths: Iterable[str]) -> None:
 def _check_kept(kind: Kind, old: Mapping[str, Any]) -> None:
     before, after = old["table"].columns, kind.table.columns
     lost = [name for name in before if name not in after or after[name].shape != before[name].shape]
-    if lost or (old["layout"].inputs, old["layout"].heads) != (
-        kind.layout.inputs,
-        kind.layout.heads,
-    ):
+    was, now = old.get("layout", kind.layout), kind.layout
+    if lost or (was.inputs, was.heads) != (now.inputs, now.heads):
         what = f"the column {lost[0]!r}" if lost else "the inputs or outputs"
         raise SetupError(f"That change would reshape {what} of {kind.name}, and lose its state.")

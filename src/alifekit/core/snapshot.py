@@ -62,7 +62,7 @@ def restore_world(data: Mapping[str, Any]) -> "World":
         process.wire(world.kinds)
         process.restore(state["processes"][name], process.table.capacity)
     engine.space.restore(state["space"])
-    engine.tick = engine.clock = state["tick"]
+    engine.tick = engine.clock = engine.loaded_at = state["tick"]
     engine.next_id, engine.opened = state["next_id"], state["opened"]
     for name, stream in state["streams"].items():
         engine.stream(name).bit_generator.state = stream

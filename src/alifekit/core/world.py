@@ -252,7 +252,7 @@ class World(Plugin, ABC):
     @property
     def kinds(self) -> tuple[str, ...]:
         """The names of all kinds, the ground first."""
-        return tuple(kind.name for kind in self.engine.kinds)
+        return self.engine.layout.kinds
 
     @property
     def populations(self) -> Mapping[str, Population]:
@@ -326,7 +326,7 @@ class World(Plugin, ABC):
         save_as("checkpoint", self, path, overwrite)
 
     def fingerprint(self) -> str:
-        """A hash of the whole state. Equal seeds give equal hashes on one platform and NumPy."""
+        """A hash of the whole state. Equal seeds give equal hashes on one installation."""
         return fingerprint(self.engine.state())
 
     def _tallies(self) -> dict[str, tally.Tally]:

@@ -24,6 +24,7 @@ from alifekit.core.population import Creatures, Population
 from alifekit.core.registry import lookup
 from alifekit.core.relevance import Use, refuse_unused
 from alifekit.core.scenario import Scenario
+from alifekit.core.supplies import Supplies
 from alifekit.core.world import World, fixed_seed
 from alifekit.genetics.selection import Selection, Tournament, ranking
 
@@ -75,6 +76,7 @@ class Evolution:
         genomes: The first generation, repeated to fill it. By default, the scenario's founders.
         check: Whether to refuse a parameter of the scenario that is set and cannot matter.
         named: Parameters to count as set, though they have their defaults.
+        files: Contents to use for files that the scenario reads, by path. Others are read once.
         **settings: See `Settings`. The scenario may have defaults of its own.
 
     Attributes:
@@ -93,15 +95,17 @@ class Evolution:
         genomes: Genome | Sequence[Genome] | None = None,
         check: bool = True,
         named: Collection[str] = (),
+        files: Mapping[str, bytes] | None = None,
         **settings: Any,
     ) -> None:
         self.scenario, self.seed = expect(scenario, Scenario, "scenario"), fixed_seed(seed)
+        self._supplies = Supplies(files)
         check_names(Settings, settings)
         self.settings = Settings(**{**scenario.evolution, **settings})
         self.mean_fitness: list[float] = []
         self.best_fitness: list[float] = []
         self._trials = scenario.for_trials(1 if self.settings.shared else self.settings.size)
-        trial = self._population(self._trials.build(self._seed(0), check=False))
+        trial = self._population(self._trial())
         if isinstance(column := self.settings.fitness, str) and column not in trial.mounts[0].names:
             raise UnknownNameError(unknown("column", column, trial.mounts[0].names))
         usual = [*map(type, trial.founders[:1])]
@@ -118,11 +122,11 @@ class Evolution:
         trial.engine.restoring = not check
         refound(trial, [first[row % len(first)] for row in range(self.settings.size)])
         self.genomes: list[Any] = list(trial.founders)
-        if check and self._given and type(first[0]) in usual:
-            # They may well descend from the scenario's own founders, which therefore still count.
+        if check and self._given:
             with contextlib.suppress(NoRoomError):
-                scenario.build(0, check=False)
-                self._given = None
+                self._supplies.build(scenario, 0)  # For the files that `showcase` needs.
+                # Genomes like the scenario's own may descend from them, so those still count.
+                self._given = None if type(first[0]) in usual else self._given
         if check:
             reason = "to evolve, whose trials have genomes of their own and no births"
             use = Use(self._sample_trial, reason, ("measures", "fitness"), self._defaults)
@@ -181,7 +185,7 @@ class Evolution:
 
     def showcase(self) -> World:
         """A new world of the scenario, founded by the fittest genomes of the last trial."""
-        world = self.scenario.build(self.seed, check=False)
+        world = self._supplies.build(self.scenario, self.seed)
         population = self._population(world)
         order = (
             np.argsort(-self.fitness, kind="stable")
@@ -202,6 +206,7 @@ class Evolution:
             del settings["fitness"]
         progress = {name.lstrip("_"): getattr(self, name) for name in _PROGRESS}
         given = {"scenario": self.scenario, "seed": self.seed, "genomes": self.genomes}
+        given["files"] = {k: np.frombuffer(x, np.uint8) for k, x in self._supplies.files.items()}
         return {**given, **progress, "settings": settings, "last": self._last_summary()}
 
     @classmethod
@@ -213,14 +218,15 @@ class Evolution:
             )
         settings = {"fitness": fitness, **data["settings"]}
         settings |= {"seed": data["seed"], "genomes": data["genomes"]}
-        self = cls(data["scenario"], check=False, **settings)
+        files = {path: contents.tobytes() for path, contents in data.get("files", {}).items()}
+        self = cls(data["scenario"], check=False, files=files, **settings)
         vars(self).update({name: data[name.lstrip("_")] for name in _PROGRESS}, _last=data["last"])
         self._totals, self._actions = Counter(self._totals), Counter(self._actions)
         return self
 
     def _last_summary(self) -> dict[str, Any]:
         if self._last is None:
-            self._last = (self.world or self._trials.build(self._seed(0), check=False)).summary()
+            self._last = (self.world or self._trial()).summary()
         return self._last
 
     def _count(self, genomes: list[Any], fitness: Array, world: World) -> None:
@@ -251,7 +257,10 @@ class Evolution:
     def _first(self, scenario: Scenario, seed: int) -> Sequence[Genome]:
         if self._given is not None:
             return self._given
-        return self._population(scenario.build(seed, check=False)).founders
+        return self._population(self._supplies.build(scenario, seed)).founders
+
+    def _trial(self) -> World:
+        return self._supplies.build(self._trials, self._seed(0))
 
     def _defaults(self, scenario: Scenario) -> Any:
         """What else a version of the scenario decides: some settings, and how many strains."""
@@ -261,14 +270,16 @@ class Evolution:
     def _sample_trial(self, scenario: Scenario, seed: int) -> World:
         """A small first trial of another version of the scenario."""
         count = min(self.settings.size, _SAMPLE)
-        world = scenario.for_trials(1 if self.settings.shared else count).build(seed, check=False)
+        world = self._supplies.build(
+            scenario.for_trials(1 if self.settings.shared else count), seed
+        )
         population, first = self._population(world), self._first(scenario, seed)
         population.sterile = True
         refound(population, [first[row % len(first)] for row in range(count)])
         return world
 
     def _try(self, genomes: list[Any]) -> tuple[World, Array]:
-        world = self._trials.build(self._seed(0), check=False)
+        world = self._trial()
         population = self._population(world)
         if world.replicas != (1 if self.settings.shared else len(genomes)):
             raise SetupError(f"{type(self.scenario).__name__} does not build the replicas asked.")

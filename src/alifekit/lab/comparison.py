@@ -22,6 +22,7 @@ class Comparison:
         replicates: One row for each condition, replicate and measure, with its final value.
         curves: The same over time. `reward_now` is the reward per step since the last row.
         ages: How many lives in each replicate ended, or were still going on, at each age.
+        jobs: Each job's replicates and seed, and the host and software that ran it.
     """
 
     def __init__(
@@ -35,9 +36,8 @@ class Comparison:
         for job, result in zip(jobs, results, strict=True):
             numbers = job.first + np.arange(job.count)
             for name, values in result["finals"].items():
-                finals += [
-                    (job.condition, n, name, v) for n, v in zip(numbers, values, strict=True)
-                ]
+                pairs = zip(numbers, np.array(values, float), strict=True)
+                finals += [(job.condition, number, name, value) for number, value in pairs]
             for name, values in result["curves"].items():
                 ticks, replicates = np.meshgrid(result["times"], numbers, indexing="ij")
                 columns = {"replicate": replicates.ravel(), "tick": ticks.ravel(), "measure": name}
@@ -47,6 +47,11 @@ class Comparison:
                 )
             lives += [(job.condition, job.first + r, k, *rest) for k, r, *rest in result["lives"]]
         self.curves = pandas.concat(curves, ignore_index=True)
+        self.jobs = pandas.DataFrame(
+            {key: getattr(job, key) for key in ("condition", "first", "count", "seed")}
+            | result.get("ran", description.get("software", {}))
+            for job, result in zip(jobs, results, strict=True)
+        )
         names = ["condition", "replicate", "population", "age", "died", "lives"]
         self.ages = pandas.DataFrame(lives, columns=names)
         for (condition, prefix), groups in self.lifespans.items():

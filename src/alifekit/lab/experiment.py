@@ -1,30 +1,33 @@
 """`compare`: conditions by replicates, run anywhere, and never twice."""
 
+import contextlib
 import hashlib
 import itertools
-import json
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from alifekit.core.errors import ExistsError, SetupError, UnknownNameError, unknown
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.extras import need
-from alifekit.core.files import Where, make_folder, read_text, write_text
+from alifekit.core.files import Where
 from alifekit.core.parameters import as_names, native, whole_number
 from alifekit.core.plain import to_plain
 from alifekit.core.plugin import expect
 from alifekit.core.relevance import refuse_unused
 from alifekit.core.scenario import Scenario
+from alifekit.core.snapshot import recipe
+from alifekit.core.supplies import Supplies
 from alifekit.core.world import fixed_seed
 from alifekit.lab import independence, report
 from alifekit.lab.comparison import Comparison
+from alifekit.lab.ledger import Ledger
 from alifekit.lab.trials import Job
+from alifekit.lab.usercode import UserCode
 from alifekit.lab.workers import run_jobs
-from alifekit.storage.versions import check_header, header, reading, software
+from alifekit.storage.folders import Folder
+from alifekit.storage.versions import header, software
 
-_DESCRIPTION = "experiment.json"
 _CREATURES_A_JOB, _CELLS_A_JOB, _MAX_REPLICATES = 1000, 5_000_000, 100_000
 
 
@@ -73,7 +76,8 @@ def compare(
         next(iter(conditions.values())).ticks if ticks is None else whole_number("ticks", ticks, 1)
     )
     loci = None if loci is None else as_names(loci)
-    sizes, starts = _survey(conditions, replicates, batch, loci)
+    supplies, code = Supplies(), UserCode()
+    sizes, starts = _survey(conditions, replicates, batch, loci, supplies, code)
     refuse_unused([*conditions.values()], [*named, *(vary or ())])
     description = {
         **header("experiment"),
@@ -82,24 +86,27 @@ def compare(
         "ticks": ticks,
         "batch": sizes,
         "starting worlds": starts,
+        "files": {path: hashlib.sha256(x).hexdigest() for path, x in supplies.files.items()},
+        "code": code.digests,
         "loci": loci and list(loci),
         "seed": None if seed is None else fixed_seed(seed),
         "software": software(),
     }
-    folder = None if out is None else make_folder(out)
-    if folder is not None:
-        _claim(folder, description, overwrite)
-    description["seed"] = fixed_seed(description["seed"])
-    every = -(-ticks // 50)
-    jobs = [
-        Job(name, condition, _job_seed(description["seed"], name, first), first,
-            min(sizes[name], replicates - first), ticks, every, loci)
-        for name, condition in conditions.items()
-        for first in range(0, replicates, sizes[name])
-    ]  # fmt: skip
-    comparison = Comparison(description, jobs, _results(jobs, folder, workers, client, progress))
-    if folder is not None:
-        report.write(comparison, folder)
+    with contextlib.nullcontext() if out is None else Folder(out) as folder:
+        ledger = None if folder is None else Ledger(folder, description, batch, overwrite)
+        description = ledger.description if ledger else description
+        description["seed"], sizes = fixed_seed(description["seed"]), description["batch"]
+        jobs = [
+            Job(name, condition, _job_seed(description["seed"], name, first), first,
+                min(sizes[name], replicates - first), ticks, -(-ticks // 50), loci,
+                supplies.files, (starts[name], software()))
+            for name, condition in conditions.items()
+            for first in range(0, replicates, sizes[name])
+        ]  # fmt: skip
+        results = _results(jobs, code, ledger, workers, client, progress)
+        comparison = Comparison(description, jobs, results)
+        if folder is not None:
+            report.write(comparison, folder.path)
     return comparison
 
 
@@ -135,15 +142,20 @@ def _survey(
     replicates: int,
     batch: int | None,
     loci: Iterable[str] | None,
+    supplies: Supplies,
+    code: UserCode,
 ) -> tuple[dict[str, int], dict[str, str]]:
     """Builds each condition once, so that a bad one fails before any work is done.
+
+    `supplies` and `code` are left with the files and the user's code that the conditions need.
 
     Returns:
         Each one's batch size, and a fingerprint that shows if a file that it reads has changed.
     """
     sizes, starts, known = {}, {}, {}
     for name, scenario in conditions.items():
-        world = scenario.build(0, check=False)
+        world = supplies.build(scenario, 0)
+        code.follow(recipe(world))
         starts[name] = world.fingerprint()
         if world.replicas != 1:
             raise SetupError("Leave replicas at 1, and ask for more replicates instead.")
@@ -168,55 +180,29 @@ def _job_seed(seed: int, condition: str, first: int) -> int:
     return int(np.random.SeedSequence([seed, key, first]).generate_state(1, np.uint64)[0])
 
 
-def _claim(folder: Path, description: dict[str, Any], overwrite: bool) -> None:
-    """Takes up the experiment in a folder if it is this one, and else makes the folder ready."""
-    path, differs = folder / _DESCRIPTION, "files that this experiment would replace"
-    if path.exists() and not overwrite:
-        with reading(path):
-            old = json.loads(read_text(path))
-        check_header(old, "experiment", path)
-        if description["seed"] is None:
-            description["seed"] = old.get("seed")
-        new = json.loads(json.dumps(description))
-        keys = [key for key in new if json.dumps(new[key]) != json.dumps(old.get(key))]
-        if not keys:
-            return
-        differs = f"an experiment that differs in its {' and '.join(keys)}"
-    names = (_DESCRIPTION, *report.FILES)
-    old_files = [
-        *(folder / n for n in names if (folder / n).exists()),
-        *folder.glob("jobs/job-*.json"),
-    ]
-    if old_files and not overwrite:
-        raise ExistsError(
-            f"{folder} holds {differs}. Choose another folder, or ask to overwrite it."
-        )
-    for file in reversed(old_files):
-        file.unlink()
-    description["seed"] = fixed_seed(description["seed"])
-    write_text(path, json.dumps(description, indent=2), False)
-
-
 def _results(
-    jobs: list[Job], folder: Path | None, workers: int, client: Any, progress: bool | None
+    jobs: list[Job],
+    code: UserCode,
+    ledger: Ledger | None,
+    workers: int,
+    client: Any,
+    progress: bool | None,
 ) -> list[dict[str, Any]]:
-    results: dict[int, dict[str, Any]] = {}
-    kept = make_folder(folder / "jobs") if folder else None
-    paths = [kept / f"job-{i}.json" for i in range(len(jobs))] if kept else []
-    for index, path in enumerate(paths):
-        if path.exists():
-            with reading(path):
-                results[index] = json.loads(read_text(path))
+    results = ledger.finished(len(jobs)) if ledger else {}
     todo = [index for index in range(len(jobs)) if index not in results]
-    with need("tqdm.auto", "lab").tqdm(
-        total=sum(job.count for job in jobs),
-        initial=sum(jobs[index].count for index in results),
-        unit="replicate",
-        disable=None if progress is None else not progress,
-    ) as bar:
-        for number, result in run_jobs([jobs[index] for index in todo], workers, client):
+    running = run_jobs([jobs[index] for index in todo], code, workers, client)
+    with (
+        need("tqdm.auto", "lab").tqdm(
+            total=sum(job.count for job in jobs),
+            initial=sum(jobs[index].count for index in results),
+            unit="replicate",
+            disable=None if progress is None else not progress,
+        ) as bar,
+        contextlib.closing(running),
+    ):
+        for number, result in running:
             results[todo[number]] = result
-            if paths:
-                write_text(paths[todo[number]], json.dumps(result), True)
+            if ledger:
+                ledger.keep(todo[number], result)
             bar.update(jobs[todo[number]].count)
     return [results[index] for index in range(len(jobs))]

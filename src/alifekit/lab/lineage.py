@@ -4,8 +4,7 @@ import csv
 from collections.abc import Iterator
 from typing import Any, Self
 
-from alifekit.core.errors import FileError
-from alifekit.core.files import Where, check_target
+from alifekit.core.files import Where, check_target, writing
 from alifekit.core.observer import Observer
 from alifekit.core.population import Creatures
 from alifekit.core.world import World
@@ -36,32 +35,39 @@ class Lineage(Observer):
     """
 
     def __init__(self, world: World, path: Where, *, overwrite: bool = False) -> None:
-        target = check_target(path, overwrite)
-        try:
-            self._file = target.open("w", encoding="utf-8", newline="")
-        except OSError as error:
-            raise FileError(f"{path} cannot be written: {error.strerror}.") from error
+        self._path = check_target(path, overwrite)
+        with writing(path):
+            self._file = self._path.open("w", encoding="utf-8", newline="")
         self._world, self._first_id = world, world.engine.next_id
-        self._writer = csv.writer(self._file)
-        self._writer.writerow(HEADER)
+        self._rows: list[tuple[Any, ...]] = [HEADER]
         world.observe(self)
 
     def died(self, creatures: Creatures) -> None:
-        self._write(creatures, self._world.engine.clock)
+        self._rows += rows(creatures, self._world.engine.clock, self._first_id)
+
+    def ticked(self, world: World) -> None:
+        # Not in `died`, where a full disk would leave the world half changed.
+        if self._rows:
+            waiting, self._rows = self._rows, []
+            with writing(self._path):
+                csv.writer(self._file).writerows(waiting)
+
+    def saving(self, world: World) -> None:
+        self.ticked(world)
+        with writing(self._path):
+            self._file.flush()
 
     def close(self) -> None:
         """Writes the rows of the living, and stops recording."""
         if not self._file.closed:
             self._world.engine.observers.remove(self)
-            with self._file:
-                for population in self._world.populations.values():
-                    self._write(population.batch(population.rows_by_id()), None)
+            for group in self._world.populations.values():
+                self._rows += rows(group.batch(group.rows_by_id()), None, self._first_id)
+            with writing(self._path), self._file:
+                self.ticked(self._world)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *failure: object) -> None:
         self.close()
-
-    def _write(self, creatures: Creatures, time: int | None) -> None:
-        self._writer.writerows(rows(creatures, time, self._first_id))

@@ -1,6 +1,6 @@
-"""Recording a run into a results folder, and reading it back."""
+"""Recording a run into a results folder."""
 
-import json
+import contextlib
 import shutil
 import tempfile
 import weakref
@@ -11,72 +11,26 @@ from typing import Any, Self
 import numpy as np
 
 from alifekit.core.errors import ExistsError, FileError, SetupError, StateError
-from alifekit.core.extras import need
-from alifekit.core.files import Where, make_folder, read_text, write_text
+from alifekit.core.files import Where, write_text
 from alifekit.core.observer import Observer
 from alifekit.core.parameters import as_names, whole_number
 from alifekit.core.plain import to_plain
 from alifekit.core.population import Creatures
 from alifekit.core.scenario import Ratio
+from alifekit.core.setting import changes
 from alifekit.core.snapshot import recipe
 from alifekit.core.world import World
 from alifekit.lab import lineage as phylogeny
 from alifekit.lab.probes import Probes
-from alifekit.lab.streams import PROGRESS, Streams
-from alifekit.storage.versions import check_header, header, reading, software
+from alifekit.lab.results import FILES, RUN, START, SUMMARY, Results
+from alifekit.lab.streams import Streams
+from alifekit.storage.folders import Folder, holds
+from alifekit.storage.jsontext import describes, dumps
+from alifekit.storage.versions import differences, header, reading, software
 
-RUN, START, SUMMARY, CHECKPOINT = "run.json", "start.alife", "summary.json", "checkpoint.alife"
-_TABLES = ("measures", "populations", "lives", "samples", "lineage")
-FITNESS, BEST = "fitness.csv", "best-genome.json"
-FILES = (
-    FITNESS,
-    BEST,
-    RUN,
-    START,
-    SUMMARY,
-    CHECKPOINT,
-    PROGRESS,
-    *(f"{name}.csv" for name in _TABLES),
-)
 _LIVES = ["id", "population", "replica", "birth", "death", "age", "cause"]
 _LIVES += ["parent_1", "parent_2", "generation", "offspring", "total_reward"]
 _SAMPLES = ("tick", "population", "replica", "id", "name", "value")
-
-
-class Results:
-    """A results folder. Each method reads one of its CSV files as a pandas frame.
-
-    Attributes:
-        run: The scenario, seed and versions that reproduce it.
-    """
-
-    def __init__(self, folder: Where) -> None:
-        self.folder = Path(folder)
-        with reading(self.folder / RUN):
-            self.run: dict[str, Any] = json.loads(read_text(self.folder / RUN))
-        check_header(self.run, "results", self.folder / RUN)
-
-    def measures(self) -> Any:
-        """The scenario's measures, and any recorded parameters, by tick and replica."""
-        return self._frame("measures")
-
-    def populations(self) -> Any:
-        """Counts and mean drives by tick, population and replica."""
-        return self._frame("populations")
-
-    def lives(self) -> Any:
-        """One row for each life. The living are added on closing, with no `death`."""
-        return self._frame("lives").astype(
-            dict.fromkeys(["death", "parent_1", "parent_2"], "Int64")
-        )
-
-    def samples(self) -> Any:
-        """The recorded paths of each creature, one value on each row."""
-        return self._frame("samples")
-
-    def _frame(self, name: str) -> Any:
-        options = {"keep_default_na": False, "na_values": [""]}
-        return need("pandas", "lab").read_csv(self.folder / f"{name}.csv", **options)
 
 
 class Recorder(Results, Observer):
@@ -115,43 +69,46 @@ class Recorder(Results, Observer):
         if folder is None:
             self._temporary = tempfile.mkdtemp(prefix="alifekit-")
             weakref.finalize(self, shutil.rmtree, self._temporary, ignore_errors=True)
-        path = make_folder(self._temporary if folder is None else folder)
-        old = [path / name for name in FILES if (path / name).exists()]
-        if old and not overwrite:
-            raise ExistsError(
-                f"{path} already holds results. Choose another folder, or ask to overwrite it."
-            )
-        for file in old:
-            file.unlink()
-        run = {**header("results"), **_identity(world), "first_tick": world.tick}
-        run.update(recording=options, software=software(), start=self._save_start(path))
-        write_text(path / RUN, json.dumps(run, indent=2), False)
-        super().__init__(path)
-        self._streams = Streams(path, headers, resume=False)
-        self._sample()
-        self._streams.commit(world.tick, world.fingerprint())
-        world.observe(self)
+        with self._holding(self._temporary if folder is None else folder) as path:
+            if holds(path, FILES) and not overwrite:
+                raise ExistsError(
+                    f"{path} already holds results. Choose another folder, or ask to overwrite it."
+                )
+            self._folder.clear(FILES)
+            run = {**header("results"), **_identity(world), "first_tick": world.tick}
+            run.update(recording=options, software=software(), start=self._save_start(path))
+            write_text(path / RUN, dumps(run, exact=True), False)
+            super().__init__(path)
+            self._streams = Streams(path, headers, resume=False)
+            self._logged: dict[str, Any] | None = {}
+            self._sample()
+            self.changed(world)
+            self._commit()
 
     @classmethod
     def resume(cls, world: World, folder: Where) -> Self:
-        """Goes on recording a world that was loaded from a checkpoint of the run in `folder`."""
+        """Goes on recording a world that was loaded from a checkpoint of the run in `folder`.
+
+        Raises:
+            FileError: The folder holds another run or course, is in use, or has a file that was
+                changed. It is left as it was.
+        """
         self = cls.__new__(cls)
         Results.__init__(self, folder)
-        identity = _identity(world)
-        del identity["processes"]  # These may have been added since.
-        if any(self.run.get(key) != value for key, value in identity.items()):
+        if not is_of(world, folder):
             raise FileError(f"{folder} holds the results of another run. Choose another folder.")
         with reading(self.folder / RUN):
             options = self.run["recording"]
             headers = self._prepare(world, options | ({} if options["record"] else {"ids": None}))
-        self._streams = Streams(self.folder, headers, resume=True)
-        if not self.run["first_tick"] <= world.tick <= self._streams.recorded:
-            raise FileError(
-                f"{folder} covers ticks {self.run['first_tick']:,} to {self._streams.recorded:,}, "
-                f"so it cannot go on from tick {world.tick:,}. Choose another folder."
-            )
-        self._check_course()
-        world.observe(self)
+        with self._holding(folder):
+            self._streams, self._logged = Streams(self.folder, headers, resume=True), None
+            first, last = self.run["first_tick"], self._streams.recorded
+            if not first <= world.tick <= last:
+                raise FileError(
+                    f"{folder} covers ticks {first:,} to {last:,}, so it cannot go on from tick "
+                    f"{world.tick:,}. Choose another folder."
+                )
+            self._catch_up()
         return self
 
     @property
@@ -160,17 +117,31 @@ class Recorder(Results, Observer):
         return self._streams.recorded
 
     def died(self, creatures: Creatures) -> None:
-        if self._world.tick >= self._streams.recorded:
+        if self._logged is not None:
             self._write_lives(creatures, self._world.engine.clock)
 
+    def changed(self, world: World) -> None:
+        if self._logged is None:
+            return
+        now = changes(world.engine)
+        values = {path: now.get(path, world.get(path)) for path in (*self._logged, *now)}
+        new = {k: v for k, v in values.items() if k not in self._logged or self._logged[k] != v}
+        if new:
+            rows = ((world.tick, k, "none" if v is None else v) for k, v in new.items())
+            self._streams.write("changes", rows)
+        self._logged = now
+
     def ticked(self, world: World) -> None:
-        self._check_course()
-        if world.tick > self._streams.recorded and world.tick % self._options["every"] == 0:
+        if self._logged is None:
+            return self._catch_up()
+        self._begun()
+        if world.tick % self._options["every"] == 0:
             self._sample()
+        self._streams.flush(if_due=True)
 
     def saving(self, world: World) -> None:
-        if world.tick >= self._streams.recorded:
-            self._streams.commit(world.tick, world.fingerprint())
+        if self._logged is not None:
+            self._commit()
 
     def close(self) -> None:
         """Writes the last tick's rows, the lives that go on and `summary.json`, and stops."""
@@ -178,38 +149,76 @@ class Recorder(Results, Observer):
         if self not in world.engine.observers:
             return
         world.engine.observers.remove(self)
-        try:
-            if world.tick >= self._streams.recorded and not world.engine.failure:
-                self._streams.commit(world.tick, world.fingerprint())
+        with self._folder:
+            if self._logged is not None and not world.engine.failure:
+                self._commit()
+                self._begun()
                 if world.tick % self._options["every"] and world.tick != self.run["first_tick"]:
                     self._sample()
                 for population in world.populations.values():
                     self._write_lives(population.batch(population.rows_by_id()), None)
-                write_text(self.folder / SUMMARY, json.dumps(world.summary(), indent=2), True)
-        finally:
+                write_text(self.folder / SUMMARY, dumps(world.summary()), True)
             self._streams.close()
+
+    def abandon(self) -> None:
+        """Stops without writing any more. The folder can be resumed from its last checkpoint."""
+        if self in self._world.engine.observers:
+            self._world.engine.observers.remove(self)
+        self._folder.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *failure: object) -> None:
-        self.close()
+    def __exit__(self, kind: type | None, *failure: object) -> None:
+        with contextlib.suppress(*[FileError] * (kind is not None)):  # The first error says more.
+            self.close()
 
-    def _check_course(self) -> None:
-        """Refuses to join the rows of two histories."""
-        world, streams = self._world, self._streams
-        if world.tick > streams.recorded or not (world.tick == streams.recorded or world.stopped):
+    @contextlib.contextmanager
+    def _holding(self, folder: Where) -> Iterator[Path]:
+        """Locks the folder, and starts to observe unless something is refused."""
+        self._folder, self._marked = Folder(folder), False
+        try:
+            yield self._folder.path
+        except BaseException:
+            self.abandon()
+            raise
+        self._world.observe(self)
+
+    def _begun(self) -> None:
+        if not self._marked:
+            self._marked = True
+            self._folder.begun()
+
+    def _commit(self) -> None:
+        world, old = self._world, self._streams.progress
+        # A checkpoint from before a change at this very tick still belongs to the same history.
+        earlier = old["fingerprints"][:1] if old.get("tick") == world.tick else []
+        fingerprints = [*dict.fromkeys([*earlier, world.fingerprint()])]
+        self._streams.commit(
+            tick=world.tick, fingerprints=fingerprints, changed=self._logged, software=software()
+        )
+
+    def _catch_up(self) -> None:
+        """Records from the tick at which the folder ends, unless this is another history."""
+        world, progress = self._world, self._streams.progress
+        if world.tick < self._streams.recorded and not world.stopped:
             return
-        if world.fingerprint() != streams.fingerprint:
-            if self in world.engine.observers:
-                world.engine.observers.remove(self)
+        at_once = world.engine.loaded_at == world.tick
+        before, changed = (at_once and world.engine.as_loaded) or (None, changes(world.engine))
+        if {before, world.fingerprint()}.isdisjoint(progress["fingerprints"]):
+            self.abandon()
+            cause = differences(progress.get("software", self.run["software"]))
             raise FileError(
-                f"This world has taken another course than the one in {self.folder}, which is "
-                "left as it was. Record it into another folder."
+                f"This world has taken another course than the one in {self.folder}"
+                f"{', because ' * bool(cause)}{cause}. The folder is left as it was. Go on from "
+                "its latest checkpoint, or record into another folder."
             )
+        self._logged = progress.get("changed", changed)
+        self.changed(world)
 
     def _frame(self, name: str) -> Any:
-        self._streams.flush()
+        if self in self._world.engine.observers:
+            self._streams.flush()
         return super()._frame(name)
 
     def _prepare(self, world: World, options: dict[str, Any]) -> dict[str, Sequence[str]]:
@@ -225,6 +234,7 @@ class Recorder(Results, Observer):
             "populations": (*counts, *(f"mean_{name}" for name in ("age", *self._drives))),
             "lives": _LIVES,
             "samples": _SAMPLES,
+            "changes": ("tick", "path", "value"),
         }
         return headers | ({"lineage": phylogeny.HEADER} if options["lineage"] else {})
 
@@ -273,6 +283,14 @@ class Recorder(Results, Observer):
             self._streams.write("lineage", phylogeny.rows(c, death, self._options["first_id"]))
 
 
+def is_of(world: World, folder: Where) -> bool:
+    """Whether a folder holds some part of this very run."""
+    run = Results(folder).run if (Path(folder) / RUN).exists() else {}
+    identity = _identity(world)
+    del identity["processes"]  # These may have been added since.
+    return all(describes(run.get(key), value) for key, value in identity.items())
+
+
 def _identity(world: World) -> dict[str, Any]:
     """What tells one run from another, as it reads back from JSON."""
     given = recipe(world)
@@ -281,5 +299,4 @@ def _identity(world: World) -> dict[str, Any]:
         for name, entry in given["kinds"].items()
     }
     described = to_plain({**given, "kinds": kinds}, lenient=True)
-    identity: dict[str, Any] = json.loads(json.dumps({"seed": world.seed, **described}))
-    return identity
+    return {"seed": world.seed, **described}

@@ -3,7 +3,6 @@
 import base64
 import html
 import io
-import json
 import math
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,9 @@ from typing import Any
 from alifekit.core.files import as_text, atomic, write_text
 from alifekit.lab import plots
 from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
+from alifekit.storage.jsontext import dumps
 
-_TABLES = ("replicates", "curves", "ages", "summary", "effects")
+_TABLES = ("replicates", "curves", "ages", "summary", "effects", "jobs")
 _PLOTS = ("survival", "learning", "population", "alleles")
 FILES = ("report.html", *(f"{n}.csv" for n in _TABLES), *(f"{n}.png" for n in _PLOTS))
 
@@ -65,7 +65,7 @@ def write(comparison: Comparison, folder: Path) -> None:
         images="\n".join(images),
         summary=_html_table(summary_rows(comparison)),
         effects=_html_table(effect_rows(comparison), [False, *comparison.effects["different"]]),
-        description=html.escape(json.dumps(comparison.description, indent=2)),
+        description=html.escape(dumps(comparison.description, exact=True)),
         **{key: comparison.description[key] for key in ("replicates", "ticks", "seed")},
     )
     write_text(folder / "report.html", page, True)

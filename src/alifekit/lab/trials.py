@@ -1,7 +1,9 @@
 """One job of an experiment: some replicates of one condition, run in one world."""
 
 import gc
+import socket
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -11,17 +13,25 @@ from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
 from alifekit.core.observer import Observer
 from alifekit.core.population import Creatures, Population
+from alifekit.core.registry import is_builtin
 from alifekit.core.scenario import Ratio, Scenario
+from alifekit.core.supplies import Supplies
 from alifekit.core.world import World
 from alifekit.genetics.diversity import allele_frequency
 from alifekit.genetics.genes import Gene
 from alifekit.genetics.strands import StrandGenome
 from alifekit.lab.independence import reseeded
+from alifekit.storage.versions import differences, software
 
 
 @attrs.frozen
 class Job:
-    """Replicates `first` to `first + count - 1` of a condition, as the replicas of one world."""
+    """Replicates `first` to `first + count - 1` of a condition, as the replicas of one world.
+
+    Attributes:
+        files: The contents of the files that the scenario reads.
+        start: The fingerprint of the scenario's world of seed 0, and the software that gave it.
+    """
 
     condition: str
     scenario: Scenario
@@ -31,12 +41,27 @@ class Job:
     ticks: int
     every: int
     loci: tuple[str, ...] | None
+    files: Mapping[str, bytes] = attrs.Factory(dict)
+    start: tuple[str, Mapping[str, str]] | None = None
+
+    def check_start(self) -> None:
+        """Refuses to run where a user's scenario builds another world than it did at home."""
+        if self.start is None or is_builtin(type(self.scenario.original())):
+            return
+        if differences(self.start[1]):
+            return  # The bits may differ for that reason alone.
+        if Supplies(self.files).build(self.scenario, 0).fingerprint() != self.start[0]:
+            raise SetupError(
+                f"The condition {self.condition!r} builds another world on {socket.gethostname()} "
+                "than where it was started. If it reads a file, name that parameter in "
+                "file_parameters. If it draws random numbers, draw them from its seed."
+            )
 
     def build(self) -> World:
         scenario = self.scenario
         if "replicas" in scenario.settable():
             scenario = scenario.with_parameters(replicas=self.count)
-        world = reseeded(scenario, self.seed).build(self.seed, check=False)
+        world = Supplies(self.files).build(reseeded(scenario, self.seed), self.seed)
         if world.replicas != self.count:
             raise SetupError(
                 f"{type(scenario).__name__} must build as many replicas as it is asked."
@@ -44,7 +69,7 @@ class Job:
         return world
 
     def run(self) -> dict[str, Any]:
-        """Returns plain data: `curves[measure][time][replicate]`, `finals` and `lives`."""
+        """Returns plain data: `curves[measure][time][replicate]`, `finals`, `lives` and `ran`."""
         gc.collect()  # The last job's world refers to itself, and may be large.
         world = self.build()
         watch = _Watch(world, self.loci)
@@ -59,6 +84,7 @@ class Job:
             "curves": {name: [row[name].tolist() for row in rows] for name in rows[0]},
             "finals": {name: values.astype(float).tolist() for name, values in finals.items()},
             "lives": watch.lives(),
+            "ran": {"host": socket.gethostname(), **software()},
         }
 
 

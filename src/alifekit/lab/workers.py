@@ -1,39 +1,99 @@
-"""Running jobs on local cores or a Dask cluster, with the plugin classes that they need."""
+"""Running jobs here, on local cores or on a Dask cluster."""
 
+import concurrent.futures
 import contextlib
-import pickle
-import sys
-import sysconfig
-from collections.abc import Iterator, Sequence
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
-from alifekit.core import registry
-from alifekit.core.errors import SetupError
+import numpy as np
+
+import alifekit
+from alifekit.core.errors import SetupError, StateError
 from alifekit.core.extras import need
+from alifekit.lab import parcels
 from alifekit.lab.trials import Job
+from alifekit.lab.usercode import UserCode
 
 Done = tuple[int, dict[str, Any]]
 
 
-def run_jobs(jobs: Sequence[Job], workers: int, client: Any) -> Iterator[Done]:
-    """Yields each job's index and result, as they finish."""
-    if not jobs:
-        return
-    if client is None and workers == 1:
+class WorkerLostError(StateError):
+    """A worker or a scheduler that went away in the middle of a job."""
+
+
+def run_jobs(
+    jobs: Sequence[Job], code: UserCode, workers: int, client: Any
+) -> Generator[Done, None, None]:
+    """Yields each job's index and result, as they finish. Closing it stops the workers."""
+    if not jobs or (client is None and workers == 1):
         yield from ((index, job.run()) for index, job in enumerate(jobs))
         return
-    parcels = _pack(jobs)
-    if client is None:
-        joblib = need("joblib", "lab")
-        parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-        yield from parallel(joblib.delayed(_run)(*parcel) for parcel in enumerate(parcels))
-        return
-    futures = [client.submit(_run, *parcel, pure=False) for parcel in enumerate(parcels)]
+    versions = {"alifekit": alifekit.__version__, "numpy": np.__version__}
+    calls = [(parcels.courier(), versions, parcel) for parcel in parcels.pack(jobs, code)]
+    running = _locally(calls, workers) if client is None else _on_cluster(calls, client)
+    with contextlib.closing(running):
+        for index, result in running:
+            if "refused" in result:
+                raise SetupError(
+                    f"{result['refused']} Results of two versions must not be mixed, so install "
+                    "the same one on every worker."
+                )
+            yield index, result
+
+
+def _locally(calls: list[Any], workers: int) -> Generator[Done, None, None]:
+    # New processes each time, so that none has an old module or another folder.
+    loky = need("joblib.externals.loky", "lab")
+    pool = loky.ProcessPoolExecutor(
+        min(workers, len(calls)), initializer=_follow, initargs=(os.getpid(),)
+    )
     try:
-        for future in need("distributed", "cluster").as_completed(futures):
-            yield future.result()
+        futures = {pool.submit(*call): index for index, call in enumerate(calls)}
+        for future in concurrent.futures.as_completed(futures):
+            yield futures[future], future.result()
+    except concurrent.futures.BrokenExecutor as error:
+        raise WorkerLostError(
+            "A worker process was killed or crashed. If memory ran out, use fewer workers."
+        ) from error
     finally:
-        client.cancel(futures)
+        pool.shutdown(kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    """Leaves Ctrl-C to the parent, and ends this worker when the parent is gone."""
+
+    def watch() -> None:
+        if os.name == "nt" and (process := multiprocessing.parent_process()):
+            process.join()
+        while os.name != "nt" and os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(calls: list[Any], client: Any) -> Generator[Done, None, None]:
+    distributed = need("distributed", "cluster")
+    futures = {client.submit(*call, pure=False): index for index, call in enumerate(calls)}
+    try:
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield futures[future], future.result()
+    except distributed.KilledWorker as error:
+        raise WorkerLostError(
+            "One job has killed every worker that tried it. If memory ran out, give them more."
+        ) from error
+    except (concurrent.futures.CancelledError, distributed.comm.CommClosedError) as error:
+        raise WorkerLostError("The Dask scheduler has gone, or has dropped the jobs.") from error
+    finally:
+        with contextlib.suppress(Exception):
+            if client.status == "running":
+                client.cancel(list(futures))
 
 
 @contextlib.contextmanager
@@ -49,47 +109,3 @@ def connect(scheduler: str | None) -> Iterator[Any]:
         raise SetupError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     with client:
         yield client
-
-
-def _pack(jobs: Sequence[Job]) -> list[bytes]:
-    """Pickles jobs with the user's plugin classes, by value unless they are installed."""
-    cloudpickle = need("cloudpickle", "lab")
-    installed = tuple(sysconfig.get_path(place) for place in ("purelib", "platlib"))
-    ours = {k: cls for k, cls in registry.plugins().items() if not registry.is_builtin(cls)}
-    classes = [*ours.values(), *(type(job.scenario) for job in jobs)]
-    names = {cls.__module__ for cls in classes if not registry.is_builtin(cls)} - {"__main__"}
-    modules = [
-        module
-        for name in sorted(names - cloudpickle.list_registry_pickle_by_value())
-        if (module := sys.modules.get(name))
-        and not str(getattr(module, "__file__", "")).startswith(installed)
-    ]
-    with contextlib.ExitStack() as stack:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        # A class that cannot travel matters only if a job uses it, and then the job fails below.
-        faults = {name: _fault(cloudpickle, cls) for name, cls in ours.items()}
-        carried = {name: cls for name, cls in ours.items() if not faults[name]}
-        for job in jobs:
-            if fault := _fault(cloudpickle, job):
-                suspects = [ours[name].__name__ for name in ours if faults[name]]
-                raise SetupError(
-                    f"{', '.join(suspects) or type(job.scenario).__name__} cannot be sent to a "
-                    f"worker: {fault}. Use workers=1, or keep such things out of the class."
-                )
-        return [cloudpickle.dumps((carried, job)) for job in jobs]
-
-
-def _fault(cloudpickle: Any, value: object) -> str | None:
-    try:
-        cloudpickle.dumps(value)
-    except (TypeError, pickle.PicklingError) as error:
-        return str(error)
-    return None
-
-
-def _run(index: int, parcel: bytes) -> Done:
-    classes, job = pickle.loads(parcel)
-    registry.adopt(classes)
-    return index, job.run()

@@ -17,11 +17,16 @@ from alifekit.core.files import Where
 from alifekit.core.plain import not_plain, saved_name
 from alifekit.core.plugin import Plugin
 from alifekit.storage.codec import make, plugin_class
+from alifekit.storage.nesting import check_nesting
 from alifekit.storage.versions import check_header, header, reading, software
 
 MAX_UNPACKED, MAX_TEXT = 32 * 2**30, 2**30
 _MANIFEST = "manifest.json"
 _SMALL = 4096  # Arrays up to this many values, such as genomes, share a file with their like.
+
+
+def _is_finite(value: object) -> bool:
+    return type(value) is float and math.isfinite(value)
 
 
 class _Encoder:
@@ -33,7 +38,7 @@ class _Encoder:
         self._seen: dict[int, tuple[list[int], object]] = {}
 
     def encode(self, value: Any) -> Any:
-        if value is None or type(value) in (bool, int, float, str):
+        if value is None or type(value) in (bool, int, str) or _is_finite(value):
             return value
         if id(value) not in self._seen:
             self.nodes.append(self._node(value))
@@ -43,10 +48,13 @@ class _Encoder:
     def _node(self, value: Any) -> list[Any]:
         if isinstance(value, Plugin):
             return ["plugin", saved_name(value), self._pairs(value.compact())]
+        if type(value) is float:  # JSON has neither NaN nor infinity.
+            return ["float", str(value)]
         if isinstance(value, Mapping):
             return ["dict", self._pairs(value)]
         if type(value) in (tuple, list, frozenset):
-            return [type(value).__name__, [self.encode(item) for item in value]]
+            items = sorted(value, key=repr) if type(value) is frozenset else value
+            return [type(value).__name__, [self.encode(item) for item in items]]
         if isinstance(value, np.ndarray) and value.dtype.hasobject:
             return ["objects", value.shape, [self.encode(item) for item in value.flat]]
         if isinstance(value, np.ndarray | np.generic):
@@ -64,18 +72,34 @@ def write(path: Path, contents: Mapping[str, Any], about: Mapping[str, Any]) -> 
     """Writes an archive. `about` is plain data that people can read in its manifest."""
     encoder = _Encoder()
     root = encoder.encode(contents)
-    manifest = {**header("checkpoint"), "software": software(), **about}
-    texts = {_MANIFEST: manifest, "values.json": {"root": root, "nodes": encoder.nodes}}
-    with zipfile.ZipFile(path, "w") as archive:
+    facts = {**header("checkpoint"), "software": software(), **about}
+    texts = {_MANIFEST: facts, "values.json": {"root": root, "nodes": encoder.nodes}}
+    check_nesting("The checkpoint", encoder.nodes)
+    with zipfile.ZipFile(path, "w", compresslevel=1) as archive:
         # A bare ZipInfo has a fixed date, so that equal states give equal files.
         for name, data in texts.items():
             archive.writestr(zipfile.ZipInfo(name), json.dumps(data), zipfile.ZIP_DEFLATED, 1)
         for number, stack in encoder.stacks.values():
-            with archive.open(
-                zipfile.ZipInfo(f"arrays/{number}.npy"), "w", force_zip64=True
-            ) as file:
-                np.save(file, np.ascontiguousarray(stack), allow_pickle=False)
+            array = np.ascontiguousarray(stack)
+            archive.compression = zipfile.ZIP_DEFLATED if _shrinks(array) else zipfile.ZIP_STORED
+            with archive.open(f"arrays/{number}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
         _check_sizes("The checkpoint", archive.infolist())  # Never write what cannot be read.
+
+
+def _shrinks(array: Array) -> bool:
+    """Whether samples of it compress to half. Learned weights do not, and would be slow."""
+    data = array.reshape(-1).view(np.uint8)
+    starts = range(0, len(data), max(len(data) // 16, 1024))
+    sample = b"".join(data[start : start + 1024].tobytes() for start in starts)
+    return 2 * len(zlib.compress(sample, 1)) < len(sample)
+
+
+def manifest(path: Where) -> dict[str, Any]:
+    """The manifest of an archive that has been read before."""
+    with zipfile.ZipFile(path) as archive:
+        found: dict[str, Any] = json.loads(archive.read(_MANIFEST))
+    return found
 
 
 def read(path: Where) -> Any:
@@ -84,15 +108,17 @@ def read(path: Where) -> Any:
         with zipfile.ZipFile(path) as archive, reading(path):
             names = archive.namelist()
             _check_sizes(path, archive.infolist())
-            manifest = json.loads(archive.read(_MANIFEST)) if _MANIFEST in names else None
-            check_header(manifest, "checkpoint", path)
+            facts = json.loads(archive.read(_MANIFEST)) if _MANIFEST in names else None
+            check_header(facts, "checkpoint", path)
             stacks = {}
             for name in names:
                 if name.startswith("arrays/"):
                     with archive.open(name) as file:
                         stacks[int(Path(name).stem)] = _array(file, archive.getinfo(name).file_size)
                         file.read()  # The checksum is tested at the end of the file.
-            return _decode(json.loads(archive.read("values.json")), stacks)
+            data = json.loads(archive.read("values.json"))
+            check_nesting(path, data["nodes"])
+            return _decode(data, stacks)
     except FileError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
@@ -142,6 +168,8 @@ def _decode(data: Mapping[str, Any], stacks: Mapping[int, Array]) -> Any:
             values.append({get(key): get(item) for key, item in fields[0]})
         elif kind == "objects":
             values.append(object_array([get(item) for item in fields[1]]).reshape(fields[0]))
+        elif kind == "float":
+            values.append(float(fields[0]))
         elif kind == "array":
             values.append(stacks[fields[0]][fields[1]].copy())
         else:

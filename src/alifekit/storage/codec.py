@@ -33,7 +33,8 @@ def make(cls: type[Any], parameters: Mapping[str, Any]) -> Any:
         if name not in known:
             raise UnknownNameError(unknown(f"{cls.__name__} parameter", name, known))
         if isinstance(field := known[name], attrs.Attribute) and (rule := rule_of(field)):
-            if not field.validator and not field.converter and value is not None:
+            unchecked = not field.validator and not field.converter and value is not None
+            if unchecked and not (rule.type is float and isinstance(value, float)):
                 attrs.evolve(rule, type=float if rule.type is int else rule.type).check(name, value)
             if isinstance(value, str):
                 matches = (c for c in rule.choices if str(c).lower() == value.lower())

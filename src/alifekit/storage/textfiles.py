@@ -16,6 +16,7 @@ from alifekit.core.saved import SavedBrain
 from alifekit.genetics.fitting import neurons
 from alifekit.genetics.strands import StrandGenome
 from alifekit.storage.codec import from_plain
+from alifekit.storage.jsontext import finite, restored
 from alifekit.storage.versions import check_header, header, reading
 
 _LINE = 60  # A list with more text than this, such as a genome's rules, gets a line for each item.
@@ -30,7 +31,9 @@ class BrainFile(Format):
             "brain": to_plain(thing.brain, registered=True),
             "contents": to_plain(thing.contents, registered=True),
         }
-        write_text(path, _layout({**header("brain"), **data}, 0) + "\n", overwrite)
+        write_text(
+            path, _layout(finite({**header("brain"), **data}, exact=True), 0) + "\n", overwrite
+        )
 
     def load(self, path: Where, **policies: Any) -> SavedBrain:
         return load_brain(path, **policies)
@@ -41,8 +44,13 @@ class GenomeFile(Format):
     """One genome, with one gene on each line."""
 
     def save(self, thing: Genome, path: Where, overwrite: bool) -> None:
-        data = {**header("genome"), "genome": to_plain(thing, registered=True)}
-        write_text(path, _layout(data, 0) + "\n", overwrite)
+        write_text(path, genome_text(thing), overwrite)
+
+
+def genome_text(genome: Genome) -> str:
+    """The contents of a genome's file."""
+    data = {**header("genome"), "genome": to_plain(genome, registered=True)}
+    return _layout(finite(data, exact=True), 0) + "\n"
 
 
 def load_brain(
@@ -87,11 +95,11 @@ def _read(path: Where, kind: str, keys: Sequence[str]) -> Any:
     return data
 
 
-def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _no_repeats(pairs: list[tuple[str, Any]]) -> Any:
     if len(mapping := dict(pairs)) < len(pairs):
         twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
         raise SetupError(f"{twice!r} is there twice.")
-    return mapping
+    return restored(mapping)
 
 
 def _layout(value: Any, depth: int, inline: bool = False) -> str:

@@ -1,7 +1,7 @@
 """The header that every saved file carries, and the errors for one that cannot be opened."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,7 +14,13 @@ from alifekit.core.files import Where
 
 # A change to what a format holds, a built-in plugin's columns included, raises its number and comes
 # with a migration and a new sample in tests/samples.
-VERSIONS = {"checkpoint": 2, "brain": 1, "genome": 2, "results": 1, "experiment": 1}
+VERSIONS = {"checkpoint": 2, "brain": 2, "genome": 2, "results": 2, "experiment": 2}
+_FOR_THE_BITS = {
+    "alifekit": "alifekit",
+    "numpy": "NumPy",
+    "platform": "the platform",
+    "processor": "the set of processor features",
+}
 
 
 def header(kind: str) -> dict[str, Any]:
@@ -23,14 +29,26 @@ def header(kind: str) -> dict[str, Any]:
 
 
 def software() -> dict[str, str]:
-    """The versions and the platform that a run's exact bits depend on."""
+    """The versions, the platform and the processor features that a run's exact bits depend on."""
+    features = np.show_config(mode="dicts").get("SIMD Extensions", {})
     return {
         "alifekit": __version__,
         "python": platform.python_version(),
         "numpy": np.__version__,
         "attrs": attrs.__version__,
         "platform": f"{platform.system()} {platform.machine()}",
+        "processor": " ".join([*features.get("baseline", ()), *features.get("found", ())]),
     }
+
+
+def differences(then: Mapping[str, str]) -> str:
+    """What has changed since an earlier `software()` that could change a run's bits, in words."""
+    now = software()
+    return ", and ".join(
+        f"{name} has changed from {then[key] or 'none'} to {now[key] or 'none'}"
+        for key, name in _FOR_THE_BITS.items()
+        if then.get(key, now[key]) != now[key]
+    )
 
 
 def check_header(data: Any, kind: str, path: Where) -> None:

@@ -4,7 +4,6 @@ import json
 import math
 import struct
 import time
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,22 +13,10 @@ from alifekit.core.individual import Individual
 from alifekit.core.pictures import FIELD_COLOURS
 from alifekit.core.scene import GROUND, field_shades, scene
 from alifekit.core.world import World
+from alifekit.storage.jsontext import finite
 
 _SHOWN_APART = {"id", "replica", "genome", "parents", "fate", "founder", "success", "birth", "cell"}
 _SHOWN_APART |= {"heading"}
-
-
-def finite(value: Any) -> Any:
-    """Plain data with None for NaN and infinity, which JSON lacks."""
-    if isinstance(value, Mapping):
-        return {key: finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [finite(item) for item in value]
-    if isinstance(value, np.ndarray | np.generic):
-        return finite(value.tolist())
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if isinstance(value, int | str | None) else str(value)
 
 
 def encode(world: World, replica: int, **more: Any) -> bytes:

@@ -1,0 +1,43 @@
+"""Parsing a command line, running its command, and saying how it went."""
+
+import argparse
+import os
+import sys
+import warnings
+from contextlib import redirect_stdout
+
+from alifekit import __version__
+from alifekit.cli import compare, evolve, listing, resume, run, view
+from alifekit.cli.settings import add_repeated, load_plugins
+from alifekit.cli.text import say
+from alifekit.core.errors import AlifeError, SetupError
+from alifekit.core.interrupts import StopRequest
+from alifekit.storage.jsontext import dumps
+
+
+def dispatch(words: list[str], stop: StopRequest) -> int:
+    """Returns the exit code."""
+    parser = argparse.ArgumentParser(prog="alifekit", description="Agent-based artificial life.")
+    parser.add_argument("--version", action="version", version=f"alifekit {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for command in (listing, run, resume, evolve, compare, view):
+        meaning = "a Python file or module that registers plugins"
+        add_repeated(command.add_to(commands), "--plugin", "FILE", meaning)
+    options = parser.parse_args(words, argparse.Namespace(words=words, stop=stop))
+    as_json = getattr(options, "json", False)
+    try:
+        # Whatever plugins print must not end up in the JSON.
+        with redirect_stdout(sys.stderr if as_json else sys.stdout), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"alifekit: {message}")
+            load_plugins(options.plugin)
+            outcome = options.execute(options)
+    except AlifeError as error:
+        say(f"alifekit: {error}".replace("ask to overwrite it", "add --overwrite"))
+        return 2 if isinstance(error, SetupError) else 1
+    code = 130 if outcome.data.get("stopped") == "interrupted" else 0
+    try:
+        print(dumps(outcome.data, indent=None) if as_json else outcome.text, flush=True)
+    except OSError:  # As in `alifekit list | head`. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return code or 1
+    return code

@@ -1,0 +1,102 @@
+"""An experiment's folder: which experiment it holds, and the jobs that are finished."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from alifekit.core.errors import ExistsError
+from alifekit.core.files import make_folder, write_text
+from alifekit.core.world import fixed_seed
+from alifekit.lab import report
+from alifekit.storage.folders import Folder, holds
+from alifekit.storage.jsontext import describes, dumps, read_json
+from alifekit.storage.versions import check_header, differences, reading
+
+_DESCRIPTION = "experiment.json"
+_ASKED = ("conditions", "replicates", "ticks", "loci", "seed")
+_VERSIONS = ("alifekit", "numpy")
+
+
+class Ledger:
+    """Takes up the experiment in a folder if it is this one, and else makes the folder ready.
+
+    Jobs of two versions are never mixed. What another version finished is read as it is. What it
+    left unfinished stays there, and is run afresh beside it.
+
+    Attributes:
+        description: The experiment, with its seed settled.
+    """
+
+    def __init__(
+        self, folder: Folder, description: dict[str, Any], batch: int | None, overwrite: bool
+    ) -> None:
+        self.description, self._path = description, folder.path
+        names = (_DESCRIPTION, *report.FILES)
+        jobs = [str(job.relative_to(self._path)) for job in self._path.glob("jobs*/job-*.json")]
+        if holds(self._path, (*names, *jobs)) and not overwrite:
+            differs: str | None = "files that this experiment would replace"
+            if (self._path / _DESCRIPTION).exists() and not (differs := self._take_up(batch)):
+                return
+            raise ExistsError(
+                f"{self._path} holds {differs}. Choose another folder, or ask to overwrite it."
+            )
+        folder.clear((*jobs, *names))
+        description["seed"] = fixed_seed(description["seed"])
+        write_text(self._path / _DESCRIPTION, dumps(description, exact=True), True)
+        folder.begun()
+
+    def finished(self, count: int) -> dict[int, dict[str, Any]]:
+        """The results that are there, of this many jobs."""
+        make_folder(self._job(0).parent)
+        return {
+            index: read_json(path) for index in range(count) if (path := self._job(index)).exists()
+        }
+
+    def keep(self, index: int, result: dict[str, Any]) -> None:
+        """Stores one job's result."""
+        write_text(self._job(index), dumps(result, indent=None), True)
+
+    def _job(self, index: int) -> Path:
+        return self._path / Path(self.description.get("jobs", "jobs")).name / f"job-{index}.json"
+
+    def _take_up(self, batch: int | None) -> str | None:
+        """Says what the folder holds, unless it is this experiment."""
+        path, new = self._path / _DESCRIPTION, self.description
+        check_header(old := read_json(path), "experiment", path)
+        with reading(path):
+            new["seed"] = old["seed"] if new["seed"] is None else new["seed"]
+            theirs, ours = old["software"], new["software"]
+            same_version = all(theirs.get(key) == ours[key] for key in _VERSIONS)
+            keys = [*_ASKED, *["files"] * ("files" in old)]
+            keys += ["batch"] * (same_version or batch is not None)
+            keys += ["starting worlds"] * (not differences(theirs))
+            odd = [f"its {key}" for key in keys if not describes(old[key], new[key])]
+            # Compiled code differs between versions of Python, so only like can be compared.
+            comparable = "code" in old and _minor(theirs["python"]) == _minor(ours["python"])
+            if comparable and (edited := _edited(old["code"], new["code"])):
+                odd.append(f"the code of {', '.join(edited[:5])}")
+            if odd:
+                return f"an experiment that differs in {' and '.join(odd)}"
+            self.description = old
+            count = sum(-(-old["replicates"] // size) for size in old["batch"].values())
+        done = sum(self._job(index).exists() for index in range(count))
+        if done < count and not (same_version and (comparable or not new["code"])):
+            number = len([*self._path.glob("jobs*")]) + 1
+            self.description = {**new, "jobs": f"jobs-{number}"}
+            write_text(path, dumps(self.description, exact=True), True)
+            if done:
+                warnings.warn(
+                    f"Since {self._path} was begun, {differences(theirs) or 'Python has changed'}. "
+                    f"Its {done} finished job(s) are kept, but all are run again, so that the "
+                    "conditions are compared under the same rules.",
+                    stacklevel=4,
+                )
+        return None
+
+
+def _minor(version: str) -> list[str]:
+    return version.split(".")[:2]
+
+
+def _edited(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    return sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
