@@ -10,8 +10,8 @@ import time
 import attrs
 
 import alifekit as ak
-from alifekit.scenarios.arena import MINDS, Arena
-from alifekit.scenarios.garden import Garden
+from alifekit.scenarios.arena.setup import MINDS, Arena
+from alifekit.scenarios.garden.setups import Garden
 
 COUNT, TICKS = 2000, 200
 

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from alifekit.scenarios.garden import Garden
+from alifekit.scenarios.garden.setups import Garden
 
 
 def births_per_second(batch: int) -> float:

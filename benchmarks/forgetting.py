@@ -23,6 +23,6 @@ if __name__ == "__main__":
         start = time.perf_counter()
         world.run(160)
         speeds.append(160 / (time.perf_counter() - start))
-    moved = group.anatomy.learners[-1].stored("migrations").mean()
+    moved = group.learners[-1].stored("migrations").mean()
     print(f"{statistics.median(speeds):.0f} ticks a second, target 60.")
     print(f"{moved:,.0f} synapses have migrated in each living creature.")

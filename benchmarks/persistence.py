@@ -4,7 +4,7 @@ import gc
 
 from product import peak_megabytes
 
-from alifekit.scenarios.garden import Garden
+from alifekit.scenarios.garden.setups import Garden
 
 if __name__ == "__main__":
     for seed in range(3001, 3011):

@@ -7,7 +7,7 @@ import json
 import sys
 import time
 
-from alifekit.scenarios.garden import Garden
+from alifekit.scenarios.garden.setups import Garden
 
 
 def peak_megabytes() -> float:

@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from product import peak_megabytes
 
 import alifekit as ak
-from alifekit.scenarios.garden import Garden
+from alifekit.scenarios.garden.setups import Garden
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from browser import ask, click_cell, launch

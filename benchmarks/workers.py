@@ -3,7 +3,7 @@
 import time
 
 from alifekit import lab
-from alifekit.scenarios.garden import Garden
+from alifekit.scenarios.garden.setups import Garden
 
 
 def seconds(workers: int) -> float:

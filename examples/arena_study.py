@@ -8,7 +8,7 @@ own arena goes on for 20,000 ticks with no restocking.
 from joblib import Parallel, delayed
 
 from alifekit import lab
-from alifekit.scenarios.arena import MINDS, Arena
+from alifekit.scenarios.arena.setup import MINDS, Arena
 
 SEEDS = range(101, 106)
 

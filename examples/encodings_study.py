@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import alifekit as ak
 from alifekit import lab
-from alifekit.scenarios.recurrent import Recurrent
+from alifekit.scenarios.recurrent.setup import Recurrent
 
 SEEDS, ENCODINGS, TICKS = range(101, 106), ("direct", "grammar", "cellular"), 200
 SIZE = 200

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import alifekit as ak
-from alifekit.scenarios.garden import Garden
+from alifekit.scenarios.garden.setups import Garden
 
 SEEDS = range(2001, 2006)
 GRASS, GENERATIONS, NEWBORNS, CAP = 0.05, 80, 500, 30_000

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from scipy import stats
 
 import alifekit as ak
-from alifekit.scenarios.foragers import Foragers
+from alifekit.scenarios.foragers.setup import Foragers
 
 SEEDS, CAP = range(101, 106), 3000
 OPTIONS = {

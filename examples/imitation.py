@@ -10,7 +10,7 @@ import numpy as np
 
 import alifekit as ak
 from alifekit import lab
-from alifekit.scenarios.recurrent import COMPASS, Food, Organism, Poison
+from alifekit.scenarios.recurrent.organism import COMPASS, Food, Organism, Poison
 
 SEEDS = range(100, 120, 2)
 TEACHER = ak.ScriptedBrain(

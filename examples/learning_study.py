@@ -7,7 +7,7 @@ is Wilson's, and that of the bite rate is Student's over the seeds. Needs SciPy.
 import numpy as np
 from scipy import stats
 
-from alifekit.scenarios.garden import ClassicGarden, Garden
+from alifekit.scenarios.garden.setups import ClassicGarden, Garden
 
 SEEDS = range(1001, 1006)
 CONDITIONS = {

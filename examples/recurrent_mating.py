@@ -6,7 +6,7 @@ for 20,000, which is twenty times the longest life. Random walkers are the contr
 
 from joblib import Parallel, delayed
 
-from alifekit.scenarios.recurrent import Recurrent
+from alifekit.scenarios.recurrent.setup import Recurrent
 
 
 def run(brain, seed, helped=15_000, alone=20_000):

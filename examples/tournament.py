@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from alifekit import lab
-from alifekit.scenarios.arena import MINDS, Arena
+from alifekit.scenarios.arena.setup import MINDS, Arena
 
 REPLICATES, HELPED, FREE, EACH, SEED = 20, 8000, 4000, 20, 101
 SAMPLES = 50

@@ -4,6 +4,7 @@ import os
 import re
 import runpy
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 
 import alifekit as ak
+from alifekit.core.engine.engine import engine_of
 from alifekit.scenarios import garden
 
 ROOT = Path(__file__).parent.parent
@@ -60,7 +62,7 @@ def check_grid(world):
         for kind in layer:
             members = kind.members
             assert (members.cell // area == members.replica).all()
-            under = [world.engine.kinds[index] for index in set(expected[members.cell])]
+            under = [engine_of(world).kinds[index] for index in set(expected[members.cell])]
             assert not any(other.plugin.solid for other in under)
             expected[members.cell] = kind.index
     actual = np.concatenate([world.space.layer(replica) for replica in range(world.replicas)])
@@ -92,7 +94,9 @@ def start(line, limit=None, **options):
 
     words = shlex.split(line.removeprefix("alifekit "))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    pipes |= {"preexec_fn": starve} if limit else {}
+    pipes |= {
+        "preexec_fn": starve if limit else lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    }
     return subprocess.Popen([sys.executable, "-m", "alifekit", *words], **pipes | options)
 
 

@@ -14,7 +14,7 @@ __version__ = "0.2.0.dev0"
 _MODULES = {
     alias.name: statement.module
     for statement in ast.parse(resources.files(__name__).joinpath("__init__.pyi").read_bytes()).body
-    if isinstance(statement, ast.ImportFrom)
+    if isinstance(statement, ast.ImportFrom) and statement.module != __name__
     for alias in statement.names
 }
 __all__ = list(_MODULES)

@@ -1,285 +1,157 @@
 """The public names. `__init__.py` reads this list, and imports each name on first use."""
 
+from alifekit import lab as lab, rl as rl, scenarios as scenarios, testing as testing
 from alifekit.bodies.actions import (
-    Ahead,
-    Beside,
-    Companion,
-    Eat,
-    Forward,
-    Interact,
-    Move,
-    Play,
-    Toward,
-    Turn,
-    Underfoot,
+    Ahead as Ahead,
+    Beside as Beside,
+    Companion as Companion,
+    Eat as Eat,
+    Forward as Forward,
+    Interact as Interact,
+    Move as Move,
+    Play as Play,
+    Toward as Toward,
+    Turn as Turn,
+    Underfoot as Underfoot,
 )
-from alifekit.bodies.drives import Count, Feeling, Need
-from alifekit.bodies.lives import OldAge, Replace
-from alifekit.bodies.mating import Mating
-from alifekit.bodies.senses import Appearance, Urges, Vision
-from alifekit.bodies.swimming import Sight, Swim, Within
-from alifekit.brains.classifier import ClassifierBrain
-from alifekit.brains.cognitive import CognitiveMap, Concept
-from alifekit.brains.controls import RandomBrain, Reflex, ScriptedBrain
-from alifekit.brains.lobes import (
-    Constant,
-    Linear,
-    Lobe,
-    Mixed,
-    ShortTermMemory,
-    Sigmoid,
-    Tanh,
-    Threshold,
+from alifekit.bodies.drives import Count as Count, Feeling as Feeling, Need as Need
+from alifekit.bodies.lives import OldAge as OldAge, Replace as Replace
+from alifekit.bodies.mating import Mating as Mating
+from alifekit.bodies.senses.acquaintance import Acquaintance as Acquaintance, Kinship as Kinship
+from alifekit.bodies.senses.basic import Appearance as Appearance, Urges as Urges, Vision as Vision
+from alifekit.bodies.senses.features import Features as Features
+from alifekit.bodies.senses.hearing import Call as Call, Hearing as Hearing
+from alifekit.bodies.senses.rays import Probe as Probe, Rays as Rays
+from alifekit.bodies.senses.smell import Scent as Scent, Smell as Smell
+from alifekit.bodies.swimming import Sight as Sight, Swim as Swim, Within as Within
+from alifekit.brains.controls import (
+    RandomBrain as RandomBrain,
+    Reflex as Reflex,
+    ScriptedBrain as ScriptedBrain,
 )
-from alifekit.brains.network import NetworkBrain
-from alifekit.brains.perceptron import perceptron
-from alifekit.brains.plans import ConnectionPlan, LobePlan
-from alifekit.brains.program import ProgramBrain
-from alifekit.brains.recurrent import RecurrentBrain
-from alifekit.brains.shared import SharedBrain
-from alifekit.core.arrays import Array
-from alifekit.core.batch import Batch
-from alifekit.core.body import Action, Aim, Creature, Drive, LifeCycle, Sense
-from alifekit.core.columns import Column
-from alifekit.core.each import each
+from alifekit.brains.networks.network import NetworkBrain as NetworkBrain
+from alifekit.brains.networks.perceptron import perceptron as perceptron
+from alifekit.brains.recurrent.cognitive import CognitiveMap as CognitiveMap, Concept as Concept
+from alifekit.brains.recurrent.matrix import RecurrentBrain as RecurrentBrain
+from alifekit.brains.recurrent.shared import SharedBrain as SharedBrain
+from alifekit.brains.symbolic.classifier import ClassifierBrain as ClassifierBrain
+from alifekit.brains.symbolic.program import ProgramBrain as ProgramBrain
+from alifekit.core.engine.kind import Kind as Kind
+from alifekit.core.engine.objects import ObjectKind as ObjectKind
+from alifekit.core.engine.population import Population as Population
 from alifekit.core.errors import (
-    AlifeError,
-    BatchError,
-    ColumnError,
-    DeadError,
-    ExistsError,
-    FileError,
-    MissingExtraError,
-    NonFiniteError,
-    NoRoomError,
-    PluginError,
-    SetupError,
-    StateError,
-    UnknownNameError,
+    AlifeError as AlifeError,
+    BatchError as BatchError,
+    ColumnError as ColumnError,
+    DeadError as DeadError,
+    ExistsError as ExistsError,
+    FileError as FileError,
+    MissingExtraError as MissingExtraError,
+    NonFiniteError as NonFiniteError,
+    NoRoomError as NoRoomError,
+    PluginError as PluginError,
+    SetupError as SetupError,
+    StateError as StateError,
+    UnknownNameError as UnknownNameError,
 )
-from alifekit.core.events import Event, Experience
-from alifekit.core.genome import NON_VIABLE, Genome
-from alifekit.core.individual import Individual
-from alifekit.core.layout import Choice, Layout, Number
-from alifekit.core.mind import Brain, BrainView, Learner
-from alifekit.core.objects import Objects, ObjectType
-from alifekit.core.observer import Observer
-from alifekit.core.parameters import as_names, parameter, trait
-from alifekit.core.plugin import Plugin
-from alifekit.core.population import Creatures, Population
-from alifekit.core.processes import Process
-from alifekit.core.registry import lookup, plugins, register
-from alifekit.core.saved import SavedBrain
-from alifekit.core.scenario import Ratio, Scenario
-from alifekit.core.scene import Look
-from alifekit.core.world import World
-from alifekit.faculties.acquaintance import Acquaintance, Kinship
-from alifekit.faculties.features import Features
-from alifekit.faculties.forgetting import Forgetting
-from alifekit.faculties.hearing import Call, Hearing
-from alifekit.faculties.rays import Probe, Rays
-from alifekit.faculties.smell import Scent, Smell
-from alifekit.genetics.cellular import CellularGenome
-from alifekit.genetics.classifiers import ClassifierGenome
-from alifekit.genetics.direct import DirectGenome
-from alifekit.genetics.diversity import allele_frequencies, allele_frequency, heterozygosity
-from alifekit.genetics.evolution import Evolution, evolve
-from alifekit.genetics.fitting import silent_genes
-from alifekit.genetics.genes import ConnectionGene, Gene, LobeGene, SynapseGene, TraitGene
-from alifekit.genetics.grammar import GrammarGenome
-from alifekit.genetics.graphs import GraphGenome
-from alifekit.genetics.linear import LinearGenome
-from alifekit.genetics.maps import MapGenome
-from alifekit.genetics.programs import ProgramGenome
-from alifekit.genetics.selection import Proportional, Selection, Tournament, Truncation
-from alifekit.genetics.strands import StrandGenome
-from alifekit.lab.lineage import Lineage
-from alifekit.learning.backpropagation import Backpropagation, Fit
-from alifekit.learning.brigade import BucketBrigade
-from alifekit.learning.demonstrations import Samples, collect
-from alifekit.learning.enac import ENAC, natural_gradient
-from alifekit.learning.hebbian import Hebbian
-from alifekit.learning.imitation import Imitation
-from alifekit.learning.local import LocalRule, Synapses
-from alifekit.learning.qlearning import QLearning
-from alifekit.learning.synaptic import SynapticLearner
-from alifekit.storage.checkpoints import load
-from alifekit.storage.maps import read_map, read_start
-from alifekit.storage.ranges import read_ranges, write_ranges
-from alifekit.storage.scenariofiles import load_scenario
-from alifekit.storage.textfiles import load_brain, load_genome
-from alifekit.viewer.films import Replay, Video
-from alifekit.viewer.live import Viewer, view
-from alifekit.worlds.cells import CellWorld
-from alifekit.worlds.grid import GridWorld
-from alifekit.worlds.plane import PlaneWorld
-from alifekit.worlds.pushing import Push
-from alifekit.worlds.restocking import Restock
-from alifekit.worlds.seasons import Seasons
+from alifekit.core.interfaces.action import Action as Action, Aim as Aim
+from alifekit.core.interfaces.brain import (
+    Brain as Brain,
+    BrainView as BrainView,
+    SavedBrain as SavedBrain,
+    load_brain as load_brain,
+)
+from alifekit.core.interfaces.creature import Creature as Creature
+from alifekit.core.interfaces.drive import Drive as Drive
+from alifekit.core.interfaces.genome import NON_VIABLE as NON_VIABLE, Genome as Genome
+from alifekit.core.interfaces.layout import Choice as Choice, Layout as Layout, Number as Number
+from alifekit.core.interfaces.learner import Learner as Learner
+from alifekit.core.interfaces.life_cycle import LifeCycle as LifeCycle
+from alifekit.core.interfaces.object_type import ObjectType as ObjectType
+from alifekit.core.interfaces.observer import Observer as Observer
+from alifekit.core.interfaces.plugin import Plugin as Plugin
+from alifekit.core.interfaces.process import Process as Process
+from alifekit.core.interfaces.sense import Sense as Sense
+from alifekit.core.interfaces.space import Space as Space
+from alifekit.core.parameters import as_names as as_names, parameter as parameter, trait as trait
+from alifekit.core.registry import lookup as lookup, plugins as plugins, register as register
+from alifekit.core.state.arrays import Array as Array
+from alifekit.core.state.batch import Batch as Batch
+from alifekit.core.state.columns import Column as Column
+from alifekit.core.state.creatures import Creatures as Creatures
+from alifekit.core.state.each import each as each
+from alifekit.core.state.events import Event as Event, Experience as Experience
+from alifekit.core.state.individual import Individual as Individual
+from alifekit.core.state.objects import Objects as Objects
+from alifekit.core.state.tally import Ratio as Ratio, Tally as Tally
+from alifekit.core.world import World as World
+from alifekit.genetics.evolution import Evolution as Evolution, evolve as evolve
+from alifekit.genetics.graphs.cellular import CellularGenome as CellularGenome
+from alifekit.genetics.graphs.direct import DirectGenome as DirectGenome
+from alifekit.genetics.graphs.genome import GraphGenome as GraphGenome
+from alifekit.genetics.graphs.grammar import GrammarGenome as GrammarGenome
+from alifekit.genetics.graphs.maps import MapGenome as MapGenome
+from alifekit.genetics.linear import LinearGenome as LinearGenome
+from alifekit.genetics.selection import (
+    Proportional as Proportional,
+    Selection as Selection,
+    Tournament as Tournament,
+    Truncation as Truncation,
+)
+from alifekit.genetics.strands.diversity import (
+    allele_frequencies as allele_frequencies,
+    allele_frequency as allele_frequency,
+    heterozygosity as heterozygosity,
+)
+from alifekit.genetics.strands.fitting import silent_genes as silent_genes
+from alifekit.genetics.strands.genes import (
+    ConnectionGene as ConnectionGene,
+    Gene as Gene,
+    LobeGene as LobeGene,
+    SynapseGene as SynapseGene,
+    TraitGene as TraitGene,
+)
+from alifekit.genetics.strands.genome import StrandGenome as StrandGenome
+from alifekit.genetics.symbolic.classifiers import ClassifierGenome as ClassifierGenome
+from alifekit.genetics.symbolic.programs import ProgramGenome as ProgramGenome
+from alifekit.lab.lineage import Lineage as Lineage
+from alifekit.learning.backpropagation import Backpropagation as Backpropagation, Fit as Fit
+from alifekit.learning.brigade import BucketBrigade as BucketBrigade
+from alifekit.learning.demonstrations import Samples as Samples, collect as collect
+from alifekit.learning.enac import ENAC as ENAC, natural_gradient as natural_gradient
+from alifekit.learning.forgetting import Forgetting as Forgetting
+from alifekit.learning.hebbian import Hebbian as Hebbian
+from alifekit.learning.imitation import Imitation as Imitation
+from alifekit.learning.local import LocalRule as LocalRule, Synapses as Synapses
+from alifekit.learning.qlearning import QLearning as QLearning
+from alifekit.learning.synaptic import SynapticLearner as SynapticLearner
+from alifekit.neurons.lobes import (
+    Constant as Constant,
+    Linear as Linear,
+    Lobe as Lobe,
+    Mixed as Mixed,
+    ShortTermMemory as ShortTermMemory,
+    Sigmoid as Sigmoid,
+    Tanh as Tanh,
+    Threshold as Threshold,
+)
+from alifekit.neurons.plans import ConnectionPlan as ConnectionPlan, LobePlan as LobePlan
+from alifekit.neurons.wiring import Connection as Connection
+from alifekit.pictures.scene import Look as Look
+from alifekit.setups.scenario import Scenario as Scenario
+from alifekit.storage.loading import load as load, load_genome as load_genome
+from alifekit.storage.maps import read_map as read_map, read_start as read_start
+from alifekit.storage.ranges import read_ranges as read_ranges, write_ranges as write_ranges
+from alifekit.storage.scenariofiles import load_scenario as load_scenario
+from alifekit.viewer.films import Replay as Replay, Video as Video
+from alifekit.viewer.live import Viewer as Viewer, view as view
+from alifekit.worlds.cells import CellWorld as CellWorld
+from alifekit.worlds.cellspace import CellSpace as CellSpace
+from alifekit.worlds.crowds import CrowdSpace as CrowdSpace
+from alifekit.worlds.grid import GridWorld as GridWorld
+from alifekit.worlds.plane import PlaneSpace as PlaneSpace, PlaneWorld as PlaneWorld
+from alifekit.worlds.pushing import Push as Push
+from alifekit.worlds.restocking import Restock as Restock
+from alifekit.worlds.seasons import Seasons as Seasons
 
 __version__: str
-
-__all__ = [
-    "ENAC",
-    "NON_VIABLE",
-    "Acquaintance",
-    "Action",
-    "Ahead",
-    "Aim",
-    "AlifeError",
-    "Appearance",
-    "Array",
-    "Backpropagation",
-    "Batch",
-    "BatchError",
-    "Beside",
-    "Brain",
-    "BrainView",
-    "BucketBrigade",
-    "Call",
-    "CellWorld",
-    "CellularGenome",
-    "Choice",
-    "ClassifierBrain",
-    "ClassifierGenome",
-    "CognitiveMap",
-    "Column",
-    "ColumnError",
-    "Companion",
-    "Concept",
-    "ConnectionGene",
-    "ConnectionPlan",
-    "Constant",
-    "Count",
-    "Creature",
-    "Creatures",
-    "DeadError",
-    "DirectGenome",
-    "Drive",
-    "Eat",
-    "Event",
-    "Evolution",
-    "ExistsError",
-    "Experience",
-    "Features",
-    "Feeling",
-    "FileError",
-    "Fit",
-    "Forgetting",
-    "Forward",
-    "Gene",
-    "Genome",
-    "GrammarGenome",
-    "GraphGenome",
-    "GridWorld",
-    "Hearing",
-    "Hebbian",
-    "Imitation",
-    "Individual",
-    "Interact",
-    "Kinship",
-    "Layout",
-    "Learner",
-    "LifeCycle",
-    "Lineage",
-    "Linear",
-    "LinearGenome",
-    "Lobe",
-    "LobeGene",
-    "LobePlan",
-    "LocalRule",
-    "Look",
-    "MapGenome",
-    "Mating",
-    "MissingExtraError",
-    "Mixed",
-    "Move",
-    "Need",
-    "NetworkBrain",
-    "NoRoomError",
-    "NonFiniteError",
-    "Number",
-    "ObjectType",
-    "Objects",
-    "Observer",
-    "OldAge",
-    "PlaneWorld",
-    "Play",
-    "Plugin",
-    "PluginError",
-    "Population",
-    "Probe",
-    "Process",
-    "ProgramBrain",
-    "ProgramGenome",
-    "Proportional",
-    "Push",
-    "QLearning",
-    "RandomBrain",
-    "Ratio",
-    "Rays",
-    "RecurrentBrain",
-    "Reflex",
-    "Replace",
-    "Replay",
-    "Restock",
-    "Samples",
-    "SavedBrain",
-    "Scenario",
-    "Scent",
-    "ScriptedBrain",
-    "Seasons",
-    "Selection",
-    "Sense",
-    "SetupError",
-    "SharedBrain",
-    "ShortTermMemory",
-    "Sight",
-    "Sigmoid",
-    "Smell",
-    "StateError",
-    "StrandGenome",
-    "Swim",
-    "SynapseGene",
-    "Synapses",
-    "SynapticLearner",
-    "Tanh",
-    "Threshold",
-    "Tournament",
-    "Toward",
-    "TraitGene",
-    "Truncation",
-    "Turn",
-    "Underfoot",
-    "UnknownNameError",
-    "Urges",
-    "Video",
-    "Viewer",
-    "Vision",
-    "Within",
-    "World",
-    "allele_frequencies",
-    "allele_frequency",
-    "as_names",
-    "collect",
-    "each",
-    "evolve",
-    "heterozygosity",
-    "load",
-    "load_brain",
-    "load_genome",
-    "load_scenario",
-    "lookup",
-    "natural_gradient",
-    "parameter",
-    "perceptron",
-    "plugins",
-    "read_map",
-    "read_ranges",
-    "read_start",
-    "register",
-    "silent_genes",
-    "trait",
-    "view",
-    "write_ranges",
-]

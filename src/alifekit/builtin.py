@@ -3,5 +3,5 @@
 import alifekit
 import alifekit.scenarios
 
-for _name in alifekit.__all__:
+for _name in dir(alifekit):
     getattr(alifekit, _name)

@@ -5,16 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.engine import Order
 from alifekit.core.errors import SetupError, StateError
-from alifekit.core.extras import need
-from alifekit.core.layout import ACTION, Choice, Layout
-from alifekit.core.observer import Observer
-from alifekit.core.orders import Order
+from alifekit.core.interfaces import ACTION, Choice, Layout, Observer, expect
 from alifekit.core.parameters import Rule, whole_number
-from alifekit.core.plugin import expect
-from alifekit.core.population import Creatures
-from alifekit.core.scenario import Scenario
+from alifekit.core.state import Array, Creatures
+from alifekit.extras import need
+from alifekit.setups.scenario import Scenario
 
 _gymnasium, _pettingzoo = need("gymnasium", "rl"), need("pettingzoo", "rl")
 _LARGEST = 1e30
@@ -80,8 +77,7 @@ class _Episode(Observer):
 
     def died(self, creatures: Creatures) -> None:
         population = self.world.populations[creatures.kind]
-        population.focus()
-        last = self._states(creatures, population.anatomy.sense())
+        last = self._states(creatures, population.sense())
         for (agent, state), cause in zip(last.items(), creatures.cause, strict=True):
             self.dead[agent] = *state, cause
 

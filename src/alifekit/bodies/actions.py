@@ -5,15 +5,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array, every
-from alifekit.core.body import Action, Aim
+from alifekit.core.engine import Kind
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.events import Event
-from alifekit.core.kind import Kind
-from alifekit.core.parameters import Rule, parameter
-from alifekit.core.plugin import expect
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Action, Aim, expect, parameter, register
+from alifekit.core.parameters import Rule
+from alifekit.core.state import Array, Creatures, Event, every
+from alifekit.worlds.cellspace import CellSpace
 
 
 @register("ahead")
@@ -105,7 +102,7 @@ class Forward(Action):
         return not target.blocks
 
     def perform(self, event: Event) -> None:
-        moved = self.world.space.move(event.actors, event.places, claimed=True)
+        moved = CellSpace.of(self.world).move(event.actors, event.places, claimed=True)
         if not every(moved):
             event[~moved].fail()
 
@@ -122,7 +119,7 @@ class Move(Forward):
         expect(self.aim, Toward, "A Move's aim")
 
     def attempt(self, creatures: Creatures) -> None:
-        if self.aim.direction < (space := self.world.space).headings:
+        if self.aim.direction < (space := CellSpace.of(self.world)).headings:
             space.face(creatures, self.aim.direction)
 
 
@@ -141,7 +138,7 @@ class Turn(Action):
         Rule(int).check("steps", self.steps)
 
     def perform(self, event: Event) -> None:
-        self.world.space.turn(event.actors, self.steps)
+        CellSpace.of(self.world).turn(event.actors, self.steps)
 
 
 @register("interact")

@@ -2,11 +2,9 @@
 
 import attrs
 
-from alifekit.core.arrays import Array
-from alifekit.core.body import Drive
 from alifekit.core.errors import SetupError
-from alifekit.core.parameters import parameter, trait
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Drive, parameter, register, trait
+from alifekit.core.state import Array
 
 
 @register("need")

@@ -2,10 +2,8 @@
 
 import attrs
 
-from alifekit.core.body import LifeCycle
-from alifekit.core.parameters import trait
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
+from alifekit.core.interfaces import LifeCycle, register, trait
+from alifekit.core.state import Creatures
 
 
 @register("replace")

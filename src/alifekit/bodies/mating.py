@@ -1,18 +1,12 @@
 """The life cycle in which neighbours mate, and the old die."""
 
-from typing import Any
-
 import attrs
 import numpy as np
 
 from alifekit.bodies.lives import OldAge
-from alifekit.core.arrays import Array, expect_shape
-from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.layout import Layout
-from alifekit.core.parameters import parameter, trait
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Layout, parameter, register, trait
+from alifekit.core.state import Array, Column, Creatures, expect_shape, traits_of
 
 
 @register("mating")
@@ -40,7 +34,7 @@ class Mating(OldAge):
     reach: int = parameter(2, "how many steps apart mates can be", low=1, high=10)
 
     def columns(self, layout: Layout) -> dict[str, Column]:
-        if self.drive not in (drives := self.population.anatomy.drives):
+        if self.drive not in (drives := self.population.drives):
             raise UnknownNameError(f"Mating needs a drive. {unknown('drive', self.drive, drives)}")
         return {}
 
@@ -70,9 +64,8 @@ class Mating(OldAge):
 
     def _willing(self, creatures: Creatures, pairs: Array) -> Array:
         choosers, suitors = pairs.ravel(), pairs[::-1].ravel()
-        self.population.focus(choosers)
-        answer: Any = self.accepts(creatures[choosers], creatures[suitors])
-        self.population.focus()
+        with traits_of(choosing := creatures[choosers]):
+            answer = self.accepts(choosing, creatures[suitors])
         odds = expect_shape(answer, choosers.shape, f"{type(self).__name__}.accepts")
         if not ((odds >= 0) & (odds <= 1)).all():
             raise SetupError(f"{type(self).__name__}.accepts must return numbers from 0 to 1.")

@@ -7,13 +7,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.body import Action, Aim, Sense
 from alifekit.core.errors import UnknownNameError, unknown
-from alifekit.core.layout import Head, Number
-from alifekit.core.parameters import as_names, parameter, trait
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Action, Aim, Head, Number, Sense, parameter, register, trait
+from alifekit.core.parameters import as_names
+from alifekit.core.state import Array, Creatures
+from alifekit.worlds.plane import PlaneSpace
 
 
 @register("sight")
@@ -50,7 +48,7 @@ class Sight(Sense):
     def sense(self, creatures: Creatures) -> Array:
         seen = np.empty((len(self.kinds), 2, len(creatures)), np.float32)
         for values, kind in zip(seen, self.kinds, strict=True):
-            rows, (dx, dy), distances = self.world.space.nearest(
+            rows, (dx, dy), distances = PlaneSpace.of(self.world).nearest(
                 creatures, kind, self.reach, self.field
             )
             angles = (np.arctan2(dy, dx) - self.stored("heading") + math.pi) % math.tau - math.pi
@@ -91,5 +89,5 @@ class Swim(Action):
         return Number("Speed", 0, self.speed), Number("Turn", -self.turn, self.turn)
 
     def attempt(self, creatures: Creatures) -> None:
-        self.world.space.turn(creatures, creatures.turn)
-        self.world.space.advance(creatures, creatures.speed)
+        PlaneSpace.of(self.world).turn(creatures, creatures.turn)
+        PlaneSpace.of(self.world).advance(creatures, creatures.speed)

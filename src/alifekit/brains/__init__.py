@@ -1,1 +1,1 @@
-"""Brains: the network of lobes, and the random and scripted controls."""
+"""Brains, by family, and the random and scripted controls."""

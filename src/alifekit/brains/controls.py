@@ -9,15 +9,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array, index_of
 from alifekit.core.errors import SetupError
-from alifekit.core.individual import Individual
-from alifekit.core.layout import ACTION, Choice
-from alifekit.core.mind import Brain
-from alifekit.core.parameters import parameter
-from alifekit.core.plugin import Plugin, expect
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
+from alifekit.core.interfaces import ACTION, Brain, Choice, Plugin, expect, parameter, register
+from alifekit.core.state import Array, Creatures, Individual, index_of
 
 _COMPARE = {
     "<": operator.lt,

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from alifekit.core.interrupts import StopRequest
+from alifekit.core.engine import StopRequest
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

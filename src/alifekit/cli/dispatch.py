@@ -10,9 +10,9 @@ from alifekit import __version__
 from alifekit.cli import compare, evolve, listing, resume, run, view
 from alifekit.cli.settings import add_repeated, load_plugins
 from alifekit.cli.text import say
+from alifekit.core.engine import StopRequest
 from alifekit.core.errors import AlifeError, SetupError
-from alifekit.core.interrupts import StopRequest
-from alifekit.storage.jsontext import dumps
+from alifekit.files.jsontext import dumps
 
 
 def dispatch(words: list[str], stop: StopRequest) -> int:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from alifekit.cli.hints import resume_command
 from alifekit.core.errors import ExistsError, SetupError
-from alifekit.core.files import check_target
+from alifekit.files.disk import check_target
 from alifekit.lab.results import CHECKPOINT, FILES, RUN
 from alifekit.storage.folders import holds
 

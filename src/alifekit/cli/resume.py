@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from alifekit.checkpoints.archive import manifest
 from alifekit.cli.evolve import GENERATIONS, run_evolution
 from alifekit.cli.run import add_recording_options, run_world
 from alifekit.cli.saving import add_saving_options
@@ -10,11 +11,10 @@ from alifekit.cli.settings import add_output_options, add_repeated, parse_change
 from alifekit.cli.text import Outcome, say
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import whole_number
-from alifekit.core.scenario import Scenario
 from alifekit.core.world import World
-from alifekit.storage.archive import manifest
-from alifekit.storage.checkpoints import load
-from alifekit.storage.versions import differences
+from alifekit.files.versions import differences
+from alifekit.setups.scenario import Scenario
+from alifekit.storage.loading import load
 
 _FOR_WORLDS = ("ticks", "set", "every", "record", "ids", "lineage", "video", "replay")
 

@@ -8,23 +8,18 @@ from typing import Any
 
 from alifekit.cli.outputs import check_outputs
 from alifekit.cli.saving import Saver, add_saving_options, settle_saving
-from alifekit.cli.settings import (
-    add_output_options,
-    add_repeated,
-    add_scenario_options,
-    world_from,
-)
+from alifekit.cli.settings import add_output_options, add_repeated, add_scenario_options, world_from
 from alifekit.cli.text import Outcome, Progress, summary_text
+from alifekit.core.engine import StopRequest, engine_of
 from alifekit.core.errors import FileError, SetupError
-from alifekit.core.extras import need
-from alifekit.core.interrupts import StopRequest
-from alifekit.core.observer import Observer
+from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import whole_number
-from alifekit.core.scenario import Scenario
 from alifekit.core.world import World
+from alifekit.extras import need
 from alifekit.lab.lineage import Lineage
 from alifekit.lab.recording import Recorder, is_of
 from alifekit.lab.results import Results
+from alifekit.setups.scenario import Scenario
 from alifekit.viewer.films import Replay, Video
 
 
@@ -103,7 +98,7 @@ def _run(world: World, ticks: int, stop: StopRequest) -> float:
         with stop.heeded():
             world.run(ticks)
     except KeyboardInterrupt:
-        if world.engine.failure or stop.aborted:  # The tick or its records may be half done.
+        if world.failure or stop.aborted:  # The tick or its records may be half done.
             raise
     return time.perf_counter() - start
 
@@ -129,7 +124,7 @@ def _recorder(world: World, options: argparse.Namespace, resuming: bool) -> Reco
         if Results(options.out).run["recording"][key] != value:
             raise SetupError(f"{options.out} was begun with another --{key}. Leave it out.")
     recorder = Recorder.resume(world, options.out)
-    if world.engine.as_loaded and world.tick < recorder.recorded:
+    if engine_of(world).as_loaded and world.tick < recorder.recorded:
         recorder.abandon()
         raise SetupError(
             f"{options.out} is recorded up to tick {recorder.recorded:,}, so --set at tick "
@@ -150,5 +145,5 @@ class _Pacer(Observer):
             self.show(world)
 
     def show(self, world: World, last: bool = False) -> None:
-        alive = sum(map(len, world.engine.populations.values()))
+        alive = sum(map(len, engine_of(world).populations.values()))
         self._progress.update(world.tick, f"{alive:,} alive", last)

@@ -11,16 +11,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from alifekit.core.engine import engine_of, find
 from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
-from alifekit.core.mind import Brain
+from alifekit.core.interfaces import Brain, load_brain, make, plugin_class
 from alifekit.core.parameters import Rule, fields, rule_of
-from alifekit.core.relevance import refuse_unused
-from alifekit.core.scenario import Scenario
-from alifekit.core.setting import find
 from alifekit.core.world import World
-from alifekit.storage.codec import make, plugin_class
+from alifekit.setups.relevance import refuse_unused
+from alifekit.setups.scenario import Scenario
 from alifekit.storage.scenariofiles import load_scenario
-from alifekit.storage.textfiles import load_brain
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
@@ -114,7 +112,7 @@ def world_from(options: argparse.Namespace) -> World:
     """Builds the scenario's world, unless something that was set cannot matter."""
     scenario = scenario_from(options)
     world = scenario.build(options.seed, check=False)
-    if not world.engine.observers:
+    if not world.observers:
         refuse_unused([scenario], named(options))
     return world
 
@@ -136,7 +134,7 @@ def parse_settings(known: Mapping[str, Any], settings: Iterable[str]) -> dict[st
 def parse_changes(world: World, settings: Iterable[str]) -> dict[str, Any]:
     """Likewise for the paths that `world.set` takes."""
     pairs = map(_split, settings)
-    return {path: _parse(path, find(world.engine, path)[2], text) for path, text in pairs}
+    return {path: _parse(path, find(engine_of(world), path)[2], text) for path, text in pairs}
 
 
 def _split(setting: str) -> tuple[str, str]:

@@ -8,9 +8,9 @@ from alifekit.cli.settings import add_scenario_options, world_from
 from alifekit.cli.text import Outcome
 from alifekit.core.errors import SetupError
 from alifekit.core.registry import plugins
-from alifekit.core.scenario import Scenario
 from alifekit.core.world import World
-from alifekit.storage.checkpoints import load
+from alifekit.setups.scenario import Scenario
+from alifekit.storage.loading import load
 from alifekit.viewer.live import view
 
 

@@ -1,1 +1,4 @@
-"""The interfaces, the columns that store individuals, and the tick."""
+"""The core: what a plugin is, where individuals are stored, and how a tick runs.
+
+Start at `world.py`, the public face, and at `engine/tick.py`. docs/architecture.md is the map.
+"""

@@ -1,6 +1,8 @@
 """The errors that alifekit raises. Each is an `AlifeError` and the matching builtin."""
 
 import difflib
+import sys
+import traceback
 from collections.abc import Iterable
 
 
@@ -67,3 +69,13 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     if 0 < len(names) <= 30:
         message += f" Known: {', '.join(names.values())}."
     return message
+
+
+def raised_by_plugin(error: BaseException) -> bool:
+    """Whether an error came out of someone else's code, and so needs its traceback."""
+    ours = {"alifekit", "numpy", "attr", *sys.stdlib_module_names}
+    return any(
+        frame.f_globals.get("__name__", "").partition(".")[0] not in ours
+        and not frame.f_code.co_filename.startswith("<attrs generated")
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+    )

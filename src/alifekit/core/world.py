@@ -8,30 +8,34 @@ from typing import Any, ClassVar, NoReturn, Self
 import attrs
 import numpy as np
 
-from alifekit.core import founding, pictures, setting, tally
-from alifekit.core.arrays import Array, Named
-from alifekit.core.body import Creature
-from alifekit.core.engine import Engine
+from alifekit.checkpoints.snapshot import save_world
+from alifekit.core.engine import founding, setting, tick
+from alifekit.core.engine.engine import Engine
+from alifekit.core.engine.interrupts import deferred_interrupt
+from alifekit.core.engine.objects import ObjectKind
+from alifekit.core.engine.orders import Order
+from alifekit.core.engine.population import Population
 from alifekit.core.errors import DeadError, SetupError, StateError, UnknownNameError
-from alifekit.core.files import Where, save_as
-from alifekit.core.genome import Genome
-from alifekit.core.individual import Individual
-from alifekit.core.interrupts import deferred_interrupt
-from alifekit.core.layout import Layout
-from alifekit.core.mind import Brain, Learner
-from alifekit.core.objects import ObjectKind, ObjectType
-from alifekit.core.observer import Observer
-from alifekit.core.orders import Order
+from alifekit.core.interfaces.brain import Brain, SavedBrain
+from alifekit.core.interfaces.creature import Creature
+from alifekit.core.interfaces.genome import Genome
+from alifekit.core.interfaces.layout import Layout
+from alifekit.core.interfaces.learner import Learner
+from alifekit.core.interfaces.object_type import ObjectType
+from alifekit.core.interfaces.observer import Observer
+from alifekit.core.interfaces.plain import fingerprint
+from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.interfaces.process import Process
+from alifekit.core.interfaces.space import Space
 from alifekit.core.parameters import parameter, whole_number
-from alifekit.core.plain import fingerprint
-from alifekit.core.plugin import Plugin
-from alifekit.core.population import Population
-from alifekit.core.processes import Process
 from alifekit.core.registry import check_name
-from alifekit.core.saved import SavedBrain
-from alifekit.core.scenario import Ratio, Scenario
-from alifekit.core.scene import scene
-from alifekit.core.space import Space
+from alifekit.core.state import tally
+from alifekit.core.state.arrays import Array, Named
+from alifekit.core.state.individual import Individual
+from alifekit.core.state.tally import Ratio
+from alifekit.files.disk import Where
+from alifekit.pictures import drawing
+from alifekit.pictures.scene import scene
 
 SUMMARY_KEYS = frozenset(
     {"seed", "ticks", "creature_steps", "seconds", "alive", "births", "deaths", "action_counts"}
@@ -50,6 +54,9 @@ def fixed_seed(seed: int | None) -> int:
 class World(Plugin, ABC):
     """A place where creatures live. A subclass supplies the geometry and inherits the rest.
 
+    Fill it with `scatter` and `populate`, `run` it, and look at its `populations` or its `summary`.
+    Its parameters are fixed. All that changes is saved by `save`, and hashed by `fingerprint`.
+
     Args:
         seed: Fixes every random draw. If None, one is drawn and kept here.
         replicas: How many independent copies of the world step together.
@@ -64,8 +71,7 @@ class World(Plugin, ABC):
         """Makes the object that keeps track of where things are."""
 
     @cached_property
-    def engine(self) -> Engine:
-        """The world's changing state."""
+    def _engine(self) -> Engine:
         return Engine(self)
 
     # Filling it
@@ -103,8 +109,8 @@ class World(Plugin, ABC):
         Raises:
             NoRoomError: They do not fit. Nothing has changed.
         """
-        request = founding.Request(self.engine, count, density, at, replica, False)
-        objects = founding.object_kind(self.engine, kind, name)
+        request = founding.Placement(self._engine, count, density, at, replica, False)
+        objects = founding.object_kind(self._engine, kind, name)
         founding.scatter(request, objects)
         return objects
 
@@ -139,12 +145,12 @@ class World(Plugin, ABC):
         Raises:
             SetupError: They do not fit, or the plugins cannot work together. Nothing has changed.
         """
-        request = founding.Request(self.engine, count, density, at, replica, True)
+        request = founding.Placement(self._engine, count, density, at, replica, True)
         return founding.populate(request, creature, name, genome, brain, learners)
 
     def layout_for(self, creature: Creature, *, name: str | None = None) -> Layout:
         """The inputs and heads that a body would have here, for making a brain or genome to fit."""
-        return founding.layout_for(self.engine, creature, name)
+        return founding.layout_for(self._engine, creature, name)
 
     def check_room(
         self,
@@ -160,18 +166,18 @@ class World(Plugin, ABC):
 
         Given the other arguments of `populate`, with one sample genome, it checks their memory too.
         """
-        founding.Request(self.engine, count, None, None, None, True).check_creatures()
+        founding.Placement(self._engine, count, None, None, None, True).check_creatures()
         if creature is not None:
             genomes, total = [] if genome is None else [genome], count * self.replicas
-            founding.rehearse(self.engine, creature, name, genomes, brain, learners, total)
+            founding.dry_run(self._engine, creature, name, genomes, brain, learners, total)
 
     def stream(self, name: str) -> np.random.Generator:
         """A named stream of random numbers for a script, derived from the seed and saved."""
-        return self.engine.stream(f"world.script.{name}")
+        return self._engine.stream(f"world.script.{name}")
 
     def add_process(self, process: Process, *, name: str | None = None) -> None:
         """Adds a process. Processes run at the start of each tick, in the order added."""
-        founding.add_process(self.engine, process, name)
+        founding.add_process(self._engine, process, name)
 
     # Running it
 
@@ -180,11 +186,11 @@ class World(Plugin, ABC):
 
         All state is kept. If any value is refused, nothing changes.
         """
-        setting.change(self.engine, values)
+        setting.change(self._engine, values)
 
     def get(self, path: str) -> Any:
         """The present value of the parameter at a path."""
-        mount, name, _ = setting.find(self.engine, path)
+        mount, name, _ = setting.find(self._engine, path)
         return getattr(mount.plugin, name)
 
     def step(self, actions: Mapping[int, Order] | None = None) -> None:
@@ -195,29 +201,28 @@ class World(Plugin, ABC):
         """
         if not isinstance(actions, Mapping | None):
             raise SetupError(f'actions must map ids to actions, as {{3: "eat"}}, not {actions!r}.')
-        self.engine.step(actions or {})
+        tick.step(self._engine, actions or {})
 
     def perceive(self) -> dict[str, dict[str, Array]]:
         """Begins the next tick, and returns what each population senses: `(labels, n)` by sense.
 
         The processes and `update` hooks run now, and `step` does the rest of the tick.
         """
-        self.engine.open()
-        seen = {}
-        for name, population in self.engine.populations.items():
-            population.focus()
-            seen[name] = {key: x.copy() for key, x in population.anatomy.sense().items()}
-        return seen
+        tick.open_next(self._engine)
+        return {
+            name: {key: values.copy() for key, values in population.sense().items()}
+            for name, population in self._engine.populations.items()
+        }
 
     def run(self, ticks: int) -> Self:
         """Runs for some ticks, or until extinction. Ctrl-C takes effect between two ticks."""
-        engine = self.engine
+        engine = self._engine
         engine.check_idle("step", between_ticks=True)
         with deferred_interrupt() as check:
             for _ in range(whole_number("ticks", ticks)):
                 if engine.extinct:
                     break
-                engine.step({})
+                tick.step(engine, {})
                 check()
         return self
 
@@ -225,59 +230,74 @@ class World(Plugin, ABC):
         """Tells an observer of every birth, death and tick from now on."""
         if not isinstance(observer, Observer):
             raise SetupError(f"observe needs an instance of an ak.Observer, not {observer!r}.")
-        self.engine.observers.append(observer)
+        self._engine.observers.append(observer)
+
+    def unobserve(self, observer: Observer) -> None:
+        """Stops telling an observer, if it is one of the `observers`."""
+        if observer in self._engine.observers:
+            self._engine.observers.remove(observer)
 
     # Looking at it
 
     @property
+    def observers(self) -> tuple[Observer, ...]:
+        """Those that are being told."""
+        return tuple(self._engine.observers)
+
+    @property
+    def failure(self) -> str | None:
+        """Says which error has left the world half changed, if a hook has raised one."""
+        return self._engine.failure
+
+    @property
     def tick(self) -> int:
         """How many ticks have ended."""
-        return self.engine.tick
+        return self._engine.tick
 
     @property
     def stopped(self) -> str | None:
         """`"extinct"` if no creature is left, else None."""
-        return "extinct" if self.engine.extinct else None
+        return "extinct" if self._engine.extinct else None
 
     @property
-    def space(self) -> Any:
-        """The geometry's primitives, for senses and actions."""
-        return self.engine.space
+    def space(self) -> Space:
+        """The geometry's primitives. `ak.CellSpace.of(world)` has the type for cells."""
+        return self._engine.space
 
     @property
-    def scenario(self) -> Scenario | None:
-        """The scenario that built this world, if one did."""
-        return self.engine.scenario
+    def scenario(self) -> Any:
+        """The `Scenario` that built this world, or None."""
+        return self._engine.scenario
 
     @property
     def kinds(self) -> tuple[str, ...]:
         """The names of all kinds, the ground first."""
-        return self.engine.layout.kinds
+        return self._engine.layout.kinds
 
     @property
     def populations(self) -> Mapping[str, Population]:
         """The kinds of creature by name."""
-        return Named("population", self.engine.populations)
+        return Named("population", self._engine.populations)
 
     @property
     def objects(self) -> Mapping[str, ObjectKind]:
         """The kinds of object by name."""
-        return Named("kind of object", self.engine.objects)
+        return Named("kind of object", self._engine.objects)
 
     @property
     def creatures(self) -> list[Individual]:
         """Every living creature, by population and then by id."""
-        return [creature for group in self.engine.populations.values() for creature in group]
+        return [creature for group in self._engine.populations.values() for creature in group]
 
     def process(self, name: str) -> Any:
         """A process's own columns, as a batch with one row for each replica."""
-        return Named("process", self.engine.processes)[name].plugin.replicas
+        return Named("process", self._engine.processes)[name].plugin.replicas
 
     def creature(self, identity: int) -> Individual:
         """The living creature with this id."""
-        if (found := self.engine.find(whole_number("An id", identity))) is not None:
+        if (found := self._engine.find(whole_number("An id", identity))) is not None:
             return found
-        if 0 <= identity < self.engine.next_id:
+        if 0 <= identity < self._engine.next_id:
             raise DeadError(f"Creature {identity} is dead.")
         raise UnknownNameError(f"There is no creature with the id {identity}.")
 
@@ -301,7 +321,7 @@ class World(Plugin, ABC):
             "seed": self.seed,
             "ticks": self.tick,
             "creature_steps": sum(int(counts.actions.sum()) for counts in tallies),
-            "alive": sum(map(len, self.engine.populations.values())),
+            "alive": sum(map(len, self._engine.populations.values())),
             "births": sum(int(counts.births.sum()) for counts in tallies),
             "deaths": sum(int(counts.deaths.sum()) for counts in tallies),
             "action_counts": dict(self.action_counts),
@@ -312,10 +332,10 @@ class World(Plugin, ABC):
 
     def render(self, replica: int = 0, scale: int | None = None) -> Array:
         """Draws one replica as uint8 `(height, width, 3)`, with `scale` pixels to a cell."""
-        return pictures.render(scene(self.engine, replica), scale)
+        return drawing.render(scene(self._engine, replica), scale)
 
     def __str__(self) -> str:
-        return f"tick {self.tick:,}\n{pictures.text(scene(self.engine))}"
+        return f"tick {self.tick:,}\n{drawing.text(scene(self._engine))}"
 
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes a checkpoint, from which `ak.load` goes on bit for bit.
@@ -323,14 +343,14 @@ class World(Plugin, ABC):
         It may replace a file that this world has written or was loaded from. Any other needs
         `overwrite`. A kill during the save leaves the old file whole.
         """
-        save_as("checkpoint", self, path, overwrite)
+        save_world(self, path, overwrite)
 
     def fingerprint(self) -> str:
         """A hash of the whole state. Equal seeds give equal hashes on one installation."""
-        return fingerprint(self.engine.state())
+        return fingerprint(self._engine.state())
 
     def _tallies(self) -> dict[str, tally.Tally]:
-        return {name: population.tally for name, population in self.engine.populations.items()}
+        return {name: population.tally for name, population in self._engine.populations.items()}
 
     def _ratios(self) -> dict[str, Ratio]:
         measures = self.scenario.measures(self) if self.scenario else {}

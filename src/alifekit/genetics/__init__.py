@@ -1,1 +1,1 @@
-"""Genes, and the genome made of strands of them."""
+"""Genomes, by family, and evolution by generations."""

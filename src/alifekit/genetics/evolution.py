@@ -11,22 +11,19 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array, expect_shape
+from alifekit.checkpoints.archive import save
+from alifekit.core.engine import Population, deferred_interrupt, replace_founders
 from alifekit.core.errors import NoRoomError, SetupError, UnknownNameError, unknown
-from alifekit.core.files import Where, save_as
-from alifekit.core.founding import refound
-from alifekit.core.genome import NON_VIABLE, Genome
-from alifekit.core.interrupts import deferred_interrupt
-from alifekit.core.observer import Observer
-from alifekit.core.parameters import check_names, fields, parameter, whole_number
-from alifekit.core.plugin import expect
-from alifekit.core.population import Creatures, Population
+from alifekit.core.interfaces import NON_VIABLE, Genome, Observer, expect, parameter
+from alifekit.core.parameters import check_names, fields, whole_number
 from alifekit.core.registry import lookup
-from alifekit.core.relevance import Use, refuse_unused
-from alifekit.core.scenario import Scenario
-from alifekit.core.supplies import Supplies
+from alifekit.core.state import Array, Creatures, expect_shape
 from alifekit.core.world import World, fixed_seed
+from alifekit.files.disk import Where
 from alifekit.genetics.selection import Selection, Tournament, ranking
+from alifekit.setups.relevance import Use, refuse_unused
+from alifekit.setups.scenario import Scenario
+from alifekit.setups.supplies import Supplies
 
 Fitness = Callable[[Creatures], Array]
 _LARGE, _SAMPLE = 50_000, 4
@@ -106,8 +103,8 @@ class Evolution:
         self.best_fitness: list[float] = []
         self._trials = scenario.for_trials(1 if self.settings.shared else self.settings.size)
         trial = self._population(self._trial())
-        if isinstance(column := self.settings.fitness, str) and column not in trial.mounts[0].names:
-            raise UnknownNameError(unknown("column", column, trial.mounts[0].names))
+        if isinstance(column := self.settings.fitness, str) and column not in trial.columns:
+            raise UnknownNameError(unknown("column", column, trial.columns))
         usual = [*map(type, trial.founders[:1])]
         given = [genomes] if isinstance(genomes, Genome) else genomes
         self._given, self._options = None if given is None else list(given), settings
@@ -119,8 +116,8 @@ class Evolution:
         if not first:
             raise SetupError("There is nothing to evolve: these creatures have no genomes.")
         # A checkpoint's genomes go on as they are, whatever a user's would be refused for.
-        trial.engine.restoring = not check
-        refound(trial, [first[row % len(first)] for row in range(self.settings.size)])
+        trial.restoring = not check
+        replace_founders(trial, [first[row % len(first)] for row in range(self.settings.size)])
         self.genomes: list[Any] = list(trial.founders)
         if check and self._given:
             with contextlib.suppress(NoRoomError):
@@ -192,12 +189,15 @@ class Evolution:
             if self.generation
             else range(len(self.genomes))
         )
-        refound(population, [self.genomes[row] for row in np.resize(order, len(population))])
+        replace_founders(
+            population, [self.genomes[row] for row in np.resize(order, len(population))]
+        )
         return world
 
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes a checkpoint, as `World.save` does. `ak.load` goes on from it."""
-        save_as("checkpoint", self, path, overwrite)
+        about = {"holds": "evolution", "seed": self.seed, "generation": self.generation}
+        save(path, overwrite, self.files, {"evolution": self.snapshot()}, **about)
 
     def snapshot(self) -> dict[str, Any]:
         """Everything but the last world, and a fitness that is a function."""
@@ -275,7 +275,7 @@ class Evolution:
         )
         population, first = self._population(world), self._first(scenario, seed)
         population.sterile = True
-        refound(population, [first[row % len(first)] for row in range(count)])
+        replace_founders(population, [first[row % len(first)] for row in range(count)])
         return world
 
     def _try(self, genomes: list[Any]) -> tuple[World, Array]:
@@ -284,12 +284,12 @@ class Evolution:
         if world.replicas != (1 if self.settings.shared else len(genomes)):
             raise SetupError(f"{type(self.scenario).__name__} does not build the replicas asked.")
         population.sterile = True
-        ids = refound(population, genomes)
+        ids = replace_founders(population, genomes)
         judge = _Judge(population.name, ids, self.settings.fitness or self.scenario.fitness)
         world.observe(judge)
         world.run(self.settings.ticks)
         judge.died(population.members)
-        world.engine.observers.remove(judge)
+        world.unobserve(judge)
         # A genome that could not develop has never lived, and ranks with the worst that has.
         untried = np.isnan(judge.scores)
         return world, np.where(untried, min(judge.scores[~untried], default=0), judge.scores)

@@ -6,18 +6,13 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from alifekit.brains.lobes import Mixed
-from alifekit.brains.network import NetworkBrain
-from alifekit.brains.plans import ConnectionPlan, LobePlan
-from alifekit.core.arrays import Array
+from alifekit.brains.networks.network import NetworkBrain
 from alifekit.core.errors import SetupError
-from alifekit.core.genome import DigestGenome
-from alifekit.core.individual import Individual
-from alifekit.core.layout import Layout
-from alifekit.core.mind import Brain
-from alifekit.core.parameters import parameter, whole_number
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Brain, DigestGenome, Layout, parameter, register
+from alifekit.core.parameters import whole_number
+from alifekit.core.state import Array, Creatures, Individual
+from alifekit.neurons.lobes import Mixed
+from alifekit.neurons.plans import ConnectionPlan, LobePlan
 
 HIDDEN = "Hidden"
 _FIELDS = ("function", "a", "b", "c")
@@ -119,7 +114,7 @@ class LinearGenome(DigestGenome):
             raise SetupError(f"{creature!r} does not have a linear genome.")
         neurons, weights = np.array(genome.neurons), np.array(genome.weights)
         for lobe, span in genome._lobes():
-            neurons[span] = np.array([brain.mount.parts[lobe].stored(f)[:, row] for f in _FIELDS]).T
+            neurons[span] = np.array([brain.part(lobe).stored(f)[:, row] for f in _FIELDS]).T
         for name, indices in genome._blocks():
             now = brain.stored(name)[..., row]
             weights[indices] = np.where(genome.links[indices], now, weights[indices])
@@ -154,7 +149,7 @@ class LinearGenome(DigestGenome):
         )
         for lobe, span in self._lobes():
             for index, name in enumerate(_FIELDS):
-                brain.mount.parts[lobe].stored(name)[:, rows] = neurons[span, index]
+                brain.part(lobe).stored(name)[:, rows] = neurons[span, index]
         for name, indices in self._blocks():
             brain.stored(name)[..., rows] = weights[indices] * links[indices]
             if name in brain.varied:

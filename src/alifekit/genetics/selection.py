@@ -7,10 +7,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.parameters import parameter
-from alifekit.core.plugin import Plugin
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Plugin, parameter, register
+from alifekit.core.state import Array
 
 
 class Selection(Plugin, ABC):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.extras import need
+from alifekit.core.state import Array
+from alifekit.extras import need
 from alifekit.lab import statistics
 from alifekit.lab.trials import Job
 

@@ -8,25 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from alifekit.checkpoints.snapshot import recipe
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.extras import need
-from alifekit.core.files import Where
+from alifekit.core.interfaces import expect, to_plain
 from alifekit.core.parameters import as_names, native, whole_number
-from alifekit.core.plain import to_plain
-from alifekit.core.plugin import expect
-from alifekit.core.relevance import refuse_unused
-from alifekit.core.scenario import Scenario
-from alifekit.core.snapshot import recipe
-from alifekit.core.supplies import Supplies
 from alifekit.core.world import fixed_seed
+from alifekit.extras import need
+from alifekit.files.disk import Where
+from alifekit.files.versions import header, software
 from alifekit.lab import independence, report
 from alifekit.lab.comparison import Comparison
 from alifekit.lab.ledger import Ledger
 from alifekit.lab.trials import Job
 from alifekit.lab.usercode import UserCode
 from alifekit.lab.workers import run_jobs
+from alifekit.setups.relevance import refuse_unused
+from alifekit.setups.scenario import Scenario
+from alifekit.setups.supplies import Supplies
 from alifekit.storage.folders import Folder
-from alifekit.storage.versions import header, software
 
 _CREATURES_A_JOB, _CELLS_A_JOB, _MAX_REPLICATES = 1000, 5_000_000, 100_000
 

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from alifekit.core.errors import ExistsError, FileError
-from alifekit.core.files import Where, write_text
+from alifekit.core.interfaces import describes, genome_text, to_plain
 from alifekit.core.parameters import fields
-from alifekit.core.plain import to_plain
+from alifekit.files.disk import Where, write_text
+from alifekit.files.jsontext import dumps
+from alifekit.files.versions import header, software
 from alifekit.genetics.evolution import Evolution, Settings
 from alifekit.lab.results import BEST, FILES, FITNESS, RUN, SUMMARY, Results
 from alifekit.storage.folders import Folder, holds
-from alifekit.storage.jsontext import describes, dumps
-from alifekit.storage.textfiles import genome_text
-from alifekit.storage.versions import header, software
 
 
 def _identity(evolution: Evolution) -> dict[str, Any]:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.plugin import alike
-from alifekit.core.relevance import matters
-from alifekit.core.scenario import Scenario
+from alifekit.core.engine import engine_of, mounts_of
+from alifekit.core.interfaces import alike
 from alifekit.core.world import World
+from alifekit.setups.relevance import matters
+from alifekit.setups.scenario import Scenario
 
 _SEEDS, _REPLICAS = range(8), 4
 
@@ -58,11 +59,11 @@ def _founders(world: World) -> dict[str, list[bytes]]:
 
 def _aspects(world: World) -> dict[str, list[Any]]:
     """Each thing about a new world, by replica. What all have in common stands once."""
-    engine, replicas = world.engine, range(world.replicas)
+    engine, replicas = engine_of(world), range(world.replicas)
     found: dict[str, list[Any]] = {"world": [{**world.parameters(), "seed": None}]}
     found["settings"] = [engine.overrides]
-    for kind in (*engine.kinds, *engine.processes.values()):
-        mounts = [mount for mount in kind.mounts if mount.plugin.interface != "genome"]
+    for kind in engine.everything:
+        mounts = [mount for mount in mounts_of(kind) if mount.plugin.interface != "genome"]
         given = [mount.original for mount in mounts], getattr(kind, "given_brain", None)
         found[f"{kind.name} plugins"] = [given]
         members = [(kind.table["replica"] == replica).nonzero()[0] for replica in replicas]

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from alifekit.core.errors import ExistsError
-from alifekit.core.files import make_folder, write_text
+from alifekit.core.interfaces import describes
 from alifekit.core.world import fixed_seed
+from alifekit.files.disk import make_folder, write_text
+from alifekit.files.jsontext import dumps, read_json
+from alifekit.files.versions import check_header, differences, reading
 from alifekit.lab import report
 from alifekit.storage.folders import Folder, holds
-from alifekit.storage.jsontext import describes, dumps, read_json
-from alifekit.storage.versions import check_header, differences, reading
 
 _DESCRIPTION = "experiment.json"
 _ASKED = ("conditions", "replicates", "ticks", "loci", "seed")

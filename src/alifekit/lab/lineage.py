@@ -4,10 +4,11 @@ import csv
 from collections.abc import Iterator
 from typing import Any, Self
 
-from alifekit.core.files import Where, check_target, writing
-from alifekit.core.observer import Observer
-from alifekit.core.population import Creatures
+from alifekit.core.engine import engine_of
+from alifekit.core.interfaces import Observer
+from alifekit.core.state import Creatures
 from alifekit.core.world import World
+from alifekit.files.disk import Where, check_target, writing
 
 _STANDARD = ("id", "ancestor_list", "origin_time", "destruction_time")
 HEADER = (*_STANDARD, "population", "replica", "generation", "cause")
@@ -38,12 +39,12 @@ class Lineage(Observer):
         self._path = check_target(path, overwrite)
         with writing(path):
             self._file = self._path.open("w", encoding="utf-8", newline="")
-        self._world, self._first_id = world, world.engine.next_id
+        self._world, self._first_id = world, engine_of(world).next_id
         self._rows: list[tuple[Any, ...]] = [HEADER]
         world.observe(self)
 
     def died(self, creatures: Creatures) -> None:
-        self._rows += rows(creatures, self._world.engine.clock, self._first_id)
+        self._rows += rows(creatures, engine_of(self._world).clock, self._first_id)
 
     def ticked(self, world: World) -> None:
         # Not in `died`, where a full disk would leave the world half changed.
@@ -60,7 +61,7 @@ class Lineage(Observer):
     def close(self) -> None:
         """Writes the rows of the living, and stops recording."""
         if not self._file.closed:
-            self._world.engine.observers.remove(self)
+            self._world.unobserve(self)
             for group in self._world.populations.values():
                 self._rows += rows(group.batch(group.rows_by_id()), None, self._first_id)
             with writing(self._path), self._file:

@@ -8,7 +8,7 @@ from typing import Any
 
 from alifekit.core import registry
 from alifekit.core.errors import SetupError
-from alifekit.core.extras import need
+from alifekit.extras import need
 from alifekit.lab.trials import Job
 from alifekit.lab.usercode import UserCode, is_local
 

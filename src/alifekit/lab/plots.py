@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.extras import need
+from alifekit.extras import need
 from alifekit.lab import statistics
 from alifekit.lab.comparison import Comparison
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from alifekit.core.engine import Population, engine_of, mounts_of, parameter_paths
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.mind import Readout
-from alifekit.core.paths import parameter_paths
-from alifekit.core.population import Population
+from alifekit.core.interfaces import Readout
 from alifekit.core.world import World
 
 
@@ -20,10 +19,10 @@ def _readouts(population: Population) -> dict[str, list[Readout]]:
             axes = [range(axis) if isinstance(axis, int) else axis for axis in column.shape]
             names = [".".join([key, *map(str, labels)]) for labels in product(*axes)]
             found[key] = [Readout(key, names)]
-    for path in population.anatomy.traits.rules:
+    for path in population.trait_rules:
         name = path.removeprefix(f"{population.name}.")
         found[name] = [Readout(f"trait:{path}", [name])]
-    for name, readouts in population.anatomy.brain.readouts().items():
+    for name, readouts in population.brain.readouts().items():
         found[f"brain.{name}"] = readouts
     return {f"{population.name}.{name}": readouts for name, readouts in found.items()}
 
@@ -32,9 +31,8 @@ class Probes:
     """Sorts paths into parameters, which have one value, and what each creature has for itself."""
 
     def __init__(self, world: World, paths: Sequence[str], ids: Sequence[int] | None) -> None:
-        engine, self._ids = world.engine, ids
-        kinds = [*engine.kinds, *engine.processes.values()]
-        settings = parameter_paths(mount for kind in kinds for mount in kind.mounts)
+        engine, self._ids = engine_of(world), ids
+        settings = parameter_paths(mounts_of(*engine.everything))
         known = {
             path: (population, readouts)
             for population in engine.populations.values()

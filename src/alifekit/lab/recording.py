@@ -10,23 +10,21 @@ from typing import Any, Self
 
 import numpy as np
 
+from alifekit.checkpoints.snapshot import recipe
+from alifekit.core.engine import changes, engine_of
 from alifekit.core.errors import ExistsError, FileError, SetupError, StateError
-from alifekit.core.files import Where, write_text
-from alifekit.core.observer import Observer
+from alifekit.core.interfaces import Observer, describes, to_plain
 from alifekit.core.parameters import as_names, whole_number
-from alifekit.core.plain import to_plain
-from alifekit.core.population import Creatures
-from alifekit.core.scenario import Ratio
-from alifekit.core.setting import changes
-from alifekit.core.snapshot import recipe
+from alifekit.core.state import Creatures, Ratio
 from alifekit.core.world import World
+from alifekit.files.disk import Where, write_text
+from alifekit.files.jsontext import dumps
+from alifekit.files.versions import differences, header, reading, software
 from alifekit.lab import lineage as phylogeny
 from alifekit.lab.probes import Probes
 from alifekit.lab.results import FILES, RUN, START, SUMMARY, Results
 from alifekit.lab.streams import Streams
 from alifekit.storage.folders import Folder, holds
-from alifekit.storage.jsontext import describes, dumps
-from alifekit.storage.versions import differences, header, reading, software
 
 _LIVES = ["id", "population", "replica", "birth", "death", "age", "cause"]
 _LIVES += ["parent_1", "parent_2", "generation", "offspring", "total_reward"]
@@ -63,7 +61,7 @@ class Recorder(Results, Observer):
             "record": list(as_names(record)),
             "ids": None if ids is None else [whole_number("Each of ids", i) for i in ids],
             "lineage": bool(lineage),
-            "first_id": world.engine.next_id,
+            "first_id": engine_of(world).next_id,
         }
         headers = self._prepare(world, options)
         if folder is None:
@@ -118,12 +116,12 @@ class Recorder(Results, Observer):
 
     def died(self, creatures: Creatures) -> None:
         if self._logged is not None:
-            self._write_lives(creatures, self._world.engine.clock)
+            self._write_lives(creatures, engine_of(self._world).clock)
 
     def changed(self, world: World) -> None:
         if self._logged is None:
             return
-        now = changes(world.engine)
+        now = changes(engine_of(world))
         values = {path: now.get(path, world.get(path)) for path in (*self._logged, *now)}
         new = {k: v for k, v in values.items() if k not in self._logged or self._logged[k] != v}
         if new:
@@ -146,11 +144,11 @@ class Recorder(Results, Observer):
     def close(self) -> None:
         """Writes the last tick's rows, the lives that go on and `summary.json`, and stops."""
         world = self._world
-        if self not in world.engine.observers:
+        if self not in world.observers:
             return
-        world.engine.observers.remove(self)
+        world.unobserve(self)
         with self._folder:
-            if self._logged is not None and not world.engine.failure:
+            if self._logged is not None and not world.failure:
                 self._commit()
                 self._begun()
                 if world.tick % self._options["every"] and world.tick != self.run["first_tick"]:
@@ -162,8 +160,7 @@ class Recorder(Results, Observer):
 
     def abandon(self) -> None:
         """Stops without writing any more. The folder can be resumed from its last checkpoint."""
-        if self in self._world.engine.observers:
-            self._world.engine.observers.remove(self)
+        self._world.unobserve(self)
         self._folder.close()
 
     def __enter__(self) -> Self:
@@ -203,8 +200,11 @@ class Recorder(Results, Observer):
         world, progress = self._world, self._streams.progress
         if world.tick < self._streams.recorded and not world.stopped:
             return
-        at_once = world.engine.loaded_at == world.tick
-        before, changed = (at_once and world.engine.as_loaded) or (None, changes(world.engine))
+        at_once = engine_of(world).loaded_at == world.tick
+        before, changed = (at_once and engine_of(world).as_loaded) or (
+            None,
+            changes(engine_of(world)),
+        )
         if {before, world.fingerprint()}.isdisjoint(progress["fingerprints"]):
             self.abandon()
             cause = differences(progress.get("software", self.run["software"]))
@@ -217,17 +217,17 @@ class Recorder(Results, Observer):
         self.changed(world)
 
     def _frame(self, name: str) -> Any:
-        if self in self._world.engine.observers:
+        if self in self._world.observers:
             self._streams.flush()
         return super()._frame(name)
 
     def _prepare(self, world: World, options: dict[str, Any]) -> dict[str, Sequence[str]]:
-        world.engine.check_idle("be recorded", between_ticks=True)
+        engine_of(world).check_idle("be recorded", between_ticks=True)
         self._world, self._options = world, options
         self._probes = Probes(world, options["record"], options["ids"])
         self._measures = list(world.measures())
         groups = world.populations.values()
-        self._drives = list({name: None for group in groups for name in group.anatomy.drives})
+        self._drives = list({name: None for group in groups for name in group.drives})
         counts = ("tick", "population", "replica", "alive", "births", "deaths", "steps")
         headers: dict[str, Sequence[str]] = {
             "measures": ("tick", "replica", *self._measures, *self._probes.parameters),

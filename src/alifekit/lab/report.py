@@ -7,10 +7,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from alifekit.core.files import as_text, atomic, write_text
+from alifekit.files.disk import as_text, atomic, write_text
+from alifekit.files.jsontext import dumps
 from alifekit.lab import plots
 from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
-from alifekit.storage.jsontext import dumps
 
 _TABLES = ("replicates", "curves", "ages", "summary", "effects", "jobs")
 _PLOTS = ("survival", "learning", "population", "alleles")

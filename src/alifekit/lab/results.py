@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from alifekit.core.extras import need
-from alifekit.core.files import Where
+from alifekit.extras import need
+from alifekit.files.disk import Where
+from alifekit.files.jsontext import read_json
+from alifekit.files.versions import check_header
 from alifekit.lab.streams import PROGRESS, journal
-from alifekit.storage.jsontext import read_json
-from alifekit.storage.versions import check_header
 
 RUN, START, SUMMARY, CHECKPOINT = "run.json", "start.alife", "summary.json", "checkpoint.alife"
 FITNESS, BEST = "fitness.csv", "best-genome.json"

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from alifekit.core.errors import FileError
-from alifekit.core.files import as_text, write_text, writing
-from alifekit.storage.jsontext import dumps, read_json
-from alifekit.storage.versions import reading
+from alifekit.files.disk import as_text, write_text, writing
+from alifekit.files.jsontext import dumps, read_json
+from alifekit.files.versions import reading
 
 PROGRESS = "progress.json"
 _BUFFER, _SECONDS, _CHUNK = 2**20, 5, 2**22

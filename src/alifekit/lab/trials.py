@@ -9,19 +9,19 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.engine import Population
 from alifekit.core.errors import SetupError
-from alifekit.core.observer import Observer
-from alifekit.core.population import Creatures, Population
+from alifekit.core.interfaces import Observer
 from alifekit.core.registry import is_builtin
-from alifekit.core.scenario import Ratio, Scenario
-from alifekit.core.supplies import Supplies
+from alifekit.core.state import Array, Creatures, Ratio
 from alifekit.core.world import World
-from alifekit.genetics.diversity import allele_frequency
-from alifekit.genetics.genes import Gene
-from alifekit.genetics.strands import StrandGenome
+from alifekit.files.versions import differences, software
+from alifekit.genetics.strands.diversity import allele_frequency
+from alifekit.genetics.strands.genes import Gene
+from alifekit.genetics.strands.genome import StrandGenome
 from alifekit.lab.independence import reseeded
-from alifekit.storage.versions import differences, software
+from alifekit.setups.scenario import Scenario
+from alifekit.setups.supplies import Supplies
 
 
 @attrs.frozen

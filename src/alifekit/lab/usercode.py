@@ -17,7 +17,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.plugin import Plugin
+from alifekit.core.interfaces import Plugin
 from alifekit.core.registry import is_builtin
 
 _INSTALLED = (

@@ -14,7 +14,7 @@ import numpy as np
 
 import alifekit
 from alifekit.core.errors import SetupError, StateError
-from alifekit.core.extras import need
+from alifekit.extras import need
 from alifekit.lab import parcels
 from alifekit.lab.trials import Job
 from alifekit.lab.usercode import UserCode

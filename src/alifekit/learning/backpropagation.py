@@ -5,16 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 import attrs
 import numpy as np
 
-from alifekit.brains.lobes import Lobe
-from alifekit.brains.wiring import Connection, Layer
-from alifekit.core.arrays import Array, one_hot
 from alifekit.core.errors import SetupError
-from alifekit.core.individual import Individual
-from alifekit.core.layout import Choice
-from alifekit.core.parameters import parameter
-from alifekit.core.plugin import Plugin, overrides
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Choice, Plugin, overrides, parameter, register
+from alifekit.core.state import Array, Individual, one_hot, traits_of
 from alifekit.learning.demonstrations import Samples
+from alifekit.neurons.lobes import Lobe
+from alifekit.neurons.wiring import Connection, Layer
 
 Weights = dict[Connection, Array]
 
@@ -65,13 +61,8 @@ class Gradients:
 
     def __call__(self, samples: Samples) -> tuple[float, Weights]:
         """The loss, and its gradient by each connection's weights."""
-        row = self._individual.row
-        self._individual.population.focus(slice(row, row + 1))
-        try:
-            totals, outputs = self._forward(samples)
-            return self._backward(samples, totals, outputs)
-        finally:
-            self._individual.population.focus()
+        with traits_of(self._individual.batch()):
+            return self._backward(samples, *self._forward(samples))
 
     def store(self) -> None:
         """Writes `weights` into the individual."""

@@ -1,21 +1,19 @@
 """The bucket brigade: how wealth passes between a classifier's rules."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from alifekit.core.events import Experience
-from alifekit.core.mind import Learner
-from alifekit.core.parameters import trait
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Learner, register, trait
+from alifekit.core.state import Experience
 
 _POOREST = 1e-4
 
 
 @register("bucket-brigade")
 @attrs.frozen
-class BucketBrigade(Learner):
+class BucketBrigade(Learner[Any]):
     """Each winning rule pays its bid to the rules that sold its messages, in equal parts.
 
     A signal is sold by the rule that posted it. Every other message counts as sold by the rule that

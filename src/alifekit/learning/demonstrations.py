@@ -6,12 +6,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
-from alifekit.core.events import Experience
-from alifekit.core.layout import Choice, Layout
-from alifekit.core.observer import Observer
+from alifekit.core.interfaces import Choice, Layout, Observer
 from alifekit.core.parameters import Rule, whole_number
+from alifekit.core.state import Array, Experience, kind_of
 from alifekit.core.world import World
 
 MAX_SAMPLES = 20_000_000
@@ -95,7 +93,7 @@ class _Collector(Observer):
     def experienced(self, experience: Experience) -> None:
         creatures = experience.creatures
         if creatures.kind == self._population:
-            heads = creatures._kind.layout.heads.values()
+            heads = kind_of(creatures).layout.heads.values()
             outputs = {head.name: getattr(creatures, head.column) for head in heads}
             everyone = Samples(
                 experience.inputs,
@@ -103,7 +101,7 @@ class _Collector(Observer):
                 creatures.reward,
                 creatures.id,
                 creatures.age,
-                creatures._kind.layout,
+                kind_of(creatures).layout,
             )
             self.ticks.append(everyone[np.arange(len(creatures))])  # Indexing makes copies.
 
@@ -123,7 +121,7 @@ def collect(world: World, ticks: int, population: str | None = None) -> Samples:
     try:
         world.run(ticks)
     finally:
-        world.engine.observers.remove(collector)
+        world.unobserve(collector)
     if not (parts := collector.ticks):
         raise SetupError(f"No {group.name} is alive to learn from.")
     inputs, outputs = (

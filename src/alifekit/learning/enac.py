@@ -7,14 +7,10 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from alifekit.brains.wiring import Connection
-from alifekit.core.arrays import Array
-from alifekit.core.columns import Column
-from alifekit.core.events import Experience
-from alifekit.core.layout import Choice, Layout
-from alifekit.core.parameters import parameter, trait
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Choice, Layout, parameter, register, trait
+from alifekit.core.state import Array, Column, Experience
 from alifekit.learning.synaptic import SynapticLearner
+from alifekit.neurons.wiring import Connection
 
 
 def natural_gradient(psi: Array, returns: Array, ridge: float) -> tuple[Array, Array]:

@@ -3,12 +3,10 @@
 import attrs
 import numpy as np
 
-from alifekit.brains.wiring import Connection
-from alifekit.core.arrays import Array
-from alifekit.core.events import Experience
-from alifekit.core.parameters import parameter, trait
-from alifekit.core.registry import register
+from alifekit.core.interfaces import parameter, register, trait
+from alifekit.core.state import Array, Experience
 from alifekit.learning.synaptic import SynapticLearner
+from alifekit.neurons.wiring import Connection
 
 _CACHED = 500_000  # Synapses at a time, so that all steps on them run in the cache.
 _LONG = 512

@@ -6,21 +6,24 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.columns import Column
+from alifekit.core.engine import checked_output, mount_of
 from alifekit.core.errors import SetupError
-from alifekit.core.events import Experience
-from alifekit.core.mind import Brain, Learner
-from alifekit.core.parameters import parameter, trait
-from alifekit.core.plugin import Plugin, expect
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
-from alifekit.core.saved import SavedBrain
+from alifekit.core.interfaces import (
+    Brain,
+    Learner,
+    Plugin,
+    SavedBrain,
+    expect,
+    parameter,
+    register,
+    trait,
+)
+from alifekit.core.state import Array, Column, Creatures, Experience
 
 
 @register("imitation")
 @attrs.frozen
-class Imitation(Learner):
+class Imitation(Learner[Any]):
     """In childhood, forces the outputs to what a teacher would do with the child's own inputs.
 
     The child takes the teacher's action, and its output neurons are clamped to it. It changes no
@@ -49,12 +52,12 @@ class Imitation(Learner):
 
     def parts(self) -> Mapping[str, Plugin]:
         if self.teacher is None:
-            return {"teacher": self.brain.mount.original}
+            return {"teacher": mount_of(self.brain).original}
         brain = self.teacher.brain if isinstance(self.teacher, SavedBrain) else self.teacher
-        return {"teacher": brain.fitted(self._anatomy.layout)}
+        return {"teacher": brain.fitted(self.layout)}
 
     def unused(self) -> Mapping[str, str]:
-        orphans = self.teacher is None and self._anatomy.population.sterile
+        orphans = self.teacher is None and self.population.sterile
         return dict.fromkeys(("childhood", "inhibition") * orphans, "nobody has a parent")
 
     def born(self, creatures: Creatures) -> None:
@@ -66,7 +69,7 @@ class Imitation(Learner):
     def bequeath(self, parents: Creatures, mates: Creatures) -> Mapping[str, Array]:
         if self.teacher is not None:
             return {}
-        table = self.mount.kind.table
+        table = self.population.table
         copies = {ours: table[theirs][..., parents.rows] for ours, theirs in self._twin_columns()}
         return {**copies, "taught": np.ones(len(parents), bool)}
 
@@ -74,25 +77,25 @@ class Imitation(Learner):
         rows = (self.stored("taught") & (self.stored("age") < self.childhood)).nonzero()[0]
         if not len(rows):
             return {}
-        teacher, kind, outputs = self.mount.parts["teacher"], self.mount.kind, {}
+        teacher, outputs = self.part("teacher"), {}
         # Not in `born`, because the teacher's own `born` hook runs later and would undo it.
         new = rows[~self.stored("briefed")[rows]]
         if isinstance(self.teacher, SavedBrain) and len(new):
-            teacher.imprint(kind.batch(new, teacher.mount), self.teacher)
+            teacher.imprint(mount_of(teacher).batch(new), self.teacher)
             self.stored("briefed")[new] = True
         fates = self.stored("fate").copy()  # A teacher's own failure must not kill its pupil.
-        lesson = teacher.think(kind.batch(mount=teacher.mount), inputs)
+        lesson = teacher.think(mount_of(teacher).batch(), inputs)
         self.stored("fate")[...] = fates
         for name, head in self.layout.heads.items():
             outputs[name] = self.stored(head.column).copy()
-            outputs[name][rows] = self._anatomy.checked(head, lesson.get(name))[rows]
+            outputs[name][rows] = checked_output(self.population, head, lesson.get(name))[rows]
             self.brain.clamp(name, rows, outputs[name][rows], -self.inhibition)
         return outputs
 
     def learn(self, experience: Experience) -> None:
         if len(self._just_clamped()):
-            teacher = self.mount.parts["teacher"]
-            teacher.reflect(self.mount.kind.batch(mount=teacher.mount))
+            teacher = self.part("teacher")
+            teacher.reflect(mount_of(teacher).batch())
 
     def update(self, creatures: Creatures) -> None:
         if len(rows := self._just_clamped()):
@@ -104,14 +107,9 @@ class Imitation(Learner):
         rows: Array = (self.stored("taught") & (age > 0) & (age - 1 < self.childhood)).nonzero()[0]
         return rows
 
-    @property
-    def _anatomy(self) -> Any:
-        population: Any = self.mount.kind
-        return population.anatomy
-
     def _twin_columns(self) -> Iterator[tuple[str, str]]:
         """Where each of the teacher's columns is stored, and where the brain's own is."""
-        teacher = self.mount.parts["teacher"]
-        for ours, theirs in zip(teacher.mount.walk(), self.brain.mount.walk(), strict=True):
-            for name in ours.columns(self.layout):
+        teacher, brain = mount_of(self.part("teacher")), mount_of(self.brain)
+        for ours, theirs in zip(teacher.walk(), brain.walk(), strict=True):
+            for name in ours.columns():
                 yield ours.names[name], theirs.names[name]

@@ -6,11 +6,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.brains.wiring import Connection
-from alifekit.core.arrays import Array
 from alifekit.core.errors import BatchError
-from alifekit.core.events import Experience
+from alifekit.core.state import Array, Experience
 from alifekit.learning.synaptic import SynapticLearner
+from alifekit.neurons.wiring import Connection
 
 
 @attrs.frozen(eq=False)

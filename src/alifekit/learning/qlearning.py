@@ -6,15 +6,10 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from alifekit.brains.wiring import Connection
-from alifekit.core.arrays import Array
-from alifekit.core.columns import Column
-from alifekit.core.events import Experience
-from alifekit.core.layout import ACTION, Choice, Layout
-from alifekit.core.parameters import parameter, trait
-from alifekit.core.population import Creatures
-from alifekit.core.registry import register
+from alifekit.core.interfaces import ACTION, Choice, Layout, parameter, register, trait
+from alifekit.core.state import Array, Column, Creatures, Experience
 from alifekit.learning.synaptic import SynapticLearner
+from alifekit.neurons.wiring import Connection
 
 _EXPLORE = 0.1
 _CACHED = 60_000  # A larger change is made neuron by neuron, to stay in the cache.
@@ -156,8 +151,8 @@ class QLearning(SynapticLearner):
         for link in self.trained:
             pre = brain.pre(link)
             squares = np.multiply(pre, link.plan.plasticity, out=own(f"pre:{link.key}")) * pre
-            if link.masked:
-                norm += np.add.reduce(link.forward(brain.mask(link), squares) * taken)
+            if (mask := brain.mask(link)) is not None:
+                norm += np.add.reduce(link.forward(mask, squares) * taken)
             elif link.sparse:
                 norm += np.add.reduce(squares.sum(axis=1) * taken)
             else:
@@ -170,8 +165,8 @@ class QLearning(SynapticLearner):
         shares = own("share")[:, rows]
         for link in self.trained:
             change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")[..., rows]))
-            if link.masked:
-                change *= brain.mask(link)[..., rows]
+            if (mask := brain.mask(link)) is not None:
+                change *= mask[..., rows]
             if self._traced:
                 change += own(f"trace:{link.key}")[..., rows]
             brain.weights(link)[..., rows] += step * change

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 
-from alifekit.brains.wiring import Connection
-from alifekit.core.mind import Learner
+from alifekit.core.interfaces import Learner
 from alifekit.core.parameters import as_names
+from alifekit.neurons.wiring import Connection
+
+if TYPE_CHECKING:
+    from alifekit.brains.networks.network import NetworkBrain  # noqa: F401
 
 
 def _names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
@@ -16,7 +19,7 @@ def _names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
 
 
 @attrs.frozen(slots=False)
-class SynapticLearner(Learner):
+class SynapticLearner(Learner["NetworkBrain"]):
     """A learner that trains some of a network's connections.
 
     Args:

@@ -1,1 +1,1 @@
-"""Files: reading and writing them."""
+"""Opening what users bring: checkpoints, genomes, maps, ranges and scenario files."""

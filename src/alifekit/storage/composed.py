@@ -5,16 +5,22 @@ from typing import Any, Self
 
 import attrs
 
+from alifekit.core.engine import replace_brain
 from alifekit.core.errors import SetupError
-from alifekit.core.founding import transplant
-from alifekit.core.mind import Brain, Learner
-from alifekit.core.parameters import fields, parameter, rule_of
-from alifekit.core.registry import plugins, register
-from alifekit.core.saved import SavedBrain
-from alifekit.core.scenario import Scenario
+from alifekit.core.interfaces import (
+    Brain,
+    Learner,
+    SavedBrain,
+    make,
+    parameter,
+    plugin_class,
+    register,
+)
+from alifekit.core.parameters import fields, rule_of
+from alifekit.core.registry import plugins
 from alifekit.core.world import World
-from alifekit.genetics.strands import StrandGenome
-from alifekit.storage.codec import make, plugin_class
+from alifekit.genetics.strands.genome import StrandGenome
+from alifekit.setups.scenario import Scenario
 
 Entry = tuple[Any, Mapping[str, Any]]
 
@@ -80,7 +86,7 @@ class Composed(Scenario):
             world.add_process(process, **options)
         if self.brain is not None:
             for population in world.populations.values():
-                transplant(population, self.brain, self._learners())
+                replace_brain(population, self.brain, self._learners())
         return world
 
     def _learners(self) -> list[Learner] | None:

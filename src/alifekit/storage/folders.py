@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from alifekit.core.errors import FileError
-from alifekit.core.files import Where, make_folder, writing
+from alifekit.files.disk import Where, make_folder, writing
 
 _LOCK, _UNBEGUN = ".lock", ".unbegun"
 

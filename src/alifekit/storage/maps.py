@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from alifekit.core.arrays import Array
 from alifekit.core.errors import FileError
-from alifekit.core.files import Where, read_text
+from alifekit.core.state import Array
+from alifekit.files.disk import Where, read_text
 
 MAX_BYTES = 20_000_000
 _MARKED, _START = set("#xX*1"), set("Ss")

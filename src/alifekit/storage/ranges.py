@@ -10,11 +10,11 @@ import attrs
 import numpy as np
 
 from alifekit.core.errors import FileError, SetupError, unknown
-from alifekit.core.files import Where, atomic, read_text
-from alifekit.core.individual import Individual
-from alifekit.genetics.genes import SynapseGene
-from alifekit.genetics.loci import SYNAPSE_FIELDS
-from alifekit.genetics.strands import StrandGenome
+from alifekit.core.state import Individual
+from alifekit.files.disk import Where, atomic, read_text
+from alifekit.genetics.strands.genes import SynapseGene
+from alifekit.genetics.strands.genome import StrandGenome
+from alifekit.genetics.strands.loci import SYNAPSE_FIELDS
 
 _REQUIRED = ("source", "target", "low", "high")
 _COLUMNS = ("source", "target", *SYNAPSE_FIELDS, "note")

@@ -8,17 +8,14 @@ from typing import Any
 
 import attrs
 
-from alifekit.core.body import Creature
 from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
-from alifekit.core.files import Where, read_text
-from alifekit.core.objects import ObjectType
+from alifekit.core.interfaces import Creature, ObjectType, Process, from_plain, make, plugin_class
 from alifekit.core.parameters import fields, whole_number
-from alifekit.core.processes import Process
-from alifekit.core.scenario import Scenario
 from alifekit.core.world import World
-from alifekit.storage.codec import from_plain, make, plugin_class
+from alifekit.files.disk import Where, read_text
+from alifekit.files.versions import reading
+from alifekit.setups.scenario import Scenario
 from alifekit.storage.composed import Composed, Entry
-from alifekit.storage.versions import reading
 
 _PLACING = ("count", "density", "at", "name")
 _SECTIONS: dict[str, tuple[type[Any], tuple[str, ...]]] = {

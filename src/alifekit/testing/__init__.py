@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from alifekit.core.errors import AlifeError, PluginError
-from alifekit.core.plugin import Plugin, expect
-from alifekit.core.scenario import Scenario
+from alifekit.core.interfaces import Plugin, expect
 from alifekit.core.world import World
+from alifekit.setups.scenario import Scenario
 from alifekit.testing import batches, runs, values
 from alifekit.testing.hosts import Host, host_for
 

@@ -6,18 +6,14 @@ from typing import Any
 import numpy as np
 
 import alifekit as ak
-from alifekit.core.kind import Kind
+from alifekit.core.engine import Map, Phase, discard, engine_of, mounts_of, schedule
 from alifekit.testing.hosts import Host
 from alifekit.testing.runs import copies, kinds_of
 
 _TRIALS, _CONFIRMATIONS = 6, 20
+# The hooks that no map of the tick would call for nobody.
+_SKIPPED = {"action": ["attempt"], "creature": ["failed"], "life cycle": ["breed"]}
 _PLACES = {"cell", "point", "heading"}
-
-
-def _remove(kind: Kind, rows: ak.Array) -> None:
-    """Takes rows away without any hook's knowing."""
-    kind.engine.space.lift(kind, rows)
-    kind.engine.space.renumber(kind, kind.table.remove(rows))
 
 
 def empty_batches(plugin: Any, build: Host) -> None:
@@ -26,30 +22,24 @@ def empty_batches(plugin: Any, build: Host) -> None:
     world = build(5).run(1)
     placed = [kind for kind in kinds_of(world) if kind.placed]
     for kind in placed:
-        _remove(kind, np.arange(len(kind)))
+        discard(kind, np.arange(len(kind)))
     nowhere = np.zeros(0, np.intp)
-    with world.engine.guard():
-        for kind in placed:
-            for hook in ("born", "update", "died"):
-                kind.call(hook, nowhere)
+    with (engine := engine_of(world)).running_hooks():
+        for mount in mounts_of(*placed):
+            for hook in ("born", "died", *_SKIPPED.get(mount.plugin.interface, ())):
+                getattr(mount.plugin, hook)(mount.batch(nowhere))
+        for stage, tasks in schedule(engine).tasks.items():
+            for _, task in tasks if isinstance(stage, Map) else ():
+                task()
+        engine.enter(Phase.ACTING)
         for population in world.populations.values():
-            anatomy, nobody = population.anatomy, population.batch(nowhere)
-            anatomy.think(None)
-            world.engine.acting = True
-            for name, action in anatomy.actions.items():
+            nobody = population.batch(nowhere)
+            for name, action in population.actions.items():
                 action.aim.find(world.space, nobody)
-                for kind in placed:
-                    event = ak.Event(name, nobody, kind.batch(nowhere), nowhere)
-                    if action.works_on(kind):
-                        action.perform(event)
-                        getattr(kind.plugin, f"on_{name}", len)(event)
-                action.attempt(nobody)
-            world.space.acted()
-            population.plugin.failed(nobody)
-            population.plugin.acted(nobody)
-            anatomy.feel()
-            anatomy.learn()
-            anatomy.life.breed(nobody)
+                for kind in filter(action.works_on, placed):
+                    action.perform(event := ak.Event(name, nobody, kind.batch(nowhere), nowhere))
+                    getattr(kind.plugin, f"on_{name}", len)(event)
+        world.space.acted()
 
 
 def one_against_many(plugin: Any, build: Host) -> None:
@@ -59,13 +49,13 @@ def one_against_many(plugin: Any, build: Host) -> None:
     if world.replicas < 2:
         return
     for population in world.populations.values():  # In replica 1, leave only one of each.
-        _remove(population, (population.table["replica"] == 1).nonzero()[0][1:])
+        discard(population, (population.table["replica"] == 1).nonzero()[0][1:])
         population.sterile = True
     for trial in range(_TRIALS):
         world.run(1)
         orders = {}
         for creature in world.creatures:
-            actions = [*creature.population.anatomy.actions]
+            actions = [*creature.population.actions]
             orders[creature.id] = actions[-1 - trial % len(actions)]
         if name := _steady_difference(copies(world), orders):
             raise ak.PluginError(f"{name} came out differently when the other replicas were empty.")
@@ -94,11 +84,11 @@ def _close(ours: ak.Array, theirs: ak.Array) -> ak.Array:
 
 def _outcome(world: ak.World, orders: dict[int, str], alone: bool, seed: int) -> dict[str, Any]:
     """Replica 1's numbers after one tick, with new random draws."""
-    known = world.engine.next_id
+    known = engine_of(world).next_id
     for kind in kinds_of(world):
         if alone and kind.placed:
-            _remove(kind, (kind.table["replica"] != 1).nonzero()[0])
-    for number, rng in enumerate(world.engine.streams.values()):
+            discard(kind, (kind.table["replica"] != 1).nonzero()[0])
+    for number, rng in enumerate(engine_of(world).streams.values()):
         rng.bit_generator.state = np.random.PCG64([seed, number]).state
     world.step({one.id: orders[one.id] for one in world.creatures})
     numbers = {}

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import alifekit as ak
-from alifekit.core.arrays import expect_shape
-from alifekit.core.kind import Kind
+from alifekit.core.engine import Kind, engine_of, mounts_of, vary_traits
 from alifekit.core.parameters import trait_names
+from alifekit.core.state import expect_shape
 from alifekit.testing.hosts import REPLICAS, Host
 
 TICKS = 30
@@ -18,7 +18,11 @@ TICKS = 30
 
 def kinds_of(world: ak.World) -> list[Kind]:
     """Everything in a world that has a table."""
-    return [*world.objects.values(), *world.populations.values(), *world.engine.processes.values()]
+    return [
+        *world.objects.values(),
+        *world.populations.values(),
+        *engine_of(world).processes.values(),
+    ]
 
 
 def copies(world: ak.World) -> Iterator[ak.World]:
@@ -49,8 +53,7 @@ def shapes_and_values(plugin: Any, build: Host) -> None:
         for population in world.populations.values():
             expect_shape(plugin.fitness(population.members), (len(population),), "fitness")
     for population in world.populations.values():
-        population.focus()
-        for name, drive in population.anatomy.drives.items():
+        for name, drive in population.drives.items():
             urge = drive.urge(population.table[name])
             if type(drive) is type(plugin) and not ((urge >= 0) & (urge <= 1)).all():
                 raise ak.PluginError(f"The urge of {name} must be from 0 to 1.")
@@ -103,11 +106,10 @@ def traits_under_genes(plugin: Any, build: Host) -> None:
     for name in trait_names(type(plugin)):
         world, found = build(7), False
         for population in world.populations.values():
-            mounts = [one for one in population.mounts if type(one.plugin) is type(plugin)]
+            mounts = [one for one in mounts_of(population) if type(one.plugin) is type(plugin)]
             paths = [f"{one.path}.{name}" for one in mounts if name not in one.plugin.heritable]
-            population.varied, found = tuple(paths), found or bool(paths)
-            with world.engine.rewiring([population]):
-                population.wire(world.kinds)
+            vary_traits(population, paths)
+            found = found or bool(paths)
         for _ in range(TICKS * found):
             world.step()
 

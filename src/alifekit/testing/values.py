@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 import alifekit as ak
-from alifekit.core.plain import to_plain
+from alifekit.core.interfaces import from_plain, to_plain
 from alifekit.core.registry import is_builtin
-from alifekit.storage.codec import from_plain
 
 
 def _text(value: Any) -> str:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from alifekit.core.errors import SetupError
-from alifekit.core.extras import need
-from alifekit.core.files import Where, atomic, check_target, write_text
-from alifekit.core.observer import Observer
+from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import whole_number
 from alifekit.core.registry import name_of
 from alifekit.core.world import World
+from alifekit.extras import need
+from alifekit.files.disk import Where, atomic, check_target, write_text
 from alifekit.viewer import frames
 from alifekit.viewer.server import page_files
 
@@ -49,9 +49,9 @@ class _Reel(Observer, ABC):
 
     def close(self) -> None:
         """Stops, and writes the file."""
-        if self in self._world.engine.observers:
-            self._world.engine.observers.remove(self)
-            if (self._world.tick - self._start) % self._every and not self._world.engine.failure:
+        if self in self._world.observers:
+            self._world.unobserve(self)
+            if (self._world.tick - self._start) % self._every and not self._world.failure:
                 self._frames.append(self._take())
             self._write()
 
@@ -104,7 +104,7 @@ class Replay(_Reel):
 
     def _write(self) -> None:
         assert self._history is not None
-        if not self._world.engine.failure:
+        if not self._world.failure:
             self._history.sample(self._world)
         files = page_files()
         modules = {

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.individual import Individual
-from alifekit.core.pictures import FIELD_COLOURS
-from alifekit.core.scene import GROUND, field_shades, scene
+from alifekit.core.engine import engine_of
+from alifekit.core.state import Array, Individual, traits_of
 from alifekit.core.world import World
-from alifekit.storage.jsontext import finite
+from alifekit.files.jsontext import finite
+from alifekit.pictures.drawing import FIELD_COLOURS
+from alifekit.pictures.scene import GROUND, field_shades, scene
 
 _SHOWN_APART = {"id", "replica", "genome", "parents", "fate", "founder", "success", "birth", "cell"}
 _SHOWN_APART |= {"heading"}
@@ -21,7 +21,7 @@ _SHOWN_APART |= {"heading"}
 
 def encode(world: World, replica: int, **more: Any) -> bytes:
     """A 4-byte length, that much JSON, and then the arrays that the JSON gives the offsets of."""
-    view, blobs = scene(world.engine, replica), bytearray()
+    view, blobs = scene(engine_of(world), replica), bytearray()
 
     def add(values: Array | None, dtype: str) -> int | None:
         if values is None:
@@ -53,20 +53,17 @@ def encode(world: World, replica: int, **more: Any) -> bytes:
 def details(creature: Individual, with_genome: bool) -> dict[str, Any]:
     """All that the inspector shows of one living creature."""
     population = creature.population
-    anatomy, columns = population.anatomy, population.table.columns
-    drives = []
-    for name, drive in anatomy.drives.items():
-        level, span = getattr(creature, name), drive.high - drive.low
-        population.focus(slice(creature.row, creature.row + 1))
-        share = (level - drive.low) / span if span < math.inf else drive.urge(np.array([level]))[0]
-        drives.append(
-            {"name": name, "level": level, "share": share, "good": np.all(drive.valence >= 0)}
-        )
-    population.focus()
+    columns, drives = population.table.columns, []
+    with traits_of(creature.batch()):
+        for name, drive in population.drives.items():
+            level, span = getattr(creature, name), drive.high - drive.low
+            bounded, good = span < math.inf, np.all(drive.valence >= 0)
+            share = (level - drive.low) / span if bounded else drive.urge(np.array([level]))[0]
+            drives.append({"name": name, "level": level, "share": share, "good": good})
     facts = {
         name.removeprefix("trait:").replace("_", " "): getattr(creature, name)
-        for name in ("age", "action", "reward", *population.mounts[0].names)
-        if name not in {*_SHOWN_APART, *anatomy.drives}
+        for name in ("age", "action", "reward", *population.columns)
+        if name not in {*_SHOWN_APART, *population.drives}
         and not (columns[name].shape or columns[name].storage.hasobject)
     }
     if facts["action"] is not None and not creature.success:

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import Self
 
 from alifekit.core.errors import StateError
+from alifekit.core.interfaces import expect
 from alifekit.core.parameters import whole_number
-from alifekit.core.plugin import expect
 from alifekit.core.world import World
 from alifekit.viewer.server import Server
 from alifekit.viewer.session import Session
@@ -27,7 +27,7 @@ class Viewer:
 
     def __init__(self, world: World, port: int, speed: float | None, paused: bool) -> None:
         whole_number("port", port, 0, 65535)
-        for other in tuple(expect(world, World, "world").engine.observers):
+        for other in expect(world, World, "world").observers:
             if isinstance(other, Session):  # A notebook cell has been run again.
                 other.owner.close()
         self._session = Session(world, speed, paused, owner=self)

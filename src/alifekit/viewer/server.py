@@ -7,7 +7,7 @@ from importlib import resources
 from typing import Any
 
 from alifekit.core.errors import AlifeError, SetupError
-from alifekit.core.extras import need
+from alifekit.extras import need
 from alifekit.viewer.session import Session
 
 HOST = "127.0.0.1"

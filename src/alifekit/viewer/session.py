@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from alifekit.core.engine import engine_of
 from alifekit.core.errors import SetupError
-from alifekit.core.observer import Observer
+from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import Rule, whole_number
-from alifekit.core.population import Creatures
 from alifekit.core.registry import name_of
-from alifekit.core.scene import scene
+from alifekit.core.state import Creatures
 from alifekit.core.world import World
+from alifekit.pictures.scene import scene
 from alifekit.viewer import frames
 
 _WATCHED = 32
@@ -33,7 +34,7 @@ class Session(Observer):
     """
 
     def __init__(self, world: World, speed: float | None, paused: bool, owner: Any) -> None:
-        world.engine.check_idle("be watched", between_ticks=True)
+        engine_of(world).check_idle("be watched", between_ticks=True)
         self.speed, self.paused, self.world = _speed(speed), paused, world
         self.owner = owner
         self._run = self._edits = 0
@@ -56,8 +57,7 @@ class Session(Observer):
         if self._thread.is_alive():
             self._calls.put(None)
             self._thread.join()
-        if self in self.world.engine.observers:
-            self.world.engine.observers.remove(self)
+        self.world.unobserve(self)
 
     def died(self, creatures: Creatures) -> None:
         if self._fates:
@@ -74,7 +74,7 @@ class Session(Observer):
             if len(self._fates) > _WATCHED:
                 del self._fates[next(iter(self._fates))]
             creature = {"id": selected, "alive": False, **(fate or {})}
-            if not self._error and (found := world.engine.find(selected)) is not None:
+            if not self._error and (found := engine_of(world).find(selected)) is not None:
                 creature = frames.details(found, with_genome)
         title = name_of(type(world.scenario.original() if world.scenario else world))
         state: dict[str, Any] = {
@@ -150,7 +150,7 @@ class Session(Observer):
         if seed and not seed.isdecimal():
             raise SetupError(f"A seed is a whole number of at least 0, not {seed!r}.")
         world = self.world.scenario.build(int(seed) if seed else None, check=False)
-        self.world.engine.observers.remove(self)
+        self.world.unobserve(self)
         self._attach(world)
         self._run += 1
 
@@ -160,14 +160,14 @@ class Session(Observer):
         return float(x), float(y)
 
     def _remove(self, point: Any, replica: int) -> None:
-        for group in scene(self.world.engine, replica).groups:
+        for group in scene(engine_of(self.world), replica).groups:
             gaps = np.abs(group.points - point[:, None]).max(axis=0)
             if group.ids is None and len(gaps) and gaps.min() <= 0.5:
                 self.world.objects[group.name].batch(group.rows[[gaps.argmin()]]).remove()
                 return
 
     def _running(self) -> bool:
-        return not (self.paused or self._error or self.world.engine.extinct)
+        return not (self.paused or self._error or engine_of(self.world).extinct)
 
     def _step(self) -> None:
         try:

@@ -6,11 +6,12 @@ from typing import Any
 
 import attrs
 import numpy as np
+from typing_extensions import override
 
-from alifekit.core.arrays import Array
-from alifekit.core.engine import Engine
-from alifekit.core.parameters import parameter
+from alifekit.core.engine import Engine, engine_of
+from alifekit.core.interfaces import parameter
 from alifekit.core.registry import check_name
+from alifekit.core.state import Array
 from alifekit.core.world import World
 from alifekit.worlds.cellspace import CellSpace
 from alifekit.worlds.crowds import CrowdSpace
@@ -25,6 +26,11 @@ class CellWorld(World):
     """
 
     crowds: bool = parameter(False, "whether creatures can share a cell", kw_only=True)
+
+    @property
+    @override
+    def space(self) -> CellSpace:
+        return CellSpace.of(super().space)
 
     @property
     def headings(self) -> int | None:
@@ -67,7 +73,7 @@ class CellWorld(World):
             values: Its start in every replica: one number, or `(cells,)`. For a grid it may also
                 be a picture, `(height, width)` or `(layers, height, width)`.
         """
-        self.engine.check_idle("be added to")
+        engine_of(self).check_idle("be added to")
         self.space.add_field(check_name(name, "field"), values)
 
     def make_space(self, engine: Engine) -> CellSpace:

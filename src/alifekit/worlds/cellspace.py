@@ -7,14 +7,10 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array, every
-from alifekit.core.batch import ALL, Batch
-from alifekit.core.columns import Column
-from alifekit.core.engine import Engine
+from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupError, unknown
-from alifekit.core.kind import Kind
-from alifekit.core.objects import ObjectType
-from alifekit.core.space import Space
+from alifekit.core.interfaces import ObjectType, Space
+from alifekit.core.state import ALL, Array, Batch, Column, every, kind_of, repeats
 from alifekit.worlds import walking
 from alifekit.worlds.fields import Fields
 from alifekit.worlds.lattice import Lattice
@@ -103,7 +99,7 @@ class CellSpace(Space):
 
     def ahead(self, creatures: Batch) -> Array:
         """The cell that each creature faces, `(n,)`, read-only."""
-        kind, rows = creatures._kind, creatures.selector
+        kind, rows = kind_of(creatures), creatures.selector
         if (cells := self._ahead.get(kind.index)) is None:
             cells = self._lattice.neighbour(kind.table["cell"], kind.table["heading"])
             cells.setflags(write=False)
@@ -146,9 +142,9 @@ class CellSpace(Space):
 
     def column_at(self, cells: Array, column: str, default: float = 0) -> Array:
         """A column of whatever is seen on each of `(n,)` cells; `default` if that lacks it."""
-        kinds = [kind for kind in self.engine.kinds if column in kind.mounts[0].names]
+        kinds = [kind for kind in self.engine.kinds if column in kind.columns]
         if not kinds:
-            known = {name: None for kind in self.engine.kinds for name in kind.mounts[0].names}
+            known = {name: None for kind in self.engine.kinds for name in kind.columns}
             raise ColumnError(unknown("column", column, known))
         if len({kind.table[column].shape[:-1] for kind in kinds}) > 1:
             raise SetupError(
@@ -175,11 +171,11 @@ class CellSpace(Space):
     def face(self, creatures: Batch, headings: Array | int) -> None:
         """Sets the creatures' headings. Numbers wrap, so -1 is the last heading."""
         self._ahead.clear()
-        creatures._kind.table["heading"][creatures.rows] = np.asarray(headings) % self.headings
+        kind_of(creatures).table["heading"][creatures.rows] = np.asarray(headings) % self.headings
 
     def turn(self, creatures: Batch, steps: int) -> None:
         """Turns the creatures `steps` headings to the right, or to the left if negative."""
-        rows, heading = creatures.rows, creatures._kind.table["heading"]
+        rows, heading = creatures.rows, kind_of(creatures).table["heading"]
         self._ahead.clear()
         heading[rows] = self.turned(heading.take(rows), steps)
 
@@ -195,7 +191,7 @@ class CellSpace(Space):
         Returns:
             An `(n,)` mask of those who moved.
         """
-        kind, rows = creatures._kind, creatures.rows
+        kind, rows = kind_of(creatures), creatures.rows
         cells = np.asarray(cells, np.intp)
         moved: Array = self._passable.take(self._top.take(cells))
         if not claimed:
@@ -401,7 +397,7 @@ class CellSpace(Space):
         if cells.shape != (len(creatures),):
             raise BatchError(f"move needs cells of shape ({len(creatures)},), not {cells.shape}.")
         home = (cells // self.area == creatures.replica) | (cells == self.wall)
-        if not creatures._kind.mobile or creatures._repeats() or not home.all():
+        if not kind_of(creatures).mobile or repeats(creatures) or not home.all():
             raise BatchError("move takes each creature once, to a cell of its own replica.")
 
     def _blocked(self, cells: Array, mobile: bool) -> Array:

@@ -5,12 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.batch import Batch
-from alifekit.core.engine import Engine
-from alifekit.core.kind import Kind
-from alifekit.core.population import MAX_CREATURES
-from alifekit.core.space import draw_losers
+from alifekit.core.engine import MAX_CREATURES, Engine, Kind
+from alifekit.core.interfaces import draw_losers
+from alifekit.core.state import Array, Batch, kind_of
 from alifekit.worlds.cellspace import CellSpace
 
 if TYPE_CHECKING:
@@ -41,7 +38,7 @@ class CrowdSpace(CellSpace):
 
     def companion(self, creatures: Batch, kin: bool) -> tuple[Array, Array]:
         """What an `Aim` returns for a random other on each one's cell, or else for that cell."""
-        own, home = creatures._kind, self.places(creatures)
+        own, home = kind_of(creatures), self.places(creatures)
         groups: list[Kind] = [own] if kin else list(self.engine.populations.values())
         cells = np.concatenate([group.table["cell"] for group in groups])
         firsts = np.cumsum([0, *map(len, groups)])
@@ -62,7 +59,7 @@ class CrowdSpace(CellSpace):
         if not claimed:
             self._check_move(creatures, cells)
         moved = self._enterable(cells)
-        creatures._kind.table["cell"][creatures.rows[moved]] = cells[moved]
+        kind_of(creatures).table["cell"][creatures.rows[moved]] = cells[moved]
         self._changed()
         return moved
 

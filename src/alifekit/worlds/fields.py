@@ -1,16 +1,13 @@
 """Named numbers on every cell, and fair shares of them."""
 
 from collections.abc import Callable, ItemsView
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from alifekit.core.arrays import Array, Named
+from alifekit.core.engine import Engine, Phase
 from alifekit.core.errors import BatchError
-from alifekit.core.gathered import through_ufunc
-
-if TYPE_CHECKING:
-    from alifekit.core.engine import Engine
+from alifekit.core.state import Array, Named, through_ufunc, traits_of
 
 Taker = Callable[[Any, Array], None]
 
@@ -52,7 +49,7 @@ class Fields(Named[Array]):
     that everyone acts on the fields as they were at the start of the tick, whichever runs first.
     """
 
-    def __init__(self, values: dict[str, Array], engine: "Engine") -> None:
+    def __init__(self, values: dict[str, Array], engine: Engine) -> None:
         super().__init__("field", values)
         self._engine = engine
         self._takes: dict[str, list[tuple[Any, Array, Array, Taker]]] = {}
@@ -61,7 +58,7 @@ class Fields(Named[Array]):
 
     def __getitem__(self, name: str) -> Array:
         field, engine = super().__getitem__(name), self._engine
-        if engine.busy or engine.stepping:
+        if engine.phase >= Phase.PROCESS:
             return field
         copy, clock = field.copy(), engine.clock
 
@@ -102,7 +99,7 @@ class Fields(Named[Array]):
         self.pending = False
 
     def _request(self, name: str, creatures: Any, amounts: Array | float) -> tuple[Array, Array]:
-        if not creatures._kind.engine.acting:
+        if self._engine.phase is not Phase.ACTING:
             raise BatchError("take and give are for actions. Elsewhere, change a field in place.")
         amounts = np.full(len(creatures), amounts, self[name].dtype)
         if not ((amounts >= 0) & (amounts < np.inf)).all():
@@ -120,5 +117,5 @@ class Fields(Named[Array]):
         for creatures, _, amounts, then in requests:
             theirs, got = got[: len(amounts)], got[len(amounts) :]
             creatures[theirs == 0].success = False
-            creatures._kind.focus(creatures.selector)
-            then(creatures, theirs)
+            with traits_of(creatures):
+                then(creatures, theirs)

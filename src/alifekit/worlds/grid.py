@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
-from alifekit.core.parameters import parameter, whole_number
-from alifekit.core.registry import register
+from alifekit.core.interfaces import parameter, register
+from alifekit.core.parameters import whole_number
+from alifekit.core.state import Array
 from alifekit.worlds.cells import CellWorld
 from alifekit.worlds.cellspace import check_size
 

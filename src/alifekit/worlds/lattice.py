@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.state import Array
 
 
 class Lattice:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alifekit.core.arrays import Array
 from alifekit.core.errors import SetupError
+from alifekit.core.state import Array
 
 if TYPE_CHECKING:
     from alifekit.worlds.cells import CellWorld

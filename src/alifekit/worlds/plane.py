@@ -6,17 +6,13 @@ from typing import Any
 
 import attrs
 import numpy as np
+from typing_extensions import override
 
-from alifekit.core.arrays import Array
-from alifekit.core.batch import Batch
-from alifekit.core.columns import Column
-from alifekit.core.engine import Engine
+from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import BatchError, SetupError, UnknownNameError, unknown
-from alifekit.core.kind import Kind
-from alifekit.core.objects import ObjectType
-from alifekit.core.parameters import Rule, native, parameter
-from alifekit.core.registry import register
-from alifekit.core.space import Space, draw_losers
+from alifekit.core.interfaces import ObjectType, Space, draw_losers, parameter, register
+from alifekit.core.parameters import Rule, native
+from alifekit.core.state import Array, Batch, Column, kind_of
 from alifekit.core.world import World
 from alifekit.worlds.cellspace import Ground
 from alifekit.worlds.search import Nearest, Search
@@ -52,6 +48,11 @@ class PlaneWorld(World):
     def __attrs_post_init__(self) -> None:
         Rule(int, 1, MAX_REPLICAS).check("replicas", self.replicas)
 
+    @property
+    @override
+    def space(self) -> "PlaneSpace":
+        return PlaneSpace.of(super().space)
+
     def make_space(self, engine: Engine) -> "PlaneSpace":
         return PlaneSpace(engine, self)
 
@@ -80,7 +81,7 @@ class PlaneSpace(Space):
         """
         target, radius = self._kind(kind), native(radius)
         theirs = target.table["point"], target.table["replica"]
-        own_rows = creatures.rows if target is creatures._kind else None
+        own_rows = creatures.rows if target is kind_of(creatures) else None
         cone = (
             None
             if field is None
@@ -98,7 +99,7 @@ class PlaneSpace(Space):
     def face(self, creatures: Batch, headings: Array | float) -> None:
         """Sets the creatures' headings."""
         headings = _wrapped(_each(headings, creatures), 2 * np.pi)
-        creatures._kind.table["heading"][creatures.selector] = headings
+        kind_of(creatures).table["heading"][creatures.selector] = headings
 
     def turn(self, creatures: Batch, angles: Array | float) -> None:
         """Turns the creatures clockwise."""
@@ -108,7 +109,7 @@ class PlaneSpace(Space):
         """Moves the creatures along their headings."""
         heading = np.asarray(creatures.heading)
         steps = np.array([np.cos(heading), np.sin(heading)]) * _each(distances, creatures)
-        creatures._kind.table["point"][:, creatures.selector] = self._inside(
+        kind_of(creatures).table["point"][:, creatures.selector] = self._inside(
             creatures.point + steps
         )
 

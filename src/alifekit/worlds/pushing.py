@@ -3,11 +3,10 @@
 import attrs
 import numpy as np
 
-from alifekit.core.arrays import Array
-from alifekit.core.parameters import parameter
-from alifekit.core.processes import Process
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Process, parameter, register
+from alifekit.core.state import Array
 from alifekit.core.world import World
+from alifekit.worlds.cellspace import CellSpace
 
 
 @register("push")
@@ -21,7 +20,7 @@ class Push(Process):
     chance: float = parameter(0.2, "the probability for each creature in each tick", low=0, high=1)
 
     def run(self, world: World) -> None:
-        space = world.space
+        space = CellSpace.of(world)
         kinds = [*world.objects.values(), *world.populations.values()]
         for population in world.populations.values():
             rows = (self.rng.random(len(population)) < self.chance).nonzero()[0]

@@ -3,10 +3,8 @@
 import attrs
 import numpy as np
 
-from alifekit.core.columns import Column
-from alifekit.core.parameters import parameter
-from alifekit.core.processes import Process
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Process, parameter, register
+from alifekit.core.state import Column
 from alifekit.core.world import World
 
 
@@ -49,7 +47,9 @@ class Restock(Process):
             return
         group = world.populations[self.population]
         alive = group.total()
-        wanted = np.maximum(self.least - alive - np.bincount(group.owed, None, len(alive)), 0)
+        wanted = np.maximum(
+            self.least - alive - np.bincount(group.waiting_founders, None, len(alive)), 0
+        )
         if not wanted.any():
             return
         replicas = np.arange(len(alive)).repeat(wanted)

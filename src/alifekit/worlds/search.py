@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alifekit.core.arrays import Array, some
+from alifekit.core.state import Array, some
 
 Points = tuple[Array, Array]  # Coordinates `(2, n)`, and each one's replica.
 _ALL_PAIRS = 4096  # Up to this many, trying every pair is faster than sorting into bins.

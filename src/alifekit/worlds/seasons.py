@@ -5,11 +5,9 @@ from typing import Any
 
 import attrs
 
-from alifekit.core.columns import Column
 from alifekit.core.errors import SetupError
-from alifekit.core.parameters import parameter
-from alifekit.core.processes import Process
-from alifekit.core.registry import register
+from alifekit.core.interfaces import Process, parameter, register
+from alifekit.core.state import Column
 from alifekit.core.world import World
 
 

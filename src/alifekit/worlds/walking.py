@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alifekit.core.arrays import Array
+from alifekit.core.state import Array
 
 if TYPE_CHECKING:
     from alifekit.worlds.cellspace import CellSpace

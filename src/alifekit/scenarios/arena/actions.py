@@ -16,7 +16,7 @@ class Climb(ak.Move):
     """Steps in one direction, and notes how much higher the dirt is there."""
 
     def perform(self, event: ak.Event) -> None:
-        dirt = self.world.space.fields["dirt"]
+        dirt = ak.CellSpace.of(self.world).fields["dirt"]
         event.actors.rise = np.maximum(dirt[event.places] - dirt[event.actors.cell], 0)
         super().perform(event)
 
@@ -38,7 +38,9 @@ class Graze(_OwnCell):
     """Eats a bite of the food on the ground."""
 
     def perform(self, event: ak.Event) -> None:
-        self.world.space.fields.take("food", event.actors, self.body.bite, self.body.swallow)
+        ak.CellSpace.of(self.world).fields.take(
+            "food", event.actors, self.body.bite, self.body.swallow
+        )
 
 
 @ak.register("arena-snack")
@@ -62,7 +64,7 @@ class PickUp(_OwnCell):
 
     def perform(self, event: ak.Event) -> None:
         room = self.body.capacity(self.stuff) - getattr(event.actors, self.stuff)
-        self.world.space.fields.take(self.stuff, event.actors, room.clip(0), self._load)
+        ak.CellSpace.of(self.world).fields.take(self.stuff, event.actors, room.clip(0), self._load)
 
     def _load(self, creatures: ak.Creatures, got: ak.Array) -> None:
         setattr(creatures, self.stuff, getattr(creatures, self.stuff) + got)
@@ -77,7 +79,7 @@ class Drop(_OwnCell):
 
     def perform(self, event: ak.Event) -> None:
         load = np.array(getattr(event.actors, self.stuff))
-        self.world.space.fields.give(self.stuff, event.actors, load)
+        ak.CellSpace.of(self.world).fields.give(self.stuff, event.actors, load)
         setattr(event.actors, self.stuff, 0)
         event[load == 0].fail()
 

@@ -35,9 +35,13 @@ class Inward(ak.Sense):
         return "energy", "health", "fertile", "food", "company", "food load", "dirt load"
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        space, body, cells = self.world.space, self.population.plugin, self.stored("cell")
+        space, body, cells = (
+            ak.CrowdSpace.of(self.world),
+            self.population.plugin,
+            self.stored("cell"),
+        )
         values = [
-            creatures.energy / self.population.anatomy.drives["energy"].high,
+            creatures.energy / self.population.drives["energy"].high,
             creatures.health / body.fertile,
             creatures.health >= body.fertile,
             space.fields["food"].take(cells) / body.bite,
@@ -59,7 +63,7 @@ class Others(ak.Sense):
         return tuple(COMPASS)
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        space = self.world.space
+        space = ak.CrowdSpace.of(self.world)
         seen: ak.Array = (
             space.crowd(space.neighbour(self.stored("cell"), np.arange(8)[:, None])) > 0
         )
@@ -133,7 +137,7 @@ class Contestant(ak.Creature):
 
     def acted(self, creatures: ak.Creatures) -> None:
         energy = creatures.energy - self.cost * ~creatures.bore - self.climb * creatures.rise
-        creatures.energy = energy.clip(0, self.mount.parts["energy"].high)
+        creatures.energy = energy.clip(0, self.part("energy").high)
         surplus = energy - creatures.energy
         creatures.health += surplus * np.where(surplus > 0, HEALTH_FROM_ENERGY, HEALTH_FOR_ENERGY)
         creatures.health -= creatures.wounds
@@ -147,7 +151,11 @@ class Contestant(ak.Creature):
 
     def died(self, creatures: ak.Creatures) -> None:
         for stuff in ("food", "dirt"):
-            np.add.at(self.world.space.fields[stuff], creatures.cell, getattr(creatures, stuff))
+            np.add.at(
+                ak.CrowdSpace.of(self.world).fields[stuff],
+                creatures.cell,
+                getattr(creatures, stuff),
+            )
 
 
 def script() -> ak.ScriptedBrain:

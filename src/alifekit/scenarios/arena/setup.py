@@ -30,7 +30,7 @@ class Growth(ak.Process):
         return np.ravel(starts + np.array(self.cells, int))
 
     def run(self, world: ak.World) -> None:
-        food = world.space.fields["food"]
+        food = ak.CellSpace.of(world).fields["food"]
         level = food[self._patches]
         food[self._patches] = np.maximum(level, np.minimum(level + self.rate, self.ripe))
 

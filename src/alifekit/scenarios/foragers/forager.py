@@ -55,11 +55,11 @@ class Surroundings(ak.Sense):
         return ["energy", *nearest, "can eat", "can mate", "can attack"]
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        space, number = self.world.space, self.layout.kinds.index
+        space, number = ak.CellSpace.of(self.world), self.layout.kinds.index
         around = space.surroundings(self.sight)
         cells = around.cells(creatures.cell)
         kinds = np.where(cells == creatures.cell, 0, space.kind_at(cells))
-        values = [creatures.energy / self.population.anatomy.drives["energy"].high]
+        values = [creatures.energy / self.population.drives["energy"].high]
         for kind in (creatures.kind, *_SEEN[1:]):
             there = kinds == number(kind)
             steps = np.where(there, around.distances[:, None], self.sight + 1)
@@ -90,7 +90,7 @@ class Stride(ak.Action):
         return DIRECTION, SPEED
 
     def perform(self, event: ak.Event) -> None:
-        space, actors, ways = self.world.space, event.actors, self.ways(event)
+        space, actors, ways = ak.CellSpace.of(self.world), event.actors, self.ways(event)
         space.face(actors, ways)
         speeds, going = np.asarray(actors.speed) + 1, np.arange(len(event))
         steps = np.zeros(len(event), int)
@@ -120,7 +120,9 @@ class Flee(Stride):
         return bool(target.mobile)
 
     def ways(self, event: ak.Event) -> ak.Array:
-        beside = self.world.space.neighbour(np.asarray(event.actors.cell)[:, None], np.arange(4))
+        beside = ak.CellSpace.of(self.world).neighbour(
+            np.asarray(event.actors.cell)[:, None], np.arange(4)
+        )
         ways: ak.Array = ((beside == event.places[:, None]).argmax(axis=1) + 2) % 4
         return ways
 
@@ -149,11 +151,11 @@ class Forager(ak.Creature):
         event.targets.energy -= self.wound
         event.actors.energy += self.loot
 
-    def on_mate(self, event: ak.Event) -> None:
+    def on_mate(self, event: ak.Event[ak.Creatures]) -> None:
         """Both must be fertile. The one who starts it gives the child all of its energy."""
         born = (event.actors.energy >= FERTILE) & (event.targets.energy >= FERTILE)
         couples = event[born]
         population = self.world.populations[event.actors.kind]
         born[born] = population.give_birth(couples.actors, couples.targets)
-        event.actors[born].energy -= population.anatomy.drives["energy"].start
+        event.actors[born].energy -= population.drives["energy"].start
         event[~born].fail()

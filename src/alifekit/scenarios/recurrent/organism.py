@@ -57,8 +57,11 @@ class Here(ak.Sense):
         return "food", "poison", "energy"
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        under, number = self.world.space.object_at(self.stored("cell")), self.layout.kinds.index
-        energy = creatures.energy / self.population.anatomy.drives["energy"].high
+        under, number = (
+            ak.CellSpace.of(self.world).object_at(self.stored("cell")),
+            self.layout.kinds.index,
+        )
+        energy = creatures.energy / self.population.drives["energy"].high
         return np.array([under == number("food"), under == number("poison"), energy], np.float32)
 
 
@@ -93,7 +96,7 @@ class Organism(ak.Creature):
         creatures.energy -= self.cost * ~creatures.fed
         creatures.fed = False
 
-    def on_mate(self, event: ak.Event) -> None:
+    def on_mate(self, event: ak.Event[ak.Creatures]) -> None:
         """The one who starts it gives the child its energy, and must have twice that."""
         born = event.actors.energy >= 2 * self.dowry
         if born.any():

@@ -44,7 +44,7 @@ class FoodAhead(ak.Sense):
         return ("food",)
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        space = self.world.space
+        space = ak.CellSpace.of(self.world)
         seen: ak.Array = space.object_at(space.ahead(creatures)) == self.layout.kinds.index(
             "pellet"
         )
@@ -62,7 +62,7 @@ class Ant(ak.Creature):
     actions: tuple[ak.Action, ...] = (ak.Forward("move"), ak.Turn("left", -1), ak.Turn("right", 1))
 
     def born(self, creatures: ak.Creatures) -> None:
-        self.world.space.face(creatures, _EAST)
+        ak.CellSpace.of(self.world).face(creatures, _EAST)
 
 
 @ak.register("trail")

@@ -1,0 +1,1 @@
+"""Ready-made senses, with the actions and processes that give them something to sense."""

@@ -1,0 +1,75 @@
+"""Scents that spread and fade, and a nose to follow them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import attrs
+import numpy as np
+
+import alifekit as ak
+
+_FAINTEST = 1e-9  # Below this a scent is gone. Arithmetic on denormal floats is slow.
+
+
+@ak.register("scent")
+@attrs.frozen(slots=False)
+class Scent(ak.Process):
+    """Adds a field that one kind gives off. It diffuses round solid objects, and fades.
+
+    It passes neither the world's edge nor any solid object that is not its source.
+
+    Args:
+        field: The field's name.
+        source: The kind of object or creature that gives it off.
+    """
+
+    field: str
+    source: str
+    strength: float = ak.parameter(1.0, "what each source adds in a tick", low=0)
+    spread: float = ak.parameter(0.5, "the share that moves to the neighbours", low=0, high=1)
+    fade: float = ak.parameter(0.2, "the share that is lost in a tick", low=0, high=1)
+
+    def born(self, replicas: ak.Batch) -> None:
+        if not self.world.space.has_cells:
+            raise ak.SetupError("A scent needs a world of cells.")
+        if self.field not in ak.CellSpace.of(self.world).fields:
+            ak.CellSpace.of(self.world).add_field(self.field, 0)
+
+    def run(self, world: ak.World) -> None:
+        level = ak.CellSpace.of(world).fields[self.field][:-1]
+        kinds = world.populations if self.source in world.populations else world.objects
+        sources = np.asarray(kinds[self.source].members.cell)
+        np.add.at(level, sources, np.float32(self.strength))
+        open_ = ~ak.CellSpace.of(world).solid_at(np.arange(len(level)))
+        open_[sources] = True
+        flows = ((level.take(cells) - level) * open_.take(cells) for cells in self._beside)
+        level += sum(flows) * (open_ * np.float32(self.spread / len(self._beside)))
+        level *= (level > _FAINTEST) * np.float32(1 - self.fade)
+
+    @cached_property
+    def _beside(self) -> ak.Array:
+        """Each cell's neighbours, `(directions, cells)`, with itself in place of a wall."""
+        space = ak.CellSpace.of(self.world)
+        cells = np.arange(space.wall)
+        beside = space.neighbour(cells, np.arange(space.directions)[:, None])
+        return np.where(beside == space.wall, cells, beside)
+
+
+@ak.register("smell")
+@attrs.frozen
+class Smell(ak.Sense):
+    """Which way a field grows stronger: 1 for the strongest of left, ahead and right, down to 0."""
+
+    needs_cells = True
+    field: str
+    name: str = "Smell"
+
+    def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
+        return "left", "ahead", "right"
+
+    def sense(self, creatures: ak.Creatures) -> ak.Array:
+        space, here = ak.CellSpace.of(self.world), self.stored("cell")
+        level, (left, right) = space.fields[self.field], space.flanks(here, self.stored("heading"))
+        rise = np.maximum(level[np.array([left, space.ahead(creatures), right])] - level[here], 0)
+        shares: ak.Array = rise / np.maximum(rise.max(axis=0), _FAINTEST)
+        return shares

@@ -1,0 +1,1 @@
+"""Networks of named lobes, in which every individual has its own weights."""

@@ -1,0 +1,1 @@
+"""Networks in which any neuron may link to any other."""

@@ -1,0 +1,1 @@
+"""Brains that are written as text: programs, and classifier rules."""

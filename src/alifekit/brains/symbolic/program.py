@@ -1,0 +1,150 @@
+"""A stack machine that runs every creature's own program, all in step."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from alifekit.brains.symbolic.commands import COMMANDS, Op, check_words, compile_tree
+from alifekit.brains.symbolic.trees import MAX_DEPTH, Tree
+from alifekit.brains.symbolic.vocabulary import Vocabulary
+from alifekit.core.errors import SetupError
+from alifekit.core.interfaces import ACTION, Brain, Layout, SavedBrain, parameter, register
+from alifekit.core.state import Array, Column, Creatures, Individual
+
+_LARGEST = 1e9  # Repeated subtraction must not reach infinity.
+
+
+@register("program")
+@attrs.frozen(slots=False)
+class ProgramBrain(Brain):
+    """Runs a tree of commands round and round. A `ProgramGenome` gives the tree.
+
+    A program pauses at an action and goes on from there in the next tick, with its stack as it was.
+    One that reaches no action within `commands` pauses too, and its action is random.
+
+    Args:
+        room: The most nodes that a program can have.
+        stack: How many numbers the stack holds. An empty one gives 0, and an overflow kills.
+        commands: The most commands in a tick. `P2` and `P3` only order them, and do not count.
+    """
+
+    encoding: ClassVar[str] = "program-genome"
+    positional: ClassVar[bool] = True
+    room: int = parameter(64, "the most nodes in a program", low=1, high=MAX_DEPTH)
+    stack: int = parameter(100, "how many numbers the stack holds", low=1, high=10_000)
+    commands: int = parameter(50, "the most commands in a tick", low=1, high=10_000)
+
+    @cached_property
+    def words(self) -> Vocabulary:
+        """The body's inputs and outputs."""
+        return Vocabulary(self.layout)
+
+    def columns(self, layout: Layout) -> Mapping[str, Column]:
+        return {
+            "program": Column(""),
+            "code": Column(
+                0, shape=[("op", "argument", "next", "else"), self.room], dtype=np.int32
+            ),
+            "value": Column(0.0, shape=self.room),
+            "stack": Column(0.0, shape=self.stack),
+            "height": Column(0),
+            "at": Column(0),  # The node to run next,
+            "ran": Column(-1),  # and the last that was run.
+            "held": Column(0.0, shape=[tuple(layout.heads)]),
+        }
+
+    def install(self, rows: Array, trees: Sequence[Tree]) -> None:
+        """Gives each row a program, at its start. A word that the body lacks does nothing."""
+        own = self.stored
+        for row, tree in zip(rows.tolist(), trees, strict=True):
+            if len(tree) > self.room:
+                raise SetupError(f"{len(tree)} nodes do not fit in a room of {self.room}.")
+            code, values, own("at")[row] = compile_tree(tree, self.words)
+            own("code")[:, : len(tree), row], own("value")[: len(tree), row] = code, values
+            own("program")[row], own("height")[row], own("ran")[row] = COMMANDS.write(tree), 0, -1
+
+    def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        own, seen = self.stored, self.words.stack(inputs, len(creatures))
+        at, held, rows = own("at"), own("held"), np.arange(len(creatures))
+        if ACTION in self.layout.heads:
+            held[0] = np.nan
+        for _ in range(self.commands):
+            own("ran")[rows] = nodes = at[rows]
+            op, argument, following, otherwise = own("code")[:, nodes, rows]
+            values, going = own("value")[nodes, rows], op != Op.ACT
+            for kind in np.bincount(op).nonzero()[0].tolist():
+                who = rows[these := (op == kind).nonzero()[0]]
+                if kind == Op.IF:
+                    untrue = these[self._pop(who) <= 0]
+                    following[untrue] = otherwise[untrue]
+                elif kind in (Op.ACT, Op.SET):
+                    these = these[argument[these] >= 0]  # The command ACT sets no head.
+                    held[argument[these], rows[these]] = values[these]
+                elif kind != Op.NOTHING:
+                    numbers = self._numbers(kind, who, seen, argument[these], values[these])
+                    going[these] = self._push(who, numbers, creatures)
+            at[rows] = following
+            if not len(rows := rows[going]):
+                break
+        return self.words.answers(held, self.rng)
+
+    def _numbers(self, op: int, rows: Array, seen: Array, inputs: Array, literals: Array) -> Array:
+        """What a command loads."""
+        if op == Op.LOOK:
+            return np.asarray(seen[inputs, rows])
+        if op == Op.RANDOM:
+            return self.rng.uniform(-1, 1, len(rows))
+        if op == Op.MINUS:
+            return np.asarray(-self._pop(rows) + self._pop(rows)).clip(-_LARGEST, _LARGEST)
+        return literals
+
+    def _pop(self, rows: Array) -> Array:
+        height = self.stored("height")
+        top = height[rows] - 1
+        height[rows] = np.maximum(top, 0)
+        return np.where(top < 0, 0, self.stored("stack")[top, rows])
+
+    def _push(self, rows: Array, numbers: Array, creatures: Creatures) -> Array:
+        """Returns a mask of those who had room."""
+        height = self.stored("height")
+        fits: Array = height[rows] < self.stack
+        if not fits.all():
+            creatures[rows[~fits]].kill("stack overflow")
+            rows, numbers = rows[fits], numbers[fits]
+        self.stored("stack")[height[rows], rows] = numbers
+        height[rows] += 1
+        return fits
+
+    def describe(self, individual: Individual) -> Mapping[str, Any]:
+        row = individual.row
+        tree, ran = COMMANDS.parse(self.stored("program")[row]), self.stored("ran")[row]
+        depths = COMMANDS.depths(tree)
+        lines = [
+            ["\u2002" * 2 * depth + word]
+            for depth, word in zip(depths, COMMANDS.words(tree), strict=True)
+        ]
+        stack = self.stored("stack")[: self.stored("height")[row], row]
+        top = f", with {stack[-1]:.3g} on top" if len(stack) else ""
+        note = f"It paused at the marked command. Its stack holds {len(stack)}{top}."
+        return {
+            "columns": ["program"],
+            "rows": lines,
+            "marks": [[int(ran), 0]] if ran >= 0 else [],
+            "note": note,
+        }
+
+    def export(self, individual: Individual) -> SavedBrain:
+        return SavedBrain(
+            individual.own_copy(self), {"program": self.stored("program")[individual.row]}
+        )
+
+    def imprint(self, creatures: Creatures, saved: SavedBrain) -> None:
+        if not isinstance(saved.brain, ProgramBrain) or saved.contents.keys() != {"program"}:
+            raise SetupError(f"That saved {type(saved.brain).__name__} does not fit a program.")
+        tree = COMMANDS.parse(str(saved.contents["program"]))
+        if saved.extra == "refuse":
+            check_words(tree, self.words)
+        self.install(creatures.rows, [tree] * len(creatures))

@@ -1,0 +1,1 @@
+"""A world, whole, in one file."""

@@ -1,0 +1,55 @@
+"""A world as nested plugins, arrays and plain values, and back."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from alifekit.checkpoints.archive import save
+from alifekit.core.engine import Kind, ObjectKind, Population, Stock, engine_of, mount_of
+from alifekit.core.interfaces import part_name
+from alifekit.files.disk import Where
+
+if TYPE_CHECKING:
+    from alifekit.core.world import World
+
+
+def recipe(world: "World") -> dict[str, Any]:
+    """The plugins that a world was given."""
+    engine, kinds = engine_of(world), {}
+    for kind in engine.kinds[len(engine.terrain) :]:
+        entry: dict[str, Any] = {"given": kind.original}
+        if isinstance(kind, Population):
+            # The learners in force, so that a later default cannot change a saved population.
+            learners = [mount_of(learner).original for learner in kind.learners]
+            entry.update(founders=kind.founders, brain=kind.given_brain, learners=learners)
+        kinds[kind.name] = entry
+    processes = {name: process.original for name, process in engine.processes.items()}
+    return {"world": world, "scenario": engine.scenario, "kinds": kinds, "processes": processes}
+
+
+def save_world(world: "World", path: Where, overwrite: bool) -> None:
+    """See `World.save`."""
+    engine = engine_of(world)
+    engine.check_idle("be saved", between_ticks=True)
+    for observer in engine.observers:
+        observer.saving(world)
+    capacities = {kind.name: kind.table.capacity for kind in engine.kinds}
+    contents = {"world": {**recipe(world), "state": engine.state(), "capacities": capacities}}
+    save(path, overwrite, engine.files, contents, holds="world", seed=world.seed, tick=world.tick)
+
+
+def restore_world(data: Mapping[str, Any]) -> "World":
+    """Fills `data["world"]`, which must be new."""
+    world: World = data["world"]
+    engine, state, kinds = engine_of(world), data["state"], list[Kind]()
+    engine.scenario = data["scenario"]
+    for name, entry in data["kinds"].items():
+        if "founders" not in entry:
+            kinds.append(ObjectKind(engine, name, entry["given"]))
+            continue
+        stock = Stock.of(name, entry["founders"], entry["brain"], entry["learners"])
+        saved, drives = state["kinds"][name]["columns"], entry["given"].drives
+        dtype = getattr(saved.get(drives and part_name(drives[0])), "dtype", "f4")
+        kinds.append(population := Population(engine, name, entry["given"], stock, dtype))
+        population.restoring = True
+    engine.restore(state, kinds, data["processes"], data["capacities"])
+    return world

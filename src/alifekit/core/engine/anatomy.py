@@ -1,0 +1,202 @@
+"""A population's binding: its body, brain, genome and learners, checked against each other."""
+
+import copy
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from alifekit.core.engine.binding import Binding
+from alifekit.core.engine.mount import Mount, resolve
+from alifekit.core.errors import SetupError
+from alifekit.core.interfaces.action import Action
+from alifekit.core.interfaces.brain import Brain, SavedBrain
+from alifekit.core.interfaces.drive import Drive
+from alifekit.core.interfaces.genome import Genome
+from alifekit.core.interfaces.layout import ACTION, Choice, Head, Layout
+from alifekit.core.interfaces.learner import Learner
+from alifekit.core.interfaces.life_cycle import LifeCycle
+from alifekit.core.interfaces.sense import Sense
+from alifekit.core.registry import name_of
+from alifekit.core.state.arrays import Named
+from alifekit.core.state.columns import Column, Table
+
+if TYPE_CHECKING:
+    from alifekit.core.engine.kind import Kind
+
+_COLUMNS = {
+    "id": Column(0, read_only=True),
+    "age": Column(0),
+    "birth": Column(0, read_only=True),
+    "genome": Column(None, read_only=True),
+    "parents": Column(-1, shape=2, read_only=True),
+    "generation": Column(0, read_only=True),
+    "offspring": Column(0, read_only=True),
+    "founder": Column(False, read_only=True),
+    "success": Column(False),
+    "reward": Column(0.0, read_only=True),
+    "total_reward": Column(0.0, dtype=np.float64, read_only=True),
+    "fate": Column(0, read_only=True),  # 0, or the number of its cause of death.
+}
+
+
+class Stock(NamedTuple):
+    """What a population's minds are made from: what `populate` was given, and the brain for it."""
+
+    founders: tuple[Genome, ...]
+    brain: Brain | SavedBrain | None
+    learners: Sequence[Learner] | None
+    design: Brain
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        founders: Sequence[Genome],
+        given: Brain | SavedBrain | None,
+        learners: Sequence[Learner] | None,
+    ) -> "Stock":
+        """Works out the one brain plugin that can express all the founders."""
+        brain = given.brain if isinstance(given, SavedBrain) else given
+        if founders:
+            brain = type(founders[0]).design(founders, brain)
+        if brain is None:
+            raise SetupError(f"{name} has no default genome. Give populate genome= or brain=.")
+        if founders and brain.needs_genome and not founders[0].describes(brain):
+            raise SetupError(
+                f"A {type(founders[0]).__name__} does not describe a {type(brain).__name__}."
+            )
+        return cls(tuple(founders), given, learners, brain)
+
+
+class Anatomy(Binding):
+    """The working copies of a population's plugins. It only builds: `tick.py` calls their hooks.
+
+    It is the population's binding while it is being built, since each plugin may ask for those
+    before it: the senses for the drives, the brain for the layout, the learners for the brain.
+
+    Attributes:
+        drive_type: float32, which widens for good once a drive needs it.
+        private: The mounts of the genome, the brain and the learners.
+        inherited: The body's columns that genes set.
+    """
+
+    depends_on_kinds = True
+
+    def __init__(self, stock: Stock, drive_type: np.dtype[Any]) -> None:
+        super().__init__()
+        self.stock, self.drive_type, self.layout = stock, drive_type, Layout(())
+
+    def mount_body(self, population: "Kind", kinds: tuple[str, ...]) -> None:
+        """Mounts the creature and its parts, and works out the layout that they publish."""
+        body = Mount(population.original, population.name, population)
+        self.mounts += body.walk()
+        self.drives: dict[str, Drive] = _parts(body, Drive)
+        self.senses: dict[str, Sense] = _parts(body, Sense)
+        self.actions: dict[str, Action] = _parts(body, Action)
+        (self.life,) = _parts(body, LifeCycle).values()
+        self.layout = self._publish(body, kinds)
+        if not body.plugin.solid:
+            raise SetupError(f"{population.name} must be solid. For shared cells, use crowds=True.")
+
+    def mount_mind(self, population: "Kind", varied: Sequence[str]) -> None:
+        """Mounts the rest. `varied` are the paths of further traits that no gene sets."""
+        name, (founders, _, learners, design) = population.name, self.stock
+        self.brain: Brain = Mount(design.fitted(self.layout), f"{name}.brain", population).plugin
+        self.genome: Any = None
+        if founders:
+            self.genome = Mount(founders[0], f"{name}.genome", population).plugin
+        if learners is None:
+            learners = self.brain.default_learners(self.layout)
+        self.learners: list[Learner] = [
+            Mount(learner, f"{name}.{label}", population).plugin
+            for label, learner in _label(learners)
+        ]
+        plugins = [*[self.genome] * bool(founders), self.brain, *self.learners]
+        self.private = [mount for plugin in plugins for mount in plugin._mount.walk()]
+        for path in (*(self.genome.trait_paths(founders) if founders else ()), *varied):
+            mount, key, rule = resolve(path, [*self.mounts, *self.private], name)
+            if not rule.heritable:
+                raise SetupError(
+                    f"No gene can set {path}: {type(mount.plugin).__name__} does not declare {key} "
+                    "with ak.trait()."
+                )
+            if key in mount.plugin.heritable:
+                raise SetupError(f"Two loci set {mount.path}.{key}. Spell its path one way.")
+            self.traits.add(path, mount.plugin, key, rule)
+        self.inherited = self.genome.body_columns(founders) if founders else {}
+
+    def table_for(self, population: "Kind", widen: bool) -> Table:
+        """Checks the learners, and makes an empty table. A choice is -1 at birth."""
+        for learner in self.learners:
+            missing = " and ".join(sorted(learner.needs - self.brain.offers))
+            reason = f"it needs {missing}, which that brain does not offer" if missing else None
+            if reason := reason or learner.objection():
+                raise SetupError(
+                    f"{type(learner).__name__} cannot train {type(self.brain).__name__}: {reason}."
+                )
+        if widen and any(map(_needs_doubles, self.drives.values())):
+            self.drive_type = np.dtype(np.float64)
+        own = [*_COLUMNS.items()]
+        own += [(k, Column(float(x.start), dtype=self.drive_type)) for k, x in self.drives.items()]
+        own += [
+            (head.column, Column(-1, options=head.options, read_only=True))
+            if isinstance(head, Choice)
+            else (head.column, Column(0.0, read_only=True))
+            for head in {ACTION: Choice(ACTION, tuple(self.actions)), **self.layout.heads}.values()
+        ]
+        own += [*self.inherited.items(), *self.traits.columns.items()]
+        return self.lay_out(population, own, self.private)
+
+    def _publish(self, body: Mount, kinds: tuple[str, ...]) -> Layout:
+        if not self.actions:
+            raise SetupError(f"{type(body.plugin).__name__} has no actions. Give it at least one.")
+        aims = [action.aim for action in self.actions.values() if hasattr(action, "aim")]
+        for part in (*body.parts.values(), *aims):
+            if getattr(part, "needs_cells", None) not in (None, body.engine.space.has_cells):
+                needed = "a world of cells" if part.needs_cells else "a plane"
+                raise SetupError(f"{type(part).__name__}, a part of this body, needs {needed}.")
+        heads: dict[str, Head] = {}
+        if len(self.actions) > 1:
+            heads[ACTION] = Choice(ACTION, tuple(self.actions))
+        for name, action in self.actions.items():
+            if not hasattr(action, "aim"):
+                raise SetupError(f"The action {name!r} needs an aim, such as `aim = ak.Ahead()`.")
+            for head in action.heads():
+                if heads.setdefault(head.name, head) != head:
+                    raise SetupError(
+                        f"The action {name!r} asks for {head}, but there is already "
+                        f"{heads[head.name]}. Rename one of them."
+                    )
+        inputs = {name: tuple(sense.labels(kinds)) for name, sense in self.senses.items()}
+        return Layout(kinds, Named("sense", inputs), Named("head", heads), body.plugin.reward_scale)
+
+
+def _parts(body: Mount, interface: type[Any]) -> dict[str, Any]:
+    return {name: part for name, part in body.parts.items() if isinstance(part, interface)}
+
+
+def _needs_doubles(drive: Drive) -> bool:
+    """Whether float32 could get a drive's drift wrong by a thousandth, or lose it altogether."""
+    if drive.heritable:  # A gene may make it as slow as it likes.
+        return True
+    loose = copy.copy(drive)
+    vars(loose).pop("_mount", None)  # So that it can neither draw nor change anything.
+    ends = np.array([drive.low, drive.start, drive.high, 1], np.float32)
+    levels = np.outer(ends[np.isfinite(ends)], np.array([1, 0.7], np.float32)).ravel()
+    try:
+        rough, fine = (loose.drift(levels.astype(dtype)) - levels for dtype in ("f4", "f8"))
+        return bool((abs(rough - fine) > 1e-3 * abs(fine)).any())
+    except Exception:  # It needs its world. The first tick will show any other fault.
+        return False
+
+
+def _label(learners: Sequence[Learner]) -> list[tuple[str, Learner]]:
+    seen: Counter[str] = Counter()
+    labelled = []
+    for learner in learners:
+        name = name_of(type(learner))
+        seen[name] += 1
+        labelled.append((name if seen[name] == 1 else f"{name}-{seen[name]}", learner))
+    return labelled

@@ -1,0 +1,315 @@
+"""Filling a world: the work behind `declare`, `scatter` and `populate`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from alifekit.core.engine.anatomy import Stock
+from alifekit.core.engine.engine import Engine
+from alifekit.core.engine.kind import Kind, ProcessKind
+from alifekit.core.engine.objects import ObjectKind
+from alifekit.core.engine.population import Births, Population
+from alifekit.core.engine.turnover import MAX_CREATURES, deliver, discard, settle
+from alifekit.core.errors import NoRoomError, SetupError
+from alifekit.core.interfaces.brain import Brain, SavedBrain
+from alifekit.core.interfaces.creature import Creature
+from alifekit.core.interfaces.genome import NON_VIABLE, Genome
+from alifekit.core.interfaces.layout import Layout
+from alifekit.core.interfaces.learner import Learner
+from alifekit.core.interfaces.object_type import ObjectType
+from alifekit.core.interfaces.plain import alike
+from alifekit.core.interfaces.plugin import Plugin, expect
+from alifekit.core.interfaces.process import Process
+from alifekit.core.parameters import Rule, whole_number
+from alifekit.core.registry import check_name, lookup, name_of, registered_name
+from alifekit.core.state.arrays import Array, object_array
+from alifekit.core.state.batch import ALL
+from alifekit.core.state.tally import Tally
+
+
+class Placement:
+    """How many things to place and where, checked before anything changes."""
+
+    def __init__(
+        self, engine: Engine, count: Any, density: Any, at: Any, replica: int | None, mobile: bool
+    ) -> None:
+        engine.check_idle("be added to")
+        if sum(option is not None for option in (count, density, at)) != 1:
+            raise SetupError("Give exactly one of count=, density= and at=.")
+        self.engine, space = engine, engine.space
+        chosen = np.arange(engine.replicas)
+        if replica is not None:
+            chosen = chosen[[whole_number("replica", replica, 0, engine.replicas - 1)]]
+        self.places = None if at is None else space.locate(at, chosen, mobile)
+        if self.places is not None:
+            count = self.places.shape[-1] // len(chosen)
+        elif density is not None:
+            Rule(float, 0, 1).check("density", density)
+            count = round(density * space.area)
+        self.each = whole_number("count", count)
+        if at is None and self.each > (room := space.room(mobile)[chosen].min()):
+            raise NoRoomError(
+                f"There is no room for {self.each:,} more things: only {room:,} of the "
+                f"{space.area:,} places are free."
+            )
+        self.replicas = np.repeat(chosen, self.each)
+
+    def check_creatures(self) -> None:
+        if len(self.replicas) + sum(map(len, self.engine.populations.values())) > MAX_CREATURES:
+            raise SetupError(f"A world can start with at most {MAX_CREATURES:,} creatures.")
+
+    def take_places(self, kind: Kind) -> Array:
+        if self.places is None:
+            return self.engine.space.reserve(kind, self.replicas)[1]
+        return self.places
+
+
+def object_kind(engine: Engine, plugin: ObjectType, name: str | None) -> ObjectKind:
+    """Finds the kind with this name, or adds it."""
+    name = _kind_name(engine, expect(plugin, ObjectType, "The kind of object"), name)
+    if name not in engine.objects:
+        engine.add_kinds(ObjectKind(engine, name, plugin))
+    return engine.objects[name]
+
+
+def scatter(placement: Placement, kind: ObjectKind) -> None:
+    """Places objects."""
+    if placement.each:
+        with placement.engine.running_hooks():
+            kind._add(placement.replicas, placement.take_places(kind))
+            settle(placement.engine)
+
+
+def populate(
+    placement: Placement,
+    creature: Creature,
+    name: str | None,
+    genome: Genome | Sequence[Genome] | None,
+    brain: Brain | SavedBrain | None,
+    learners: Sequence[Learner] | None,
+) -> Population:
+    """Places founders in the population with this name, which is added if it is new."""
+    engine = placement.engine
+    name = _kind_name(engine, expect(creature, Creature, "The creature"), name)
+    placement.check_creatures()
+    if not isinstance(brain, SavedBrain | None):
+        expect(brain, Brain, "brain")
+    if learners is not None:
+        learners = tuple(expect(item, Learner, "Each of learners") for item in _listed(learners))
+    genomes = _genomes(genome)
+    if name in engine.populations:
+        population = engine.populations[name]
+        _check_newcomers(population, genomes, brain, learners)
+        genomes = population._fitted(genomes)
+        if genomes and engine.tick:
+            population._binding.genome.vet(genomes)
+        genomes = genomes or list(population.founders)
+        population.table.check_room(len(population) + len(placement.replicas))
+    else:
+        if not genomes and (brain is None or (isinstance(brain, Brain) and brain.needs_genome)):
+            genomes = _genomes(creature.default_genome())
+            if brain is not None and not (genomes and genomes[0].describes(brain)):
+                count = len(placement.replicas)
+                genomes = _random_genomes(engine, creature, name, brain, learners, count)
+        population = Population(engine, name, creature, Stock.of(name, genomes, brain, learners))
+        population._expected = len(placement.replicas)
+        engine.add_kinds(population)
+        genomes = list(population.founders)
+    dealt = np.resize(object_array(genomes or [None]), len(placement.replicas))
+    with engine.running_hooks():
+        places = placement.take_places(population)
+        deliver(population, Births(placement.replicas, places, dealt, founders=True))
+        settle(engine)
+    return population
+
+
+def layout_for(engine: Engine, creature: Creature, name: str | None) -> Layout:
+    """Mounts a body on trial, to see what it publishes."""
+    return dry_run(engine, creature, name, (), _Idle(), (), 0).layout
+
+
+def dry_run(
+    engine: Engine,
+    creature: Creature,
+    name: str | None,
+    genomes: Sequence[Genome],
+    brain: Brain | SavedBrain | None,
+    learners: Sequence[Learner] | None,
+    count: int,
+) -> Population:
+    """Binds a population outside the world, and raises if `count` of them could not be placed."""
+    name = _kind_name(engine, expect(creature, Creature, "The creature"), name)
+    trial = Population(engine, name, creature, Stock.of(name, genomes, brain, learners))
+    trial._expected = count
+    trial._bind()
+    return trial
+
+
+class _Idle(Brain):
+    def think(self, creatures: Any, inputs: Any) -> dict[str, Array]:
+        return {}
+
+
+def _kind_name(engine: Engine, plugin: Creature | ObjectType, name: str | None) -> str:
+    if name is None:
+        cls = type(plugin)
+        named = registered_name(cls) and "default_name" not in vars(cls)
+        name = name_of(cls) if named else plugin.default_name or name_of(cls)
+    return _name(engine, plugin, name)
+
+
+def add_process(engine: Engine, process: Process, name: str | None) -> None:
+    """Adds a process, and calls its `born` hook."""
+    engine.check_idle("be added to", between_ticks=True)
+    expect(process, Process, "process")
+    name = _name(engine, process, name_of(type(process)) if name is None else name)
+    whole_number(f"{name}.every", process.every, 1)
+    kind = ProcessKind(engine, name, process)
+    with engine.rebinding([]):
+        kind._bind()
+        kind._call("born", ALL)
+    engine.processes[name] = kind
+
+
+def replace_founders(population: Population, genomes: Sequence[Genome]) -> Array:
+    """Gives a population that has not yet run other founders, dealt out replica by replica.
+
+    Those who are there already keep their places and bodies, and any more are placed at random.
+
+    Returns:
+        The id that each genome went to. One that is not viable is dead already.
+    """
+    engine, table, old = population._engine, population.table, population._binding.stock
+    each = len(genomes) // engine.replicas
+    order = np.lexsort((table["id"], table["replica"]))
+    replicas = table["replica"][order]
+    ranks = np.arange(len(order)) - replicas.searchsorted(replicas)
+    missing = np.maximum(each - np.bincount(replicas, minlength=engine.replicas), 0)
+    if (missing > engine.space.room(True)).any():
+        raise NoRoomError(f"There is no room for {each:,} creatures in one world.")
+    dealt, kept = object_array(_genomes(genomes)).reshape(engine.replicas, each), ranks < each
+    stock = Stock.of(population.name, genomes, old.brain, old.learners)
+    with engine.running_hooks():
+        table["genome"][order[kept]] = dealt[replicas[kept], ranks[kept]]
+        discard(population, np.sort(order[~kept]))
+        _restock(population, stock)
+        dealt = object_array(population.founders).reshape(dealt.shape)
+        late = np.arange(each) >= (each - missing)[:, None]
+        places = engine.space.reserve(population, late.nonzero()[0])[1]
+        deliver(population, Births(late.nonzero()[0], places, dealt[late], founders=True))
+        ids: Array = population.table["id"]
+        ids = ids[np.lexsort((ids, population.table["replica"]))]
+        settle(engine)
+    return ids
+
+
+def replace_brain(
+    population: Population, brain: Brain | SavedBrain, learners: Sequence[Learner] | None = None
+) -> None:
+    """Gives a population that has not yet run another kind of brain, by default with its learners.
+
+    Founders whose old genomes were not viable are placed again.
+    """
+    engine, name, genomes = population._engine, population.name, []
+    lost = np.arange(engine.replicas).repeat(population.tally.deaths_by_cause.get(NON_VIABLE, 0))
+    count, body = len(population) + len(lost), cast(Creature, population.original)
+    if isinstance(brain, Brain) and brain.needs_genome:
+        genomes = _random_genomes(engine, body, name, brain, learners, count)
+    else:
+        dry_run(engine, body, name, (), brain, learners, count)
+    stock = Stock.of(name, genomes, brain, learners)
+    with engine.running_hooks():
+        dealt = np.resize(object_array(genomes or [None]), count)
+        population.table["genome"][population.rows_by_id()] = dealt[: len(population)]
+        _restock(population, stock)
+        late = np.resize(object_array(population.founders or [None]), count)[len(population) :]
+        if len(lost):
+            places = engine.space.reserve(population, lost)[1]
+            deliver(population, Births(lost, places, late, founders=True))
+        settle(engine)
+
+
+def vary_traits(population: Population, paths: Iterable[str]) -> None:
+    """Gives each member its own value of some traits, as if genes set them."""
+    population._varied = tuple(paths)
+    with population._engine.rebinding([population]):
+        population._bind()
+
+
+def _restock(population: Population, stock: Stock) -> None:
+    """Gives the members new minds, with no trace of the first in the counts or in the streams."""
+    engine = population._engine
+    for mount in population._binding.private:
+        engine.streams.pop(mount.path, None)
+    population._causes, population.tally = [""], Tally(engine.replicas)
+    population.tally.lay_out(tuple(population.actions), engine.world.kinds)
+    population.tally.born(population.table["replica"], founders=True)
+    population._bind(stock)
+    engine.schedule = None
+
+
+def _random_genomes(
+    engine: Engine,
+    creature: Creature,
+    name: str,
+    brain: Brain,
+    learners: Sequence[Learner] | None,
+    count: int,
+) -> list[Genome]:
+    """A founder each. One sample shows first that they would work, and fit in memory."""
+    encoding, layout = lookup(str(brain.encoding), Genome), layout_for(engine, creature, name)
+    sample = encoding.for_brain(brain, layout, np.random.default_rng(0))
+    dry_run(engine, creature, name, [sample], brain, learners, count)
+    engine.streams.pop(stream := f"world.founders.{name}", None)
+    rng = engine.stream(stream)
+    return [encoding.for_brain(brain, layout, rng) for _ in range(max(count, 1))]
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, Plugin | type | str) else list(value)
+
+
+def _genomes(genome: Genome | Sequence[Genome] | None) -> list[Genome]:
+    if genome is None:
+        return []
+    genomes = [expect(item, Genome, "genome") for item in _listed(genome)]
+    if len({type(item) for item in genomes}) != 1:
+        raise SetupError("genome must be one genome, or a list of genomes of one class.")
+    return genomes
+
+
+def _name(engine: Engine, plugin: Plugin, name: str) -> str:
+    check_name(name, "kind")
+    if name == "world" or name in engine.processes:
+        raise SetupError(f"The name {name!r} is taken. Choose another with name=.")
+    for kind in engine.kinds:
+        if kind.name == name and (kind in engine.terrain or not alike(kind.original, plugin)):
+            raise SetupError(
+                f"The kind {name!r} is already {kind.original!r}, so it cannot also be {plugin!r}. "
+                "Give the new one its own name=."
+            )
+    return name
+
+
+def _check_newcomers(
+    population: Population,
+    genomes: Sequence[Genome],
+    brain: Brain | SavedBrain | None,
+    learners: Sequence[Learner] | None,
+) -> None:
+    founders = [*population.founders, *genomes]
+    fits = not genomes or len({type(item) for item in founders}) == bool(population.founders)
+    given = population.given_brain
+    if isinstance(given, SavedBrain) or isinstance(brain, SavedBrain):
+        fits = fits and (brain is None or alike(brain, given))
+    elif fits and (genomes or brain is not None):
+        design = population._binding.stock.design
+        brain = brain or design
+        fits = alike(founders[0].design(founders, brain) if founders else brain, design)
+    current = [learner._mount.original for learner in population.learners]
+    if not fits or not (learners is None or alike(list(learners), current)):
+        raise SetupError(
+            f"The population {population.name!r} already has another brain or other learners. "
+            "Give all its strains in one call, as genome=[a, b], or start another with name=."
+        )

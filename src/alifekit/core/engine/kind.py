@@ -1,0 +1,167 @@
+"""A kind: one named plugin in one world, with the table of its individuals."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from alifekit.core.engine.binding import Binding
+from alifekit.core.engine.mount import Mount
+from alifekit.core.errors import BatchError, SetupError
+from alifekit.core.interfaces.layout import Layout
+from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.state.arrays import Array
+from alifekit.core.state.batch import ALL, Batch
+from alifekit.core.state.columns import Table
+from alifekit.core.state.copies import check_cast
+from alifekit.core.state.traits import traits_of
+
+if TYPE_CHECKING:
+    from alifekit.core.engine.engine import Engine
+
+
+class Kind:
+    """What populations and kinds of object share. `len` counts the individuals.
+
+    Attributes:
+        name: The name that keys neurons and counts.
+        index: The kind's number, which is its position in `world.kinds`.
+        mobile: Whether it is a population.
+    """
+
+    mobile: ClassVar[bool] = False
+    placed: ClassVar[bool] = True
+    _batch_type: ClassVar[type[Batch]] = Batch
+
+    def __init__(self, engine: "Engine", name: str, original: Plugin) -> None:
+        self._engine, self.name, self.original = engine, name, original
+        self.index = len(engine.kinds)
+        self._binding, self.table = Binding(), Table({})
+
+    def __len__(self) -> int:
+        return self.table.size
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} {self.name}>"
+
+    @property
+    def plugin(self) -> Any:
+        """The world's working copy of the object type or creature."""
+        return self._binding.mounts[0].plugin
+
+    @property
+    def layout(self) -> Layout:
+        """The world's kinds and, for a population, its inputs and output heads."""
+        return self._engine.layout
+
+    @property
+    def columns(self) -> Collection[str]:
+        """The names of the columns that every hook can see."""
+        return self._binding.mounts[0].names.keys()
+
+    @property
+    def blocks(self) -> bool:
+        """Whether it keeps creatures out of its cell."""
+        return self.plugin.solid and not (self.mobile and self._engine.space.crowds)
+
+    @property
+    def members(self) -> Any:
+        """Everyone as one batch. Reads are snapshots, and writes work until the next tick."""
+        return self.batch(np.arange(self.table.size))
+
+    def batch(self, rows: slice | Array = ALL, unique: bool | None = True) -> Any:
+        """A batch of some rows. Pass `unique=None` if one of them may be there twice."""
+        binding = self._binding
+        return binding.batch_type(self, rows, binding.mounts[0].names, unique)
+
+    def _call(self, hook: str, rows: slice | Array, mounts: Iterable[Mount] | None = None) -> None:
+        """Calls `born`, `update` or `died`, by default on every plugin that has it."""
+        for mount in self._binding.hooks[hook] if mounts is None else mounts:
+            with traits_of(batch := mount.batch(rows)):
+                getattr(mount.plugin, hook)(batch)
+
+    def _add_rows(self, count: int) -> slice:
+        rows = self.table.append(count)
+        self._rows_moved()
+        return rows
+
+    def _remove_rows(self, rows: Array) -> None:
+        """Takes sorted rows out of the table, once the space has lifted them."""
+        self._engine.space.renumber(self, self.table.remove(rows))
+        self._rows_moved()
+
+    def _rows_moved(self) -> None:
+        self._engine.enter(self._engine.phase)
+        self._binding.traits.line_up(self.table)
+
+    def _starting_values(
+        self, columns: Mapping[str, Any], count: int, private: bool = False
+    ) -> dict[str, Array]:
+        """Checks and copies values for the columns of `count` individuals that are yet to come."""
+        names = {key: key for key in (self.table.columns if private else self.columns)}
+        nobody, checked = self._batch_type(self, slice(0), names, True), {}
+        for name, value in columns.items():
+            column = nobody._writable(name)
+            shape = (*column.shape[:-1], count)
+            try:
+                checked[name] = np.array(np.broadcast_to(value, shape))
+            except ValueError:
+                raise BatchError(f"{name} needs shape {shape}, not {np.shape(value)}.") from None
+            check_cast(checked[name], column, name)
+        return checked
+
+    def _bind(self) -> None:
+        """Mounts the plugins, lays out a table for them, and takes over the old one's rows."""
+        old, self._binding = self.table, Binding()
+        self._binding.mounts += Mount(self.original, self.name, self).walk()
+        self.table = self._binding.lay_out(self)
+        self._adopt(old)
+
+    def _adopt(self, old: Table) -> None:
+        """Copies an earlier table's rows. What is new in them starts as it would at a birth."""
+        rows = self._add_rows(old.size)
+        self.table.copy_from(old)
+        shapes = {name: column.shape for name, column in old.columns.items()}
+        new = {key for key, column in self.table.columns.items() if shapes.get(key) != column.shape}
+        if old and new:
+            born = self._binding.hooks["born"]
+            self._begin(rows, [m for m in born if any(m.names[x] in new for x in m.columns())])
+            self.table.copy_from(old)
+
+    def _begin(self, rows: slice, mounts: Iterable[Mount] | None = None) -> None:
+        self._call("born", rows, mounts)
+
+    def _state(self) -> dict[str, Any]:
+        """Everything that the future depends on, as arrays and plain values."""
+        return {"columns": {name: self.table[name] for name in self.table.columns}}
+
+    def _restore(self, state: Mapping[str, Any], capacity: int) -> None:
+        """The reverse of `_state`. The capacity is kept, since it can change NumPy's rounding."""
+        saved, columns = state["columns"], self.table.columns
+        size = len(saved["replica"])
+        for name in sorted(saved.keys() | columns.keys()):
+            fits = name in saved and name in columns
+            if not fits or (saved[name].shape, saved[name].dtype) != (
+                (*columns[name].sizes, size),
+                columns[name].storage,
+            ):
+                raise SetupError(
+                    f"The column {name!r} of {self.name} is not as it was saved, so one of its "
+                    "plugins has changed since."
+                )
+        self.table = Table(columns, capacity)
+        self._add_rows(size)
+        for name, values in saved.items():
+            self.table[name][...] = values
+
+
+class ProcessKind(Kind):
+    """One process in one world. Its table has a row for each replica."""
+
+    placed = False
+
+    def _bind(self) -> None:
+        super()._bind()
+        if not self.table:
+            self._add_rows(self._engine.replicas)
+            self.table["replica"][...] = np.arange(self._engine.replicas)

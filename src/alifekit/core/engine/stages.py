@@ -1,0 +1,109 @@
+"""The two sorts of stage, and the schedule that applies a list of them to one world's plugins."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TypeAlias
+
+import attrs
+
+from alifekit.core.engine.engine import Engine, Phase
+from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.mount import Mount, mounts_of
+from alifekit.core.engine.turn import Turn
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.interfaces.action import Action
+from alifekit.core.interfaces.creature import Creature
+from alifekit.core.interfaces.plugin import Plugin, overrides
+from alifekit.core.parameters import fields
+from alifekit.core.registry import plugins
+
+Task: TypeAlias = tuple[Kind | None, Callable[[], None]]  # It is skipped while its kind is empty.
+
+
+@attrs.frozen(eq=False)
+class Stage:
+    """One line of the tick.
+
+    Attributes:
+        reads: The columns that the engine reads for it. `"drives"`, `"outputs"` and `"place"` stand
+            for the columns of all drives, of all heads and of the space, and `"*"` for every one.
+        writes: Those that the engine writes. A hook may also use any that its batch lets it.
+    """
+
+    name: str
+    run: Callable[..., None]
+    reads: str = ""
+    writes: str = ""
+    phase: Phase = Phase.HOOKS
+
+    def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
+        raise NotImplementedError
+
+
+@attrs.frozen(eq=False)
+class Step(Stage):
+    """A stage in which creatures meet. `run(engine)` is called once."""
+
+    def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
+        return [(None, partial(self.run, engine))]
+
+
+@attrs.frozen(eq=False)
+class Map(Stage):
+    """A stage that works on each creature by itself. `run(turn, plugin)` is called for each plugin.
+
+    Attributes:
+        of: The interface whose plugins it is for.
+        optional: Whether to leave out those that do not define the hook that has its name.
+    """
+
+    of: type[Plugin] = attrs.field(default=Creature, kw_only=True)
+    optional: bool = attrs.field(default=False, kw_only=True)
+
+    def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
+        return [
+            (mount.kind, partial(self.run, turns.get(mount.kind), mount.plugin))
+            for mount in mounts_of(*engine.kinds)
+            if isinstance(mount.plugin, self.of)
+            # A plugin's own parts, such as a learner's teacher, are for that plugin to call.
+            and (self.of is Plugin or mount.parent is None or mount.parent is mount.kind.plugin)
+            and (not self.optional or overrides(mount.plugin, self.name, self.of))
+        ]
+
+
+class Schedule:
+    """What each stage has to do in one world. Making it checks the plugins against each other."""
+
+    def __init__(self, engine: Engine, stages: Iterable[Stage]) -> None:
+        populations = engine.populations.values()
+        actions = {name for population in populations for name in population.actions}
+        for mount in mounts_of(*engine.everything):
+            if not engine.tick:
+                _check_answers(mount, actions)
+            mount.plugin.check()
+        for population in populations:
+            if population.founders and not engine.tick:
+                population._binding.genome.vet([*population.founders, *population.table["genome"]])
+        self.turns: dict[Kind, Turn] = {population: Turn(population) for population in populations}
+        self.tasks = {stage: stage.tasks(engine, self.turns) for stage in stages}
+
+
+def _check_answers(mount: Mount, known: set[str]) -> None:
+    """Refuses an `on_<action>` hook that would never be called. `known` are the world's actions."""
+    for hook in dir(plugin := mount.plugin):
+        if not hook.startswith("on_") or not callable(getattr(type(plugin), hook, None)):
+            continue
+        name = f"{type(plugin).__name__}.{hook}"
+        if plugin is not mount.kind.plugin:
+            raise SetupError(f"{name} would never run: only objects and creatures answer actions.")
+        if hook[3:] not in known and hook[3:] not in (actions := known | _registered_actions()):
+            hooks = sorted(f"on_{action}" for action in actions)
+            raise UnknownNameError(f"{name} answers no action. {unknown('hook', hook, hooks)}")
+
+
+def _registered_actions() -> set[str]:
+    names = (
+        fields(cls)["name"].default if "name" in fields(cls) else getattr(cls, "name", registered)
+        for registered, cls in plugins(Action).items()
+    )
+    return {name for name in names if isinstance(name, str)}

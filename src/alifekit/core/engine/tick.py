@@ -1,0 +1,93 @@
+"""The tick: its stages in order, and the loop that runs them.
+
+Everyone in the world goes through one stage before anyone goes on to the next.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from alifekit.core.engine import acting, hooks, turnover
+from alifekit.core.engine.engine import Engine, Phase
+from alifekit.core.engine.orders import Order, check_orders
+from alifekit.core.engine.stages import Map, Schedule, Stage, Step
+from alifekit.core.interfaces.action import Action
+from alifekit.core.interfaces.brain import Brain
+from alifekit.core.interfaces.drive import Drive
+from alifekit.core.interfaces.learner import Learner
+from alifekit.core.interfaces.life_cycle import LifeCycle
+from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.interfaces.sense import Sense
+
+OPENING = (  # `world.perceive` runs these ahead of the rest.
+    Step("processes", hooks.processes, "*", "*", Phase.PROCESS),
+    Map("update", hooks.update, of=Plugin, optional=True),
+    Step("settle", turnover.settle, "fate", "*"),
+)
+TICK = (
+    *OPENING,
+    Step("begin", hooks.begin),
+    # Deciding
+    Map("sense", hooks.sense, of=Sense),
+    Map("think", hooks.think, reads="action", writes="outputs", of=Brain),
+    Map("guide", hooks.guide, writes="outputs", of=Learner, optional=True),
+    Map("obey", hooks.obey, reads="id replica action", writes="outputs"),
+    Map("reflect", hooks.reflect, of=Brain, optional=True),
+    # Acting
+    Map("aim", acting.aim, reads="action drives place", writes="success"),
+    Step("claim", acting.claim, writes="success"),
+    Step("act", acting.act, reads="place success", writes="place success", phase=Phase.ACTING),
+    Map("attempt", acting.attempt, reads="action", of=Action, optional=True),
+    Map("failed", acting.failed, reads="success", optional=True),
+    Map("count", acting.count, reads="replica success"),
+    Map("acted", acting.acted, optional=True),
+    # Feeling and learning
+    Map("reward", hooks.reward, reads="drives total_reward age", writes="reward total_reward age"),
+    Map("drift", hooks.drift, reads="drives", writes="drives fate", of=Drive),
+    Map("cull", hooks.cull, writes="fate", of=LifeCycle, optional=True),
+    Map("learn", hooks.learn, reads="outputs success reward fate", of=Learner),
+    Step("observe", hooks.observe, reads="*"),
+    # Coming and going
+    Step("deaths", turnover.deaths, "*", "*"),
+    Step("breed", turnover.breed, reads="*", writes="offspring"),
+    Step("births", turnover.births, writes="*"),
+    Step("regrowth", turnover.regrowth, reads="replica", writes="*"),
+    Step("settle", turnover.settle, "fate", "*"),
+)
+
+
+def step(engine: Engine, actions: Mapping[int, Order]) -> None:
+    """Runs one tick, or what is left of it, and then tells the observers."""
+    engine.check_idle("step", between_ticks=True)
+    schedule(engine)
+    engine.orders = check_orders(engine, actions) if actions else {}
+    _run(engine, TICK[len(OPENING) :] if engine.phase is Phase.PERCEIVED else TICK)
+    engine.phase = Phase.IDLE
+    engine.tick += 1
+    for observer in tuple(engine.observers):
+        observer.ticked(engine.world)
+
+
+def open_next(engine: Engine) -> None:
+    """Runs the next tick up to where creatures sense, unless that is done."""
+    engine.check_idle("step", between_ticks=True)
+    schedule(engine)
+    if engine.phase is not Phase.PERCEIVED:
+        _run(engine, OPENING)
+        engine.phase = Phase.PERCEIVED
+
+
+def schedule(engine: Engine) -> Schedule:
+    """The tick as it applies to the world's plugins as they are now."""
+    if engine.schedule is None:
+        engine.schedule = Schedule(engine, TICK)
+    return engine.schedule
+
+
+def _run(engine: Engine, stages: Sequence[Stage]) -> None:
+    with engine.running_hooks():
+        for stage in stages:
+            # A process may have changed the plugins, so the schedule is asked for each time.
+            if tasks := (engine.schedule or schedule(engine)).tasks[stage]:
+                engine.enter(stage.phase)
+                for kind, task in tasks:
+                    if kind is None or kind.table.size:
+                        task()

@@ -1,0 +1,85 @@
+"""One population's share of a tick: what its stages look up, and what they hand on."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.population import Population
+from alifekit.core.interfaces.action import Action, Aim
+from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.state.arrays import Array
+
+NO_CLAIM, THING, PLACE = range(3)
+
+
+class Route(NamedTuple):
+    """The hooks for those who did one action to one kind, or to any if `target` is None."""
+
+    name: str
+    action: Action | None
+    target: Kind | None
+    hook: Any
+
+
+class Turn:
+    """It is made with the schedule, and serves for every tick until the plugins change.
+
+    An action aimed at a kind has the code `action * kinds + kind`.
+
+    Attributes:
+        aims: Each distinct aim, with a mask of the actions that have it.
+        routes: The distinct routes. The first leads to no hook.
+        route_of: By code, the number of its route.
+        works: By code, whether it can succeed.
+        claims: By code, what it must have to itself: `NO_CLAIM`, the `THING` or its `PLACE`.
+    """
+
+    # Set anew in each tick, by the stage named
+    inputs: dict[str, Array]  # sense: what each sense gave.
+    next_inputs: list[Mapping[str, Array]]  # learn: the same after acting, once a learner asks.
+    last_action: Array  # think
+    levels: Array  # aim: the drives before the actions.
+    codes: Array  # aim
+    places: Array  # aim: where each one's target is.
+    route: Array  # aim, and claim for those who lose.
+
+    def __init__(self, population: Population) -> None:
+        self.population, kinds, actions = population, population._engine.kinds, population.actions
+        self.kinds, self.drives = len(kinds), tuple(population.drives)
+        self.heads = [(head, head.column) for head in population.layout.heads.values()]
+        dtype = population._binding.drive_type
+        self.bounds = {  # Clipping to arrays is faster than to Python's numbers.
+            name: (np.array(drive.low, dtype), np.array(drive.high, dtype))
+            for name, drive in population.drives.items()
+        }
+        self.aims: list[tuple[Aim, Array]] = []
+        for action in actions.values():
+            if all(aim != action.aim for aim, _ in self.aims):
+                users = [other.aim == action.aim for other in actions.values()]
+                self.aims.append((action.aim, np.array(users)))
+        self.routes = [Route("", None, None, None)]
+        plans = [self._plan(*item, kind) for item in actions.items() for kind in kinds]
+        routes, works, claims = zip(*plans, strict=True)
+        self.route_of = np.array(routes, np.min_scalar_type(len(self.routes)))
+        self.route_numbers = np.arange(len(self.routes), dtype=self.route_of.dtype)
+        self.works, self.claims = np.array(works, bool), np.array(claims, np.uint8)
+
+    def _plan(self, name: str, action: Action, kind: Kind) -> tuple[int, bool, int]:
+        hook = getattr(kind.plugin, f"on_{name}", None)
+        works = bool(action.works_on(kind))
+        performer = action if works and overrides(action, "perform", Action) else None
+        needs_target = hook is not None or not action.blind
+        claim = NO_CLAIM
+        if works and action.claims_place and not kind._engine.space.crowds:
+            claim = PLACE
+        elif works and needs_target and kind.plugin.exclusive:
+            claim = PLACE if kind.mobile else THING
+        if performer is None and hook is None:
+            return 0, works, claim
+        has_rows = needs_target and kind not in kind._engine.terrain
+        route = Route(name, performer, kind if has_rows else None, hook)
+        if route not in self.routes:
+            self.routes.append(route)
+        return self.routes.index(route), works, claim

@@ -1,0 +1,125 @@
+"""The steps in which rows come and go: deaths, births and regrowth.
+
+Hooks only ask for these, by `kill`, `give_birth`, `respawn` and the like, so that no row moves
+while a hook is running.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.population import Births, Population
+from alifekit.core.errors import StateError
+from alifekit.core.interfaces.life_cycle import LifeCycle
+from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.state.arrays import Array, object_array
+
+if TYPE_CHECKING:
+    from alifekit.core.engine.engine import Engine
+
+MAX_CREATURES = 5_000_000
+
+
+def deaths(engine: "Engine") -> None:
+    """Removes the creatures that have been killed, and those that their `died` hooks kill."""
+    again = True
+    while again:
+        again = False
+        for population in engine.populations.values():
+            if population.anyone_dying:
+                _bury(engine, population)
+                again = True
+
+
+def breed(engine: "Engine") -> None:
+    """Calls `LifeCycle.breed`, and finds room for the founders that are waiting."""
+    for population in engine.populations.values():
+        life, waiting = population._binding.life, population.waiting_founders
+        if population.sterile:
+            population.waiting_founders = waiting[:0]
+        elif population.table.size and overrides(life, "breed", LifeCycle):
+            life.breed(population.batch())
+        if len(waiting := population.waiting_founders):
+            placed, places = engine.space.reserve(population, waiting)
+            replicas, population.waiting_founders = waiting[placed], waiting[~placed]
+            genomes = object_array(population.founders or [None])
+            if len(genomes) > 1:
+                genomes = life.rng.choice(genomes, len(replicas))
+            population._births.append(Births(replicas, places, genomes))
+
+
+def births(engine: "Engine") -> None:
+    """Delivers all who have been conceived."""
+    for population in engine.populations.values():
+        while population._births:
+            deliver(population, population._births.pop(0))
+
+
+def regrowth(engine: "Engine", due: bool = True) -> None:
+    """Clears away lifted objects, makes those spawned, and brings back those that are `due`."""
+    for kind in engine.objects.values():
+        if kind._leaving or kind._spawned or (due and kind._waiting.size):
+            kind._settle(due)
+
+
+def settle(engine: "Engine") -> None:
+    """Carries out whatever hooks have asked for, until they ask for no more."""
+    while _unsettled(engine):
+        deaths(engine)
+        births(engine)
+        regrowth(engine, due=False)
+
+
+def deliver(population: Population, new: Births) -> None:
+    """Adds the newborn's rows, expresses their genomes, and tells hooks and observers."""
+    engine, table, count = population._engine, population.table, len(new.replicas)
+    if not count:
+        return
+    if table.size + count > MAX_CREATURES:
+        raise StateError(f"{population.name} has grown past the limit of {MAX_CREATURES:,}.")
+    rows = population._add_rows(count)
+    table["id"][rows] = np.arange(engine.next_id, engine.next_id + count)
+    engine.next_id += count
+    table["birth"][rows] = engine.clock
+    table["replica"][rows] = new.replicas
+    table["genome"][rows] = new.genomes
+    table["parents"][:, rows] = new.parents
+    table["generation"][rows] = new.generation
+    table["founder"][rows] = new.founders
+    population.tally.born(new.replicas, new.founders)
+    engine.space.put(population, np.arange(rows.start, rows.stop), new.places)
+    population._begin(rows)
+    for key, values in new.columns.items():
+        table[key][..., rows] = values
+    for observer in engine.observers:
+        observer.born(population.batch(rows))
+
+
+def discard(kind: Kind, rows: Array) -> None:
+    """Takes sorted rows out of the world, and tells no hook."""
+    kind._engine.space.lift(kind, rows)
+    kind._remove_rows(rows)
+
+
+def _bury(engine: "Engine", population: Population) -> None:
+    rows = np.zeros(0, np.intp)
+    while population.anyone_dying:
+        population.anyone_dying = False
+        told, rows = rows, population.table["fate"].nonzero()[0]
+        if len(fresh := np.setdiff1d(rows, told) if len(told) else rows):
+            population._call("died", fresh)
+    for observer in engine.observers:
+        observer.died(population.batch(rows))
+    population.tally.died(population.table, rows, population._causes)
+    discard(population, rows)
+
+
+def _unsettled(engine: "Engine") -> bool:
+    for population in engine.populations.values():
+        if population.anyone_dying or population._births:
+            return True
+    for kind in engine.objects.values():  # noqa: SIM110
+        if kind._leaving or kind._spawned:
+            return True
+    return False

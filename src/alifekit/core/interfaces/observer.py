@@ -1,0 +1,34 @@
+"""Watching a world without changing it."""
+
+from typing import TYPE_CHECKING
+
+from alifekit.core.state.creatures import Creatures
+from alifekit.core.state.events import Experience
+
+if TYPE_CHECKING:
+    from alifekit.core.world import World
+
+
+class Observer:
+    """Override any of the methods and pass an instance to `world.observe`.
+
+    An observer is not part of the world: it may keep any state, and should only read.
+    """
+
+    def born(self, creatures: Creatures) -> None:
+        """These creatures have just been born or placed. `creatures.parents` is `(2, n)`."""
+
+    def died(self, creatures: Creatures) -> None:
+        """These creatures are about to be removed. `cause`, all columns and brains still answer."""
+
+    def experienced(self, experience: Experience) -> None:
+        """One population has acted and been rewarded. This is what its learners get."""
+
+    def ticked(self, world: "World") -> None:
+        """A tick has ended."""
+
+    def changed(self, world: "World") -> None:
+        """`world.set` has changed some parameters."""
+
+    def saving(self, world: "World") -> None:
+        """A checkpoint is about to be written, so whatever is buffered should reach the disk."""

@@ -1,0 +1,190 @@
+"""What the engine asks of a world's geometry, whether it has cells or not."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from alifekit.core.errors import SetupError
+from alifekit.core.interfaces.object_type import ObjectType
+from alifekit.core.state.arrays import Array
+from alifekit.core.state.batch import Batch
+from alifekit.core.state.columns import Column
+
+if TYPE_CHECKING:
+    from alifekit.core.engine.engine import Engine
+    from alifekit.core.engine.kind import Kind
+
+
+class Space(ABC):
+    """Where everything is, in all replicas of one world.
+
+    A place is the space's own way to say where: for cells, a cell number. Arrays of places have
+    the individuals on their last axis.
+
+    Attributes:
+        area: The size of one replica, which a density is multiplied by.
+        crowds: Whether creatures can share a cell.
+    """
+
+    area: float
+    has_cells = False
+    crowds = False
+
+    def __init__(self, engine: "Engine") -> None:
+        self.engine = engine
+
+    @classmethod
+    def of(cls, owner: Any) -> Self:
+        """A world's space, or that space itself, typed as this class. Any other is refused."""
+        space = owner if hasattr(owner, "lots") else owner.space
+        if cls not in type(space).__mro__:
+            raise SetupError(f"This needs a {cls.__name__}, not a {type(space).__name__}.")
+        return space  # type: ignore[no-any-return]
+
+    def _placing(self, kind: "Kind") -> np.random.Generator:
+        return self.engine.stream(f"world.placing.{kind.name}")
+
+    def lots(self, batch: Batch) -> Array:
+        """A number from 0 up to 1 for each individual, `(n,)`, with which to break a tie fairly.
+
+        It is a hash of the seed, the tick and the individual. So a sense may ask for it, since it
+        draws nothing, and an aim then breaks the same tie in the same way.
+        """
+        names = np.asarray(batch.id if batch._kind.mobile else batch.rows).astype(np.uint64)
+        lots = names * np.uint64(0x9E3779B97F4A7C15)
+        lots += np.uint64((self.engine.world.seed + self.engine.tick * 0xD1B54A32D192ED03) % 2**64)
+        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+            lots ^= lots >> np.uint64(30)
+            lots *= np.uint64(factor)
+        shares: Array = (lots >> np.uint64(11)) * 2.0**-53
+        return shares
+
+    def pick(self, batch: Batch, odds: Array) -> Array:
+        """One option for each individual by its lot, given `(options, n)` odds or a mask."""
+        totals = np.cumsum(odds, axis=0)
+        picks: Array = (totals > self.lots(batch) * totals[-1]).argmax(axis=0)
+        return picks
+
+    @abstractmethod
+    def terrain(self) -> Mapping[str, ObjectType]:
+        """The kinds that are part of the space. The first is the empty ground."""
+
+    @abstractmethod
+    def columns(self, mobile: bool) -> Mapping[str, Column]:
+        """The columns that locate an object or, if `mobile`, a creature."""
+
+    def refresh(self) -> None:
+        """Called when the kinds or their parameters have changed."""
+
+    @abstractmethod
+    def room(self, mobile: bool = False) -> Array:
+        """How many more objects or, if `mobile`, creatures each replica can take, `(replicas,)`."""
+
+    @abstractmethod
+    def locate(self, coordinates: Any, replicas: Array, mobile: bool = False) -> Array:
+        """Turns `(k, dimensions)` coordinates into free places: all `k` in each of `replicas`.
+
+        Raises:
+            SetupError: One is outside the world, given twice, or taken.
+        """
+
+    @abstractmethod
+    def reserve(self, kind: "Kind", replicas: Array) -> tuple[Array, Array]:
+        """Takes a random free place in each of `replicas`, where there is one.
+
+        Returns:
+            An `(n,)` mask of the requests that were met, and their places.
+        """
+
+    @abstractmethod
+    def reserve_near(self, kind: "Kind", places: Array, on_it: bool = False) -> tuple[Array, Array]:
+        """Like `reserve`, but takes a place beside `places[0]`, or else `places[1]`, and so on.
+
+        If `on_it`, the place itself is tried before those beside it.
+        """
+
+    @abstractmethod
+    def places(self, batch: Batch) -> Array:
+        """A new array of the places where the individuals are."""
+
+    @abstractmethod
+    def pairs(self, batch: Batch, reach: int) -> Array:
+        """Every two of a batch within `reach` of each other, once, as indices `(2, pairs)`."""
+
+    def release(self, kind: "Kind", places: Array) -> None:
+        """Gives up places that were reserved and not used."""
+
+    @abstractmethod
+    def put(self, kind: "Kind", rows: Array, places: Array) -> None:
+        """Sets new rows down at free or reserved places."""
+
+    def lift(self, kind: "Kind", rows: Array) -> None:
+        """Frees the places of rows that are leaving."""
+
+    def renumber(self, kind: "Kind", rows: Array) -> None:
+        """Notes that other individuals have moved into these rows of the table."""
+
+    @abstractmethod
+    def rows_at(self, kind: "Kind", places: Array) -> Array:
+        """The rows of the individuals of `kind` at places that an `Aim` found."""
+
+    @abstractmethod
+    def position(self, batch: Batch) -> Array:
+        """A new array of coordinates, `(dimensions, n)`."""
+
+    @abstractmethod
+    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
+        """Draws one winner wherever claims meet, and returns the indices of the other claims.
+
+        Args:
+            places: The places claimed, `(n,)`.
+            wants_place: Whether each claim is on the place or its creature, and not its object.
+            rng: The stream to draw from.
+        """
+
+    def acted(self) -> None:
+        """Called when all actions have been performed, to settle what they asked of the space."""
+
+    def state(self) -> dict[str, Any]:
+        """Whatever cannot be worked out from the kinds' columns."""
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Rebuilds itself from its `state` and the kinds' columns, which have just been loaded."""
+
+    # For pictures
+
+    @property
+    @abstractmethod
+    def page_size(self) -> tuple[float, float]:
+        """The width and height of one replica on a flat page, where a thing is about 1 across."""
+
+    @abstractmethod
+    def points(self, batch: Batch) -> Array:
+        """Where the individuals are on that page, `(2, n)`, with y downwards."""
+
+    @abstractmethod
+    def angles(self, creatures: Batch) -> Array:
+        """Where the creatures face, `(n,)`, in radians clockwise from the page's x axis."""
+
+    @abstractmethod
+    def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
+        """The world's own coordinates of the place nearest to a point on the page."""
+
+    def panels(self) -> Mapping[str, tuple[int, int, int, int]]:
+        """Where the world is drawn in pieces, each one's title and its x, y, width and height."""
+        return {}
+
+    def field_images(self, replica: int) -> Mapping[str, Array]:
+        """Each field of one replica, as `(height, width)` values that cover the page."""
+        return {}
+
+
+def draw_losers(keys: Array, rng: np.random.Generator) -> Array:
+    """The indices of all claims but one, drawn fairly, on each key."""
+    if len(keys) < 2:
+        return np.zeros(0, np.intp)
+    order = rng.permutation(len(keys))
+    return np.delete(order, np.unique(keys[order], return_index=True)[1])

@@ -1,0 +1,22 @@
+"""Where individuals are stored, and the batches and handles through which hooks see them."""
+
+from alifekit.core.state.arrays import (
+    Array,
+    Named,
+    every,
+    expect_shape,
+    index_of,
+    numbers,
+    object_array,
+    one_hot,
+    one_of,
+    some,
+)
+from alifekit.core.state.batch import ALL, Batch, kind_of, repeats
+from alifekit.core.state.columns import Axis, Column
+from alifekit.core.state.copies import through_ufunc
+from alifekit.core.state.creatures import Creatures
+from alifekit.core.state.events import Event, Experience
+from alifekit.core.state.individual import Individual
+from alifekit.core.state.tally import Ratio
+from alifekit.core.state.traits import traits_of

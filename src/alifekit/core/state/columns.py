@@ -1,0 +1,199 @@
+"""Per-individual state: `Column` declares it and `Table` stores it."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.errors import SetupError
+from alifekit.core.parameters import as_names, native
+from alifekit.core.state.arrays import Array
+
+MAX_BYTES = 16 * 2**30  # For all the individuals of one kind.
+Axis = int | tuple[str, ...]
+
+
+def _axes(shape: int | Sequence[int | Sequence[str]]) -> tuple[Axis, ...]:
+    axes = map(native, (shape,) if isinstance(native(shape), int) else shape)  # type: ignore[arg-type]
+    return tuple(axis if isinstance(axis, int) else tuple(map(native, axis)) for axis in axes)
+
+
+@attrs.frozen(eq=False)
+class Column:
+    """One piece of state that every individual of a kind has.
+
+    Args:
+        default: The value at birth or respawn. Its type sets the dtype: float32 for a float, int64
+            for an int, bool for a bool, and object for anything else. Individuals share an object
+            default, so it must be immutable.
+        shape: The shape for one individual; a batch adds the individuals as the last axis. An axis
+            may be given as a tuple of names in place of its length.
+        dtype: Overrides the dtype.
+        options: Names for the values 0, 1, 2 and so on, which single individuals show instead.
+        read_only: Whether batches refuse to write it.
+        tallied: Whether `population.total` counts the dead too, with their last values.
+    """
+
+    default: Any = attrs.field(default=0.0, converter=native)
+    shape: tuple[Axis, ...] = attrs.field(default=(), converter=_axes, kw_only=True)
+    dtype: Any = attrs.field(default=None, kw_only=True)
+    options: tuple[str, ...] = attrs.field(default=(), converter=as_names, kw_only=True)
+    read_only: bool = attrs.field(default=False, kw_only=True)
+    tallied: bool = attrs.field(default=False, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self.storage.hasobject and type(self.default).__hash__ is None:
+            raise SetupError(
+                f"Every individual would share the default {self.default!r}. Give a number with "
+                "shape=, or an immutable value."
+            )
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The shape for one individual, as lengths."""
+        return tuple(axis if isinstance(axis, int) else len(axis) for axis in self.shape)
+
+    @property
+    def storage(self) -> np.dtype[Any]:
+        """The dtype that the values are stored in."""
+        if self.dtype is not None:
+            given: np.dtype[Any] = np.dtype(self.dtype)
+            return given
+        if isinstance(self.default, bool | int | float):
+            kind = np.asarray(self.default).dtype.kind
+            return np.dtype({"b": bool, "f": np.float32}.get(kind, np.int64))
+        return np.dtype(object)
+
+
+class Table(dict[str, Array]):
+    """The columns of one kind, with the individuals packed at the front of the last axis.
+
+    `table[name]` is a view of a column's live rows, which turns read-only once rows are added or
+    removed. The dict is only the cache of those views; `columns` lists the names.
+
+    Columns of one dtype share a block, so that adding, resetting or moving rows costs one NumPy
+    call for each dtype however many columns there are.
+    """
+
+    def __init__(self, columns: Mapping[str, Column], capacity: int = 0) -> None:
+        self.columns = dict(columns)
+        self.tallied = [name for name, column in columns.items() if column.tallied]
+        self._bytes = sum(one.storage.itemsize * math.prod(one.sizes) for one in columns.values())
+        self.check_room(max(capacity, 64))
+        self.size = 0
+        self.capacity = capacity
+        self._spans: dict[str, tuple[np.dtype[Any], slice]] = {}
+        defaults: dict[np.dtype[Any], list[Any]] = {}
+        for name, column in self.columns.items():
+            values = defaults.setdefault(column.storage, [])
+            start = len(values)
+            values += [column.default] * math.prod(column.sizes)
+            self._spans[name] = column.storage, slice(start, len(values))
+        self._defaults = {
+            dtype: np.fromiter(values, dtype, len(values))[:, None]
+            for dtype, values in defaults.items()
+        }
+        self._blocks: dict[np.dtype[Any], Array] = {}
+        self._whole: dict[str, Array] = {}
+        self._allocate(capacity)
+
+    def __bool__(self) -> bool:
+        return self.size > 0
+
+    def __missing__(self, name: str) -> Array:
+        view = self[name] = self._whole[name][..., : self.size]
+        return view
+
+    def check_room(self, count: int) -> None:
+        """Refuses more individuals than the limit on memory allows."""
+        if count * self._bytes > MAX_BYTES:
+            raise SetupError(
+                f"{count:,} individuals of {self._bytes:,} bytes each would pass the limit of "
+                f"{MAX_BYTES // 2**30} GiB for one kind."
+            )
+
+    def stacked(self, names: Sequence[str]) -> Array:
+        """One view, `(names, n)`, of plain float columns that were declared one after another."""
+        if not names:
+            return np.zeros((0, self.size), np.float32)
+        dtype, first = self._spans[names[0]]
+        return self._blocks[dtype][first.start : first.start + len(names), : self.size]
+
+    def append(self, count: int) -> slice:
+        """Adds rows that hold the defaults, and returns where they are."""
+        rows = slice(self.size, self.size + count)
+        if rows.stop > self.capacity:
+            self.check_room(rows.stop)
+            # A full table's columns are contiguous, which NumPy is faster on, so the first
+            # allocation is exact. A multiple of 256 would put all rows on the same cache sets.
+            capacity = max(rows.stop, min(self.capacity * 3 // 2, MAX_BYTES // self._bytes - 16))
+            self._allocate(capacity if capacity % 256 else capacity + 16)
+        self._resize(rows.stop)
+        self.reset(rows)
+        return rows
+
+    def reset(self, rows: slice | Array) -> None:
+        """Gives rows their defaults again."""
+        for dtype, block in self._blocks.items():
+            block[:, rows] = self._defaults[dtype]
+
+    def remove(self, rows: Array) -> Array:
+        """Removes rows, given sorted and without repeats, and fills the holes from the end.
+
+        Returns:
+            The rows that now hold another individual.
+        """
+        size = self.size - len(rows)
+        holes = rows[: rows.searchsorted(size)]
+        stays = np.ones(len(rows), bool)
+        stays[rows[len(holes) :] - size] = False
+        movers = stays.nonzero()[0] + size
+        for dtype, block in self._blocks.items():
+            block[:, holes] = block[:, movers]
+            if dtype.hasobject:
+                block[:, size : self.size] = None  # Let the dead's genomes be freed.
+        self._resize(size)
+        return holes
+
+    def copy_from(self, old: "Table", skip: Collection[str] = ()) -> None:
+        """Takes over what another table of the same rows holds, matching named axes by name."""
+        for name in self.columns.keys() & old.columns.keys() - set(skip):
+            new_axes, old_axes = self.columns[name].shape, old.columns[name].shape
+            if new_axes == old_axes:
+                self[name][...] = old[name]
+            elif shared := _shared_indices(new_axes, old_axes):
+                self[name][shared[0]] = old[name][shared[1]]
+        old._resize(old.size)  # Writes through its views would now be lost.
+
+    def _resize(self, size: int) -> None:
+        self.size = size
+        for view in self.values():
+            view.setflags(write=False)  # A write through a kept view would hit the wrong rows.
+        self.clear()
+
+    def _allocate(self, capacity: int) -> None:
+        self.capacity = capacity
+        for dtype, defaults in self._defaults.items():
+            block = np.empty((len(defaults), capacity), dtype)
+            if self.size:
+                block[:, : self.size] = self._blocks[dtype][:, : self.size]
+            self._blocks[dtype] = block
+        for name, (dtype, span) in self._spans.items():
+            shape = (*self.columns[name].sizes, capacity)
+            self._whole[name] = self._blocks[dtype][span].reshape(shape)
+
+
+def _shared_indices(new: tuple[Axis, ...], old: tuple[Axis, ...]) -> tuple[Any, Any] | None:
+    here, there = [], []
+    for ours, theirs in zip(new, old, strict=False):
+        if isinstance(ours, tuple) and isinstance(theirs, tuple):
+            here.append([index for index, label in enumerate(ours) if label in theirs])
+            there.append([theirs.index(label) for label in ours if label in theirs])
+        elif isinstance(ours, int) and ours == theirs:
+            here.append(list(range(ours)))
+            there.append(list(range(ours)))
+        else:
+            return None
+    return (np.ix_(*here), np.ix_(*there)) if len(new) == len(old) else None

@@ -1,0 +1,135 @@
+"""A copy of stored values that passes writes on to where they are stored."""
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alifekit.core.errors import BatchError
+from alifekit.core.state.arrays import Array, index_of
+
+if TYPE_CHECKING:
+    from alifekit.core.state.batch import Batch
+
+
+def check_cast(value: Array, column: Array, name: str) -> None:
+    """Refuses values that a column's type cannot hold."""
+    if value.dtype.kind in "iu" and column.dtype.kind in "iu":
+        limits = np.iinfo(column.dtype)
+        if value.size and not limits.min <= int(value.min()) <= int(value.max()) <= limits.max:
+            raise BatchError(f"The column {name!r} holds only {limits.min} to {limits.max}.")
+    elif not np.can_cast(value.dtype, column.dtype, "same_kind"):
+        raise BatchError(
+            f"The column {name!r} holds {column.dtype}, so writing {value.dtype} would lose data. "
+            "For fractions, declare it with a float default such as 0.0."
+        )
+
+
+def through_ufunc(cls: Any, ufunc: np.ufunc, method: str, inputs: Any, options: Any) -> Any:
+    """Runs a ufunc on arrays of a class whose writes must all go through its `__setitem__`."""
+    target: Any = inputs[0] if method == "at" else options.get("out", (None,))[0]
+    plain = [np.asarray(x) if type(x) is cls else x for x in inputs]
+    if type(options.get("where")) is cls:
+        options["where"] = options["where"].view(np.ndarray)
+    if type(target) is not cls:
+        return getattr(ufunc, method)(*plain, **options)
+    result = np.array(target)
+    if method == "at":
+        ufunc.at(result, *plain[1:])
+    else:
+        getattr(ufunc, method)(*plain, **{**options, "out": result})
+    operator.setitem(target, ..., result)
+    return target
+
+
+def _in_place(ufunc: np.ufunc) -> Any:
+    def operate(self: "ColumnCopy", operand: Any) -> Any:
+        if self.source is None or self.is_part:
+            return ufunc(self, operand, out=self)
+        batch, name, buffer = self.source
+        batch._apply(name, ufunc, operand, buffer)
+        batch._kind._engine.last_write = self
+        return self
+
+    return operate
+
+
+class ColumnCopy(np.ndarray[Any, Any]):
+    """A column as it was when read. Writes to it or to a slice of it also reach the individuals.
+
+    It is flagged read-only, so that every way of writing that is not handled here raises.
+    """
+
+    source: "tuple[Batch, str, Array] | None" = None
+    is_part = False
+
+    __iadd__ = _in_place(np.add)
+    __isub__ = _in_place(np.subtract)
+    __imul__ = _in_place(np.multiply)
+    __itruediv__ = _in_place(np.true_divide)
+    __ior__ = _in_place(np.bitwise_or)
+    __iand__ = _in_place(np.bitwise_and)
+
+    def __eq__(self, other: Any) -> Any:
+        return self.view(np.ndarray) == self._index(other)
+
+    def __ne__(self, other: Any) -> Any:
+        return self.view(np.ndarray) != self._index(other)
+
+    def _index(self, other: Any) -> Any:
+        """Lets `batch.action == "eat"` work, though the column holds indices."""
+        if not isinstance(other, str) or self.source is None or self.dtype.hasobject:
+            return other
+        batch, name, _ = self.source
+        options = batch._kind.table.columns[batch._names[name]].options
+        return index_of(name, other, options)
+
+    def is_of(self, batch: "Batch", name: str) -> bool:
+        """Whether these are the values of that column of that batch."""
+        return self.source is not None and self.source[0] is batch and self.source[1] == name
+
+    def __getitem__(self, key: Any) -> Any:
+        values = self.view(np.ndarray)[key]
+        if self.source and isinstance(values, np.ndarray) and np.may_share_memory(values, self):
+            part = values.view(ColumnCopy)
+            part.source, part.is_part = self.source, True
+            return part
+        return values
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if self.source is None:
+            return super().__setitem__(key, value)
+        batch, name, buffer = self.source
+        if not buffer.dtype.hasobject:
+            value = np.array(value)
+            check_cast(value, buffer, name)
+        single = isinstance(key, int | np.integer)  # Perhaps half of `meat[0] -= 1`.
+        if buffer.ndim == 1 and not (self.is_part or single):
+            setattr(batch[np.arange(len(self))[key]], name, value)
+            buffer[...] = batch._current(name)
+        else:
+            self._edit(lambda values: values.__setitem__(key, value))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+        return through_ufunc(ColumnCopy, ufunc, method, inputs, options)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.array(self).__reduce_ex__(protocol)
+
+    def _edit(self, change: Callable[[Array], None]) -> None:
+        """Applies a change to the column's present values, and stores them."""
+        assert self.source is not None
+        batch, name, buffer = self.source
+        batch._refuse_repeats(name)
+        buffer[...] = batch._current(name)
+        values = self.view(np.ndarray)
+        values.setflags(write=True)
+        change(values)
+        setattr(batch, name, buffer)

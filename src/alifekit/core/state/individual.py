@@ -1,0 +1,108 @@
+"""A handle on one creature."""
+
+from typing import TYPE_CHECKING, Any
+
+from alifekit.core.errors import DeadError
+from alifekit.core.state.each import One, read_one
+from alifekit.core.state.traits import traits_of
+
+if TYPE_CHECKING:
+    from alifekit.core.engine.population import Population
+
+
+class Individual:
+    """One creature, by an id that is never reused. Its columns are attributes, to read or set.
+
+    After its death only `id` and `alive` still answer; all else raises `DeadError`.
+    """
+
+    __slots__ = ("_population", "_row", "id")
+    _population: "Population"
+    _row: int
+    id: int
+
+    def __init__(self, population: "Population", identity: int, row: int = 0) -> None:
+        object.__setattr__(self, "_population", population)
+        object.__setattr__(self, "id", identity)
+        object.__setattr__(self, "_row", row)
+
+    @property
+    def alive(self) -> bool:
+        """Whether it is still in the world."""
+        ids = self._population.table["id"]
+        if not (0 <= self._row < len(ids) and ids[self._row] == self.id):
+            found = (ids == self.id).nonzero()[0] if self._row >= 0 else []
+            object.__setattr__(self, "_row", int(found[0]) if len(found) else -1)
+        return self._row >= 0
+
+    @property
+    def row(self) -> int:
+        """Where it is in its population's columns now."""
+        if not self.alive:
+            raise DeadError(f"Creature {self.id} is dead. Only its id and alive can be read.")
+        return self._row
+
+    @property
+    def population(self) -> "Population":
+        """The population that it belongs to."""
+        return self.batch()._kind  # type: ignore[no-any-return]
+
+    @property
+    def brain(self) -> Any:
+        """A live view of its brain. A network has `activations` and `weights`."""
+        return self.population.brain.view(self)
+
+    @property
+    def position(self) -> tuple[Any, ...]:
+        """Its coordinates."""
+        return tuple(self.batch().position[:, 0].tolist())
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        """Its parents' ids: none for a founder."""
+        return tuple(parent for parent in self.batch().parents[:, 0].tolist() if parent >= 0)
+
+    @property
+    def traits(self) -> dict[str, float]:
+        """The values that its trait genes give, by path."""
+        paths = self.population.trait_rules
+        return {path: getattr(self, f"trait:{path}") for path in paths}
+
+    def describe_genome(self) -> dict[str, Any] | None:
+        """What the viewer shows of its genome, if it has one."""
+        if (encoding := self.population._binding.genome) is None:
+            return None
+        return dict(self.genome.describe(self.batch(encoding)))
+
+    def own_copy(self, plugin: Any) -> Any:
+        """One of its population's plugins, outside the world, with this individual's traits."""
+        with traits_of(self.batch()):
+            values = plugin.parameters()
+        values.update({name: float(str(values[name][0])) for name in plugin.heritable})
+        return type(plugin)(**values)
+
+    def batch(self, plugin: Any = None) -> Any:
+        """It alone as a batch. Given one of its population's plugins, with that one's columns."""
+        rows = slice(row := self.row, row + 1)
+        return (self._population if plugin is None else plugin._mount).batch(rows)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return read_one(self.batch(), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(One(self.batch()), name, value)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._population.columns]
+
+    def __eq__(self, other: object) -> bool:
+        same = isinstance(other, Individual) and other._population is self._population
+        return same and getattr(other, "id", None) == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        return f"<{self._population.name} {self.id}{'' if self.alive else ', dead'}>"

@@ -1,0 +1,178 @@
+"""Counts for each replica: a population's births, deaths and actions, and measures made of them."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from alifekit.core.state.arrays import Array, index_of
+from alifekit.core.state.columns import Table
+
+
+class _Reading:
+    """An attribute that gives a copy of one of the running counts."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, tally: "Tally", owner: type | None = None) -> Any:
+        return self if tally is None else copy.deepcopy(tally._counts[self._name])
+
+
+class Tally:
+    """Counts since the world was made, as int64 copies with the replicas first.
+
+    Attributes:
+        founders: Creatures placed by `populate`, `(replicas,)`.
+        births: All other creatures, `(replicas,)`.
+        deaths_by_cause: For each cause so far, `(replicas,)`.
+        repeats: Actions that were the same as that creature's last, `(replicas,)`.
+        ticks_lived: The summed ages at death, `(replicas,)`.
+        sums: The summed values at death of each column that is `tallied`, as floats.
+        actions: `(replicas, actions, kinds aimed at, 2)`; the last axis is failed, succeeded.
+    """
+
+    founders, births, repeats, ticks_lived = _Reading(), _Reading(), _Reading(), _Reading()
+    deaths_by_cause, sums, actions = _Reading(), _Reading(), _Reading()
+
+    def __init__(self, replicas: int) -> None:
+        self._replicas = replicas
+        names = "founders", "births", "repeats", "ticks_lived"
+        self._counts: dict[str, Any] = {name: np.zeros(replicas, np.int64) for name in names}
+        self._counts.update(deaths_by_cause={}, sums={})
+
+    @property
+    def deaths(self) -> Array:
+        """Deaths from any cause, `(replicas,)`."""
+        causes = self._counts["deaths_by_cause"].values()
+        total: Array = sum(causes, np.zeros(self._replicas, np.int64))
+        return total
+
+    def count(
+        self, action: str | None = None, target: str | None = None, success: bool | None = None
+    ) -> Array:
+        """Counts the actions that match, `(replicas,)`. With no arguments, all creature-steps."""
+        counts = self._counts["actions"][:, _pick("action", action, self.action_names)]
+        counts = counts[:, :, _pick("kind", target, self.kinds)]
+        counts = counts if success is None else counts[..., [int(success)]]
+        total: Array = counts.sum(axis=(1, 2, 3))
+        return total
+
+    def lay_out(self, actions: tuple[str, ...], kinds: tuple[str, ...]) -> None:
+        self.action_names, self.kinds = actions, kinds
+        self._counts["actions"] = np.zeros((self._replicas, len(actions), len(kinds), 2), np.int64)
+
+    def acted(self, replicas: Array, codes: Array, success: Array) -> None:
+        # A code is `action * len(kinds) + kind`.
+        flat = self._counts["actions"].reshape(-1)
+        slots = codes + codes
+        slots += success
+        if self._replicas == 1:
+            flat += np.bincount(slots, minlength=flat.size)
+        else:
+            slots += replicas * (flat.size // self._replicas)
+            np.add.at(flat, slots, 1)
+
+    def repeated(self, replicas: Array, same: Array) -> None:
+        repeats = self._counts["repeats"]
+        if self._replicas == 1:
+            repeats[0] = repeats.item() + int(np.count_nonzero(same))
+        else:
+            repeats += np.bincount(replicas[same], minlength=self._replicas)
+
+    def born(self, replicas: Array, founders: bool) -> None:
+        np.add.at(self._counts["founders" if founders else "births"], replicas, 1)
+
+    def died(self, table: Table, rows: Array, causes: Sequence[str]) -> None:
+        counts, replicas, fates = self._counts, table["replica"][rows], table["fate"][rows]
+        np.add.at(counts["ticks_lived"], replicas, table["age"].take(rows))
+        for name in table.tallied:
+            sums = counts["sums"].setdefault(name, np.zeros(self._replicas))
+            np.add.at(sums, replicas, table[name].take(rows))
+        for fate, cause in enumerate(causes[1:], 1):
+            deaths = counts["deaths_by_cause"].setdefault(cause, np.zeros(self._replicas, np.int64))
+            np.add.at(deaths, replicas[fates == fate], 1)
+
+    def state(self) -> dict[str, Any]:
+        return self._counts
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._counts = {name: state[name] for name in self._counts}
+
+
+def _pick(what: str, name: str | None, names: Sequence[str]) -> slice:
+    if name is None:
+        return slice(None)
+    index = index_of(what, name, names)
+    return slice(index, index + 1)
+
+
+class ActionCount(NamedTuple):
+    """One row of `world.action_table()`."""
+
+    population: str
+    replica: int
+    action: str
+    target: str
+    success: bool
+    times: int
+
+
+def action_counts(tallies: Mapping[str, Tally]) -> dict[str, int]:
+    """Sums the actions of all populations and replicas under keys such as `"eat:rock"`."""
+    counts: dict[str, int] = {}
+    for tally in tallies.values():
+        totals = tally.actions.sum(axis=(0, 3))
+        for (action, kind), times in np.ndenumerate(totals):
+            key = f"{tally.action_names[action]}:{tally.kinds[kind]}"
+            counts[key] = counts.get(key, 0) + int(times)
+    return counts
+
+
+def action_rows(tallies: Mapping[str, Tally]) -> Iterator[ActionCount]:
+    """Lists the counts that are not zero."""
+    for name, tally in tallies.items():
+        counts = tally.actions
+        for replica, action, kind, success in np.argwhere(counts).tolist():
+            times = int(counts[replica, action, kind, success])
+            names = tally.action_names[action], tally.kinds[kind]
+            yield ActionCount(name, replica, *names, bool(success), times)
+
+
+def _numbers(values: Any) -> Array:
+    return np.array(values)
+
+
+@attrs.frozen(eq=False)
+class Ratio:
+    """A measure as a total over a count, each `(replicas,)`, so that replicas pool correctly."""
+
+    total: Array = attrs.field(converter=_numbers)
+    count: Array = attrs.field(converter=_numbers)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.count.ndim:  # One count serves all replicas.
+            object.__setattr__(self, "count", np.full(self.total.shape, self.count))
+
+    @property
+    def by_replica(self) -> Array:
+        """The value in each replica: NaN where the count is 0."""
+        values: Array = self.total / np.where(self.count == 0, np.nan, self.count)
+        return values
+
+    @property
+    def pooled(self) -> float | None:
+        """The value over all replicas together: None if the count is 0."""
+        count = self.count.sum()
+        return float(self.total.sum() / count) if count else None
+
+    @classmethod
+    def of(cls, measure: "Ratio | Array") -> "Ratio":
+        """Treats a plain `(replicas,)` array as values to average, leaving out NaN."""
+        if isinstance(measure, Ratio):
+            return measure
+        values = np.atleast_1d(np.asarray(measure, float))
+        known = np.isfinite(values)
+        return cls(np.where(known, values, 0), known.astype(int))

@@ -1,0 +1,64 @@
+"""Parameters that genes set for each creature, and how a hook comes to see the right values."""
+
+from typing import Any
+
+from alifekit.core.parameters import Rule
+from alifekit.core.state.arrays import Array
+from alifekit.core.state.batch import ALL, Batch
+from alifekit.core.state.columns import Column, Table
+
+
+class Traits:
+    """A kind's heritable parameters. Each is stored as the column `"trait:<path>"`.
+
+    A hook reads one as `self.<name>`, as it would any parameter, and gets an array that lines up
+    with its batch. They line up with everyone, except inside `traits_of`.
+
+    Attributes:
+        rules: The limits of each, by the path that its genes give.
+        rows: The rows that they line up with now.
+        row: The one row whose values they are, as plain numbers, while an `@each` hook runs.
+    """
+
+    def __init__(self) -> None:
+        self.rules: dict[str, Rule] = {}
+        self.columns: dict[str, Column] = {}
+        self.rows: slice | Array = ALL
+        self.row: int | None = None
+        self._parameters: list[tuple[object, str, str]] = []
+
+    def add(self, path: str, plugin: Any, name: str, rule: Rule) -> None:
+        """Makes a parameter of a plugin's working copy heritable."""
+        object.__setattr__(plugin, "heritable", (*plugin.heritable, name))
+        self.rules[path] = rule
+        self.columns[f"trait:{path}"] = Column(float(getattr(plugin, name)))
+        self._parameters.append((plugin, name, f"trait:{path}"))
+
+    def column(self, plugin: object, name: str) -> str:
+        """The column that holds one of a plugin's heritable parameters."""
+        return next(key for one, ours, key in self._parameters if one is plugin and ours == name)
+
+    def line_up(self, table: Table, rows: slice | Array = ALL, row: int | None = None) -> None:
+        """The only place where a working copy's parameters change."""
+        self.rows, self.row = rows, row
+        for plugin, name, column in self._parameters:
+            if row is None:
+                (values := table[column][rows]).setflags(write=False)
+            object.__setattr__(plugin, name, values if row is None else table[column].item(row))
+
+
+class traits_of:
+    """`with traits_of(batch):` goes round a call of a hook that is not about everyone."""
+
+    __slots__ = ("_before", "_kind", "_wanted")
+
+    def __init__(self, batch: Batch, row: int | None = None) -> None:
+        self._kind, self._wanted = batch._kind, (batch._rows, row)
+
+    def __enter__(self) -> None:
+        traits = self._kind._binding.traits
+        self._before = traits.rows, traits.row
+        traits.line_up(self._kind.table, *self._wanted)
+
+    def __exit__(self, *error: object) -> None:
+        self._kind._binding.traits.line_up(self._kind.table, *self._before)

@@ -1,1 +1,0 @@
-"""Richer senses and memories. Like the scenarios, they use only what a third party could."""

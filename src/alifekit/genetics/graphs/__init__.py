@@ -1,0 +1,1 @@
+"""Genomes that describe the graph of a recurrent network."""

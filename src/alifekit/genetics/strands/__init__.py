@@ -1,0 +1,1 @@
+"""Genomes of one or two strands of genes, with dominance and crossover."""

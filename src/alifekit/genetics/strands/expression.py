@@ -1,0 +1,188 @@
+"""From strands to a creature: dominance, ties, and the network that the genes describe."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from alifekit.brains.networks.development import Blueprint
+from alifekit.brains.networks.network import NetworkBrain
+from alifekit.core.interfaces import Brain
+from alifekit.core.state import Array, Creatures, object_array
+from alifekit.genetics.strands.genes import Gene, NetworkGene
+from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, Loci
+from alifekit.neurons.plans import ConnectionPlan, LobePlan
+
+if TYPE_CHECKING:
+    from alifekit.genetics.strands.genome import StrandGenome
+
+_CACHE = 256
+
+
+def design(founders: Sequence["StrandGenome"], brain: Brain | None) -> Brain:
+    """The network with room for every lobe and connection allele of the founders."""
+    brain = NetworkBrain() if brain is None else brain
+    if not isinstance(brain, NetworkBrain):
+        return brain
+    strands = {id(strand): strand for genome in founders for strand in genome.objects}.values()
+    versions: dict[str, list[Any]] = {}
+    carriers: dict[str, int] = {}
+    seen: set[int] = set()
+    for strand in strands:
+        for gene in strand:
+            if isinstance(gene, LobePlan | ConnectionPlan):
+                carriers[gene.name] = carriers.get(gene.name, 0) + 1
+                known = versions.setdefault(gene.name, [])
+                for structure in () if id(gene) in seen else gene.structures:
+                    known += [structure] * (structure not in known)
+                seen.add(id(gene))
+    own: list[Any] = [*brain.lobes, *brain.connections]
+    plans = [plan for plan in own if plan.name not in versions]
+    plans += [plan for group in versions.values() for plan in group]
+    varied = [
+        name for name, group in versions.items() if len(group) > 1 or carriers[name] < len(strands)
+    ]
+    return attrs.evolve(
+        brain,
+        lobes=[plan for plan in plans if isinstance(plan, LobePlan)],
+        connections=[plan for plan in plans if isinstance(plan, ConnectionPlan)],
+        varied=dict.fromkeys([*brain.varied, *varied]),
+    )
+
+
+def synapse_ranges(synapses: Array) -> Array:
+    """The expressed lows and highs, `(n, 2, loci)`, of `(n, ploidy, fields, loci)` genes."""
+    if synapses.shape[1] == 1:
+        return synapses[:, 0, LOW : HIGH + 1]
+    first, second = synapses[:, 0, LOW : HIGH + 1], synapses[:, 1, LOW : HIGH + 1]
+    rank = np.nan_to_num(synapses[:, :, DOMINANCE, None], nan=-np.inf)
+    tied = np.where(rank[:, 0] < rank[:, 1], second, (first + second) / 2)
+    return np.where(rank[:, 0] > rank[:, 1], first, tied)
+
+
+class Expresser:
+    """Expresses strand genomes in one population. What it caches never changes a result."""
+
+    def __init__(self, brain: Brain, rng: np.random.Generator) -> None:
+        self.network = brain if isinstance(brain, NetworkBrain) else None
+        self.rng = rng
+        self._settled: dict[int, tuple[object, tuple[Gene, ...], list[Any]]] = {}
+        self._blueprints: dict[tuple[int, ...], tuple[object, Blueprint]] = {}
+        self._places: dict[Loci, tuple[Array, Array]] = {}
+        self._last: tuple[object, object, Any] = (None, None, None)
+
+    def express(self, genomes: Sequence["StrandGenome"], newborn: Creatures) -> None:
+        """Builds each newborn from its genome, and notes which alleles it expresses."""
+        expressed = [self._alleles(genome) for genome in genomes]
+        newborn.expressed = object_array(expressed)
+        if self.network is not None:
+            self._build_networks(genomes, expressed, newborn)
+        others: dict[int, list[Gene]] = {}
+        carriers: dict[tuple[str, type[Gene]], tuple[list[int], list[Gene]]] = {}
+        for row, genes in enumerate(expressed):
+            if id(genes) not in others:
+                others[id(genes)] = [gene for gene in genes if not isinstance(gene, NetworkGene)]
+            for gene in others[id(genes)]:
+                rows, alleles = carriers.setdefault((gene.locus, type(gene)), ([], []))
+                rows.append(row)
+                alleles.append(gene)
+        for (_, cls), (rows, alleles) in carriers.items():
+            cls.express_all(alleles, newborn if len(rows) == len(genomes) else newborn[rows])
+
+    def _alleles(self, genome: "StrandGenome") -> tuple[Gene, ...]:
+        """The gene expressed at each locus other than the synapses."""
+        if (entry := self._settled.get(id(genome.objects))) is None:
+            if len(self._settled) >= _CACHE:
+                self._settled.clear()
+            # The entry holds the strands, so that their id cannot pass to another object.
+            entry = self._settled[id(genome.objects)] = (genome.objects, *_settle(genome))
+        _, genes, ties = entry
+        if not ties:
+            return genes
+        drawn = list(genes)
+        for index, other in ties:
+            same_class = type(other) is type(genes[index])
+            tie = type(other).tie if same_class else Gene.tie
+            drawn[index] = tie(genes[index], other, self.rng)
+        return tuple(drawn)
+
+    def _build_networks(
+        self,
+        genomes: Sequence["StrandGenome"],
+        expressed: list[tuple[Gene, ...]],
+        newborn: Creatures,
+    ) -> None:
+        blueprints: dict[int, Blueprint] = {}
+        groups: dict[tuple[Blueprint, Loci, int], list[int]] = {}
+        for row, (genome, genes) in enumerate(zip(genomes, expressed, strict=True)):
+            if id(genes) not in blueprints:
+                blueprints[id(genes)] = self._blueprint(genes)
+            key = blueprints[id(genes)], genome.loci, len(genome.objects)
+            groups.setdefault(key, []).append(row)
+        # One draw for everyone, so that no weight depends on how the newborn fall into groups.
+        assert self.network is not None
+        draws = self.network.draws(len(genomes))
+        for (blueprint, _, _), rows in groups.items():
+            ranges = self._ranges(blueprint, [genomes[row] for row in rows])
+            if len(groups) == 1:
+                blueprint.build(newborn, ranges, draws)
+            else:
+                blueprint.build(newborn[rows], ranges, draws[:, rows])
+
+    def _blueprint(self, genes: tuple[Gene, ...]) -> Blueprint:
+        assert self.network is not None
+        plans = [gene for gene in genes if isinstance(gene, LobePlan | ConnectionPlan)]
+        if (key := tuple(map(id, plans))) not in self._blueprints:
+            if len(self._blueprints) >= _CACHE:
+                self._blueprints.clear()
+            self._blueprints[key] = plans, self.network.blueprint(plans)
+        return self._blueprints[key][1]
+
+    def _ranges(self, blueprint: Blueprint, genomes: list["StrandGenome"]) -> Array:
+        first = genomes[0]
+        if all(genome is first for genome in genomes):
+            if self._last[0] is not blueprint or self._last[1] is not first:
+                self._last = blueprint, first, self._spread(blueprint, [first])
+            ranges: Array = self._last[2]
+            return ranges
+        return self._spread(blueprint, genomes)
+
+    def _spread(self, blueprint: Blueprint, genomes: list["StrandGenome"]) -> Array:
+        """Every synapse's range, `(2, synapses, n)`: from its gene, or else the default."""
+        loci, synapses = self._synapses_of(genomes[0].loci)
+        named = synapse_ranges(np.array([genome.synapses for genome in genomes]))
+        named = named[:, :, loci].transpose(1, 2, 0)
+        ranges = blueprint.ranges.repeat(len(genomes), axis=2)
+        ranges[:, synapses] = np.where(np.isnan(named), ranges[:, synapses], named)
+        return ranges
+
+    def _synapses_of(self, loci: Loci) -> tuple[Array, Array]:
+        """Pairs the synapse loci that are not silent with their places in the network."""
+        assert self.network is not None
+        if loci not in self._places:
+            pairs = [
+                (index, place)
+                for index, locus in enumerate(loci.synapses)
+                for place in self.network.wiring.find(*locus.split("->"))
+            ]
+            indices, places = np.array(pairs, np.intp).reshape(-1, 2).T
+            self._places[loci] = indices, places
+        return self._places[loci]
+
+
+def _settle(genome: "StrandGenome") -> tuple[tuple[Gene, ...], list[tuple[int, Gene]]]:
+    """The dominant allele at each locus, and the rivals of those that are only tied."""
+    genes: list[Gene] = []
+    ties = []
+    for first, second in zip(genome.objects[0], genome.objects[-1], strict=True):
+        if first is None or (second is not None and second.dominance > first.dominance):
+            first, second = second, None
+        if first is not None:
+            tied = (
+                second is not None and second is not first and second.dominance == first.dominance
+            )
+            if tied and second is not None and second != first:
+                ties.append((len(genes), second))
+            genes.append(first)
+    return tuple(genes), ties

@@ -1,0 +1,181 @@
+"""Strand genomes in one body and world: the genes that they gain there, and the silent ones."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from alifekit.brains.networks.network import NetworkBrain
+from alifekit.core.engine import Population
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.parameters import Rule, fields
+from alifekit.core.registry import plugins
+from alifekit.core.state import Individual
+from alifekit.genetics.strands.breeding import Strand, on_map
+from alifekit.genetics.strands.genes import ConnectionGene, SynapseGene, TraitGene
+from alifekit.genetics.strands.loci import SYNAPSE_FIELDS, Loci
+from alifekit.neurons.wiring import Wiring
+
+if TYPE_CHECKING:
+    from alifekit.genetics.strands.genome import StrandGenome
+
+G = TypeVar("G", bound="StrandGenome")
+_TERRAIN = ("dirt", "wall", "nothing", "creature")
+
+
+@lru_cache(maxsize=64)
+def neurons(loci: Loci) -> frozenset[str]:
+    """Every `"Lobe.neuron"` that a map's synapse loci name."""
+    return frozenset(end for locus in loci.synapses for end in locus.split("->"))
+
+
+def fitted(genomes: Sequence[G], population: Population) -> list[G]:
+    """See `Genome.fitted`. Genomes that need nothing come back as they are."""
+    if not (isinstance(population.brain, NetworkBrain) or population.trait_rules):
+        return list(genomes)
+    fitter = _Fitter(population)
+    return [fitter.fit(genome) for genome in genomes]
+
+
+class _Fitter:
+    """Relatives share their maps and strands, so each is worked out once."""
+
+    def __init__(self, population: Population) -> None:
+        brain = population.brain
+        self._wiring = brain.wiring if isinstance(brain, NetworkBrain) else None
+        self._present = frozenset(_names(self._wiring) if self._wiring else ())
+        self._rules: Mapping[str, Rule] = population.trait_rules
+        self._strict = not population.restoring
+        self._strands: dict[int, Strand] = {}
+        self._plans: dict[Any, tuple[Loci, Any]] = {}
+        self._known: dict[Any, frozenset[str]] = {}
+
+    def fit(self, genome: G) -> G:
+        objects = tuple(map(self._bounded, genome.objects)) if self._rules else genome.objects
+        links = tuple(tuple(filter(_evolves, strand)) for strand in objects)
+        if (key := (genome.loci, *(tuple(map(id, one)) for one in links))) not in self._plans:
+            self._plans[key] = self._plan(genome.loci, links)
+        loci, additions = self._plans[key]
+        if (known := self._known.get((genome.known, loci))) is None:
+            known = genome.known | (neurons(loci) & self._present)
+            known = genome.known if len(known) == len(genome.known) else known
+            self._known[genome.known, loci] = known
+        same = objects[0] is genome.objects[0] and objects[-1] is genome.objects[-1]
+        if same and additions is None and len(known) == len(genome.known):
+            return genome
+        synapses = genome.synapses
+        if additions is not None:
+            synapses = np.where(np.isnan(additions), on_map(genome, loci).synapses, additions)
+        return genome.derive(loci, genome.objects if same else objects, synapses, known)
+
+    def _bounded(self, strand: Strand) -> Strand:
+        """The strand with trait genes that know their limits."""
+        if id(strand) not in self._strands:
+            genes = list(strand)
+            for index, gene in enumerate(strand):
+                rule = self._rules.get(gene.path) if isinstance(gene, TraitGene) else None
+                if isinstance(gene, TraitGene) and rule and gene.limits != rule.limits:
+                    if self._strict:
+                        rule.check(f"The gene for {gene.path}", gene.value)
+                    genes[index] = gene.within(rule.limits)
+            changed = any(new is not old for new, old in zip(genes, strand, strict=True))
+            self._strands[id(strand)] = tuple(genes) if changed else strand
+        return self._strands[id(strand)]
+
+    def _plan(self, loci: Loci, links: tuple[tuple[Any, ...], ...]) -> tuple[Loci, Any]:
+        """The map with a locus for every evolving synapse, and the new genes on it or None."""
+        there, new = set(loci.synapses), list[tuple[int, str, SynapseGene]]()
+        for strand, genes in enumerate(links if self._wiring else ()):
+            for gene in genes:
+                for source, target in self._synapses(gene):
+                    if f"{gene.source}.{source}->{gene.target}.{target}" not in there:
+                        new.append((strand, gene.name, gene.synapse(source, target)))
+        if not new:
+            return loci, None
+        # New genes follow the last of their connection's, so that linkage means what it did.
+        lasts = {_connection(name): name for name in loci.names}
+        after: dict[str, dict[tuple[str, bool], None]] = {}
+        for _, link, synapse in new:
+            after.setdefault(lasts[link], {})[synapse.locus, True] = None
+        wider = Loci(item for old in loci.items for item in (old, *after.get(old[0], ())))
+        places = {locus: index for index, locus in enumerate(wider.synapses)}
+        additions = np.full((len(links), len(SYNAPSE_FIELDS), len(places)), np.nan)
+        for strand, _, synapse in new:
+            values = [getattr(synapse, name) for name in SYNAPSE_FIELDS]
+            additions[strand, :, places[synapse.locus]] = values
+        return wider, additions
+
+    def _synapses(self, gene: ConnectionGene) -> list[tuple[str, str]]:
+        assert self._wiring is not None
+        sources, targets = (self._wiring.layers[end].neurons for end in (gene.source, gene.target))
+        if gene.pattern == "full":
+            return [(source, target) for source in sources for target in targets]
+        return list(zip(sources, targets, strict=False))
+
+
+def _evolves(gene: object) -> bool:
+    return isinstance(gene, ConnectionGene) and gene.evolves
+
+
+def _connection(locus: str) -> str:
+    return "->".join(end.partition(".")[0] for end in locus.split("->"))
+
+
+def _names(wiring: Wiring) -> list[str]:
+    return [f"{lobe}.{name}" for lobe, layer in wiring.layers.items() for name in layer.neurons]
+
+
+def check_names(genomes: Sequence["StrandGenome"], brain: Any) -> None:
+    """Refuses a synapse gene for a neuron that no world is known to have."""
+    if not isinstance(brain, NetworkBrain):
+        return
+    layers, present = brain.wiring.layers, set(_names(brain.wiring))
+    for loci, known in dict.fromkeys((genome.loci, genome.known) for genome in genomes):
+        for end in sorted(neurons(loci) - known - present):
+            lobe, _, neuron = end.partition(".")
+            if lobe in layers:
+                if neuron.isdigit() or not _plugin_names().isdisjoint(_endings(neuron)):
+                    continue
+                fault = unknown(f"{lobe} neuron", neuron, layers[lobe].neurons)
+            elif "Did you mean" not in (fault := unknown("lobe", lobe, layers)):
+                continue
+            locus = next(one for one in loci.synapses if end in one.split("->"))
+            raise UnknownNameError(
+                f"In the gene {locus}: {fault} If it is meant for another world, give the genome "
+                f"known=[{end!r}]."
+            )
+
+
+def _endings(label: str) -> list[str]:
+    """A label and its last words, since one such as `"north food"` ends in a kind."""
+    words = label.split()
+    return [" ".join(words[start:]) for start in range(len(words))]
+
+
+def _plugin_names() -> set[str]:
+    """What a kind, drive or action is called unless it is given another name."""
+    names: set[Any] = set(_TERRAIN)
+    for name, cls in plugins().items():
+        if cls.interface in ("object", "creature", "drive", "action"):
+            own = fields(cls)["name"].default if "name" in fields(cls) else None
+            names |= {name, getattr(cls, "default_name", None), own if type(own) is str else None}
+    return names
+
+
+def silent_genes(carrier: Population | Individual) -> list[str]:
+    """The loci of synapse genes that have no synapse to act on, in one creature or in a population.
+
+    Such genes mutate and are inherited, but selection cannot see them.
+    """
+    population = carrier.population if isinstance(carrier, Individual) else carrier
+    genomes: list[Any] = [*population.founders, *population.table["genome"]]
+    genomes = [carrier.genome] if isinstance(carrier, Individual) else genomes
+    if not all(isinstance(getattr(genome, "loci", None), Loci) for genome in genomes):
+        raise SetupError("Only genomes of the class StrandGenome have synapse genes.")
+    maps = dict.fromkeys(genome.loci for genome in genomes)
+    loci = dict.fromkeys(locus for one in maps for locus in one.synapses)
+    if not isinstance(brain := population.brain, NetworkBrain):
+        return [*loci]
+    weights = carrier.brain.weights if isinstance(carrier, Individual) else loci
+    return [one for one in loci if one not in weights or not brain.wiring.find(*one.split("->"))]

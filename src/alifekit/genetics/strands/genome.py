@@ -1,0 +1,290 @@
+"""The genome made of one or two strands of genes."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache, reduce
+from typing import Any, NoReturn, Self, cast
+
+import attrs
+import numpy as np
+
+from alifekit.core.engine import Population, mount_of
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.interfaces import (
+    Brain,
+    DigestGenome,
+    Layout,
+    class_columns,
+    expect,
+    overrides,
+    register,
+    to_plain,
+)
+from alifekit.core.parameters import Rule, whole_number
+from alifekit.core.state import Array, Column, Creatures
+from alifekit.genetics.strands import breeding, describing, expression, fitting, nets
+from alifekit.genetics.strands.genes import Gene, SynapseGene, TraitGene
+from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci
+
+Alleles = tuple[tuple[Gene | None, ...], ...]
+CROSSOVERS = ("meiosis", "one-point", "splice")
+
+
+@register("strands")
+class StrandGenome(DigestGenome):
+    """Genes on one strand (haploid) or two (diploid). Loci pair by name.
+
+    At each locus the allele with the higher dominance is expressed, and a gene that only one strand
+    has always is. `Gene.tie` settles equal dominance.
+
+    Args:
+        genes: The genes, in their order along the strand. Every strand gets all of them.
+        ploidy: 1, or by default 2.
+        crossover: With `"meiosis"`, each parent gives one strand, made by crossing its own two at
+            random points, as Haldane's model has it; haploid parents cross theirs with each other.
+            `"one-point"` is the same with exactly one cut, as in a genetic algorithm. With
+            `"splice"`, all the child's strands come from the first parent up to one point, and from
+            the second after it. A child follows its first parent in this.
+        morgans: For meiosis, the map distance from the first locus to the last: the mean number of
+            crossovers in a gamete. The loci lie evenly along it.
+        strands: In place of `genes` and `ploidy`, the genes of each strand.
+        known: Neurons, as `"Vision.clover"`, that are no typing error though a world may lack them.
+            Those of any world that it or its ancestors have lived in are added.
+        order: The loci, each with whether it is a synapse, where the strands do not show their
+            order or have lost some in a cross. By default, as the strands give them.
+
+    Attributes:
+        loci: The names and order of the loci.
+        objects: For each strand, the gene or None at each of `loci.genes`.
+        synapses: The synapse genes, read-only, `(ploidy, fields, loci.synapses)`.
+    """
+
+    loci: Loci
+    objects: Alleles
+    synapses: Array
+    crossover: str
+    morgans: float
+    known: frozenset[str]
+
+    def __init__(
+        self,
+        genes: Iterable[Gene] = (),
+        ploidy: int | None = None,
+        *,
+        crossover: str = "meiosis",
+        morgans: float = 1.0,
+        strands: Iterable[Iterable[Gene]] | None = None,
+        known: Iterable[str] = (),
+        order: Iterable[tuple[str, bool]] = (),
+    ) -> None:
+        Rule(str, choices=CROSSOVERS).check("crossover", crossover)
+        Rule(float, 0).check("morgans", morgans)
+        if morgans != 1 and crossover != "meiosis":
+            raise SetupError(f"morgans cannot matter: {crossover} always makes exactly one cut.")
+        genes = tuple(genes)
+        if strands is None:
+            strands = [genes] * whole_number("ploidy", 2 if ploidy is None else ploidy, 1, 2)
+        elif genes:
+            raise SetupError("Give genes or strands, not both.")
+        maps = [_by_locus(strand) for strand in strands]
+        if ploidy not in (None, whole_number("The number of strands", len(maps), 1, 2)):
+            raise SetupError(f"ploidy={ploidy} does not fit {len(maps)} strand(s). Leave it out.")
+        orders = (Loci((k, isinstance(g, SynapseGene)) for k, g in one.items()) for one in maps)
+        loci = reduce(Loci.union, orders, Loci((name, bool(synapse)) for name, synapse in order))
+        synapses = np.full((len(maps), len(SYNAPSE_FIELDS), len(loci.synapses)), np.nan)
+        for strand, found in zip(synapses, maps, strict=True):
+            for column, locus in enumerate(loci.synapses):
+                if locus in found:
+                    strand[:, column] = [getattr(found[locus], name) for name in SYNAPSE_FIELDS]
+        synapses.setflags(write=False)
+        objects = tuple(tuple(found.get(locus) for locus in loci.genes) for found in maps)
+        if objects[0] == objects[-1]:  # Breeding and expression skip work on identical strands.
+            objects = objects[:1] * len(objects)
+        vars(self).update(loci=loci, objects=objects, synapses=synapses, known=frozenset(known))
+        vars(self).update(crossover=str(crossover), morgans=float(morgans))
+
+    def derive(
+        self, loci: Loci, objects: Alleles, synapses: Array, known: frozenset[str] | None = None
+    ) -> Self:
+        """A genome like this one with other contents, which it takes as they are."""
+        synapses.setflags(write=False)
+        new = object.__new__(type(self))
+        vars(new).update(loci=loci, objects=objects, synapses=synapses, known=known or self.known)
+        vars(new).update(crossover=self.crossover, morgans=self.morgans)
+        return new
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise attrs.exceptions.FrozenInstanceError
+
+    def __repr__(self) -> str:
+        return f"<{('haploid', 'diploid')[self.ploidy - 1]} genome of {len(self.loci.names)} loci>"
+
+    @property
+    def ploidy(self) -> int:
+        """The number of strands."""
+        return len(self.objects)
+
+    @property
+    def strands(self) -> tuple[tuple[Gene, ...], ...]:
+        """The genes of each strand, in order."""
+        pairs = [self.alleles(locus) for locus in self.loci.names]
+        return tuple(
+            tuple(gene for pair in pairs if (gene := pair[strand]) is not None)
+            for strand in range(self.ploidy)
+        )
+
+    def alleles(self, locus: str) -> tuple[Any, ...]:
+        """Each strand's gene at a locus, or None where it has none."""
+        if locus in self.loci.genes:
+            return tuple(strand[self.loci.genes.index(locus)] for strand in self.objects)
+        if locus not in self.loci.synapses:
+            raise UnknownNameError(unknown("locus", locus, self.loci.names))
+        rows = self.synapses[:, :, self.loci.synapses.index(locus)].tolist()
+        return tuple(None if np.isnan(row[0]) else _synapse_gene(locus, row) for row in rows)
+
+    def with_genes(self, *genes: Gene, strand: int | None = None) -> Self:
+        """Returns a copy in which each gene replaces the one at its locus, or is added at the end.
+
+        Args:
+            *genes: The genes.
+            strand: Change only strand 0 or 1. By default, all.
+        """
+        new = _by_locus(genes)
+        if strand is not None:
+            whole_number("strand", strand, 0, self.ploidy - 1)
+        return type(self)(
+            **self._options(),
+            strands=[
+                {**_by_locus(old), **new}.values() if strand in (None, number) else old
+                for number, old in enumerate(self.strands)
+            ],
+        )
+
+    def without(self, *loci: str) -> Self:
+        """Returns a copy without these loci. A lobe takes its connections and synapses with it."""
+        for locus in loci:
+            self.alleles(locus)
+
+        def kept(gene: Gene) -> bool:
+            lobes = [end.partition(".")[0] for end in gene.locus.split("->")]
+            within = [*lobes, "->".join(lobes)] if len(lobes) == 2 else []
+            return {gene.locus, *within}.isdisjoint(loci)
+
+        return type(self)(**self._options(), strands=[filter(kept, s) for s in self.strands])
+
+    def with_crossover(self, crossover: str = "meiosis", morgans: float = 1.0) -> Self:
+        """Returns a copy that recombines in another way."""
+        options: dict[str, Any] = {"crossover": crossover, "morgans": morgans}
+        return type(self)(**self.parameters() | options)
+
+    def _options(self) -> dict[str, Any]:
+        return {"crossover": self.crossover, "morgans": self.morgans, "known": self.known}
+
+    def parameters(self) -> dict[str, Any]:
+        plain = type(self)(strands=(strands := self.strands))
+        order = {} if plain.loci == self.loci else {"order": self.loci.items}
+        return {**self._options(), **order, "strands": strands}
+
+    def compact(self) -> dict[str, Any]:
+        contents = {"objects": self.objects, "synapses": self.synapses}
+        return {**self._options(), "loci": self.loci.items, **contents}
+
+    @classmethod
+    def expand(cls, state: dict[str, Any]) -> Self:
+        """The reverse of `compact`."""
+        new = object.__new__(cls)
+        state["synapses"].setflags(write=False)
+        loci = _shared_loci(state["loci"])
+        # Format 1 had neither, and took any name.
+        vars(new).update({"morgans": 1.0, "known": fitting.neurons(loci), **state}, loci=loci)
+        return new
+
+    @cached_property
+    def digest(self) -> bytes:
+        mixing = self.crossover if self.morgans == 1 else [self.crossover, self.morgans]
+        text = json.dumps([mixing, self.loci.names, to_plain(self.objects)], sort_keys=True)
+        return hashlib.sha256(text.encode() + self.synapses.tobytes()).digest()
+
+    @classmethod
+    def for_brain(cls, brain: Any, layout: Layout, rng: np.random.Generator) -> Self:
+        outputs = tuple((name, head.labels) for name, head in layout.heads.items())
+        net: Self = _net(cls, tuple(layout.inputs.items()), outputs)
+        synapses = np.array(net.synapses)
+        synapses[:, LOW : HIGH + 1] += rng.normal(0, 0.15, synapses.shape[-1])
+        return net.derive(net.loci, net.objects, synapses)
+
+    @classmethod
+    def design(cls, founders: Sequence[Self], brain: Brain | None) -> Brain:
+        if len({genome.ploidy for genome in founders}) > 1:
+            raise SetupError("Haploid and diploid genomes cannot be one population.")
+        return expression.design(founders, brain)
+
+    @classmethod
+    def recombine(
+        cls, firsts: Sequence[Self], seconds: Sequence[Self], rng: np.random.Generator
+    ) -> list[Self]:
+        return breeding.recombine(firsts, seconds, rng)
+
+    @classmethod
+    def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
+        return breeding.mutated(genomes, rng)
+
+    @classmethod
+    def trait_paths(cls, founders: Sequence[Self]) -> Sequence[str]:
+        return list({g.path: None for g in _examples(founders) if isinstance(g, TraitGene)})
+
+    @classmethod
+    def body_columns(cls, founders: Sequence[Self]) -> Mapping[str, Column]:
+        return {k: v for gene in _examples(founders) for k, v in class_columns(gene).items()}
+
+    def columns(self, layout: Layout) -> Mapping[str, Column]:
+        return {"expressed": Column(None)}
+
+    def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
+        self._expresser.express(genomes, newborn)
+
+    def fitted(self, genomes: Sequence[Self]) -> Sequence[Self]:
+        return fitting.fitted(genomes, cast(Population, mount_of(self).kind))
+
+    def vet(self, genomes: Sequence[Self]) -> None:
+        fitting.check_names(genomes, self.brain)
+
+    def describe(self, creature: Creatures) -> Mapping[str, Any]:
+        return describing.describe(self, creature.expressed[0])
+
+    @cached_property
+    def _expresser(self) -> expression.Expresser:
+        return expression.Expresser(self.brain, self.rng)
+
+
+_shared_loci = lru_cache(maxsize=64)(Loci)
+
+
+@lru_cache(maxsize=8)
+def _net(cls: Any, inputs: nets.Groups, outputs: nets.Groups) -> Any:
+    net = cls(nets.net_genes(inputs, outputs), ploidy=1)
+    return net.derive(net.loci, net.objects, net.synapses, fitting.neurons(net.loci))
+
+
+def _examples(genomes: Sequence[StrandGenome]) -> Iterable[Gene]:
+    """One gene of each class at each locus."""
+    strands = {id(strand): strand for genome in genomes for strand in genome.objects}
+    genes = {id(gene): gene for strand in strands.values() for gene in strand if gene is not None}
+    return {(gene.locus, type(gene)): gene for gene in genes.values()}.values()
+
+
+def _by_locus(genes: Iterable[Gene]) -> dict[str, Gene]:
+    found: dict[str, Gene] = {}
+    for gene in genes:
+        if expect(gene, Gene, "Each gene").locus in found:
+            raise SetupError(f"One strand cannot have two genes at the locus {gene.locus!r}.")
+        if gene.mutation_rate and not overrides(gene, "mutate", Gene):
+            raise SetupError(f"{type(gene).__name__} has a mutation_rate, but no mutate method.")
+        found[gene.locus] = gene
+    return found
+
+
+def _synapse_gene(locus: str, row: list[float]) -> SynapseGene:
+    values: dict[str, Any] = dict(zip(SYNAPSE_FIELDS, row, strict=True))
+    return SynapseGene(*locus.split("->"), **{**values, "dominance": int(row[DOMINANCE])})  # type: ignore[arg-type]

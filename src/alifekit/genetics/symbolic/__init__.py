@@ -1,0 +1,1 @@
+"""Genomes that are programs or rules."""

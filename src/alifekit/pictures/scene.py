@@ -1,0 +1,120 @@
+"""One replica as shapes on a flat page: what every picture of a world is drawn from."""
+
+import math
+import re
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+
+from alifekit.core.engine import Engine, Kind
+from alifekit.core.errors import SetupError
+from alifekit.core.interfaces import Plugin, parameter, register
+from alifekit.core.parameters import whole_number
+from alifekit.core.state import Array
+
+GROUND = "#2b2620"
+_OBJECTS = ("#d77fb3", "#5bc8c0", "#e8c547", "#a58bf0", "#e8875b", "#7fb2f0", "#b5d66b")
+_CREATURES = ("#ffd98a", "#7fd0ff", "#ff9d9d", "#c9b2ff", "#9df0c0", "#f5f5f5")
+# A kind that is named after a colour gets that colour.
+_NAMED = {"red": "#e5484d", "blue": "#4c8df6", "green": "#57b860", "yellow": "#f0d24b"}
+
+
+def check_colour(colour: str | None) -> None:
+    """Refuses anything but None and `"#rrggbb"`."""
+    if colour is not None and not re.fullmatch(r"#[0-9a-fA-F]{6}", colour):
+        raise SetupError(f"Write a colour as '#rrggbb', not {colour!r}.")
+
+
+@register("look")
+@attrs.frozen
+class Look(Plugin):
+    """How a kind is drawn. Set it as the class attribute `look`, or leave it to chance.
+
+    Args:
+        colour: As `"#rrggbb"`.
+        shape: An object's shape. Creatures have one of their own, which shows their heading.
+        symbol: Its character in `print(world)`.
+    """
+
+    colour: str | None = parameter(None, type=str)
+    shape: str = parameter("disc", choices=("disc", "ball", "tuft", "rock", "square", "diamond"))
+    symbol: str | None = parameter(None, type=str)
+
+    def __attrs_post_init__(self) -> None:
+        check_colour(self.colour)
+        if self.symbol is not None and len(self.symbol) != 1:
+            raise SetupError(f"A symbol is one character, not {self.symbol!r}.")
+
+
+@attrs.frozen(eq=False)
+class Group:
+    """One kind in a scene. Points are `(2, n)`, with y downwards and a cell 1 across.
+
+    Attributes:
+        angles: Where each creature faces, in radians clockwise from the x axis. None for objects.
+    """
+
+    name: str
+    colour: str
+    shape: str
+    symbol: str
+    rows: Array
+    points: Array
+    angles: Array | None
+    ids: Array | None
+
+
+@attrs.frozen(eq=False)
+class Scene:
+    """A replica. Its points lie between (0, 0) and `size`, and each field is `(height, width)`."""
+
+    size: tuple[float, float]
+    groups: list[Group]
+    fields: Mapping[str, Array]
+    panels: Mapping[str, tuple[int, int, int, int]]
+
+    def outside(self) -> Array:
+        """Which squares of the page lie between panels, `(height, width)`."""
+        gaps = np.full([math.ceil(side) for side in self.size[::-1]], bool(self.panels))
+        for x, y, width, height in self.panels.values():
+            gaps[y : y + height, x : x + width] = False
+        return gaps
+
+
+def scene(engine: Engine, replica: int = 0) -> Scene:
+    """Describes one replica as it is now, objects first. It changes and draws nothing."""
+    whole_number("replica", replica, 0, engine.replicas - 1)
+    groups: list[Group] = []
+    for kinds, palette in ((engine.objects, _OBJECTS), (engine.populations, _CREATURES)):
+        for number, kind in enumerate(kinds.values()):
+            taken = {group.colour for group in groups}, {group.symbol for group in groups}
+            table = kind.table
+            rows = (table["replica"] == replica).nonzero()[0]
+            batch = kind.batch() if engine.replicas == 1 else kind.batch(rows)
+            angles = engine.space.angles(batch) if kind.mobile else None
+            ids = table["id"].take(rows) if kind.mobile else None
+            look = _look(kind, palette[number:] + palette, *taken)
+            groups.append(Group(kind.name, *look, rows, engine.space.points(batch), angles, ids))
+    space = engine.space
+    return Scene(space.page_size, groups, space.field_images(replica), space.panels())
+
+
+def _look(
+    kind: Kind, palette: tuple[str, ...], colours: set[str], symbols: set[str]
+) -> tuple[str, str, str]:
+    """A kind's colour, shape and symbol. Two kinds of one class still get different ones."""
+    look = given if isinstance(given := getattr(kind.plugin, "look", None), Look) else Look()
+    wishes = (_NAMED.get(kind.name), look.colour, *palette)
+    colour = next((wish for wish in wishes if wish and wish not in colours), palette[0])
+    letters = (look.symbol, *kind.name.lower(), *kind.name.upper())
+    symbol = next((one for one in letters if one and one not in {*symbols, *"v. "}), "?")
+    return colour, "creature" if kind.mobile else look.shape, symbol
+
+
+def field_shades(image: Array) -> Array:
+    """A field as bytes, from 0 at its least value to 255 at its greatest."""
+    image = np.nan_to_num(image, posinf=0, neginf=0)
+    low = float(image.min())
+    shades: Array = ((image - low) * (255 / (float(image.max()) - low or 1))).astype(np.uint8)
+    return shades

@@ -1,0 +1,1 @@
+"""The `Scenario` interface, and the checks on building a world from parameters."""

@@ -1,0 +1,151 @@
+"""Scenarios: checked parameters that build a world and name its measures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import attrs
+
+from alifekit.core.engine import engine_of, replace_founders
+from alifekit.core.errors import SetupError
+from alifekit.core.interfaces import Brain, Genome, Plugin, SavedBrain
+from alifekit.core.parameters import check_names, fields
+from alifekit.core.state import Array, Creatures, Ratio
+from alifekit.core.world import World
+from alifekit.setups.relevance import Use, refuse_unused
+
+_GENOMES = "with genomes of another kind"
+
+
+class Scenario(Plugin, ABC):
+    """A set of parameters that builds a world.
+
+    Attributes:
+        ticks: How long `alifekit run` runs it, unless told.
+        evolution: Its own defaults for the settings of `Evolution`.
+        file_parameters: Those that name files, which a TOML file gives from its own folder.
+        seed_parameters: Those that are seeds. `compare` derives another for each replicate.
+    """
+
+    interface: ClassVar[str] = "scenario"
+    ticks: ClassVar[int] = 1000
+    evolution: ClassVar[Mapping[str, Any]] = {}
+    file_parameters: ClassVar[tuple[str, ...]] = ()
+    seed_parameters: ClassVar[tuple[str, ...]] = ()
+    _checked = False
+
+    def __new__(cls, *arguments: Any, **parameters: Any) -> Self:
+        if attrs.has(cls):
+            check_names(cls, parameters)
+        return super().__new__(cls)
+
+    @abstractmethod
+    def make(self, seed: int | None) -> World:
+        """Makes the world with this seed, and fills it."""
+
+    def measures(self, world: World) -> Mapping[str, Ratio | Array]:
+        """The numbers that describe a run so far, each a `Ratio` or a `(replicas,)` array."""
+        return {}
+
+    def fitness(self, creatures: Creatures) -> Array:
+        """Scores creatures for `evolve`, `(n,)`, at their death or at the end of the trial."""
+        scores: Array = creatures.total_reward
+        return scores
+
+    def settable(self) -> Mapping[str, "attrs.Attribute[Any]"]:
+        """The parameters that `with_parameters` can change."""
+        return fields(type(self))
+
+    def settings(self) -> dict[str, Any]:
+        """The present values of the `settable` parameters."""
+        return self.parameters()
+
+    def miniature(self) -> Self:
+        """A version that is quick to build, on which to try whether a parameter matters."""
+        return self.with_parameters(replicas=1) if "replicas" in self.settable() else self
+
+    def mindless(self) -> Self:
+        """A version that spends no work on minds, for when they are about to be replaced."""
+        return self
+
+    def unused_in(self, world: World) -> Mapping[str, str]:
+        """Hook: parameters that reach this world of its own but cannot matter, with the reasons."""
+        return {}
+
+    def original(self) -> "Scenario":
+        """The scenario that this one adds to, or else itself."""
+        return self
+
+    def with_parameters(self, **values: Any) -> Self:
+        """A copy with some parameters changed."""
+        check_names(type(self), values)
+        return attrs.evolve(self, **values) if values else self  # type: ignore[misc]
+
+    def for_trials(self, replicas: int) -> Self:
+        """The version of this scenario in which `evolve` tries genomes, with that many replicas."""
+        if "replicas" in self.settable():
+            return self.with_parameters(replicas=replicas)
+        if replicas > 1:
+            raise SetupError(
+                f"{type(self).__name__} has no replicas parameter, so its genomes can only be "
+                "tried in a shared world."
+            )
+        return self
+
+    def with_brain(self, brain: Brain | SavedBrain) -> "Scenario":
+        """The same scenario with another kind of mind in every population.
+
+        The brain gets random genomes if it needs them. It learns as the new scenario's parameter
+        `learner` says: `"default"`, `"none"`, or registered learners joined by `+`.
+        """
+        from alifekit.storage.composed import Composed  # It is a subclass of this class.
+
+        return Composed.around(self, brain)
+
+    def build(
+        self,
+        seed: int | None = None,
+        *,
+        genomes: Sequence[Genome] | Mapping[str, Sequence[Genome]] = (),
+        check: bool = True,
+    ) -> World:
+        """Returns a new world.
+
+        Args:
+            seed: If None, one is drawn, which is then `world.seed`.
+            genomes: Dealt out in turn to the founders of its first population, in place of
+                theirs. Those beyond the number of founders are not used. For several populations,
+                give a list for each by name. Learners that cannot train their kind of brain give
+                way to its own.
+            check: Whether to refuse a parameter that is not at its default and cannot matter. That
+                is found out once, by building some small worlds with other values.
+        """
+        world, other_kind = self._assemble(seed, genomes)
+        # Observers may write files, so a `make` that adds any is not called on trial.
+        if check and self.settable() and not world.observers:
+            if other_kind:
+                use = Use(
+                    lambda one, seed: one._assemble(seed, genomes)[0], _GENOMES, scripted=True
+                )
+                refuse_unused([self], use=use)
+            elif not self._checked:
+                refuse_unused([self], use=Use(scripted=True))
+                object.__setattr__(self, "_checked", True)
+        return world
+
+    def _assemble(self, seed: int | None, genomes: Any) -> tuple[World, bool]:
+        """The world, and whether the genomes are of another class than its own founders'."""
+        world, other_kind = self.make(seed), False
+        if not isinstance(world, World) or seed not in (None, world.seed):
+            raise SetupError(f"{type(self).__name__}.make must return a world with the seed given.")
+        engine_of(world).scenario = self
+        if not isinstance(genomes, Mapping):
+            genomes = dict(zip(world.populations, [genomes], strict=False))
+        for name, given in genomes.items():
+            if len(given):
+                population = world.populations[name]
+                other_kind |= [*map(type, population.founders[:1])] != [type(given[0])]
+                replace_founders(
+                    population, [given[row % len(given)] for row in range(len(population))]
+                )
+        return world, other_kind

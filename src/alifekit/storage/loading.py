@@ -1,0 +1,50 @@
+"""Opening checkpoints and genome files."""
+
+from typing import Any
+
+from alifekit.checkpoints import archive
+from alifekit.checkpoints.snapshot import restore_world
+from alifekit.core.engine import engine_of
+from alifekit.core.errors import FileError
+from alifekit.core.interfaces import Genome, expect, from_plain
+from alifekit.files.disk import Where
+from alifekit.files.documents import read_document
+from alifekit.files.versions import reading
+from alifekit.genetics.evolution import Evolution, Fitness
+from alifekit.genetics.strands.fitting import neurons
+from alifekit.genetics.strands.genome import StrandGenome
+
+
+def load(path: Where, *, fitness: Fitness | None = None) -> Any:
+    """Opens a checkpoint. It runs no code from the file: its plugins must be registered already.
+
+    Args:
+        path: A file from `world.save` or `evolution.save`.
+        fitness: The fitness function of an evolution that had one, since files hold no code.
+
+    Returns:
+        The `World` or `Evolution`.
+
+    Raises:
+        FileError: The file is damaged, foreign or newer, or names a plugin that is not registered.
+    """
+    contents = archive.read(path)
+    with reading(path):
+        if "world" in contents:
+            if fitness is not None:
+                raise FileError(f"{path} holds a world, which has no fitness function.")
+            thing: Any = restore_world(contents["world"])
+        else:
+            thing = Evolution.restore(contents["evolution"], fitness)
+    (engine_of(thing) if "world" in contents else thing).files.add(archive.identity(path))
+    return thing
+
+
+def load_genome(path: Where) -> Any:
+    """Reads a genome file."""
+    data = read_document(path, "genome", ("genome",))
+    with reading(path):
+        genome = expect(from_plain(data["genome"], Genome), Genome, "genome")
+    if data["version"] == 1 and isinstance(genome, StrandGenome):  # It took any name.
+        return genome.derive(genome.loci, genome.objects, genome.synapses, neurons(genome.loci))
+    return genome

@@ -1,0 +1,211 @@
+"""`check_plugin` on every built-in, and on plugins that are broken on purpose."""
+
+import re
+
+import attrs
+import numpy as np
+import pytest
+
+import alifekit as ak
+from alifekit.core.engine.engine import engine_of
+from alifekit.core.engine.mount import mounts_of
+from alifekit.scenarios import garden
+from alifekit.scenarios.arena.setup import Arena
+from alifekit.scenarios.foragers.setup import Foragers
+from alifekit.scenarios.recurrent.setup import Recurrent
+from alifekit.scenarios.trail import Trail
+from alifekit.testing import check_plugin
+
+RNG = np.random.default_rng(0)
+GRAZER = ak.GridWorld((3, 3)).layout_for(garden.Grazer())
+ARENA = Arena(brain="random", creatures=6, least=3, replicas=3)
+SCENARIOS = {
+    "arena": attrs.evolve(ARENA, brain="all", creatures=2, least=1),
+    "bacteria": ak.lookup("bacteria")(bacteria=4, size=20, food=8),
+    "composed": garden.ClassicGarden().with_brain(ak.RandomBrain()),
+    "foragers": Foragers(brain="random"),
+    "garden": garden.Garden(size=6, layers=3, creatures=5),
+    "recurrent": Recurrent(size=8, organisms=5, childhood=5),
+    "trail": Trail(strains=3),
+}
+ARGUMENTS = {
+    "appearance": ["satiation"],
+    "beside": ["grass"],
+    "cellular-genome": ["(SEQ (PAR END END) (LOOP (PAR END END)))"],
+    "classifier-genome": ["IF Vision.grass THEN eat"],
+    "connection-gene": ["Drive", "Action"],
+    "connection-plan": ["A", "B"],
+    "count": ["steps"],
+    "direct-genome": [RNG.random((20, 20)) < 0.2],
+    "features": [["satiation", "age"]],
+    "feeling": ["fear"],
+    "grammar-genome": [ak.GrammarGenome.random(RNG, 32).rules, 32],
+    "grid": [(4, 4, 3)],
+    "interact": ["poke"],
+    "lobe-plan": ["A"],
+    "map-genome": [{"Vision.grass->Action.eat": 0.5, "Concept.A->Concept.B": 1.0}],
+    "need": ["thirst"],
+    "plane": [(6, 6)],
+    "program-genome": ["(IF Vision.grass eat (P2 left forward))"],
+    "reflex": ["eat"],
+    "restock": ["creature", 5],
+    "saved-brain": [ak.RandomBrain(), {}],
+    "scent": ["aroma", "grass"],
+    "scripted": [[ak.Reflex("eat", "Vision.grass > 0")]],
+    "seasons": [[{"grass.food": 10}, {"grass.food": 20}], 4],
+    "sight": [["food"]],
+    "swim": [ak.Within("food")],
+    "synapse-gene": ["Vision.grass", "Action.eat"],
+    "trait-gene": ["q.rate", 0.5],
+    "turn": ["back", 2],
+    "within": ["food"],
+}
+
+
+def noisy(seed):
+    world = ak.GridWorld((5, 5), seed=seed, replicas=3)
+    world.scatter(garden.Grass(), count=3)
+    world.add_process(ak.Scent("aroma", "grass"))
+    body = garden.Grazer().with_parts(ak.Smell("aroma"), ak.Call(), ak.Hearing())
+    world.populate(body, count=4)
+    return world
+
+
+MADE = {
+    "strands": garden.genome(),
+    "lobe-gene": ak.LobeGene("Hidden", size=2, max_size=4, mutation_rate=0.5),
+}
+# These need their own scenario's columns, kinds or fields, and are taken from its world.
+HOSTS = {
+    "arena-|companion|probe": ARENA,
+    "bacteria-|linear-genome": attrs.evolve(SCENARIOS["bacteria"], replicas=3),
+    "foragers-": attrs.evolve(SCENARIOS["foragers"], replicas=3),
+    "recurrent-(?!brain)|shared-brain": Recurrent(size=6, organisms=4, replicas=3, vision="shared"),
+    "trail-": attrs.evolve(SCENARIOS["trail"], replicas=3),
+    "hearing|smell": noisy,
+}
+
+
+@pytest.mark.parametrize("name", sorted(ak.plugins(installed=False)))
+def test_a_built_in_passes(name):
+    cls = ak.lookup(name)
+    host = next((host for names, host in HOSTS.items() if re.match(names, name)), None)
+    if name == "creature":
+        plugin = ak.Creature(drives=ak.Need("rest"), senses=ak.Urges(), actions=ak.Forward())
+    elif host:
+        engine = engine_of(getattr(host, "build", host)(0))
+        kinds = engine.everything
+        found = [mount.original for mount in mounts_of(*kinds)]
+        found += [plugin.aim for plugin in found if hasattr(plugin, "aim")]
+        plugin = next(plugin for plugin in found if type(plugin) is cls)
+    else:
+        plugin = (SCENARIOS | MADE).get(name) or cls(*ARGUMENTS.get(name, ()))
+    assert check_plugin(plugin, host) is None
+
+
+class Transposed(ak.Sense):
+    def labels(self, kinds):
+        return "a", "b"
+
+    def sense(self, creatures):
+        return np.zeros((len(creatures), 2))
+
+
+class Endless(ak.ObjectType):
+    size = ak.Column(1.0)
+
+    def update(self, things):
+        things.size *= np.float32(np.inf)
+
+
+class Unseeded(ak.Lobe):
+    def activate(self, inputs, previous):
+        return inputs + np.random.default_rng().random(inputs.shape)
+
+
+class Counting(ak.Process):
+    def run(self, world):
+        vars(self)["count"] = vars(self).get("count", 0) + 1
+        world.set({"grass.food": float(vars(self)["count"])})
+
+
+class ByRow(ak.Drive):
+    def died(self, creatures):
+        vars(self).setdefault("graves", set()).update(creatures.rows.tolist())
+
+    def born(self, creatures):
+        creatures[np.isin(creatures.rows, [*vars(self).get("graves", ())])].satiation -= 1
+
+
+class Normalised(ak.Lobe):
+    def activate(self, inputs, previous):
+        return inputs / (1 + np.abs(inputs).sum())
+
+
+class Peaked(ak.Lobe):
+    def activate(self, inputs, previous):
+        return inputs + 0 * inputs.max()
+
+
+class Communal(ak.LocalRule):
+    def delta(self, syn):
+        return 0.001 * syn.pre.sum() * syn.post
+
+
+class Drifting(ak.Gene):
+    def express(self, newborn):
+        pass
+
+    def mutate(self, rng):
+        return attrs.evolve(self, dominance=int(np.random.default_rng().integers(1000)))
+
+
+class Greedy(ak.Selection):
+    def choose(self, fitness, count, rng):
+        return fitness.argsort()[-count:]
+
+
+class Jittery(ak.Urges):
+    def sense(self, creatures):
+        return self.rng.random((3, len(creatures)))
+
+
+class Misspelt(ak.ObjectType):
+    def updat(self, things):
+        pass
+
+
+class Mistyped(ak.ObjectType):
+    def on_eet(self, event):
+        pass
+
+
+class Crashing(ak.ObjectType):
+    def died(self, things):
+        return 1 / 0
+
+
+@pytest.mark.parametrize(
+    ("cls", "message"),
+    [
+        (Jittery, "sensing.*in `update`"),
+        (Misspelt, "Did you mean update"),
+        (Mistyped, "Did you mean 'on_eat'"),
+        (Crashing, r"`return 1 / 0`, in died, raised ZeroDivisionError\('division by zero'\).$"),
+        (Transposed, r"shapes and values.*shape \(2, 12\).*individuals last"),
+        (Endless, "size is NaN or infinite"),
+        (Unseeded, "seeding.*self.rng"),
+        (Counting, "save and resume.*Keep all state in columns"),
+        (ByRow, "reused rows.*Use a column"),
+        (Normalised, "one against many.*activation.*axis=0"),
+        (Peaked, "empty batches.*return early"),
+        (Communal, "one against many"),
+        (Drifting, "breeding.*same seed"),
+        (Greedy, "choosing.*Asked for 0"),
+    ],
+)
+def test_a_broken_plugin_is_told_what_to_fix(cls, message):
+    with pytest.raises(ak.PluginError, match=r"plain data.*@ak.register"):
+        check_plugin(cls())
+    with pytest.raises(ak.PluginError, match=f"(?s){cls.__name__} fails.*{message}"):
+        check_plugin(ak.register("broken")(cls)())

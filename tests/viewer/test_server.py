@@ -1,0 +1,195 @@
+"""The viewer's server, and pictures without a browser."""
+
+import http.client
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from urllib.parse import urlsplit
+
+import imageio.v3 as imageio
+import numpy as np
+import pytest
+from helpers import draw, needs_signals
+from jupyter_client.manager import start_new_kernel
+
+import alifekit as ak
+from alifekit.cli import main
+from alifekit.scenarios import garden
+from alifekit.viewer.frames import History
+
+QUIET = {"browser": False, "block": False}
+
+
+def fetch(url, order=None, **headers):
+    parts = urlsplit(url)
+    connection = http.client.HTTPConnection(parts.hostname, parts.port, timeout=20)
+    try:
+        body = None if order is None else json.dumps(order)
+        connection.request("POST" if body else "GET", f"{parts.path}?{parts.query}", body, headers)
+        response = connection.getresponse()
+        return response.status, response.read()
+    finally:
+        connection.close()
+
+
+def head(url):
+    frame = fetch(f"{url}frame")[1]
+    return json.loads(frame[4 : 4 + int.from_bytes(frame[:4], "little")])
+
+
+def test_it_needs_its_token_and_refuses_other_hosts_and_origins():
+    with ak.view(world := garden.Garden().build(1), paused=True, **QUIET) as viewer:
+        root, step = f"http://127.0.0.1:{viewer.port}/", {"do": "step"}
+        assert viewer._server._runner.addresses == [("127.0.0.1", viewer.port)]
+        for url in (
+            root,
+            f"{root}frame",
+            f"{root}wrong/",
+            f"{root}wrong/live.js",
+            f"{root}%C3%A9/",
+        ):
+            assert fetch(url)[0] == 403
+        for headers in (
+            {"Origin": "http://example.org"},
+            {"Origin": "null"},
+            {"Host": "example.org"},
+        ):
+            assert fetch(f"{viewer.url}command", step, **headers)[0] == 403
+        assert fetch(f"{viewer.url}..%2Fserver.py")[0] == 404
+        for order in (
+            {"do": "quit"},
+            [],
+            {"do": "speed", "speed": -1},
+            {"do": "restart", "seed": "x"},
+        ):
+            assert fetch(f"{viewer.url}command", order)[0] == 400
+        assert (
+            fetch(f"{viewer.url}frame?id=x")[0] == fetch(f"{viewer.url}file/brain?id=99")[0] == 400
+        )
+        assert world.tick == 0
+        assert fetch(f"{viewer.url}command", step, Origin=root[:-1])[0] == 204 and world.tick == 1
+
+
+def test_it_closes_frees_its_port_and_reopens_with_a_new_token():
+    world = garden.Garden().build(1)
+    first = ak.view(world, speed=None, **QUIET)
+    with pytest.raises(ak.SetupError, match="cannot listen"):
+        ak.view(garden.Garden().build(2), port=first.port, **QUIET)
+    with first.hold() as held:
+        with pytest.raises(ak.StateError, match="after the"):
+            first.close()
+        tick = held.run(3).tick
+        assert a_moment_later(lambda: world.tick) == tick
+    with ak.view(world, port=first.port, **QUIET) as second:  # Viewing it again closes the first.
+        assert first.closed and fetch(first.url)[0] == 403 and fetch(second.url)[0] == 200
+    assert world.observers == []
+    with pytest.raises(ConnectionRefusedError):
+        fetch(second.url)
+    assert world.fingerprint() == garden.Garden().build(1).run(world.tick).fingerprint()
+
+
+def a_moment_later(read):
+    time.sleep(0.05)
+    return read()
+
+
+def test_a_tab_that_never_reads_does_not_stall_the_world():
+    world = garden.Garden(size=500, creatures=100, births="replace").build(1)
+    with (
+        ak.view(world, speed=None, **QUIET) as viewer,
+        socket.create_connection(("127.0.0.1", viewer.port)) as tab,
+    ):
+        path = urlsplit(viewer.url).path
+        request = f"GET {path}frame HTTP/1.1\r\nHost: 127.0.0.1:{viewer.port}\r\n\r\n"
+        tab.sendall(request.encode() * 200)  # Far more frames than the socket can hold.
+        goal = world.tick + 500
+        while head(viewer.url)["tick"] < goal:
+            assert viewer._session._calls.qsize() <= 2
+        buffered = [
+            handler.transport.get_write_buffer_size()
+            for handler in viewer._server._runner.server.connections
+            if handler.transport
+        ]
+        assert max(buffered) < 1_000_000
+
+
+def test_the_history_stays_short_and_spans_the_run():
+    world, history = draw(">..", "...", "..."), History(limit=20)
+    for _ in range(200):
+        history.sample(world.run(1))
+    ticks = history.series(0)["ticks"]
+    assert (len(ticks), ticks[0], ticks[-1]) == (20, 1, 200) and np.diff(ticks).max() <= 24
+
+
+@pytest.mark.filterwarnings("ignore")  # Jupyter's own warnings.
+def test_in_jupyter_it_shows_inline_and_leaves_the_kernel_free(tmp_path):
+    manager, kernel = start_new_kernel(cwd=str(tmp_path))
+    try:
+
+        def run(code):
+            outputs = []
+            reply = kernel.execute_interactive(code, output_hook=outputs.append, timeout=60)
+            assert reply["content"]["status"] == "ok", reply["content"]
+            return [
+                message["content"]["data"] for message in outputs if "data" in message["content"]
+            ]
+
+        start = "import alifekit as ak; from alifekit.scenarios.garden import Garden"
+        (shown,) = run(f"{start}; viewer = ak.view(Garden().build(1))")
+        url = shown["text/html"].split('src="')[1].partition('"')[0]
+        assert shown["text/html"].startswith("<iframe") and head(url)["title"] == "garden"
+        assert run("viewer.close(); viewer") == [{"text/plain": "<closed viewer>"}]
+    finally:
+        kernel.stop_channels()
+        manager.shutdown_kernel(now=True)
+
+
+@needs_signals
+def test_the_command_views_a_checkpoint_until_ctrl_c(tmp_path):
+    garden.Garden().build(4).run(12).save(tmp_path / "a.alife")
+    line = [sys.executable, "-m", "alifekit", "view", "a.alife", "--paused", "--no-browser"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(line, cwd=tmp_path, text=True, **pipes) as process:
+        try:
+            assert head(process.stderr.readline().split()[-1])["tick"] == 12
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.communicate()[0] == "Stopped at tick 12 of seed 4.\n"
+    assert process.returncode == 0
+
+
+def test_print_gives_a_picture():
+    rows = ('"o#.', "^>v<", "....")
+    key = '" grass (1)   o ball (1)   # rock (1)   ^>v< creature (4)'
+    assert str(draw(*rows)) == "\n".join(["tick 0", *rows, key])
+    assert "too large to print" in str(ak.GridWorld((500, 500)))
+
+
+def test_a_rendered_frame_shows_the_creatures_and_their_headings():
+    image = draw('".>', "...", "^..").render(scale=10)
+    assert (image.shape, image.dtype) == ((30, 30, 3), np.uint8)
+    cells = image.reshape(3, 10, 3, 10, 3).swapaxes(1, 2)
+    drawn = (cells != image[15, 15]).any(axis=(2, 3, 4))
+    assert drawn.astype(int).tolist() == [[1, 0, 1], [0, 0, 0], [1, 0, 0]]
+    assert (np.rot90(cells[0, 2]) == cells[2, 0]).all() and (cells[0, 2] != cells[2, 0]).any()
+
+
+def test_a_video_has_the_runs_frames_and_is_not_overwritten(tmp_path, capsys):
+    line = [
+        "run",
+        "garden-classic",
+        "--seed",
+        "1",
+        "--ticks",
+        "9",
+        "--video",
+        str(tmp_path / "a.gif"),
+    ]
+    assert main(line) == 0
+    film, last = imageio.imread(tmp_path / "a.gif"), garden.ClassicGarden().build(1).run(9).render()
+    assert 5 < len(film) <= 10 and np.abs(film[-1, ..., :3].astype(int) - last).mean() < 1
+    assert main(line) == main([*line[:-1], str(tmp_path / "a.mp4")]) == 2
+    assert "exists" in (errors := capsys.readouterr().err) and "*.gif" in errors
