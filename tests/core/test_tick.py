@@ -108,3 +108,18 @@ def test_a_refused_change_puts_the_old_plugins_and_table_back():
     assert population.table is table and plugins == (population.brain, population.learners)
     assert world.fingerprint() == before
     assert world.run(5).fingerprint() == garden.Garden().build(1).run(10).fingerprint()
+
+
+def test_a_gene_can_set_a_drives_limit():
+    @attrs.frozen
+    class Fat(ak.Drive):
+        high: float = ak.trait(1.0)
+
+        def drift(self, level):
+            return level + 10
+
+    genomes = [garden.genome().with_genes(ak.TraitGene("fat.high", n)) for n in (2, 3)]
+    world = ak.GridWorld((5, 5), seed=1)
+    population = world.populate(garden.Grazer().with_parts(Fat()), count=2, genome=genomes)
+    world.step()
+    assert population.members.fat.tolist() == [2, 3]

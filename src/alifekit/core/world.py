@@ -259,7 +259,7 @@ class World(Plugin, ABC):
         """`"extinct"` if no creature is left, else None."""
         return "extinct" if self._engine.extinct else None
 
-    @property
+    @cached_property
     def space(self) -> Space:
         """The geometry's primitives. `ak.CellSpace.of(world)` has the type for cells."""
         return self._engine.space

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -27,10 +28,11 @@ class CellWorld(World):
 
     crowds: bool = parameter(False, "whether creatures can share a cell", kw_only=True)
 
-    @property
-    @override
-    def space(self) -> CellSpace:
-        return CellSpace.of(super().space)
+    if TYPE_CHECKING:
+
+        @cached_property
+        @override
+        def space(self) -> CellSpace: ...
 
     @property
     def headings(self) -> int | None:

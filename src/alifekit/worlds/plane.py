@@ -1,8 +1,8 @@
 """The continuous plane."""
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -48,10 +48,11 @@ class PlaneWorld(World):
     def __attrs_post_init__(self) -> None:
         Rule(int, 1, MAX_REPLICAS).check("replicas", self.replicas)
 
-    @property
-    @override
-    def space(self) -> "PlaneSpace":
-        return PlaneSpace.of(super().space)
+    if TYPE_CHECKING:
+
+        @cached_property
+        @override
+        def space(self) -> "PlaneSpace": ...
 
     def make_space(self, engine: Engine) -> "PlaneSpace":
         return PlaneSpace(engine, self)

@@ -1,6 +1,7 @@
 """The stages of acting: everyone aims at once, claims are settled, and each hook is called once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from alifekit.core.interfaces.action import Action, Aim
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.space import Space
 from alifekit.core.state.arrays import Array, expect_shape
-from alifekit.core.state.batch import ALL
+from alifekit.core.state.batch import ALL, Batch
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Event
 from alifekit.core.state.traits import traits_of
@@ -58,13 +59,11 @@ def act(engine: Engine) -> None:
     # All targets are found before any hook runs, so no hook can change who meets whom.
     for route, event in [pair for turn in _living(engine) for pair in _events(engine, turn)]:
         if route.action is not None:
-            with traits_of(event.actors):
-                route.action.perform(event)
+            _call(event.actors, route.action.perform, event)
             if route.hook is not None and not (done := event.actors.success).all():
                 event = event[done]
         if route.hook is not None and len(event):
-            with traits_of(event.actors if route.target is None else event.targets):
-                route.hook(event)
+            _call(event.actors if route.target is None else event.targets, route.hook, event)
     engine.space.acted()
 
 
@@ -72,14 +71,13 @@ def attempt(turn: Turn, action: Action) -> None:
     population = turn.population
     number = [*population.actions].index(action._mount.name)
     if len(rows := (population.table["action"] == number).nonzero()[0]):
-        with traits_of(chosen := population.batch(ALL if len(rows) == len(population) else rows)):
-            action.attempt(chosen)
+        chosen = population.batch(ALL if len(rows) == len(population) else rows)
+        _call(chosen, action.attempt, chosen)
 
 
 def failed(turn: Turn, creature: Creature) -> None:
     if len(rows := (~turn.population.table["success"]).nonzero()[0]):
-        with traits_of(creatures := turn.population.batch(rows)):
-            creature.failed(creatures)
+        _call(creatures := turn.population.batch(rows), creature.failed, creatures)
 
 
 def count(turn: Turn, creature: Creature) -> None:
@@ -89,6 +87,13 @@ def count(turn: Turn, creature: Creature) -> None:
 
 def acted(turn: Turn, creature: Creature) -> None:
     creature.acted(turn.population.batch())
+
+
+def _call(batch: Batch, hook: Callable[[Any], None], argument: Any) -> None:
+    if not batch._kind._binding.traits.rules:  # The usual case, in which there is nothing to do.
+        return hook(argument)
+    with traits_of(batch):
+        hook(argument)
 
 
 def _living(engine: Engine) -> list[Turn]:

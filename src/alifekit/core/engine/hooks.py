@@ -38,17 +38,18 @@ def begin(engine: Engine) -> None:
     assert engine.schedule is not None
     engine.clock += 1
     for turn in engine.schedule.turns.values():
-        turn.inputs, turn.next_inputs = {}, []
+        turn.sensed, turn.next_inputs = {}, []
+        turn.inputs = Named("sense", turn.sensed)
 
 
 def sense(turn: Turn, sense: Sense) -> None:
     name = sense._mount.name
-    turn.inputs[name] = turn.population._sense(name, turn.population.batch())
+    turn.sensed[name] = turn.population._sense(name, turn.population.batch())
 
 
 def think(turn: Turn, brain: Brain) -> None:
     table = turn.population.table
-    outputs: object = brain.think(brain._mount.batch(), Named("sense", turn.inputs))
+    outputs: object = brain.think(brain._mount.batch(), turn.inputs)
     if type(outputs) is not dict and not isinstance(outputs, Mapping):
         raise BatchError(
             f"{type(brain).__name__}.think must return a mapping from each head's name "
@@ -60,7 +61,7 @@ def think(turn: Turn, brain: Brain) -> None:
 
 
 def guide(turn: Turn, learner: Learner) -> None:
-    for name, values in learner.guide(learner._mount.batch(), Named("sense", turn.inputs)).items():
+    for name, values in learner.guide(learner._mount.batch(), turn.inputs).items():
         head = turn.population.layout.heads[name]
         turn.population.table[head.column][...] = checked_output(turn.population, head, values)
 
@@ -68,7 +69,7 @@ def guide(turn: Turn, learner: Learner) -> None:
 def obey(turn: Turn, creature: Creature) -> None:
     """Writes the outputs that `world.step` was given, so that they are now final."""
     population, table = turn.population, turn.population.table
-    if len(population.actions) == 1:
+    if len(population._binding.actions) == 1:
         table["action"].fill(0)
     if orders := population._engine.orders.get(population.name):
         for row in np.isin(table["id"], [*orders]).nonzero()[0].tolist():
@@ -82,27 +83,33 @@ def reflect(turn: Turn, brain: Brain) -> None:
 
 
 def reward(turn: Turn, creature: Creature) -> None:
-    """Turns what the actions did to the drives into reward, and adds 1 to the age."""
+    """Turns what the actions did to the drives into reward, clips them, and adds 1 to the age."""
     table = turn.population.table
-    changes = dict(zip(turn.drives, table.stacked(turn.drives) - turn.levels, strict=True))
+    levels = table.stacked(turn.drives)
+    changes = dict(zip(turn.drives, levels - turn.levels, strict=True))
     rewards = creature.reward(turn.population.batch(), changes)
     table["reward"][...] = expect_shape(rewards, (table.size,), "Creature.reward")
     total, age = table["total_reward"], table["age"]
     total += rewards
     age += 1
+    levels.clip(*turn.bounds(), levels)
 
 
 def drift(turn: Turn, drive: Drive) -> None:
-    """Clips a drive, lets it drift and clips it again. Where it is fatal, the spent are killed."""
-    table, (low, high) = turn.population.table, turn.bounds[name := drive._mount.name]
-    level = table[name]
-    level.clip(low, high, level)
-    expect_shape(drive.drift(level), level.shape, "Drive.drift").clip(low, high, level)
-    if drive.fatal and not every(lasting := level > low):
-        spent = (~lasting).nonzero()[0]
-        if (broken := np.isnan(level[spent])).any():
-            raise NonFiniteError(f"Creature {table['id'][spent[broken][0]]}'s {name} is NaN.")
-        turn.population._kill(spent, drive.fatal)
+    level = turn.population.table[drive._mount.name]
+    level[...] = expect_shape(drive.drift(level), level.shape, "Drive.drift")
+
+
+def starve(turn: Turn, creature: Creature) -> None:
+    """Clips the drives again, and kills those in whom a fatal one is at its lowest."""
+    table, (lows, highs) = turn.population.table, turn.bounds()
+    (levels := table.stacked(turn.drives)).clip(lows, highs, levels)
+    for row, cause in turn.fatal:
+        if not every(lasting := levels[row] > lows[row]):
+            spent = (~lasting).nonzero()[0]
+            if len(broken := table["id"][np.isnan(levels[row])]):
+                raise NonFiniteError(f"Creature {broken[0]}'s {turn.drives[row]} is NaN.")
+            turn.population._kill(spent, cause)
 
 
 def cull(turn: Turn, life: LifeCycle) -> None:
@@ -110,8 +117,7 @@ def cull(turn: Turn, life: LifeCycle) -> None:
 
 
 def learn(turn: Turn, learner: Learner) -> None:
-    inputs = Named("sense", turn.inputs)
-    learner.learn(Experience(learner._mount.batch(), inputs, turn.next_inputs))
+    learner.learn(Experience(learner._mount.batch(), turn.inputs, turn.next_inputs))
 
 
 def observe(engine: Engine) -> None:
@@ -120,13 +126,13 @@ def observe(engine: Engine) -> None:
     for population, turn in engine.schedule.turns.items() if engine.observers else ():
         for observer in engine.observers:
             if population.table.size and overrides(observer, "experienced", Observer):
-                observer.experienced(Experience(population.batch(), Named("sense", turn.inputs)))
+                observer.experienced(Experience(population.batch(), turn.inputs))
 
 
 def checked_output(population: Population, head: Head, output: object) -> Array:
     """A brain's output for one head, as indices or clipped numbers."""
-    source = f"For the head {head.name!r}, {type(population.brain).__name__}.think"
-    values = expect_shape(output, (len(population),), source)
+    source = f"For the head {head.name!r}, {type(population._binding.brain).__name__}.think"
+    values = expect_shape(output, (population.table.size,), source)
     if isinstance(head, Choice):
         if values.dtype.kind == "U":
             values = np.array([index_of(head.column, x, head.options) for x in values.tolist()])

@@ -40,8 +40,9 @@ TICK = (
     Map("count", acting.count, reads="replica success"),
     Map("acted", acting.acted, optional=True),
     # Feeling and learning
-    Map("reward", hooks.reward, reads="drives total_reward age", writes="reward total_reward age"),
-    Map("drift", hooks.drift, reads="drives", writes="drives fate", of=Drive),
+    Map("reward", hooks.reward, "drives total_reward age", "drives reward total_reward age"),
+    Map("drift", hooks.drift, reads="drives", writes="drives", of=Drive, optional=True),
+    Map("starve", hooks.starve, reads="drives", writes="drives fate"),
     Map("cull", hooks.cull, writes="fate", of=LifeCycle, optional=True),
     Map("learn", hooks.learn, reads="outputs success reward fate", of=Learner),
     Step("observe", hooks.observe, reads="*"),

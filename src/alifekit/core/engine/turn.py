@@ -37,7 +37,8 @@ class Turn:
     """
 
     # Set anew in each tick, by the stage named
-    inputs: dict[str, Array]  # sense: what each sense gave.
+    sensed: dict[str, Array]  # sense: what each sense gave.
+    inputs: Mapping[str, Array]  # The same, as hooks get it.
     next_inputs: list[Mapping[str, Array]]  # learn: the same after acting, once a learner asks.
     last_action: Array  # think
     levels: Array  # aim: the drives before the actions.
@@ -49,11 +50,11 @@ class Turn:
         self.population, kinds, actions = population, population._engine.kinds, population.actions
         self.kinds, self.drives = len(kinds), tuple(population.drives)
         self.heads = [(head, head.column) for head in population.layout.heads.values()]
-        dtype = population._binding.drive_type
-        self.bounds = {  # Clipping to arrays is faster than to Python's numbers.
-            name: (np.array(drive.low, dtype), np.array(drive.high, dtype))
-            for name, drive in population.drives.items()
-        }
+        drives = population.drives.values()
+        self.fatal = [(row, drive.fatal) for row, drive in enumerate(drives) if drive.fatal]
+        self._bounds: tuple[Array, Array] | None = None
+        if not any({"low", "high"} & {*drive.heritable} for drive in drives):
+            self._bounds = self.bounds()
         self.aims: list[tuple[Aim, Array]] = []
         for action in actions.values():
             if all(aim != action.aim for aim, _ in self.aims):
@@ -65,6 +66,14 @@ class Turn:
         self.route_of = np.array(routes, np.min_scalar_type(len(self.routes)))
         self.route_numbers = np.arange(len(self.routes), dtype=self.route_of.dtype)
         self.works, self.claims = np.array(works, bool), np.array(claims, np.uint8)
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The drives' lows and highs: each `(drives, 1)` or, under genes, `(drives, n)`."""
+        if self._bounds is not None:
+            return self._bounds
+        ends = [end for one in self.population.drives.values() for end in (one.low, one.high)]
+        both = np.array(np.broadcast_arrays([0], *ends), self.population._binding.drive_type)
+        return both[1::2], both[2::2]
 
     def _plan(self, name: str, action: Action, kind: Kind) -> tuple[int, bool, int]:
         hook = getattr(kind.plugin, f"on_{name}", None)

@@ -35,9 +35,9 @@ def deaths(engine: "Engine") -> None:
 def breed(engine: "Engine") -> None:
     """Calls `LifeCycle.breed`, and finds room for the founders that are waiting."""
     for population in engine.populations.values():
-        life, waiting = population._binding.life, population.waiting_founders
+        life = population._binding.life
         if population.sterile:
-            population.waiting_founders = waiting[:0]
+            population.waiting_founders = population.waiting_founders[:0]
         elif population.table.size and overrides(life, "breed", LifeCycle):
             life.breed(population.batch())
         if len(waiting := population.waiting_founders):

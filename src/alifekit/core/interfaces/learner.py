@@ -41,7 +41,7 @@ class Learner(Plugin, ABC, Generic[Trained]):
     @property
     def brain(self) -> Trained:
         """The brain that it trains."""
-        return self.population.brain  # type: ignore[return-value]
+        return self._mount.kind._binding.brain  # type: ignore[attr-defined, no-any-return]
 
     @property
     def colleagues(self) -> tuple["Learner", ...]:

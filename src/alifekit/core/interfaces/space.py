@@ -38,7 +38,7 @@ class Space(ABC):
     @classmethod
     def of(cls, owner: Any) -> Self:
         """A world's space, or that space itself, typed as this class. Any other is refused."""
-        space = owner if hasattr(owner, "lots") else owner.space
+        space = getattr(owner, "space", owner)
         if cls not in type(space).__mro__:
             raise SetupError(f"This needs a {cls.__name__}, not a {type(space).__name__}.")
         return space  # type: ignore[no-any-return]

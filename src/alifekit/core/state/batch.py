@@ -20,7 +20,16 @@ USE_EACH = (
 ALL = slice(None)
 
 
-class Batch:
+class _Slots:
+    __slots__ = ("_epoch", "_kind", "_names", "_rows", "_unique")
+    _kind: "Kind"
+    _epoch: int
+    _names: Mapping[str, str]
+    _rows: slice | Array
+    _unique: bool | None
+
+
+class Batch(_Slots):
     """Some individuals of one kind. Each column is an array with the individuals last.
 
     `batch.pain += 30`, `batch.pain[mask] = 0` and `batch[mask].pain = 0` all change the
@@ -29,21 +38,15 @@ class Batch:
     moment, and changes only by a write to that very array. A batch is valid only during its hook.
     """
 
-    __slots__ = ("_epoch", "_kind", "_names", "_rows", "_unique")
-    _kind: "Kind"
-    _epoch: int
-    _names: Mapping[str, str]
-    _rows: slice | Array
-    _unique: bool | None
+    __slots__ = ()
 
-    def __init__(
-        self, kind: "Kind", rows: slice | Array, names: Mapping[str, str], unique: bool | None
-    ) -> None:
-        _set_kind(self, kind)
-        _set_rows(self, rows)
-        _set_names(self, names)
-        _set_unique(self, unique)
-        _set_epoch(self, kind._engine.epoch)
+    def __new__(
+        cls, kind: "Kind", rows: slice | Array, names: Mapping[str, str], unique: bool | None
+    ) -> Self:
+        self: Any = _Slots()  # `Batch.__setattr__` writes columns, so it gets its class last.
+        self._kind, self._rows, self._names, self._unique = kind, rows, names, unique
+        self._epoch, self.__class__ = kind._engine.epoch, cls
+        return self  # type: ignore[no-any-return]
 
     @property
     def kind(self) -> str:
@@ -66,7 +69,8 @@ class Batch:
     @property
     def selector(self) -> slice | Array:
         """Like `rows`, but a slice where the rows are consecutive, which indexes faster."""
-        self._check()
+        if self._epoch != self._kind._engine.epoch:
+            self._check()
         return self._rows
 
     @property
@@ -90,7 +94,8 @@ class Batch:
         engine.world.objects[kind]._spawn(self.replica, engine.space.places(self), columns)
 
     def __len__(self) -> int:
-        rows = self._rows
+        if (rows := self._rows) is ALL:
+            return self._kind.table.size
         if isinstance(rows, slice):
             return len(range(*rows.indices(self._kind.table.size)))
         return len(rows)
@@ -133,7 +138,7 @@ class Batch:
             buffer = column[rows] if column.ndim == 1 else column[..., rows]
         values = buffer.view(ColumnCopy)
         values.source = self, name, buffer
-        values.flags.writeable = False
+        values.setflags(write=False)
         return values
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -224,16 +229,10 @@ class Batch:
 def repeats(batch: Batch) -> bool:
     """Whether anyone is in a batch more than once."""
     if batch._unique is None:
-        _set_unique(batch, len(np.unique(batch.rows)) == len(batch))
+        object.__setattr__(batch, "_unique", len(np.unique(batch.rows)) == len(batch))
     return not batch._unique
 
 
 def kind_of(batch: Batch) -> "Kind":
     """The kind that a batch is of. As an attribute, it would take a name from users' columns."""
     return batch._kind
-
-
-# `Batch.__setattr__` writes columns, so a batch's own slots are set through their descriptors.
-_set_kind, _set_rows, _set_names, _set_unique, _set_epoch = (
-    vars(Batch)[slot].__set__ for slot in ("_kind", "_rows", "_names", "_unique", "_epoch")
-)
