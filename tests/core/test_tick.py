@@ -1,5 +1,7 @@
 """The list of stages, and what hooks can rely on while they run."""
 
+import contextlib
+
 import attrs
 import numpy as np
 import pytest
@@ -123,3 +125,53 @@ def test_a_gene_can_set_a_drives_limit():
     population = world.populate(garden.Grazer().with_parts(Fat()), count=2, genome=genomes)
     world.step()
     assert population.members.fat.tolist() == [2, 3]
+
+
+def test_each_gives_a_part_of_a_batch_its_own_traits():
+    @attrs.frozen
+    class Vain(garden.Grazer):
+        pride: float = ak.trait(0.0)
+
+        @ak.each
+        def proud(self, creature):
+            return self.pride
+
+    genomes = [garden.genome().with_genes(ak.TraitGene("vain.pride", n)) for n in range(4)]
+    population = ak.GridWorld((5, 5), seed=1).populate(Vain(), count=4, genome=genomes, name="vain")
+    assert population.plugin.proud(population.members[2:]).tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("raises", [False, True])
+def test_a_kill_by_a_new_process_is_carried_out_or_marks_the_world(raises):
+    class Cull(ak.Process):
+        def born(self, replicas):
+            self.world.populations["creature"].members[:2].kill()
+            assert not raises
+
+        def run(self, world):
+            pass
+
+    world = garden.Garden(creatures=4).build(1)
+    with pytest.raises(AssertionError) if raises else contextlib.nullcontext():
+        world.add_process(Cull())
+    assert (bool(world.failure), len(world.creatures)) == ((True, 4) if raises else (False, 2))
+
+
+def test_what_changes_nothing_leaves_batches_valid_and_a_schedule_of_0_is_refused():
+    @attrs.frozen
+    class Idle(ak.Process):
+        every: int = 1
+        runs = ak.Column(0)
+
+        def run(self, world):
+            replicas = self.replicas
+            world.set({"idle.every": 1})
+            world.populations["creature"].members[:0].kill()
+            world.layout_for(garden.Grazer(), name="other")
+            replicas.runs += 1
+
+    world = garden.Garden().build(1)
+    world.add_process(Idle())
+    assert world.run(2).process("idle").runs.tolist() == [2]
+    with pytest.raises(ak.SetupError, match=r"idle\.every must be"):
+        world.set({"idle.every": 0})

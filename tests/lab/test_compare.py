@@ -59,6 +59,7 @@ def test_effects_use_replicates_and_keep_the_extinct_and_the_censored():
     assert effects.loc["extinct", "different"] and not effects.loc["births", "different"]
 
 
+@pytest.mark.slow
 def test_a_condition_differs_from_itself_in_no_more_than_5_percent_of_trials():
     # Real runs, with all their correlated and lumpy measures, dealt at random into two conditions.
     pool = lab.compare(SMALL, {"stm": [True, True]}, replicates=600, ticks=400, seed=1)
@@ -103,6 +104,7 @@ def test_the_number_of_workers_changes_nothing_and_local_plugins_reach_them():
     assert alone.replicates.query("measure == 'reward_per_step'")["value"].nunique() == 12
 
 
+@pytest.mark.slow
 def test_plugins_in_a_script_reach_the_workers(tmp_path):
     (tmp_path / "study.py").write_text("""
 import attrs, alifekit as ak
@@ -140,6 +142,7 @@ def test_a_class_that_cannot_travel_is_named_at_once():
 
 
 @pytest.mark.filterwarnings("ignore")  # Dask warns of the worker that the test kills.
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(capsys):
     vary = {"stm": [True, False]}
     expected = lab.compare(scenario_with_local_plugins(), vary, **OPTIONS)

@@ -62,6 +62,7 @@ def write_plugin():
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_the_command_runs_on_a_cluster_that_has_none_of_the_users_files(tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
@@ -143,6 +144,7 @@ LONG = "compare garden --vary stm=true,false --replicates 6 --batch 1 --ticks 50
 
 
 @needs_signals
+@pytest.mark.slow
 def test_a_killed_worker_gets_a_plain_message_and_a_command_that_goes_on():
     process = start(f"{LONG} --out out --overwrite")
     busy_workers(process)[0].kill()

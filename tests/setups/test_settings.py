@@ -59,6 +59,7 @@ def another(name, field, value):
 
 @pytest.mark.parametrize("replaced", [False, True], ids=["own", "brain"])
 @pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
+@pytest.mark.slow
 def test_every_parameter_of_every_scenario(name, replaced, tmp_path):
     (tmp_path / "ranges.csv").write_text("source,target,low,high\nVision.grass,Action.eat,2,3")
     (tmp_path / "map.txt").write_text(".##\n...\n.#.")

@@ -85,7 +85,7 @@ def test_it_closes_frees_its_port_and_reopens_with_a_new_token():
         assert a_moment_later(lambda: world.tick) == tick
     with ak.view(world, port=first.port, **QUIET) as second:  # Viewing it again closes the first.
         assert first.closed and fetch(first.url)[0] == 403 and fetch(second.url)[0] == 200
-    assert world.observers == []
+    assert world.observers == ()
     with pytest.raises(ConnectionRefusedError):
         fetch(second.url)
     assert world.fingerprint() == garden.Garden().build(1).run(world.tick).fingerprint()

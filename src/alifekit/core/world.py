@@ -206,7 +206,8 @@ class World(Plugin, ABC):
     def perceive(self) -> dict[str, dict[str, Array]]:
         """Begins the next tick, and returns what each population senses: `(labels, n)` by sense.
 
-        The processes and `update` hooks run now, and `step` does the rest of the tick.
+        The creatures are in the order of `population.members`. The processes and `update` hooks
+        run now, and `step` does the rest of the tick.
         """
         tick.open_next(self._engine)
         return {

@@ -296,7 +296,7 @@ class CellSpace(Space):
         return cells
 
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
-        rng = self._placing(kind)
+        rng = self.placing(kind)
         cells, won = self._try_places(kind, replicas, rng)
         if every(won):
             return won, cells
@@ -316,7 +316,7 @@ class CellSpace(Space):
         return won, cells[won]
 
     def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
-        rng = self._placing(kind)
+        rng = self.placing(kind)
         options = self.neighbour(places.T[:, :, None], np.arange(self.directions))
         ranks = rng.random(options.shape) + np.arange(len(places))[:, None]
         shape = places.shape[1], len(places) * self.directions
@@ -350,7 +350,7 @@ class CellSpace(Space):
         self._top[places] = kind.index
         if kind.mobile:
             self._ahead.clear()
-            draws = self._placing(kind).random(len(rows))
+            draws = self.placing(kind).random(len(rows))
             kind.table["heading"][rows] = draws * self.headings
         else:
             self._under[places] = kind.index

@@ -72,7 +72,7 @@ class CrowdSpace(CellSpace):
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
         if not kind.mobile:
             return super().reserve(kind, replicas)
-        rng = self._placing(kind)
+        rng = self.placing(kind)
         cells = replicas * self.area + rng.integers(self.area, size=len(replicas))
         for row in (~self._enterable(cells)).nonzero()[0]:
             first = replicas[row] * self.area

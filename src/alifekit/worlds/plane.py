@@ -137,13 +137,13 @@ class PlaneSpace(Space):
         return np.tile(self._inside(points), len(replicas))
 
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
-        points = self._placing(kind).random((2, len(replicas))) * self.size
+        points = self.placing(kind).random((2, len(replicas))) * self.size
         return np.ones(len(replicas), bool), points
 
     def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
         points = places[0]
         if not on_it:
-            points = points + self._placing(kind).uniform(-1, 1, points.shape)
+            points = points + self.placing(kind).uniform(-1, 1, points.shape)
         return np.ones(points.shape[1], bool), self._inside(points)
 
     def places(self, batch: Batch) -> Array:
@@ -157,7 +157,7 @@ class PlaneSpace(Space):
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         kind.table["point"][:, rows] = places
         if kind.mobile:
-            kind.table["heading"][rows] = self._placing(kind).uniform(0, 2 * np.pi, len(rows))
+            kind.table["heading"][rows] = self.placing(kind).uniform(0, 2 * np.pi, len(rows))
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
         return places // _KINDS

@@ -162,7 +162,9 @@ class Engine:
         self.enter(Phase.HOOKS)
         try:
             yield
-        except BaseException:
+        except BaseException as error:
+            if turnover.unsettled(self):  # A `born` hook has killed or bred: there is no way back.
+                self.failure = f"{type(error).__name__} in tick {self.tick}"
             self.layout, self.overrides = layout, overrides
             for kind, binding, table in before:
                 kind._binding, kind.table = binding, table
@@ -187,8 +189,9 @@ class Engine:
         """Carries out a kill, a birth or a removal at once, unless a hook has asked for it."""
         if self.phase < Phase.HOOKS:
             self.check_idle("change")
-            with self.running_hooks():
-                turnover.settle(self)
+            if turnover.unsettled(self):
+                with self.running_hooks():
+                    turnover.settle(self)
 
     def find(self, identity: int) -> Individual | None:
         """The living creature with this id, if there is one."""

@@ -164,12 +164,12 @@ def add_process(engine: Engine, process: Process, name: str | None) -> None:
     engine.check_idle("be added to", between_ticks=True)
     expect(process, Process, "process")
     name = _name(engine, process, name_of(type(process)) if name is None else name)
-    whole_number(f"{name}.every", process.every, 1)
     kind = ProcessKind(engine, name, process)
     with engine.rebinding([]):
         kind._bind()
         kind._call("born", ALL)
     engine.processes[name] = kind
+    engine.changed()
 
 
 def replace_founders(population: Population, genomes: Sequence[Genome]) -> Array:

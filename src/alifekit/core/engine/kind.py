@@ -10,6 +10,7 @@ from alifekit.core.engine.mount import Mount
 from alifekit.core.errors import BatchError, SetupError
 from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.parameters import whole_number
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import ALL, Batch
 from alifekit.core.state.columns import Table
@@ -82,7 +83,7 @@ class Kind:
 
     def _add_rows(self, count: int) -> slice:
         rows = self.table.append(count)
-        self._rows_moved()
+        self._rows_moved(count > 0)
         return rows
 
     def _remove_rows(self, rows: Array) -> None:
@@ -90,8 +91,9 @@ class Kind:
         self._engine.space.renumber(self, self.table.remove(rows))
         self._rows_moved()
 
-    def _rows_moved(self) -> None:
-        self._engine.enter(self._engine.phase)
+    def _rows_moved(self, any_did: bool = True) -> None:
+        if any_did:
+            self._engine.enter(self._engine.phase)
         self._binding.traits.line_up(self.table)
 
     def _starting_values(
@@ -162,6 +164,7 @@ class ProcessKind(Kind):
 
     def _bind(self) -> None:
         super()._bind()
+        whole_number(f"{self.name}.every", self.plugin.every, 1)
         if not self.table:
             self._add_rows(self._engine.replicas)
             self.table["replica"][...] = np.arange(self._engine.replicas)

@@ -121,6 +121,8 @@ class Population(Kind):
 
     def sense(self) -> dict[str, Array]:
         """What each sense gives everyone now, as `(labels, n)`."""
+        if not self.table:
+            return {k: np.zeros((len(x), 0), np.float32) for k, x in self.layout.inputs.items()}
         with traits_of(creatures := self.batch()):
             return {name: self._sense(name, creatures) for name in self._binding.senses}
 
@@ -142,7 +144,7 @@ class Population(Kind):
         """Asks for one child of each pair of parents, or of each of `firsts` alone.
 
         A child takes a free place beside the first parent, or else beside the second. It is born
-        when the current phase of the tick ends.
+        after this tick's deaths; or from an `update` hook, before anyone senses; or else at once.
 
         Args:
             firsts: One parent of each child.

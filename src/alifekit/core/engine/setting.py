@@ -35,18 +35,25 @@ def change(engine: Engine, values: Mapping[str, Any]) -> None:
             overrides.setdefault(mount.path, {})[name] = value
             kinds[mount.kind] = None
     by_script = engine.phase < Phase.PROCESS
-    if kinds and by_script and engine.loaded_at == engine.tick and not engine.as_loaded:
-        engine.as_loaded = engine.world.fingerprint(), changes(engine)
+    if not kinds:
+        return _check_used(engine, values if by_script else ())
+    as_loaded = engine.as_loaded
+    if by_script and engine.loaded_at == engine.tick and not as_loaded:
+        as_loaded = engine.world.fingerprint(), changes(engine)
     with engine.rebinding(kinds):
         engine.overrides = overrides
         for kind in kinds:
             columns, layout = kind.table.columns, kind.layout
             kind._bind()
             _check_kept(kind, columns, layout)
+            for mount in mounts_of(kind) if engine.tick else ():  # Or else the first tick checks.
+                mount.plugin.check()
         if by_script:  # A process may set now what matters in another season.
             _check_used(engine, values)
+    engine.as_loaded = as_loaded
     engine.space.refresh()
-    for observer in tuple(engine.observers) if kinds else ():
+    engine.changed()
+    for observer in tuple(engine.observers):
         observer.changed(engine.world)
 
 

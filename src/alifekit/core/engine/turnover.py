@@ -65,7 +65,7 @@ def regrowth(engine: "Engine", due: bool = True) -> None:
 
 def settle(engine: "Engine") -> None:
     """Carries out whatever hooks have asked for, until they ask for no more."""
-    while _unsettled(engine):
+    while unsettled(engine):
         deaths(engine)
         births(engine)
         regrowth(engine, due=False)
@@ -115,7 +115,8 @@ def _bury(engine: "Engine", population: Population) -> None:
     discard(population, rows)
 
 
-def _unsettled(engine: "Engine") -> bool:
+def unsettled(engine: "Engine") -> bool:
+    """Whether a hook has asked for a death, a birth, a removal or a new object."""
     for population in engine.populations.values():
         if population.anyone_dying or population._births:
             return True

@@ -20,4 +20,4 @@ class Sense(BodyPart, ABC):
 
     @abstractmethod
     def sense(self, creatures: Creatures) -> Array:
-        """Returns a new array of shape `(labels, n)`."""
+        """Returns a new array `(labels, n)`. It may be asked twice: change and draw nothing."""

@@ -21,7 +21,8 @@ class Space(ABC):
     """Where everything is, in all replicas of one world.
 
     A place is the space's own way to say where: for cells, a cell number. Arrays of places have
-    the individuals on their last axis.
+    the individuals on their last axis. The places that an `Aim` finds, which `rows_at` and `losers`
+    get, are always whole numbers `(n,)`, so a space without cells numbers its targets for that.
 
     Attributes:
         area: The size of one replica, which a density is multiplied by.
@@ -43,7 +44,7 @@ class Space(ABC):
             raise SetupError(f"This needs a {cls.__name__}, not a {type(space).__name__}.")
         return space  # type: ignore[no-any-return]
 
-    def _placing(self, kind: "Kind") -> np.random.Generator:
+    def placing(self, kind: "Kind") -> np.random.Generator:
         return self.engine.stream(f"world.placing.{kind.name}")
 
     def lots(self, batch: Batch) -> Array:

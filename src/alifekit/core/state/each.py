@@ -82,7 +82,9 @@ def each(hook: Callable[..., Any]) -> Callable[..., Any]:
 
         if not self.heritable:
             return _stack([*map(one, range(_count(arguments[0])))])
-        results, batch = [], self._mount.batch()
+        results, given = [], arguments[0]
+        own = isinstance(given, Batch) and given._kind is self._mount.kind
+        batch = given if own else self._mount.batch()
         for index, row in enumerate(batch.rows[: _count(arguments[0])].tolist()):
             with traits_of(batch, row):
                 results.append(one(index))
