@@ -45,8 +45,8 @@ def test_a_stage_changes_only_those_of_the_engines_columns_that_it_declares(scen
         return run
 
     for stage, tasks in tick.schedule(engine_of(world)).tasks.items():
-        tasks[:] = [(kind, watched(stage, task)) for kind, task in tasks]
-    world.run(30)
+        tasks[:] = [task._replace(run=watched(stage, task.run)) for task in tasks]
+    world.run(30, engine="numpy")
     assert changed >= {"place", "outputs", "reward"}
 
 

@@ -53,8 +53,6 @@ class Mating(OldAge):
         level, age = self.stored(self.drive), self.stored("age")
         ready = (age >= self.maturity) & (level >= np.maximum(self.threshold, self.cost))
         rows = ready.nonzero()[0]
-        if len(rows) < 2:
-            return
         pairs = rows[self.world.space.pairs(creatures[rows], self.reach)]
         if pairs.size:
             pairs = self._match(self._willing(creatures, pairs), len(creatures))

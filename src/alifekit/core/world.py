@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from alifekit.checkpoints.snapshot import save_world
-from alifekit.core.engine import founding, setting, tick
+from alifekit.core.engine import founding, running, setting, tick
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.interrupts import deferred_interrupt
 from alifekit.core.engine.objects import ObjectKind
@@ -201,7 +201,7 @@ class World(Plugin, ABC):
         """
         if not isinstance(actions, Mapping | None):
             raise SetupError(f'actions must map ids to actions, as {{3: "eat"}}, not {actions!r}.')
-        tick.step(self._engine, actions or {})
+        running.run(self._engine, 1, None, actions or {})
 
     def perceive(self) -> dict[str, dict[str, Array]]:
         """Begins the next tick, and returns what each population senses: `(labels, n)` by sense.
@@ -215,17 +215,21 @@ class World(Plugin, ABC):
             for name, population in self._engine.populations.items()
         }
 
-    def run(self, ticks: int) -> Self:
-        """Runs for some ticks, or until extinction. Ctrl-C takes effect between two ticks."""
-        engine = self._engine
-        engine.check_idle("step", between_ticks=True)
+    def run(self, ticks: int, *, engine: str | None = None) -> Self:
+        """Runs for some ticks, or until extinction. Ctrl-C takes effect between two ticks.
+
+        Args:
+            ticks: How many.
+            engine: `"auto"`, `"numpy"` or `"compiled"`, which all give the same bits. By default,
+                what `ak.use_engine` or `ALIFEKIT_ENGINE` says, or else `"auto"`.
+        """
         with deferred_interrupt() as check:
-            for _ in range(whole_number("ticks", ticks)):
-                if engine.extinct:
-                    break
-                tick.step(engine, {})
-                check()
+            running.run(self._engine, whole_number("ticks", ticks), engine, None, check)
         return self
+
+    def explain(self, ticks: int = 200) -> str:
+        """Runs some ticks compiled, and says which stages stay in Python, why, and at what cost."""
+        return running.explain(self._engine, whole_number("ticks", ticks, 1))
 
     def observe(self, observer: Observer) -> None:
         """Tells an observer of every birth, death and tick from now on."""

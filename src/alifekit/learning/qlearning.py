@@ -7,12 +7,11 @@ import attrs
 import numpy as np
 
 from alifekit.core.interfaces import ACTION, Choice, Layout, parameter, register, trait
-from alifekit.core.state import Array, Column, Creatures, Experience
+from alifekit.core.state import Array, Column, Creatures, Experience, is_large
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.neurons.wiring import Connection
 
 _EXPLORE = 0.1
-_CACHED = 60_000  # A larger change is made neuron by neuron, to stay in the cache.
 _FLUSH_EVERY, _FLUSH_BELOW = 8, 1e-12  # Arithmetic on denormal floats is many times slower.
 
 
@@ -129,7 +128,7 @@ class QLearning(SynapticLearner):
         shares = own("share") if traced else own("share") * step
         for link in self.trained:
             weights, pre = brain.weights(link), own(f"pre:{link.key}")
-            if weights.size > _CACHED and link.full and not (traced or link.masked):
+            if is_large(weights) and link.full and not (traced or link.masked):
                 for row, share in zip(weights, shares, strict=True):
                     row += pre * share
                 continue

@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Choice, Head, Layout
-from alifekit.core.state import Array, Axis, Named
+from alifekit.core.state import Array, Axis, Named, weighted_sum
 from alifekit.neurons.lobes import Linear, Lobe, ShortTermMemory
 from alifekit.neurons.plans import ConnectionPlan, LobePlan
 
@@ -87,11 +86,7 @@ class Connection:
 
     def forward(self, weights: Array, pre: Array) -> Array:
         """The `(to, n)` input that it gives its target."""
-        if self.full or self.sparse:
-            total: Array = np.einsum("tfn,fn->tn" if self.full else "tkn,tkn->tn", weights, pre)
-            return total
-        total = weights * pre
-        return total
+        return weighted_sum(weights, pre) if self.full or self.sparse else weights * pre
 
     def spread(self, post: Array, pre: Array) -> tuple[Array, Array]:
         """Reshapes `(to, n)` values and `brain.pre` so that they broadcast against the weights."""

@@ -12,7 +12,7 @@ from alifekit.testing.runs import copies, kinds_of
 
 _TRIALS, _CONFIRMATIONS = 6, 20
 # The hooks that no map of the tick would call for nobody.
-_SKIPPED = {"action": ["attempt"], "creature": ["failed"], "life cycle": ["breed"]}
+_SKIPPED = {"action": ["attempt"], "creature": ["failed"]}
 _PLACES = {"cell", "point", "heading"}
 
 
@@ -29,8 +29,8 @@ def empty_batches(plugin: Any, build: Host) -> None:
             for hook in ("born", "died", *_SKIPPED.get(mount.plugin.interface, ())):
                 getattr(mount.plugin, hook)(mount.batch(nowhere))
         for stage, tasks in schedule(engine).tasks.items():
-            for _, task in tasks if isinstance(stage, Map) else ():
-                task()
+            for task in tasks if isinstance(stage, Map) else ():
+                task.run()
         engine.enter(Phase.ACTING)
         for population in world.populations.values():
             nobody = population.batch(nowhere)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MAX_CELLS = 50_000_000
 GROUND, WALL = 0, 1
-_ROUNDS, _DRAWS = 3, 6  # Placement tries this many random cells before it scans a replica.
+ROUNDS, DRAWS = 3, 6  # Placement tries this many random cells before it scans a replica.
 
 
 @attrs.frozen
@@ -300,7 +300,7 @@ class CellSpace(Space):
         cells, won = self._try_places(kind, replicas, rng)
         if every(won):
             return won, cells
-        for _ in range(_ROUNDS - 1):
+        for _ in range(ROUNDS - 1):
             if len(left := (~won).nonzero()[0]):
                 cells[left], won[left] = self._try_places(kind, replicas[left], rng)
         left = (~won).nonzero()[0]
@@ -340,6 +340,8 @@ class CellSpace(Space):
         return np.array(batch.cell)
 
     def pairs(self, batch: Batch, reach: int) -> Array:
+        if len(batch) < 2:
+            return np.zeros((2, 0), np.intp)
         return walking.pairs(self, self.places(batch), reach)
 
     def release(self, kind: Kind, places: Array) -> None:
@@ -411,11 +413,11 @@ class CellSpace(Space):
         self, kind: Kind, replicas: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         count = len(replicas)
-        draws = (rng.random(count * _DRAWS) * self._span).astype(np.intp)
+        draws = (rng.random(count * DRAWS) * self._span).astype(np.intp)
         if self.wall > self.area:
-            draws += (replicas * self.area).repeat(_DRAWS)
-        seen, firsts = self._top.take(draws), np.arange(0, count * _DRAWS, _DRAWS)
-        picks = seen.reshape(count, _DRAWS).argmin(1)
+            draws += (replicas * self.area).repeat(DRAWS)
+        seen, firsts = self._top.take(draws), np.arange(0, count * DRAWS, DRAWS)
+        picks = seen.reshape(count, DRAWS).argmin(1)
         picks += firsts
         cells, won = draws.take(picks), np.logical_not(seen.take(picks))
         if count > 1:

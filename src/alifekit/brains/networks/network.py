@@ -45,18 +45,6 @@ def _tuple(items: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(items)
 
 
-@attrs.define
-class Thought:
-    """What learners need of this tick. It is made anew by every `think`."""
-
-    delayed: dict[str, Array] = attrs.Factory(dict)
-    values: dict[str, Array] = attrs.Factory(dict)
-    noise: dict[str, Array] = attrs.Factory(dict)
-    taken: dict[str, Array] = attrs.Factory(dict)
-    gathered: dict[Connection, Array] = attrs.Factory(dict)
-    uniform: bool = True
-
-
 @register("network")
 @attrs.frozen(slots=False)
 class NetworkBrain(Brain):
@@ -109,10 +97,6 @@ class NetworkBrain(Brain):
         """The plans resolved against the body."""
         lobes = list(zip(self.lobes, map(self.part, self.parts()), strict=True))
         return Wiring(lobes, self.connections, self.varied, self.layout)
-
-    @cached_property
-    def thought(self) -> Thought:
-        return Thought()
 
     def parts(self) -> Mapping[str, Plugin]:
         parts: dict[str, Plugin] = {}
@@ -203,14 +187,14 @@ class NetworkBrain(Brain):
     def pre(self, connection: Connection) -> Array:
         """What a connection carried in this tick: `(from, n)`, or if sparse `(to, fan_in, n)`."""
         if connection.plan.delay:
-            sent = self.thought.delayed[connection.source.name]
+            sent = self.scratch["delayed", connection.source.name]
         else:
             sent = self.stored(connection.source.column)
         if connection.plan.fan_in is None:
             return sent
-        if connection not in (known := self.thought.gathered):
-            known[connection] = sparse.gather(sent, self.sources(connection))
-        return known[connection]
+        if (key := ("gathered", connection.key)) not in (known := self.scratch):
+            known[key] = sparse.gather(sent, self.sources(connection))
+        return known[key]
 
     def post(self, connection: Connection) -> Array:
         """The `(to, n)` activations of its target in this tick."""
@@ -229,41 +213,36 @@ class NetworkBrain(Brain):
 
     def values(self, head: str) -> Array:
         """An output lobe's activations in this tick, without bias-only connections and noise."""
-        return self.thought.values[head]
+        return self.scratch["values", head]
 
     def taken(self, head: str) -> Array:
         """1 for the option of a `Choice` head that was really taken, `(options, n)`. Read only."""
-        known = self.thought.taken
-        if head not in known:
+        if (key := ("taken", head)) not in (known := self.scratch):
             choice = self.layout.heads[head]
-            known[head] = one_hot(self.stored(choice.column), len(choice.labels))
-        return known[head]
+            known[key] = one_hot(self.stored(choice.column), len(choice.labels))
+        return known[key]
 
     def score(self, head: str) -> Array:
         """The gradient of this tick's output's log-probability by its lobe, `(to, n)`."""
         layer = self.wiring.layers[head]
         if isinstance(layer.head, Choice) and self.choice == "softmax":
-            activations = self.stored(layer.column) + self.thought.noise.get(head, 0)
+            activations = self.stored(layer.column) + self.scratch.get(("noise", head), 0)
             odds = choosing.softmax_odds(activations, self.temperature)
             score: Array = (self.taken(head) - odds / odds.sum(axis=0)) / self.temperature
             return score
-        noise = self.thought.noise.get(head, np.zeros_like(self.stored(layer.column)))
+        noise = self.scratch.get(("noise", head), np.zeros_like(self.stored(layer.column)))
         score = noise / np.maximum(np.float32(self.noise) ** 2, np.float32(1e-12))
         return np.asarray(score)
 
     # The tick
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
-        thought, outputs = self.thought, {}
-        thought.uniform = not some(self.stored("irregular"))
-        thought.noise.clear()
-        thought.taken.clear()
-        thought.gathered.clear()
-        thought.delayed = {
-            link.source.name: self.stored(link.source.column).copy() for link in self.wiring.delayed
-        }
+        outputs, uniform = {}, not some(self.stored("irregular"))
+        for link in self.wiring.delayed:
+            self.scratch["delayed", link.source.name] = self.stored(link.source.column).copy()
         for layer in self.wiring.before_choice:
-            activations = self._fire(layer, inputs[layer.sense] if layer.sense else None, creatures)
+            given = inputs[layer.sense] if layer.sense else None
+            activations = self._fire(layer, given, creatures, uniform)
             if layer.head is not None:
                 outputs[layer.name] = self._output(layer.head, activations)
         return outputs
@@ -271,9 +250,12 @@ class NetworkBrain(Brain):
     def reflect(self, creatures: Creatures) -> None:
         for layer in self.wiring.after_choice:
             assert layer.follows is not None
-            self._fire(layer, self.taken(layer.follows.name), creatures)
+            uniform = not some(self.stored("irregular"))
+            self._fire(layer, self.taken(layer.follows.name), creatures, uniform)
 
-    def _fire(self, layer: Layer, total: Array | None, creatures: Creatures) -> Array:
+    def _fire(
+        self, layer: Layer, total: Array | None, creatures: Creatures, uniform: bool
+    ) -> Array:
         stored = self.stored(layer.column)
         for link in layer.incoming:
             given = link.forward(self.weights(link), self.pre(link))
@@ -282,7 +264,7 @@ class NetworkBrain(Brain):
             total = np.zeros(stored.shape, np.float32)
         elif not layer.incoming and not layer.tame:
             total = total.copy()  # A lobe may work in place, and learners read the original.
-        if self.thought.uniform:
+        if uniform:  # Everyone has the first variant of each lobe, and none is silenced.
             result = layer.variants[0][1].activate(total, stored)
             result = expect_shape(result, stored.shape, f"The lobe {layer.name}")
         else:
@@ -295,7 +277,7 @@ class NetworkBrain(Brain):
         if (layer.incoming or layer.biases or not layer.tame) and not every(np.isfinite(stored)):
             result = self._handle_non_finite(layer, stored, result, creatures)
         if layer.head is not None:
-            self.thought.values[layer.name] = result.astype(np.float32, copy=False)
+            self.scratch["values", layer.name] = result.astype(np.float32, copy=False)
         return stored
 
     def _activate_variants(self, layer: Layer, total: Array, previous: Array) -> Array:
@@ -326,7 +308,7 @@ class NetworkBrain(Brain):
     def _output(self, head: Head, activations: Array) -> Array:
         if self.noisy:
             noise = self.rng.standard_normal(activations.shape, np.float32) * self.noise
-            self.thought.noise[head.name] = noise
+            self.scratch["noise", head.name] = noise
             activations = activations + noise
         if not isinstance(head, Choice):
             number: Array = activations[0]

@@ -59,16 +59,18 @@ class SharedBrain(RecurrentBrain):
         return {**super().columns(layout), **passes}
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
-        thought, layers = self.thought, self.wiring.before_choice
-        thought.uniform = not some(self.stored("irregular"))
+        scratch, layers = self.scratch, self.wiring.before_choice
+        uniform = not some(self.stored("irregular"))
         passes = {layer.name: self.stored(f"passes:{layer.name}") for layer in layers}
-        self._before.update((name, values.copy()) for name, values in passes.items())
+        for name, values in passes.items():
+            scratch["before", name] = values.copy()
         for way in range(len(self.directions)):
-            thought.delayed = {name: values[way] for name, values in self._before.items()}
+            for name in passes:
+                scratch["delayed", name] = scratch["before", name][way]
             for layer in layers:
                 self.stored(layer.column)[...] = passes[layer.name][way]
                 given = inputs[layer.sense][self._tables[layer.sense][way]] if layer.sense else None
-                passes[layer.name][way] = self._fire(layer, given, creatures)
+                passes[layer.name][way] = self._fire(layer, given, creatures, uniform)
         outputs = {}
         for name, head in self.layout.heads.items():
             confidence = passes[name].mean(axis=0)
@@ -97,7 +99,8 @@ class SharedBrain(RecurrentBrain):
 
     def passes(self, connection: Connection) -> tuple[Array, Array]:
         source = connection.source.name
-        pre = self._before[source] if connection.plan.delay else self.stored(f"passes:{source}")
+        delayed = connection.plan.delay
+        pre = self.scratch["before", source] if delayed else self.stored(f"passes:{source}")
         return self.stored(f"passes:{connection.target.name}"), pre
 
     def clamp(self, head: str, rows: Array, outputs: Array, rest: float | Array = 0) -> None:
@@ -109,10 +112,6 @@ class SharedBrain(RecurrentBrain):
 
     def view(self, individual: Individual) -> "SharedView":
         return SharedView(self, individual)
-
-    @cached_property
-    def _before(self) -> dict[str, Array]:
-        return {}
 
     @cached_property
     def _tables(self) -> dict[str, Array]:

@@ -1,12 +1,13 @@
 """The stages of acting: everyone aims at once, claims are settled, and each hook is called once."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
 from alifekit.core.engine.engine import Engine
-from alifekit.core.engine.turn import PLACE, Route, Turn
+from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.turn import PLACE, Turn
 from alifekit.core.interfaces.action import Action, Aim
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.space import Space
@@ -19,29 +20,31 @@ from alifekit.core.state.traits import traits_of
 
 def aim(turn: Turn, creature: Creature) -> None:
     """Finds each one's target, and whether its action can work on that."""
-    population, table = turn.population, turn.population.table
+    population, table, notes = turn.population, turn.population.table, turn.notes
     actions, space = table["action"], population._engine.space
-    turn.levels = table.stacked(turn.drives).copy()
+    notes["levels"] = table.stacked(turn.drives).copy()
     if len(turn.aims) == 1:
-        kinds, turn.places = _found(turn.aims[0][0], space, population.batch())
+        kinds, places = _found(turn.aims[0][0], space, population.batch())
     else:
-        kinds, turn.places = np.empty((2, len(actions)), np.int64)
+        kinds, places = np.zeros(len(actions), np.int64), np.zeros(len(actions), np.int64)
         for one, users in turn.aims:
-            if len(rows := users.take(actions).nonzero()[0]):
-                kinds[rows], turn.places[rows] = _found(one, space, population.batch(rows))
-    turn.codes = actions * turn.kinds
-    turn.codes += kinds
-    turn.route = turn.route_of.take(turn.codes)
-    turn.works.take(turn.codes, None, table["success"], "clip")
+            if (rows := rows_to_read(np.take(users, actions))) is not None:
+                kinds[rows], places[rows] = _found(one, space, population.batch(rows))
+    codes = notes["codes"] = actions * turn.kinds
+    codes += kinds
+    notes["places"], notes["route"] = places, turn.route_of.take(codes)
+    turn.works.take(codes, None, table["success"], "clip")
 
 
 def claim(engine: Engine) -> None:
     """Draws a winner wherever several claim one place or one exclusive target. The others fail."""
+    assert engine.schedule is not None
+    turns = [turn for kind, turn in engine.schedule.turns.items() if kind.table.size]
     claimants, places, wants_place = [], [], []
-    for turn in (turns := _living(engine)):
-        claims = turn.claims.take(turn.codes)
+    for turn in turns:
+        claims = turn.claims.take(turn.notes["codes"])
         claimants.append(rows := claims.astype(bool).nonzero()[0])
-        places.append(turn.places.take(rows))
+        places.append(turn.notes["places"].take(rows))
         wants_place.append(claims.take(rows) == PLACE)
     if not turns:
         return
@@ -50,43 +53,70 @@ def claim(engine: Engine) -> None:
     for turn, rows in zip(turns, claimants, strict=True) if len(losers) else ():
         ours = losers < len(rows)
         lost, losers = rows.take(losers[ours]), losers[~ours] - len(rows)
-        turn.route[lost] = 0
+        turn.notes["route"][lost] = 0
         turn.population.table["success"][lost] = False
 
 
-def act(engine: Engine) -> None:
-    """Calls `Action.perform` and then the target's `on_<action>`, and lets the space settle."""
-    # All targets are found before any hook runs, so no hook can change who meets whom.
-    for route, event in [pair for turn in _living(engine) for pair in _events(engine, turn)]:
-        if route.action is not None:
-            _call(event.actors, route.action.perform, event)
-            if route.hook is not None and not (done := event.actors.success).all():
-                event = event[done]
-        if route.hook is not None and len(event):
-            _call(event.actors if route.target is None else event.targets, route.hook, event)
-    engine.space.acted()
+def meet(turn: Turn, creature: Creature) -> None:
+    """Finds the creatures that are targets before any moves, so no hook changes who meets whom."""
+    notes, space = turn.notes, turn.population._engine.space
+    met = notes["met"] = np.zeros(len(notes["route"]), np.intp)
+    for number, route in turn.meetings:
+        if (rows := rows_to_read(notes["route"] == number)) is not None:
+            met[rows] = space.rows_at(cast(Kind, route.target), notes["places"][rows])
+
+
+def act(turn: Turn, number: int) -> None:
+    """Calls `Action.perform`, and then the target's `on_<action>`, for all who took one route."""
+    if (rows := rows_to_act(turn.notes["route"] == number)) is None:
+        return
+    name, action, kind, hook, alone = turn.routes[number]
+    places, targets = turn.notes["places"].take(rows), None
+    if kind is not None:
+        found = turn.notes["met"].take(rows) if kind.mobile else None
+        targets = kind.batch(
+            kind._engine.space.rows_at(kind, places) if found is None else found, alone
+        )
+    event = Event(name, turn.population.batch(rows), targets, places)
+    if action is not None:
+        _call(event.actors, action.perform, event)
+        if hook is not None and not (done := event.actors.success).all():
+            event = event[done]
+    if hook is not None and len(event):
+        _call(event.actors if kind is None else event.targets, hook, event)
 
 
 def attempt(turn: Turn, action: Action) -> None:
     population = turn.population
     number = [*population.actions].index(action._mount.name)
-    if len(rows := (population.table["action"] == number).nonzero()[0]):
-        chosen = population.batch(ALL if len(rows) == len(population) else rows)
+    if (rows := rows_to_act(population.table["action"] == number)) is not None:
+        chosen = population.batch(ALL if len(population.actions) == 1 else rows)
         _call(chosen, action.attempt, chosen)
 
 
 def failed(turn: Turn, creature: Creature) -> None:
-    if len(rows := (~turn.population.table["success"]).nonzero()[0]):
+    if (rows := rows_to_act(~turn.population.table["success"])) is not None:
         _call(creatures := turn.population.batch(rows), creature.failed, creatures)
 
 
-def count(turn: Turn, creature: Creature) -> None:
-    table = turn.population.table
-    turn.population.tally.acted(table["replica"], turn.codes, table["success"])
+def count(turn: Turn) -> None:
+    table, tally = turn.population.table, turn.population.tally
+    tally.acted(table["replica"], turn.notes["codes"], table["success"])
+    tally.repeated(table["replica"], table["action"] == turn.notes["last action"])
 
 
 def acted(turn: Turn, creature: Creature) -> None:
     creature.acted(turn.population.batch())
+
+
+def rows_to_act(mask: Array) -> Array | None:
+    """The rows where a mask holds, or None if there are none. Then the task must do nothing."""
+    return rows if len(rows := mask.nonzero()[0]) else None
+
+
+def rows_to_read(mask: Array) -> Array | None:
+    """Likewise, for a part of a task that changes nothing."""
+    return rows_to_act(mask)
 
 
 def _call(batch: Batch, hook: Callable[[Any], None], argument: Any) -> None:
@@ -96,28 +126,9 @@ def _call(batch: Batch, hook: Callable[[Any], None], argument: Any) -> None:
         hook(argument)
 
 
-def _living(engine: Engine) -> list[Turn]:
-    assert engine.schedule is not None
-    return [turn for kind, turn in engine.schedule.turns.items() if kind.table.size]
-
-
 def _found(aim: Aim, space: Space, creatures: Creatures) -> tuple[Array, Array]:
     (kinds, places), shape = aim.find(space, creatures), (len(creatures),)
     return expect_shape(kinds, shape, "Aim.find"), expect_shape(places, shape, "Aim.find")
-
-
-def _events(engine: Engine, turn: Turn) -> Iterator[tuple[Route, Event]]:
-    """One event for each route that anyone has taken."""
-    order, success = turn.route.argsort(kind="stable"), turn.population.table["success"]
-    ends = turn.route.take(order).searchsorted(turn.route_numbers, "right").tolist()
-    all_places = turn.places.take(order)
-    for route, start, end in zip(turn.routes[1:], ends, ends[1:], strict=False):
-        if start < end:
-            places, targets = all_places[start:end], None
-            if (kind := route.target) is not None:
-                alone = kind.plugin.exclusive and success.item(order.item(start))
-                targets = kind.batch(engine.space.rows_at(kind, places), bool(alone) or None)
-            yield route, Event(route.name, turn.population.batch(order[start:end]), targets, places)
 
 
 def _joined(arrays: list[Array]) -> Array:

@@ -1,6 +1,7 @@
 """Everything about a world that changes, and the rules for when it may."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
@@ -18,6 +19,7 @@ from alifekit.core.errors import BatchError, SetupError, StateError
 from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.process import Process
+from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import USE_EACH
 from alifekit.core.state.individual import Individual
 
@@ -49,6 +51,8 @@ class Engine:
         as_loaded: Its fingerprint and changed parameters then, if `set` was called at that tick.
         layout: What the objects and processes know of the world.
         schedule: The tick's stages as they apply to its plugins, or None once those have changed.
+        scratch: By plugin path, the arrays that hooks leave for each other within a tick.
+        pace: What `running` keeps about it, such as its compiled tick.
         files: The checkpoints that it has written or come from, and so may replace.
     """
 
@@ -65,6 +69,8 @@ class Engine:
         self.scenario: Any = None
         self.schedule: Schedule | None = None
         self.orders: dict[str, Orders] = {}
+        self.scratch: dict[str, dict[Any, Array]] = defaultdict(dict)
+        self.pace: Any = None
         self.files: set[object] = set()
         self.observers: list[Observer] = []
         self.streams: dict[str, np.random.Generator] = {}

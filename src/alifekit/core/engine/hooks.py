@@ -1,5 +1,6 @@
 """The stages that give a hook its arguments, and check and store what it returns."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,7 +18,7 @@ from alifekit.core.interfaces.life_cycle import LifeCycle
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.plugin import Plugin, overrides
 from alifekit.core.interfaces.sense import Sense
-from alifekit.core.state.arrays import Array, Named, every, expect_shape, index_of, some
+from alifekit.core.state.arrays import Array, every, expect_shape, index_of, some
 from alifekit.core.state.batch import ALL
 from alifekit.core.state.events import Experience
 
@@ -35,11 +36,16 @@ def update(turn: Turn | None, plugin: Plugin) -> None:
 
 def begin(engine: Engine) -> None:
     """From here on, a birth or a death counts as of the end of this tick."""
-    assert engine.schedule is not None
     engine.clock += 1
+    forget(engine)
+
+
+def forget(engine: Engine) -> None:
+    """Drops the arrays that stages and hooks have left for each other."""
+    assert engine.schedule is not None
+    engine.scratch = defaultdict(dict)
     for turn in engine.schedule.turns.values():
-        turn.sensed, turn.next_inputs = {}, []
-        turn.inputs = Named("sense", turn.sensed)
+        turn.forget()
 
 
 def sense(turn: Turn, sense: Sense) -> None:
@@ -55,7 +61,7 @@ def think(turn: Turn, brain: Brain) -> None:
             f"{type(brain).__name__}.think must return a mapping from each head's name "
             f"to its outputs, such as {{'Action': indices}}, not {type(outputs).__name__}."
         )
-    turn.last_action = table["action"].copy()
+    turn.notes["last action"] = table["action"].copy()
     for head, column in turn.heads:
         table[column][...] = checked_output(turn.population, head, outputs.get(head.name))
 
@@ -75,7 +81,6 @@ def obey(turn: Turn, creature: Creature) -> None:
         for row in np.isin(table["id"], [*orders]).nonzero()[0].tolist():
             for column, value in orders[table["id"].item(row)].items():
                 table[column][row] = value
-    population.tally.repeated(table["replica"], table["action"] == turn.last_action)
 
 
 def reflect(turn: Turn, brain: Brain) -> None:
@@ -86,7 +91,7 @@ def reward(turn: Turn, creature: Creature) -> None:
     """Turns what the actions did to the drives into reward, clips them, and adds 1 to the age."""
     table = turn.population.table
     levels = table.stacked(turn.drives)
-    changes = dict(zip(turn.drives, levels - turn.levels, strict=True))
+    changes = dict(zip(turn.drives, levels - turn.notes["levels"], strict=True))
     rewards = creature.reward(turn.population.batch(), changes)
     table["reward"][...] = expect_shape(rewards, (table.size,), "Creature.reward")
     total, age = table["total_reward"], table["age"]
@@ -127,6 +132,12 @@ def observe(engine: Engine) -> None:
         for observer in engine.observers:
             if population.table.size and overrides(observer, "experienced", Observer):
                 observer.experienced(Experience(population.batch(), turn.inputs))
+    engine.scratch = defaultdict(dict)  # Rows are about to move.
+
+
+def breed(turn: Turn, life: LifeCycle) -> None:
+    if not turn.population.sterile:
+        life.breed(turn.population.batch())
 
 
 def checked_output(population: Population, head: Head, output: object) -> Array:

@@ -1,8 +1,8 @@
-"""The two sorts of stage, and the schedule that applies a list of them to one world's plugins."""
+"""The sorts of stage, and the schedule that applies a list of them to one world's plugins."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -17,7 +17,13 @@ from alifekit.core.interfaces.plugin import Plugin, overrides
 from alifekit.core.parameters import fields
 from alifekit.core.registry import plugins
 
-Task: TypeAlias = tuple[Kind | None, Callable[[], None]]  # It is skipped while its kind is empty.
+
+class Task(NamedTuple):
+    """One call of a stage's function. It is skipped while its `kind` has no individuals."""
+
+    kind: Kind | None
+    run: partial[None]
+    subject: str = ""
 
 
 @attrs.frozen(eq=False)
@@ -42,10 +48,34 @@ class Stage:
 
 @attrs.frozen(eq=False)
 class Step(Stage):
-    """A stage in which creatures meet. `run(engine)` is called once."""
+    """A stage in which creatures meet.
+
+    Attributes:
+        each: `run` gets the `"engine"`, each population's `"turn"`, or each `"object"` kind.
+    """
+
+    each: str = attrs.field(default="engine", kw_only=True)
 
     def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
-        return [(None, partial(self.run, engine))]
+        if self.each == "turn":
+            return [Task(kind, partial(self.run, turn), kind.name) for kind, turn in turns.items()]
+        if self.each == "object":
+            return [Task(None, partial(self.run, kind), k) for k, kind in engine.objects.items()]
+        return [Task(None, partial(self.run, engine))]
+
+
+@attrs.frozen(eq=False)
+class Events(Stage):
+    """`run(turn, number)` for each route, after which the space settles what was asked of it."""
+
+    def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
+        tasks = [
+            Task(kind, partial(self.run, turn, number), f"{kind.name}.{route.name}{target}")
+            for kind, turn in turns.items()
+            for number, route in enumerate(turn.routes[1:], 1)
+            for target in ["" if route.target is None else f" on {route.target.name}"]
+        ]
+        return [*tasks, Task(None, partial(engine.space.acted), "fields")]
 
 
 @attrs.frozen(eq=False)
@@ -55,19 +85,22 @@ class Map(Stage):
     Attributes:
         of: The interface whose plugins it is for.
         optional: Whether to leave out those that do not define the hook that has its name.
+        needed: Whether a population's turn needs it at all.
     """
 
     of: type[Plugin] = attrs.field(default=Creature, kw_only=True)
     optional: bool = attrs.field(default=False, kw_only=True)
+    needed: Callable[[Turn], Any] | None = attrs.field(default=None, kw_only=True)
 
     def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
         return [
-            (mount.kind, partial(self.run, turns.get(mount.kind), mount.plugin))
+            Task(mount.kind, partial(self.run, turns.get(mount.kind), mount.plugin), mount.path)
             for mount in mounts_of(*engine.kinds)
             if isinstance(mount.plugin, self.of)
             # A plugin's own parts, such as a learner's teacher, are for that plugin to call.
             and (self.of is Plugin or mount.parent is None or mount.parent is mount.kind.plugin)
             and (not self.optional or overrides(mount.plugin, self.name, self.of))
+            and (self.needed is None or self.needed(turns[mount.kind]))
         ]
 
 

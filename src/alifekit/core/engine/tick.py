@@ -3,12 +3,11 @@
 Everyone in the world goes through one stage before anyone goes on to the next.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from alifekit.core.engine import acting, hooks, turnover
 from alifekit.core.engine.engine import Engine, Phase
-from alifekit.core.engine.orders import Order, check_orders
-from alifekit.core.engine.stages import Map, Schedule, Stage, Step
+from alifekit.core.engine.stages import Events, Map, Schedule, Stage, Step
 from alifekit.core.interfaces.action import Action
 from alifekit.core.interfaces.brain import Brain
 from alifekit.core.interfaces.drive import Drive
@@ -29,15 +28,16 @@ TICK = (
     Map("sense", hooks.sense, of=Sense),
     Map("think", hooks.think, reads="action", writes="outputs", of=Brain),
     Map("guide", hooks.guide, writes="outputs", of=Learner, optional=True),
-    Map("obey", hooks.obey, reads="id replica action", writes="outputs"),
+    Map("obey", hooks.obey, reads="id", writes="outputs"),
     Map("reflect", hooks.reflect, of=Brain, optional=True),
     # Acting
     Map("aim", acting.aim, reads="action drives place", writes="success"),
     Step("claim", acting.claim, writes="success"),
-    Step("act", acting.act, reads="place success", writes="place success", phase=Phase.ACTING),
+    Map("meet", acting.meet, reads="place", needed=lambda turn: turn.meetings),
+    Events("act", acting.act, reads="place success", writes="place success", phase=Phase.ACTING),
     Map("attempt", acting.attempt, reads="action", of=Action, optional=True),
     Map("failed", acting.failed, reads="success", optional=True),
-    Map("count", acting.count, reads="replica success"),
+    Step("count", acting.count, reads="replica action success", each="turn"),
     Map("acted", acting.acted, optional=True),
     # Feeling and learning
     Map("reward", hooks.reward, "drives total_reward age", "drives reward total_reward age"),
@@ -48,23 +48,21 @@ TICK = (
     Step("observe", hooks.observe, reads="*"),
     # Coming and going
     Step("deaths", turnover.deaths, "*", "*"),
-    Step("breed", turnover.breed, reads="*", writes="offspring"),
+    Map("breed", hooks.breed, reads="*", writes="offspring", of=LifeCycle, optional=True),
+    Step("refill", turnover.refill),
     Step("births", turnover.births, writes="*"),
-    Step("regrowth", turnover.regrowth, reads="replica", writes="*"),
+    Step("regrowth", turnover.regrowth, reads="replica", writes="*", each="object"),
     Step("settle", turnover.settle, "fate", "*"),
 )
 
 
-def step(engine: Engine, actions: Mapping[int, Order]) -> None:
-    """Runs one tick, or what is left of it, and then tells the observers."""
-    engine.check_idle("step", between_ticks=True)
-    schedule(engine)
-    engine.orders = check_orders(engine, actions) if actions else {}
-    _run(engine, TICK[len(OPENING) :] if engine.phase is Phase.PERCEIVED else TICK)
+def step(engine: Engine) -> None:
+    """Runs one tick, or what is left of it, on NumPy."""
+    stages = TICK[len(OPENING) :] if engine.phase is Phase.PERCEIVED else TICK
+    with engine.running_hooks():
+        run(engine, stages)
     engine.phase = Phase.IDLE
     engine.tick += 1
-    for observer in tuple(engine.observers):
-        observer.ticked(engine.world)
 
 
 def open_next(engine: Engine) -> None:
@@ -72,7 +70,8 @@ def open_next(engine: Engine) -> None:
     engine.check_idle("step", between_ticks=True)
     schedule(engine)
     if engine.phase is not Phase.PERCEIVED:
-        _run(engine, OPENING)
+        with engine.running_hooks():
+            run(engine, OPENING)
         engine.phase = Phase.PERCEIVED
 
 
@@ -83,12 +82,12 @@ def schedule(engine: Engine) -> Schedule:
     return engine.schedule
 
 
-def _run(engine: Engine, stages: Sequence[Stage]) -> None:
-    with engine.running_hooks():
-        for stage in stages:
-            # A process may have changed the plugins, so the schedule is asked for each time.
-            if tasks := (engine.schedule or schedule(engine)).tasks[stage]:
-                engine.enter(stage.phase)
-                for kind, task in tasks:
-                    if kind is None or kind.table.size:
-                        task()
+def run(engine: Engine, stages: Sequence[Stage]) -> None:
+    """Runs some stages, within `Engine.running_hooks`."""
+    for stage in stages:
+        # A process may have changed the plugins, so the schedule is asked for each time.
+        if tasks := (engine.schedule or schedule(engine)).tasks[stage]:
+            engine.enter(stage.phase)
+            for kind, task, _ in tasks:
+                if kind is None or kind.table.size:
+                    task()

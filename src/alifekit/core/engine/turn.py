@@ -9,7 +9,7 @@ from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.population import Population
 from alifekit.core.interfaces.action import Action, Aim
 from alifekit.core.interfaces.plugin import overrides
-from alifekit.core.state.arrays import Array
+from alifekit.core.state.arrays import Array, Named
 
 NO_CLAIM, THING, PLACE = range(3)
 
@@ -21,6 +21,7 @@ class Route(NamedTuple):
     action: Action | None
     target: Kind | None
     hook: Any
+    alone: bool | None  # True if no target can be in its event twice.
 
 
 class Turn:
@@ -34,17 +35,13 @@ class Turn:
         route_of: By code, the number of its route.
         works: By code, whether it can succeed.
         claims: By code, what it must have to itself: `NO_CLAIM`, the `THING` or its `PLACE`.
+        meetings: The routes whose targets are creatures, with their numbers.
+        sensed: What each sense has given in this tick. Hooks get it as `inputs`.
+        next_inputs: The same after acting, once a learner asks.
+        notes: The other arrays of this tick. `think` leaves the `"last action"`, and `aim` the
+            drives' `"levels"`, the `"codes"`, the targets' `"places"` and each one's `"route"`.
+            `meet` leaves the row of the creature that each has `"met"`.
     """
-
-    # Set anew in each tick, by the stage named
-    sensed: dict[str, Array]  # sense: what each sense gave.
-    inputs: Mapping[str, Array]  # The same, as hooks get it.
-    next_inputs: list[Mapping[str, Array]]  # learn: the same after acting, once a learner asks.
-    last_action: Array  # think
-    levels: Array  # aim: the drives before the actions.
-    codes: Array  # aim
-    places: Array  # aim: where each one's target is.
-    route: Array  # aim, and claim for those who lose.
 
     def __init__(self, population: Population) -> None:
         self.population, kinds, actions = population, population._engine.kinds, population.actions
@@ -60,12 +57,21 @@ class Turn:
             if all(aim != action.aim for aim, _ in self.aims):
                 users = [other.aim == action.aim for other in actions.values()]
                 self.aims.append((action.aim, np.array(users)))
-        self.routes = [Route("", None, None, None)]
+        self.routes = [Route("", None, None, None, None)]
         plans = [self._plan(*item, kind) for item in actions.items() for kind in kinds]
         routes, works, claims = zip(*plans, strict=True)
         self.route_of = np.array(routes, np.min_scalar_type(len(self.routes)))
-        self.route_numbers = np.arange(len(self.routes), dtype=self.route_of.dtype)
+        targets = enumerate(self.routes)
+        self.meetings = [(n, one) for n, one in targets if isinstance(one.target, Population)]
         self.works, self.claims = np.array(works, bool), np.array(claims, np.uint8)
+        self.forget()
+
+    def forget(self) -> None:
+        """Takes up the engine's scratch, which is new."""
+        scratch, name = self.population._engine.scratch, self.population.name
+        self.notes, self.sensed = scratch[f"{name}.:notes"], scratch[f"{name}.:inputs"]
+        self.inputs = Named("sense", self.sensed)
+        self.next_inputs: list[Mapping[str, Array]] = []
 
     def bounds(self) -> tuple[Array, Array]:
         """The drives' lows and highs: each `(drives, 1)` or, under genes, `(drives, n)`."""
@@ -88,7 +94,8 @@ class Turn:
         if performer is None and hook is None:
             return 0, works, claim
         has_rows = needs_target and kind not in kind._engine.terrain
-        route = Route(name, performer, kind if has_rows else None, hook)
+        alone = bool(has_rows and works and kind.plugin.exclusive) or None
+        route = Route(name, performer, kind if has_rows else None, hook, alone)
         if route not in self.routes:
             self.routes.append(route)
         return self.routes.index(route), works, claim

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.population import Births, Population
 from alifekit.core.errors import StateError
-from alifekit.core.interfaces.life_cycle import LifeCycle
-from alifekit.core.interfaces.plugin import overrides
 from alifekit.core.state.arrays import Array, object_array
 
 if TYPE_CHECKING:
@@ -32,20 +31,17 @@ def deaths(engine: "Engine") -> None:
                 again = True
 
 
-def breed(engine: "Engine") -> None:
-    """Calls `LifeCycle.breed`, and finds room for the founders that are waiting."""
+def refill(engine: "Engine") -> None:
+    """Finds room for the founders that are waiting."""
     for population in engine.populations.values():
-        life = population._binding.life
         if population.sterile:
             population.waiting_founders = population.waiting_founders[:0]
-        elif population.table.size and overrides(life, "breed", LifeCycle):
-            life.breed(population.batch())
         if len(waiting := population.waiting_founders):
             placed, places = engine.space.reserve(population, waiting)
             replicas, population.waiting_founders = waiting[placed], waiting[~placed]
             genomes = object_array(population.founders or [None])
             if len(genomes) > 1:
-                genomes = life.rng.choice(genomes, len(replicas))
+                genomes = population._binding.life.rng.choice(genomes, len(replicas))
             population._births.append(Births(replicas, places, genomes))
 
 
@@ -56,11 +52,10 @@ def births(engine: "Engine") -> None:
             deliver(population, population._births.pop(0))
 
 
-def regrowth(engine: "Engine", due: bool = True) -> None:
+def regrowth(kind: ObjectKind, due: bool = True) -> None:
     """Clears away lifted objects, makes those spawned, and brings back those that are `due`."""
-    for kind in engine.objects.values():
-        if kind._leaving or kind._spawned or (due and kind._waiting.size):
-            kind._settle(due)
+    if kind._leaving or kind._spawned or (due and kind._waiting.size):
+        kind._settle(due)
 
 
 def settle(engine: "Engine") -> None:
@@ -68,7 +63,8 @@ def settle(engine: "Engine") -> None:
     while unsettled(engine):
         deaths(engine)
         births(engine)
-        regrowth(engine, due=False)
+        for kind in engine.objects.values():
+            regrowth(kind, due=False)
 
 
 def deliver(population: Population, new: Births) -> None:

@@ -27,6 +27,10 @@ class Observer:
     def ticked(self, world: "World") -> None:
         """A tick has ended."""
 
+    def due(self, world: "World") -> int:
+        """The tick for which it next needs `ticked`. A compiled run may skip the calls before."""
+        return world.tick + 1
+
     def changed(self, world: "World") -> None:
         """`world.set` has changed some parameters."""
 

@@ -79,6 +79,11 @@ class Plugin:
         """The world's kinds and, for part of a creature, its inputs and output heads."""
         return self._mount.kind.layout
 
+    @property
+    def scratch(self) -> dict[Any, Array]:
+        """Arrays, `(..., n)`, that it keeps from its sensing or thinking to the tick's learning."""
+        return self._mount.engine.scratch[self._mount.path]
+
     def stored(self, name: str) -> Array:
         """One column for all individuals, as the stored array itself, without a batch's checks."""
         mount = self._mount

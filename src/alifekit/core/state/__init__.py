@@ -6,11 +6,13 @@ from alifekit.core.state.arrays import (
     every,
     expect_shape,
     index_of,
+    is_large,
     numbers,
     object_array,
     one_hot,
     one_of,
     some,
+    weighted_sum,
 )
 from alifekit.core.state.batch import ALL, Batch, kind_of, repeats
 from alifekit.core.state.columns import Axis, Column

@@ -11,6 +11,7 @@ from alifekit.core.errors import BatchError, UnknownNameError, unknown
 
 Array: TypeAlias = npt.NDArray[Any]
 T = TypeVar("T")
+_CACHED = 60_000  # A larger change is made neuron by neuron, to stay in the cache.
 
 
 @cache
@@ -36,6 +37,20 @@ def every(mask: Array) -> bool:
 def some(mask: Array) -> bool:
     """`mask.any()`, likewise."""
     return b"\1" in mask.tobytes()
+
+
+def weighted_sum(weights: Array, values: Array) -> Array:
+    """`(to, from, n)` weights times `(from, n)` or `(to, from, n)` values, summed in order."""
+    if weights.shape[-1] == 1 and weights.shape[1]:  # For one creature, einsum has another order.
+        total: Array = np.add.accumulate(weights * values, axis=1)[:, -1] + 0
+    else:
+        total = np.einsum("tfn,fn->tn" if values.ndim == 2 else "tfn,tfn->tn", weights, values)
+    return total
+
+
+def is_large(array: Array) -> bool:
+    """Whether it outgrows the processor's cache, so that NumPy does better on it row by row."""
+    return array.size > _CACHED
 
 
 def expect_shape(value: object, shape: tuple[int, ...], source: str) -> Array:

@@ -1,0 +1,76 @@
+"""Copies of all that a task can change, to try it on both engines and compare."""
+
+from typing import Any
+
+import numpy as np
+
+from alifekit.core.engine import hooks
+from alifekit.core.engine.engine import Engine
+from alifekit.core.state.arrays import Array
+
+
+class State:
+    """A world's arrays, lists, streams and scratch, as they are now."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._clock = engine, engine.clock
+        self._sizes = {kind: kind.table.size for kind in engine.kinds}
+        self._arrays = {name: (array, array.copy()) for name, array in _arrays(engine).items()}
+        self._lists = {kind: ([*kind._leaving], kind._waiting) for kind in engine.objects.values()}
+        self._streams = {name: rng.bit_generator.state for name, rng in engine.streams.items()}
+        self._scratch = {
+            (group, key): (value, value.copy() if isinstance(value, np.ndarray) else None)
+            for group, entries in engine.scratch.items()
+            for key, value in entries.items()
+        }
+
+    def restore(self) -> None:
+        """Undoes what compiled code has done since."""
+        engine = self._engine
+        engine.clock = self._clock
+        for array, was in self._arrays.values():
+            array[...] = was
+        for kind, (leaving, waiting) in self._lists.items():
+            kind.table._resize(self._sizes[kind])
+            kind._leaving, kind._waiting = [*leaving], waiting
+        for name, state in self._streams.items():
+            engine.streams[name].bit_generator.state = state
+        hooks.forget(engine)
+        for (group, key), (value, _) in self._scratch.items():
+            engine.scratch[group][key] = value
+
+    def difference(self, other: "State") -> str | None:
+        """Names something in which two states differ, if they do."""
+        ours, theirs = self._facts(), other._facts()
+        return next((str(key) for key in ours | theirs if ours.get(key) != theirs.get(key)), None)
+
+    def _facts(self) -> dict[Any, Any]:
+        facts: dict[Any, Any] = {name: _bits(copy) for name, (_, copy) in self._arrays.items()}
+        facts |= {key: _bits(copy) for key, (_, copy) in self._scratch.items()}
+        for kind, (leaving, waiting) in self._lists.items():
+            lifts = [
+                (_bits(rows), type(due) is int, np.asarray(due).tolist()) for rows, due in leaving
+            ]
+            facts[kind.name] = lifts, _bits(waiting)
+        return facts | self._streams | {"the clock": self._clock}
+
+
+def _bits(array: Array | None) -> Any:
+    return None if array is None else (array.shape, array.dtype, array.tobytes())
+
+
+def _arrays(engine: Engine) -> dict[str, Array]:
+    arrays = {
+        f"the {dtype} columns of {kind.name}": block[:, : kind.table.size]
+        for kind in engine.kinds
+        for dtype, block in kind.table._blocks.items()
+        if not dtype.hasobject
+    }
+    for name, population in engine.populations.items():
+        arrays |= {
+            f"{name}'s {key}": population.tally.state()[key] for key in ("actions", "repeats")
+        }
+    space = vars(engine.space)
+    return arrays | {
+        name: space[name] for name in ("_top", "_under", "_object_row") if name in space
+    }

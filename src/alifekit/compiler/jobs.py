@@ -1,0 +1,183 @@
+"""Each task of the schedule as a job: its operations, or the reason why it stays in Python."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.compiler import cellkernels, kernels, native
+from alifekit.compiler.mirror import Mirror, Note
+from alifekit.compiler.phases import Op, Planner
+from alifekit.compiler.purity import Watch
+from alifekit.compiler.tables import column_of
+from alifekit.compiler.tape import INT, Untraceable
+from alifekit.compiler.tracing import trace
+from alifekit.core.engine import acting, hooks, turnover
+from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.stages import Stage, Step, Task
+from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.interfaces.space import Space
+from alifekit.core.state.arrays import Array
+from alifekit.worlds.cellspace import CellSpace
+
+Known = Mapping[str, Mapping[Any, Note | str]]
+ON_DEMAND = "in Python, when there is something to do"
+
+
+@attrs.define(eq=False)
+class Job:
+    """One task in a program.
+
+    Attributes:
+        needs_word: The job is skipped while this word is 0.
+        gate: Operations that may skip it too.
+        body: Operations that do it, unless there is a `reason` to leave it to Python.
+        checks: How often it is still to be checked against NumPy.
+        forgets: Whether the scratch is empty after it.
+        runs: How often Python has done it.
+    """
+
+    stage: Stage
+    task: Task
+    needs_word: Array
+    gate: list[Op] = attrs.Factory(list)
+    body: list[Op] = attrs.Factory(list)
+    reason: str | None = None
+    needs: list[Note] = attrs.Factory(list)
+    misses: list[tuple[str, Any]] = attrs.Factory(list)
+    gives: list[Note] = attrs.Factory(list)
+    streams: list[tuple[int, Any]] = attrs.Factory(list)
+    watch: Watch = attrs.Factory(Watch)
+    forgets: bool = False
+    checks: int = 0
+    runs: int = 0
+    seconds: float = 0.0
+
+
+def job_for(stage: Stage, task: Task, mirror: Mirror, known: Known) -> Job:
+    """Traces a map, or finds a step's kernel. `known` is what the scratch holds before it."""
+    job = Job(stage, task, mirror.always if task.kind is None else mirror.sizes[task.kind])
+    try:
+        if task.kind is None or isinstance(stage, Step):
+            _STEPS.get(task.run.func, _fields)(job, mirror, known)
+        else:
+            _map(job, mirror, known)
+    except Untraceable as error:
+        job.reason = error.args[0]
+    return job
+
+
+def _map(job: Job, mirror: Mirror, known: Known) -> None:
+    assert job.task.kind is not None
+    found = trace(job.task, mirror, known)
+    planner = Planner(found.tape, mirror, job.task.kind)
+    job.gate, job.reason, job.needs = planner.gate(), found.reason, found.needs
+    if job.reason is None:
+        job.body, job.streams = planner.body(), planner.streams
+        job.misses, job.gives, job.watch = found.misses, found.gives, found.watch
+        if job.task.run.func is hooks.breed:
+            facts = vars(job.task.kind)
+            job.watch.names.append((facts, "sterile", facts["sterile"]))
+
+
+def _on_demand(word: str, forgets: bool = False) -> Callable[[Job, Mirror, Known], None]:
+    def make(job: Job, mirror: Mirror, known: Known) -> None:
+        job.needs_word, job.reason, job.forgets = getattr(mirror, word), ON_DEMAND, forgets
+
+    return make
+
+
+def _fields(job: Job, mirror: Mirror, known: Known) -> None:
+    """`Space.acted`, and any step that has no kernel."""
+    space = mirror.engine.space
+    job.reason = "it has no kernel"
+    if job.task.run.func == space.acted:
+        if type(space).acted is CellSpace.acted or not overrides(space, "acted", Space):
+            job.needs_word, job.reason = mirror.busy, ON_DEMAND
+
+
+def _processes(job: Job, mirror: Mirror, known: Known) -> None:
+    periods = np.array([one.plugin.every for one in mirror.engine.processes.values()], np.int64)
+    job.gate, job.reason = [Op(kernels.any_due, (mirror.tick, periods, len(periods)))], ON_DEMAND
+
+
+def _begin(job: Job, mirror: Mirror, known: Known) -> None:
+    job.body, job.forgets = [Op(kernels.add_one, (mirror.clock,))], True
+
+
+def _note(job: Job, mirror: Mirror, known: Known, kind: Kind, key: str, dtype: Any = INT) -> Any:
+    note = Note(group := f"{kind.name}.:notes", key, kind, (), np.dtype(dtype))
+    if len(kind) and known.get(group, {}).get(key) != note:
+        raise Untraceable(f"the {key} that it gets are not {note.dtype}")
+    job.needs.append(note)
+    return mirror.of(note)
+
+
+def _cells(mirror: Mirror) -> CellSpace:
+    if type(space := mirror.engine.space) is not CellSpace:
+        raise Untraceable(f"it uses a {type(space).__name__}, which is not compiled")
+    return space
+
+
+def _claim(job: Job, mirror: Mirror, known: Known) -> None:
+    engine, space, turns = mirror.engine, _cells(mirror), list[Any]()
+    assert engine.schedule is not None
+    for kind, turn in engine.schedule.turns.items():
+        codes, places = (_note(job, mirror, known, kind, key) for key in ("codes", "places"))
+        route = _note(job, mirror, known, kind, "route", np.uint8)
+        job.gives.append(job.needs[-1])
+        turns += [mirror.sizes[kind], codes, places, turn.claims, len(turn.claims), route]
+        turns += [column_of(kind, "success"), 0]
+    kinds = [*engine.schedule.turns]
+    work = [mirror.buffer(("claims", n), kinds, INT) for n in range(4)]
+    bits = native.bits_of(engine.stream("world.claims"))
+    arguments = turns, len(kinds), space.wall + 1, space._underfoot, space._scratch, bits, *work
+    job.body = [Op(cellkernels.claim, arguments)]
+
+
+def _count(job: Job, mirror: Mirror, known: Known) -> None:
+    (turn,) = job.task.run.args
+    kind, counts = turn.population, turn.population.tally.state()
+    codes, last = (_note(job, mirror, known, kind, key) for key in ("codes", "last action"))
+    replica, success, action = (column_of(kind, name) for name in ("replica", "success", "action"))
+    arguments = mirror.sizes[kind], replica, codes, success, action, last, mirror.engine.replicas
+    job.body = [
+        Op(kernels.count, (*arguments, len(turn.claims), counts["actions"], counts["repeats"]))
+    ]
+
+
+def _regrowth(job: Job, mirror: Mirror, known: Known) -> None:
+    (kind,) = job.task.run.args
+    objects, table = mirror.objects[kind], kind.table
+    job.gate = [Op(cellkernels.unsettled, (objects.state, mirror.tick, objects.unusual))]
+    space = _cells(mirror)
+    for hook in ("born", "died"):
+        if kind._binding.hooks[hook]:
+            raise Untraceable(f"{kind.name} has a {hook} hook")
+    if any(dtype.hasobject for dtype in table._blocks):
+        raise Untraceable(f"{kind.name} has a column of Python objects")
+    blocks: list[Any] = [len(table._blocks)]
+    for dtype, defaults in table._defaults.items():
+        blocks += [lambda dtype=dtype: kind.table._blocks[dtype], len(defaults), dtype.itemsize]
+        blocks.append(defaults)
+    grid = [space._top, space._under, space._object_row, space._scratch, space.area]
+    lists = objects.state, mirror.tick, mirror.pending, objects.leaving, lambda: objects.waiting
+    columns = blocks, column_of(kind, "replica"), column_of(kind, "cell")
+    place = [*grid, mirror.engine.replicas], native.bits_of(space.placing(kind)), kind.index
+    work = [mirror.buffer(("work", n), [kind], INT) for n in range(3)]
+    job.body = [Op(cellkernels.regrow, (*lists, *columns, *place, *work))]
+
+
+_STEPS: dict[Any, Callable[[Job, Mirror, Known], None]] = {
+    hooks.processes: _processes,
+    hooks.begin: _begin,
+    hooks.observe: _on_demand("watched", forgets=True),
+    acting.claim: _claim,
+    acting.count: _count,
+    turnover.deaths: _on_demand("busy"),
+    turnover.refill: _on_demand("busy"),
+    turnover.births: _on_demand("busy"),
+    turnover.regrowth: _regrowth,
+    turnover.settle: _on_demand("pending"),
+}

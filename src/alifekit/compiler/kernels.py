@@ -1,0 +1,139 @@
+"""The plain loops that every program shares: its driver, and calls into NumPy.
+
+A kernel returns `DONE`, `SKIP` to leave out the rest of its task, or `PYTHON` to hand the task
+over, in which case it has changed nothing. A size is passed by its address, since it can change.
+"""
+
+from __future__ import annotations
+
+from alifekit.compiler.llvm import DONE, PYTHON, SKIP
+from alifekit.compiler.pointers import (
+    Bytes,
+    Kernel,
+    Words,
+    bytes_at,
+    call,
+    call_for_int,
+    ints_at,
+    words_at,
+)
+
+# A program is a table with one row of these for each operation.
+FUNCTION, ARGUMENTS, NEEDS, HELD, AFTER, WIDTH = range(6)
+
+
+@Kernel
+def drive(table: Words, op: int, stop: int, ticks: int, tick: Words) -> int:
+    """Runs operations up to `stop`, for some `ticks` or, with 0, without ending the tick.
+
+    An operation skips to the one `AFTER` its task if the word that it `NEEDS` is 0.
+
+    Returns:
+        The operation that is `HELD` or has asked for Python, or -1.
+    """
+    while True:
+        while op < stop:
+            row = op * WIDTH
+            if words_at(table[row + NEEDS])[0] == 0:
+                code = SKIP
+            elif table[row + HELD]:
+                code = PYTHON
+            else:
+                code = call(table[row + FUNCTION], (table[row + ARGUMENTS],))
+            if code == PYTHON:
+                return op
+            op = table[row + AFTER] if code == SKIP else op + 1
+        if ticks > 0:
+            tick[0] += 1
+        op, ticks = 0, ticks - 1
+        if ticks <= 0:
+            return -1
+
+
+@Kernel
+def add_one(word: Words) -> int:
+    word[0] += 1
+    return DONE
+
+
+@Kernel
+def any_due(tick: Words, periods: Words, count: int) -> int:
+    for index in range(count):
+        if tick[0] % periods[index] == 0:
+            return DONE
+    return SKIP
+
+
+@Kernel
+def numpy_loop(size: Words, loop: Words, step: int, first: int, second: int, third: int) -> int:
+    """Calls a ufunc's own loop. `loop` is from `native.inner_loop`."""
+    loop[3], loop[4], loop[5], loop[6] = first, second, third, size[0]
+    loop[7] = loop[8] = loop[9] = step
+    here = loop[10]
+    call_for_int(loop[0], (loop[1], here + 24, here + 48, here + 56, loop[2]))
+    return DONE
+
+
+@Kernel
+def draw(
+    size: Words, mask: int, function: int, bits: int, step: int, low: int, span: int, out: int
+) -> int:
+    """Draws one number for each creature of a mask, or for all if that is 0, with NumPy's function.
+
+    With a `span` of -1 it is one that fills floats, and else the one for bounded whole numbers.
+    """
+    count = size[0]
+    if mask:
+        count = 0
+        for row in range(size[0]):
+            count += bytes_at(mask)[row]
+    if span < 0:
+        call(function, (bits, count, out))
+    else:
+        call(function, (bits, low, span, count, 0, out))
+    for row in range(size[0] - 1, -1, -1) if mask else range(0):
+        if bytes_at(mask)[row]:
+            count -= 1
+            if step == 4:
+                ints_at(out)[row] = ints_at(out)[count]
+            else:
+                words_at(out)[row] = words_at(out)[count]
+    return DONE
+
+
+@Kernel
+def keep_stream(bits: Words, kept: Words, back: int) -> int:
+    """Copies the state of a PCG64 generator to three words, or `back` from them."""
+    state = words_at(bits[0])
+    counter = words_at(state[0])
+    if back:
+        counter[0], counter[1], state[1] = kept[0], kept[1], kept[2]
+    else:
+        kept[0], kept[1], kept[2] = counter[0], counter[1], state[1]
+    return DONE
+
+
+@Kernel
+def count(
+    size: Words,
+    replicas: Words,
+    codes: Words,
+    success: Bytes,
+    actions: Words,
+    last_actions: Words,
+    replica_count: int,
+    code_count: int,
+    counts: Words,
+    repeats: Words,
+) -> int:
+    """The twin of `acting.count`."""
+    strange = False
+    for row in range(size[0]):
+        strange |= (replicas[row] < 0) | (replicas[row] >= replica_count)
+        strange |= (codes[row] < 0) | (codes[row] >= code_count)
+    if strange:
+        return PYTHON
+    for row in range(size[0]):
+        counts[2 * (replicas[row] * code_count + codes[row]) + (success[row] != 0)] += 1
+        repeats[replicas[row]] += actions[row] == last_actions[row]
+    return DONE

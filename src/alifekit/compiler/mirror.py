@@ -1,0 +1,191 @@
+"""What compiled code keeps of a world beside its tables, and how that passes to and from Python.
+
+Tables, the grid, the counts and the random streams are shared, so they are never copied.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alifekit.compiler.cellkernels import (
+    CAPACITY,
+    CHANGED,
+    LEAVING,
+    LIFTS,
+    ROOM,
+    SIZE,
+    SOONEST,
+    WAITING,
+)
+from alifekit.compiler.llvm import LANES
+from alifekit.core.engine.engine import Engine
+from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.objects import ObjectKind
+from alifekit.core.interfaces.observer import Observer
+from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.state.arrays import Array
+
+
+def word(value: int = 0) -> Array:
+    """One whole number that compiled code can find by its address."""
+    return np.full(1, value, np.int64)
+
+
+def padded(capacity: int) -> int:
+    """The length of a buffer's rows: whole vectors, and not a power of two, for the cache."""
+    return (capacity // (2 * LANES) + 1) * 2 * LANES + LANES
+
+
+class Buffer:
+    """Rows with an entry for each individual of some kinds. `Mirror.load` keeps them that long."""
+
+    def __init__(self, kinds: Iterable[Kind], dtype: Any, rows: int = 1) -> None:
+        self.kinds, self.dtype, self.rows = tuple(kinds), np.dtype(dtype), rows
+        self.array: Array = np.zeros((0, 0), dtype)
+
+    def __call__(self) -> Array:
+        shape = self.rows, padded(sum(kind.table.capacity for kind in self.kinds))
+        if self.array.shape != shape:
+            self.array = np.zeros(shape, self.dtype)
+        return self.array
+
+
+class Note(NamedTuple):
+    """An entry of the engine's scratch: an array `(*sizes, n)`, with one kind's individuals."""
+
+    group: str
+    key: Any
+    kind: Kind
+    sizes: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class Objects:
+    """One kind's words, and its lists of objects that are leaving and waiting."""
+
+    def __init__(self, kind: ObjectKind) -> None:
+        self.kind, self.state = kind, np.zeros(8, np.int64)
+        self.leaving, self.unusual = Buffer([kind], np.int64, 3), word()
+        self.waiting: Array = np.zeros((0, 2), np.int64)
+        self._known: Array | None = None
+
+    def load(self) -> bool:
+        """Takes the lists over from Python. Returns whether an array has moved."""
+        kind, state, moved = self.kind, self.state, False
+        if kind._waiting is not self._known:
+            self._known, count = kind._waiting, kind._waiting.shape[1]
+            if moved := len(self.waiting) < count + kind.table.size + 1:
+                self.waiting = np.zeros((count + kind.table.capacity * 2 + 1, 2), np.int64)
+            self.waiting[:count] = kind._waiting.T
+            state[WAITING], state[ROOM] = count, len(self.waiting)
+            state[SOONEST] = kind._waiting[0].min(initial=1 << 62)
+        state[CAPACITY], self.unusual[0] = kind.table.capacity, bool(kind._amended or kind._spawned)
+        if kind._leaving:
+            entries, count = self.leaving().reshape(-1, 3), 0
+            for number, (rows, due) in enumerate(kind._leaving, 1):
+                part = entries[count : (count := count + len(rows))]
+                part[:, 0], part[:, 1] = rows, due
+                part[:, 2] = number if type(due) is int else -number
+            state[LEAVING], state[LIFTS], kind._leaving = count, len(kind._leaving), []
+        return moved
+
+    def store(self) -> None:
+        """Hands them back."""
+        kind, state = self.kind, self.state.tolist()
+        if state[CHANGED]:
+            kind.table._resize(state[SIZE])
+            kind._waiting = self._known = self.waiting[: state[WAITING]].T.copy()
+            self.state[CHANGED] = 0
+        if state[LEAVING]:
+            entries = self.leaving.array.reshape(-1, 3)[: state[LEAVING]]
+            for number in range(1, state[LIFTS] + 1):
+                part = entries if state[LIFTS] == 1 else entries[abs(entries[:, 2]) == number]
+                due = part.item(1) if part.item(2) > 0 else part[:, 1].copy()
+                kind._leaving.append((part[:, 0].copy(), due))
+            self.state[LEAVING] = self.state[LIFTS] = 0
+
+
+class Mirror:
+    """The words and buffers of one program.
+
+    Attributes:
+        pending: Not 0 while there is a death, a birth or a removal to carry out.
+        busy: Not 0 if Python has asked for one of those, for founders, or for part of a field.
+        ordered: Not 0 if `world.step` was given actions.
+        watched: Not 0 if an observer wants the creatures' experience.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.objects = {kind: Objects(kind) for kind in engine.objects.values()}
+        self.sizes: dict[Kind, Array] = {kind: word() for kind in engine.kinds}
+        self.sizes |= {kind: one.state[SIZE : SIZE + 1] for kind, one in self.objects.items()}
+        self.dying = {kind: word() for kind in engine.populations.values()}
+        self.tick, self.clock, self.pending, self.busy = word(), word(), word(), word()
+        self.ordered, self.watched, self.always = word(), word(), word(1)
+        self._buffers: dict[Any, Buffer] = {}
+        self._layout: list[Any] = []
+
+    def buffer(self, key: Any, kinds: Iterable[Kind], dtype: Any, rows: int = 1) -> Buffer:
+        """The buffer for one purpose, with at least that many rows."""
+        kinds = tuple(kinds)
+        found = self._buffers.setdefault((key, kinds, np.dtype(dtype)), Buffer(kinds, dtype, rows))
+        found.rows = max(found.rows, rows)
+        return found
+
+    def of(self, note: Note) -> Buffer:
+        return self.buffer(note, [note.kind], note.dtype, max(int(np.prod(note.sizes)), 1))
+
+    def load(self) -> bool:
+        """Reads what Python may have changed. Returns whether any array has moved."""
+        engine, moved, pending, layout = self.engine, False, 0, []
+        self.tick[0], self.clock[0], self.ordered[0] = (
+            engine.tick,
+            engine.clock,
+            bool(engine.orders),
+        )
+        self.watched[0] = any(overrides(one, "experienced", Observer) for one in engine.observers)
+        busy = getattr(getattr(engine.space, "fields", None), "pending", False)
+        for kind, size in self.sizes.items():
+            size[0] = kind.table.size
+            layout.append(kind.table.capacity)
+        for population, dying in self.dying.items():
+            dying[0] = population.anyone_dying
+            busy |= bool(dying[0] or population._births or len(population.waiting_founders))
+        for kind, objects in self.objects.items():
+            pending += bool(kind._leaving)
+            busy |= bool(kind._spawned)
+            moved |= objects.load()
+        self.busy[0], self.pending[0] = busy, pending + busy
+        moved, self._layout = moved or layout != self._layout, layout
+        return moved
+
+    def store(self) -> None:
+        """Gives Python what compiled code has changed."""
+        engine = self.engine
+        engine.tick, engine.clock = self.tick.item(), self.clock.item()
+        for objects in self.objects.values():
+            objects.store()
+        if (ahead := getattr(engine.space, "_ahead", None)) is not None:
+            ahead.clear()
+
+    def load_notes(self, notes: Iterable[tuple[Note, Buffer]]) -> bool:
+        """Copies entries of the scratch in, and says whether they are all there as expected."""
+        scratch = self.engine.scratch
+        for (group, key, kind, sizes, dtype), buffer in notes:
+            if size := kind.table.size:
+                values = scratch[group].get(key)
+                if not isinstance(values, np.ndarray) or values.dtype != dtype:
+                    return False
+                if values.shape != (*sizes, size):
+                    return False
+                buffer.array[: values.size // size, :size] = values.reshape(-1, size)
+        return True
+
+    def store_notes(self, notes: Iterable[tuple[Note, Buffer]]) -> None:
+        scratch = self.engine.scratch
+        for (group, key, kind, sizes, _), buffer in notes:
+            if size := kind.table.size:
+                rows = buffer.array[: 0 if 0 in sizes else None, :size]
+                scratch[group][key] = rows.copy().reshape(*sizes, size)

@@ -1,0 +1,72 @@
+"""How a plain loop over raw memory becomes a kernel that a program can call."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+# The annotations of a kernel's parameters. Each is passed as one 64-bit word.
+Words: TypeAlias = Any
+Ints: TypeAlias = Any
+Bytes: TypeAlias = Any
+_TYPES = {
+    "int": types.int64,
+    "Words": types.CPointer(types.int64),
+    "Ints": types.CPointer(types.int32),
+    "Bytes": types.CPointer(types.uint8),
+}
+_WORD = ir.IntType(64)
+inline = numba.njit(error_model="numpy", inline="always")
+helper = numba.njit(error_model="numpy")
+
+
+class Kernel:
+    """A function that is compiled on first use, and kept on disk where that is possible."""
+
+    def __init__(self, function: Callable[..., int]) -> None:
+        self._function, self._compiled = function, None
+        self.name, self.parameters = function.__name__, inspect.signature(function).parameters
+
+    @property
+    def address(self) -> int:
+        if self._compiled is None:
+            signature = types.int64(*(_TYPES[one.annotation] for one in self.parameters.values()))
+            try:
+                make = numba.cfunc(signature, cache=True, error_model="numpy")
+                self._compiled = make(self._function)
+            except (RuntimeError, OSError):  # No folder can be written.
+                self._compiled = numba.cfunc(signature, error_model="numpy")(self._function)
+        return int(self._compiled.address)  # type: ignore[attr-defined]
+
+
+def _pointer_to(kind: Any) -> Any:
+    def typed(context: Any, address: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+        return types.CPointer(kind)(types.int64), emit
+
+    return intrinsic(typed)
+
+
+def _caller(result: Any) -> Any:
+    def typed(context: Any, function: Any, words: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            given = [builder.extract_value(arguments[1], n) for n in range(words.count)]
+            kind = ir.FunctionType(context.get_value_type(result), [_WORD] * words.count)
+            return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), given)
+
+        return result(types.int64, types.UniTuple(types.int64, words.count)), emit
+
+    return intrinsic(typed)
+
+
+words_at, ints_at, shorts_at, bytes_at = map(
+    _pointer_to, (types.int64, types.uint32, types.uint16, types.uint8)
+)
+# `call(address, (a, b))` calls a C function that takes words. The others differ in what it returns.
+call, call_for_int, call_for_float = map(_caller, (types.int64, types.uint32, types.float64))

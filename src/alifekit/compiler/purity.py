@@ -1,0 +1,280 @@
+"""Whether a user's code does or reads anything but its arguments and its plugin.
+
+Tracing runs a hook once, so a `print`, a list that grows or a global that changes would be lost or
+frozen. Each function is read before it starts to run. Whatever it could reach by the names that it
+uses must be immutable, and is watched from then on in case a name is bound to something else.
+"""
+
+import builtins
+import dis
+import math
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
+from types import CodeType, FrameType, FunctionType, MemberDescriptorType, ModuleType
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.compiler.tape import Untraceable
+from alifekit.compiler.traced import Traced
+from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.interfaces.space import Space
+from alifekit.core.state.columns import Column
+
+_BUILTINS = frozenset(
+    "abs all any bool dict divmod enumerate float int len list max min pow range reversed round "
+    "slice sorted sum super tuple zip ValueError RuntimeError AssertionError".split()
+)
+# Beside its ufuncs, types and constants. These only compute, and refuse stand-ins or trace them.
+_NUMPY = frozenset(
+    "all any arange argmax argmin array asarray broadcast_to clip concatenate copy cumsum empty eye "
+    "flatnonzero full full_like linspace max mean min ndim nonzero ones ones_like prod shape stack "
+    "sum take where zeros zeros_like".split()
+)
+_VALUES = (bool, int, float, str, bytes, range, slice, np.number, np.bool_, np.dtype, np.ufunc)
+_REFUSED = {
+    "STORE_GLOBAL": "sets a global",
+    "DELETE_GLOBAL": "deletes a global",
+    "DELETE_ATTR": "deletes an attribute",
+    "IMPORT_NAME": "imports a module",
+    "PUSH_EXC_INFO": "has a `try` or a `with`",
+}
+_LIBRARIES = (sys.stdlib_module_names | {"numpy", "attr"}) - {"__main__"}
+_ABSENT = object()
+_LARGEST = 10_000  # Values in an array, which is watched by its bytes.
+
+
+def is_ours(module: str | None) -> bool:
+    """Whether a module is part of alifekit."""
+    return (module or "").partition(".")[0] == "alifekit"
+
+
+def is_library(module: str | None) -> bool:
+    """Whether it is part of Python, NumPy or attrs. A hook cannot reach these, but alifekit does."""
+    return (module or "").partition(".")[0] in _LIBRARIES
+
+
+class Watch:
+    """The names and arrays that a trace took to be constant."""
+
+    def __init__(self) -> None:
+        self.names: list[tuple[Mapping[str, Any], str, Any]] = []
+        self.cells: list[tuple[Any, str, Any]] = []
+        self.arrays: list[tuple[Any, str, bytes]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.cells or self.arrays)
+
+    def changed(self) -> str | None:
+        """The name of one that has changed, if any has."""
+        for space, name, value in self.names:
+            if space.get(name, _ABSENT) is not value:
+                return name
+        for cell, name, value in self.cells:
+            if cell.cell_contents is not value:
+                return name
+        return next((name for array, name, was in self.arrays if array.tobytes() != was), None)
+
+
+class Inspector:
+    """Reads the functions of one task.
+
+    Args:
+        plugins: All that a hook could come by, through `self`, `brain` or `part`.
+        columns: The names of the columns, which are the only attributes that a hook may set.
+    """
+
+    def __init__(self, plugins: Iterable[Any], columns: Collection[str]) -> None:
+        self.watch, self._plugins, self._columns = Watch(), plugins, columns
+        self._owners: dict[int, Any] = {}
+        self._names: set[str] = set()
+        self._stored: set[str] = set()
+        self._functions: dict[CodeType, list[FunctionType]] = {}
+        self._nested: set[CodeType] = set()
+        self._seen: set[Any] = set()
+        self._locked: list[Any] = []
+
+    def read(self, frame: FrameType) -> None:
+        """Raises unless the function that is about to run in a frame may be traced."""
+        if (code := frame.f_code) in self._seen:
+            return
+        self._seen.add(code)
+        for owner in (*self._plugins, *frame.f_locals.values()):
+            if isinstance(owner, Plugin):
+                self._own(owner)
+        self._close()
+        if code not in self._functions and code not in self._nested:
+            raise Untraceable(f"it calls {code.co_name}, whose surroundings cannot be seen")
+        self._nested.update(one for one in code.co_consts if isinstance(one, CodeType))
+        for function in self._functions.get(code, ()):
+            self._surroundings(function)
+        steps = _instructions(code)
+        for step, following in zip(steps, [*steps[1:], steps[-1]], strict=True):
+            try:
+                self._step(step, following, frame)
+                self._close()
+            except Untraceable as error:
+                line = step.positions and step.positions.lineno
+                raise Untraceable(error.args[0], code.co_filename, line) from None
+
+    def finish(self) -> None:
+        """Undoes what the trace has done to the user's objects, and raises if it did anything."""
+        for array in self._locked:
+            array.setflags(write=True)
+        for owner in self._owners.values():
+            for name in self._stored & set(getattr(owner, "__dict__", ())):
+                if ("had", id(owner), name) not in self._seen:
+                    delattr(owner, name)
+                    raise Untraceable(f"it keeps {name} outside the columns")
+
+    def _step(self, step: dis.Instruction, following: dis.Instruction, frame: FrameType) -> None:
+        op, name, code = step.opname, step.argval, frame.f_code
+        if op in _REFUSED:
+            raise Untraceable(f"it {_REFUSED[op]}")
+        if op in ("STORE_DEREF", "DELETE_DEREF") and name in code.co_freevars:
+            raise Untraceable(f"it sets {name}, a variable of another function")
+        if op == "STORE_ATTR":
+            if name not in self._columns:
+                raise Untraceable(f"it keeps {name} outside the columns")
+            self._stored.add(name)
+        if op in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR", "LOAD_SUPER_ATTR"):
+            owners = self._owners.values()
+            mine = any(_place(owner, name) is not None for owner in owners)
+            if name in ("population", "colleagues") or (name[0] == "_" and not mine):
+                raise Untraceable(f"it reads {name}, which is outside its arguments")
+            self._names.add(name)
+        if op == "LOAD_GLOBAL":
+            value = frame.f_globals.get(name, _ABSENT)
+            if getattr(value, "stands_for", None) is not None:
+                value = _ABSENT if name == "len" else value.stands_for
+            elif name != "len":
+                self.watch.names.append((frame.f_globals, name, value))
+            if value is _ABSENT and name not in _BUILTINS:
+                raise Untraceable(f"it calls {name}" if hasattr(builtins, name) else f"no {name}")
+            if value is np:
+                _check_numpy(following)
+            elif value is not _ABSENT:
+                self._value(name, value)
+
+    def _surroundings(self, function: FunctionType) -> None:
+        code = function.__code__
+        for value in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
+            self._value(f"a default of {code.co_name}", value)
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            self.watch.cells.append((cell, name, cell.cell_contents))
+            self._value(name, cell.cell_contents)
+
+    def _own(self, owner: Any) -> None:
+        """From now on, any name that the code uses may be an attribute of this."""
+        if id(owner) not in self._owners:
+            self._owners[id(owner)] = owner
+            self._seen.update(("had", id(owner), name) for name in getattr(owner, "__dict__", ()))
+            for cls in owner.__mro__ if isinstance(owner, type) else type(owner).__mro__:
+                for value in () if is_ours(cls.__module__) else vars(cls).values():
+                    for function in _functions_in(value):
+                        self._know(function)
+
+    def _know(self, function: FunctionType) -> None:
+        if function not in (known := self._functions.setdefault(function.__code__, [])):
+            known.append(function)
+            if function.__code__ in self._seen:
+                self._surroundings(function)
+
+    def _close(self) -> None:
+        while pairs := [
+            (owner, name)
+            for key, owner in self._owners.items()
+            for name in self._names
+            if (key, name, name in self._stored) not in self._seen
+        ]:
+            for owner, name in pairs:
+                self._seen.add((id(owner), name, name in self._stored))
+                self._attribute(owner, name)
+
+    def _attribute(self, owner: Any, name: str) -> None:
+        if isinstance(owner, ModuleType) and is_ours(owner.__name__):
+            getattr(owner, name, None)  # It may load the name only now.
+        if (space := _place(owner, name)) is None:
+            return
+        if isinstance(value := space[name], MemberDescriptorType):
+            if isinstance(owner, type):
+                return
+            if not _is_frozen(owner) or name not in attrs.fields_dict(type(owner)):
+                raise Untraceable(f"it reads {name} from an object that can change")
+            value = getattr(owner, name)
+        elif not isinstance(value, Traced):
+            self.watch.names.append((space, name, value))
+        if name in self._stored and not isinstance(value, Column) and not _is_frozen(owner):
+            raise Untraceable(f"it may keep {name} outside the columns")
+        self._value(name, value)
+
+    def _value(self, name: str, value: Any) -> None:
+        if value is None or isinstance(value, (*_VALUES, Column, Traced)) or value is math:
+            return
+        if type(value) in (tuple, frozenset):
+            for item in value:
+                self._value(name, item)
+        elif type(value) is np.ndarray and value.size <= _LARGEST and not value.dtype.hasobject:
+            self.watch.arrays.append((value, name, value.tobytes()))
+            if value.flags.writeable:
+                value.setflags(write=False)
+                self._locked.append(value)
+        elif functions := [*_functions_in(value)]:
+            for function in functions:
+                module = function.__globals__.get("__name__")
+                if is_library(module) or (is_ours(module) and not hasattr(function, "__wrapped__")):
+                    raise Untraceable(f"it calls {name}")
+                self._know(function)
+                self._own(function)
+        elif isinstance(value, type) and value.__module__ in ("numpy", "builtins"):
+            if not issubclass(value, np.number | np.bool_) and value not in (bool, int, float):
+                raise Untraceable(f"it uses {name}")
+        elif isinstance(value, type) and is_ours(value.__module__):
+            if not issubclass(value, Space | Plugin | Exception):
+                raise Untraceable(f"it uses {name}")
+        elif value is not np and (isinstance(value, type | ModuleType) or _is_frozen(value)):
+            self._own(value)
+        elif getattr(value, "__module__", None) != "math":
+            raise Untraceable(f"it uses {name}, which can change or act outside the world")
+
+
+def _is_frozen(value: Any) -> bool:
+    return attrs.has(type(value)) and type(value).__setattr__.__name__ == "_frozen_setattrs"
+
+
+def _place(owner: Any, name: str) -> Mapping[str, Any] | None:
+    """The dictionary in which a user has given an object an attribute, if one has."""
+    if name.startswith("__"):
+        return None
+    classes = owner.__mro__ if isinstance(owner, type) else type(owner).__mro__
+    found = next((cls for cls in classes if name in vars(cls)), None)
+    if not isinstance(owner, type) and name in getattr(owner, "__dict__", ()):
+        ours = is_ours((found or type(owner)).__module__)
+        return None if ours else vars(owner)
+    if found is None or found.__module__ in ("builtins", "abc", "typing"):
+        return None
+    if is_ours(found.__module__):  # A user's subclass may still have its own version of it.
+        return None
+    return vars(found)
+
+
+def _functions_in(value: Any) -> Iterator[FunctionType]:
+    if isinstance(value, classmethod | staticmethod | property):
+        value = value.fget if isinstance(value, property) else value.__func__
+    if isinstance(value, FunctionType):
+        yield value
+
+
+def _check_numpy(following: dis.Instruction) -> None:
+    name = following.argval if following.opname in ("LOAD_ATTR", "LOAD_METHOD") else "itself"
+    value = getattr(np, name, _ABSENT)
+    typed = isinstance(value, type) and issubclass(value, np.number | np.bool_)
+    if not (name in _NUMPY or typed or value is None or isinstance(value, np.ufunc | float)):
+        raise Untraceable(f"it uses np.{name}")
+
+
+@lru_cache(maxsize=1024)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]

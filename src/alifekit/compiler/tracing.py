@@ -1,0 +1,315 @@
+"""Running one task on stand-ins, to find out what it does to one creature."""
+
+import builtins
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from types import FrameType, SimpleNamespace
+from typing import Any
+
+import attrs
+import numpy as np
+
+from alifekit.compiler import operations
+from alifekit.compiler.cells import TracedCells
+from alifekit.compiler.mirror import Mirror, Note
+from alifekit.compiler.purity import Inspector, Watch, is_library, is_ours
+from alifekit.compiler.tables import (
+    Forbidden,
+    TracedBatch,
+    TracedScratch,
+    TracedStream,
+    TracedTable,
+)
+from alifekit.compiler.tape import BOOL, INT, TRUE, Store, Tape, Untraceable
+from alifekit.compiler.traced import Count, Lookup, Rows, Traced, selected
+from alifekit.core.engine import acting
+from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.mount import mounts_of
+from alifekit.core.engine.population import Population
+from alifekit.core.engine.stages import Task
+from alifekit.core.state import arrays
+from alifekit.core.state.arrays import Named
+from alifekit.worlds.cellspace import CellSpace
+
+_LOCK = threading.RLock()  # A trace puts stand-ins into modules for a moment.
+_ABSENT = object()
+
+
+@attrs.define
+class Trace:
+    """What a task does.
+
+    Attributes:
+        reason: Why it must stay in Python, and where, if it must. The tape's gate still holds.
+        needs: The entries of the scratch that it reads.
+        misses: The groups and keys of those that it looked for and did not find.
+        gives: Those that it adds.
+    """
+
+    tape: Tape
+    watch: Watch
+    reason: str | None = None
+    needs: list[Note] = attrs.Factory(list)
+    misses: list[tuple[str, Any]] = attrs.Factory(list)
+    gives: list[Note] = attrs.Factory(list)
+
+
+def trace(task: Task, mirror: Mirror, known: Mapping[str, Mapping[Any, Note | str]]) -> Trace:
+    """Traces a task of one kind, given what is in the scratch. The world is left as it was."""
+    assert task.kind is not None
+    with _LOCK:
+        tracer = _Tracer(task.kind, mirror, known)
+        result = Trace(tracer.tape, tracer.inspector.watch)
+        try:
+            with tracer.standing_in():
+                task.run()
+            tracer.finish(result)
+        except (Untraceable, Exception) as error:
+            result.reason = _explained(error)
+        return result
+
+
+class _Tracer:
+    def __init__(
+        self, kind: Kind, mirror: Mirror, known: Mapping[str, Mapping[Any, Note | str]]
+    ) -> None:
+        self.kind, self.mirror, self.known, engine = kind, mirror, known, mirror.engine
+        self.tape = tape = Tape(size=mirror.sizes[kind])
+        self.mounts = mounts_of(*engine.kinds)
+        self.real = {one: one.table for one in engine.everything}
+        self.tables = [TracedTable(tape, mirror, kind, kind.table)]
+        self.groups: dict[str, TracedScratch] = {}
+        self.space: Any = Forbidden(
+            f"it uses a {type(engine.space).__name__}, which is not compiled"
+        )
+        if type(engine.space) is CellSpace:
+            self.space = TracedCells(tape, mirror, engine.space)
+        plugins = [mount.plugin for mount in self.mounts]
+        plugins += [one.aim for one in plugins if hasattr(type(one), "perform")]
+        self.inspector = Inspector(plugins, {name for m in self.mounts for name in m.names})
+        self.reading_only = False
+        self._undo = ExitStack()
+        self._modules: set[int] = set()
+        self._stand_ins = {id(real): one for real, one in _STAND_INS.items()} | {
+            id(np): _NUMPY,
+            id(acting.rows_to_act): _standing(acting.rows_to_act, self._gate),
+            id(acting.rows_to_read): _standing(acting.rows_to_read, self._some),
+        }
+
+    @contextmanager
+    def standing_in(self) -> Iterator[None]:
+        """Within this, all that the task can reach of the world is a stand-in, or forbidden."""
+        kind, engine, world = self.kind, self.mirror.engine, self.mirror.engine.world
+        assert engine.schedule is not None
+        with self._undo:
+            self._undo.callback(kind._binding.traits.line_up, kind.table)
+            self._undo.callback(self.inspector.finish)
+            for one in engine.everything:
+                other = Forbidden(f"it reads the columns of {one.name}")
+                self._set(one, table=self.tables[0] if one is kind else other)
+                self._set(one._binding, batch_type=self._batch)
+            for mount in self.mounts:
+                self._set(mount, rng=TracedStream(self.tape, partial(engine.stream, mount.path)))
+            facts = {"kinds": world.kinds, "replicas": world.replicas, "seed": world.seed}
+            self._set(engine, world=_World(space=self.space, **facts), space=self.space)
+            orders = SimpleNamespace(get=lambda name: _Flag(self.tape, self.mirror.ordered))
+            self._set(engine, scratch=_Groups(self._group), orders=orders)
+            if isinstance(kind, Population):
+                self._set(kind, anyone_dying=_Flag(self.tape, self.mirror.dying[kind]))
+                self._undo.callback(
+                    (turn := engine.schedule.turns[kind]).__dict__.update, vars(turn).copy()
+                )
+                turn.forget()
+                turn.inputs = Named("sense", turn.sensed)
+                self._set(turn, next_inputs=Forbidden("it asks for next_inputs"))
+                self._set(turn, route_of=Lookup(turn.route_of), works=Lookup(turn.works))
+            kind._binding.traits.line_up(kind.table)
+            self._undo.callback(sys.settrace, sys.gettrace())
+            sys.settrace(self._entering)
+            yield
+
+    def finish(self, result: Trace) -> None:
+        """Puts what has changed on the tape."""
+        tape = self.tape
+        tape.stores += [store for table in self.tables for store in table.stores()]
+        if self.reading_only and (tape.streams or tape.effects or self._writes_more()):
+            raise Untraceable("one of its aims changes something, or draws")
+        given: list[Traced] = []
+        for group, scratch in self.groups.items():
+            result.needs += scratch.read
+            result.misses += [(group, key) for key in scratch.missed]
+            for key, values in scratch.given.items():
+                if tape.gate is not None or self.tables[0].holds(values):
+                    raise Untraceable("it keeps a column's view in the scratch, or is not for all")
+                note = Note(group, key, self.kind, values.ids.shape[:-1], values.dtype)
+                memory, rows = tape.memory(note, self.mirror.of(note)), values.ids.ravel().tolist()
+                tape.notes += [Store(memory, row, node) for row, node in enumerate(rows)]
+                result.gives.append(note)
+                given.append(values)
+
+    def _writes_more(self) -> bool:
+        success = self.real[self.kind]._spans["success"]
+        rows = {(self.tape.nodes[store.node].dtype, store.row) for store in self.tape.stores}
+        return bool(rows - {(success[0], success[1].start)})
+
+    def _set(self, owner: Any, **values: Any) -> None:
+        self._put(vars(owner), values)
+
+    def _put(self, space: dict[str, Any], values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            if (old := space.get(name, _ABSENT)) is _ABSENT:
+                self._undo.callback(space.pop, name)
+            else:
+                self._undo.callback(space.__setitem__, name, old)
+            space[name] = value
+
+    def _entering(self, frame: FrameType, event: str, argument: Any) -> None:
+        """Sees each function before it runs."""
+        space = frame.f_globals
+        module = space.get("__name__") or ""
+        if module.startswith(("alifekit.compiler", "namedtuple_")) or is_library(module):
+            return
+        if not is_ours(module):
+            if frame.f_code.co_filename.startswith("<attrs generated"):
+                return
+            self.inspector.read(frame)
+        if id(space) not in self._modules:
+            self._modules.add(id(space))
+            found = {
+                k: self._stand_ins[id(x)] for k, x in space.items() if id(x) in self._stand_ins
+            }
+            self._put(space, found if "len" in space else {**found, "len": _length})
+
+    def _batch(self, kind: Kind, rows: Any, names: Any, unique: bool | None) -> TracedBatch:
+        if isinstance(rows, Traced):
+            real = self.real[kind] if kind is not self.kind else _OwnKind(self.real[kind])
+            self.tables.append(table := TracedTable(self.tape, self.mirror, kind, real, rows))  # type: ignore[arg-type]
+            return TracedBatch(table, names, rows.mask, bool(unique), self.space)
+        if kind is not self.kind:
+            raise Untraceable(f"it reads the columns of {kind.name}")
+        return TracedBatch(self.tables[0], names, selected(rows, TRUE), True, self.space)
+
+    def _group(self, group: str) -> TracedScratch:
+        if group.partition(".")[0] != self.kind.name:
+            raise Untraceable("it uses the scratch of another kind")
+        if group not in self.groups:
+            self.groups[group] = TracedScratch(self.tape, self.mirror, self.known.get(group, {}))
+        return self.groups[group]
+
+    def _gate(self, mask: Traced) -> Rows:
+        self.tape.gate = selected(mask, TRUE)
+        return Rows(self.tape, self.tape.gate)
+
+    def _some(self, mask: Traced) -> Rows:
+        self.reading_only = True
+        return Rows(self.tape, selected(mask, TRUE))
+
+
+class _OwnKind:
+    """The table of targets of the actors' own kind, whose columns the same task may be changing."""
+
+    def __init__(self, real: Any) -> None:
+        self.columns, self._blocks = real.columns, dict[Any, Any]()
+        self._spans = Forbidden("it uses the columns of targets of the actors' own kind")
+
+
+class _World(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        raise Untraceable(f"it reads world.{name}")
+
+
+class _Groups:
+    def __init__(self, find: Callable[[str], TracedScratch]) -> None:
+        self._find = find
+
+    def __getitem__(self, group: str) -> TracedScratch:
+        return self._find(group)
+
+
+class _Flag:
+    """Something of the engine's that is taken to be false, and checked by its word."""
+
+    def __init__(self, tape: Tape, word: Any) -> None:
+        self._tape, self._word = tape, word
+
+    def __bool__(self) -> bool:
+        tape = self._tape
+        tape.assume(tape.node("equal", BOOL, tape.word(self._word), tape.constant(0, INT)))
+        return False
+
+
+def _standing(real: Any, traced: Callable[..., Any]) -> Any:
+    """A function that does as the real one does unless it gets a stand-in, as other threads need."""
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        first = args[0] if args else None
+        parts = first if type(first) in (tuple, list) else [first]
+        is_traced = any(isinstance(part, Traced | Count) for part in parts)  # type: ignore[union-attr]
+        return (traced if is_traced else real)(*args, **kwargs)
+
+    function.stands_for = real  # type: ignore[attr-defined]
+    return function
+
+
+def _length(value: Any) -> Any:
+    """`len`, which lets a `Count` through."""
+    return type(value).__len__(value) if hasattr(type(value), "__len__") else len(value)
+
+
+def _array(value: Any, dtype: Any = None, copy: bool = True) -> Traced:
+    array = value if isinstance(value, Traced) else np.stack(value)
+    if not copy and type(array) is not Traced:
+        array = array.like(array.ids)  # A column that was read stays read-only.
+    return array.astype(array.dtype if dtype is None else dtype, copy)  # type: ignore[return-value]
+
+
+class _NumPy:
+    """NumPy, with the few functions that it does not pass on to a stand-in by itself."""
+
+    stands_for = np
+    array = staticmethod(_standing(np.array, _array))
+    asarray = staticmethod(_standing(np.asarray, partial(_array, copy=False)))
+    full = staticmethod(_standing(np.full, operations.full))
+    zeros = staticmethod(_standing(np.zeros, lambda x, dtype=float: operations.full(x, 0, dtype)))
+    ones = staticmethod(_standing(np.ones, lambda x, dtype=float: operations.full(x, 1, dtype)))
+    empty = staticmethod(_standing(np.empty, lambda x, dtype=float: operations.full(x, 0, dtype)))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np, name)
+
+
+_length.stands_for = builtins.len  # type: ignore[attr-defined]
+_NUMPY = _NumPy()
+_STAND_INS = {
+    real: _standing(real, traced)
+    for real, traced in {
+        arrays.every: operations.every,
+        arrays.some: operations.some,
+        arrays.weighted_sum: operations.weighted_sum,
+        arrays.is_large: lambda array: False,
+    }.items()
+}
+
+
+def _explained(error: BaseException) -> str:
+    """The reason, with the last line of a plugin that was reached."""
+    frames = [
+        (frame.f_globals.get("__name__") or "", frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    if any(module == "alifekit.core.state.each" for module, _, _ in frames):
+        return "it is written for one individual at a time, with @ak.each"
+    frames = [
+        one for one in frames if not one[0].startswith(("alifekit.compiler", "alifekit.core"))
+    ]
+    frames = sorted(
+        (one for one in frames if not is_library(one[0])), key=lambda x: not is_ours(x[0])
+    )
+    reason, place = f"it cannot be traced: {error}", frames[-1][1:] if frames else ()
+    if isinstance(error, Untraceable):
+        reason, place = error.args[0], error.args[1:] or place
+    return reason + (" ({}, line {})".format(*place) if place else "")
