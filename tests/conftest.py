@@ -1,7 +1,12 @@
+import os
+
 import pytest
 
 import alifekit as ak
 from alifekit.core import registry
+
+# Under `auto` the engine would depend on timing. `make test-compiled` chooses the other one.
+os.environ.setdefault("ALIFEKIT_ENGINE", "numpy")
 
 
 @pytest.fixture(autouse=True)

@@ -39,6 +39,7 @@ from alifekit.brains.symbolic.program import ProgramBrain as ProgramBrain
 from alifekit.core.engine.kind import Kind as Kind
 from alifekit.core.engine.objects import ObjectKind as ObjectKind
 from alifekit.core.engine.population import Population as Population
+from alifekit.core.engine.running import use_engine as use_engine
 from alifekit.core.errors import (
     AlifeError as AlifeError,
     BatchError as BatchError,

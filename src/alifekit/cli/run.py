@@ -10,7 +10,7 @@ from alifekit.cli.outputs import check_outputs
 from alifekit.cli.saving import Saver, add_saving_options, settle_saving
 from alifekit.cli.settings import add_output_options, add_repeated, add_scenario_options, world_from
 from alifekit.cli.text import Outcome, Progress, summary_text
-from alifekit.core.engine import StopRequest, engine_of
+from alifekit.core.engine import StopRequest, engine_of, next_multiple
 from alifekit.core.errors import FileError, SetupError
 from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import whole_number
@@ -143,6 +143,9 @@ class _Pacer(Observer):
         self._saver.reached(world.tick)
         if self._progress.due:
             self.show(world)
+
+    def next_tick_needed(self, world: World) -> int:
+        return next_multiple(world.tick, self._saver.every)  # It hears every few hundredths anyway.
 
     def show(self, world: World, last: bool = False) -> None:
         alive = sum(map(len, engine_of(world).populations.values()))

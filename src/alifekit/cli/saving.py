@@ -52,6 +52,7 @@ class Saver:
 
     def __init__(self, options: argparse.Namespace, thing: World | Evolution, end: int) -> None:
         self._options, self._thing, self._end = options, thing, end
+        self.every: int | None = options.checkpoint_every
         self._own = Path(options.out) / CHECKPOINT if options.out else None
         paths = [Path(path) for path in (self._own, options.save) if path]
         self._paths = [*{path.resolve(): path for path in paths}.values()]
@@ -78,8 +79,8 @@ class Saver:
 
     def reached(self, count: int) -> None:
         """Saves if a checkpoint is due after this many ticks or generations."""
-        every = self._options.checkpoint_every
-        if self._paths and ((every and count % every == 0) or time.monotonic() >= self._due):
+        asked = self.every and count % self.every == 0
+        if self._paths and (asked or time.monotonic() >= self._due):
             self._save()
 
     def finish(self, interrupted: bool) -> None:

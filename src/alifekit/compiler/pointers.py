@@ -1,12 +1,15 @@
 """How a plain loop over raw memory becomes a kernel that a program can call."""
 
 import inspect
+import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import event
 from numba.extending import intrinsic
 
 # The annotations of a kernel's parameters. Each is passed as one 64-bit word.
@@ -24,6 +27,20 @@ inline = numba.njit(error_model="numpy", inline="always")
 helper = numba.njit(error_model="numpy")
 
 
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says once that Numba has found nothing on disk, and is at work."""
+
+    given = False
+
+    def on_start(self, _: Any) -> None:
+        if not _Notice.given:
+            _Notice.given = True
+            print("alifekit: compiling the engine, which takes some seconds once.", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
 class Kernel:
     """A function that is compiled on first use, and kept on disk where that is possible."""
 
@@ -35,11 +52,12 @@ class Kernel:
     def address(self) -> int:
         if self._compiled is None:
             signature = types.int64(*(_TYPES[one.annotation] for one in self.parameters.values()))
-            try:
-                make = numba.cfunc(signature, cache=True, error_model="numpy")
-                self._compiled = make(self._function)
-            except (RuntimeError, OSError):  # No folder can be written.
-                self._compiled = numba.cfunc(signature, error_model="numpy")(self._function)
+            make = partial(numba.cfunc, signature, error_model="numpy")
+            with event.install_listener("numba:run_pass", _Notice()):
+                try:
+                    self._compiled = make(cache=True)(self._function)
+                except (RuntimeError, OSError):  # No folder can be written.
+                    self._compiled = make()(self._function)
         return int(self._compiled.address)  # type: ignore[attr-defined]
 
 

@@ -35,7 +35,7 @@ class Count:
             return True
         return not self if type(other) is int and other == 0 else self.__index__()
 
-    def __index__(self, *other: object) -> NoReturn:
+    def __index__(self, *_: object, **__: object) -> NoReturn:
         raise Untraceable("it needs the number of creatures as a plain number")
 
     __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __sub__ = __rsub__ = __index__

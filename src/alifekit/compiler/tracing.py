@@ -69,7 +69,7 @@ def trace(task: Task, mirror: Mirror, known: Mapping[str, Mapping[Any, Note | st
                 task.run()
             tracer.finish(result)
         except (Untraceable, Exception) as error:
-            result.reason = _explained(error)
+            result.reason, result.needs = _explained(error), tracer.gate_needs
         return result
 
 
@@ -91,7 +91,7 @@ class _Tracer:
         plugins = [mount.plugin for mount in self.mounts]
         plugins += [one.aim for one in plugins if hasattr(type(one), "perform")]
         self.inspector = Inspector(plugins, {name for m in self.mounts for name in m.names})
-        self.reading_only = False
+        self.reading_only, self.gate_needs = False, list[Note]()
         self._undo = ExitStack()
         self._modules: set[int] = set()
         self._stand_ins = {id(real): one for real, one in _STAND_INS.items()} | {
@@ -138,7 +138,6 @@ class _Tracer:
         tape.stores += [store for table in self.tables for store in table.stores()]
         if self.reading_only and (tape.streams or tape.effects or self._writes_more()):
             raise Untraceable("one of its aims changes something, or draws")
-        given: list[Traced] = []
         for group, scratch in self.groups.items():
             result.needs += scratch.read
             result.misses += [(group, key) for key in scratch.missed]
@@ -149,7 +148,6 @@ class _Tracer:
                 memory, rows = tape.memory(note, self.mirror.of(note)), values.ids.ravel().tolist()
                 tape.notes += [Store(memory, row, node) for row, node in enumerate(rows)]
                 result.gives.append(note)
-                given.append(values)
 
     def _writes_more(self) -> bool:
         success = self.real[self.kind]._spans["success"]
@@ -202,6 +200,7 @@ class _Tracer:
 
     def _gate(self, mask: Traced) -> Rows:
         self.tape.gate = selected(mask, TRUE)
+        self.gate_needs = [note for group in self.groups.values() for note in group.read]
         return Rows(self.tape, self.tape.gate)
 
     def _some(self, mask: Traced) -> Rows:
@@ -220,6 +219,12 @@ class _OwnKind:
 class _World(SimpleNamespace):
     def __getattr__(self, name: str) -> Any:
         raise Untraceable(f"it reads world.{name}")
+
+    @property
+    def space(self) -> Any:
+        if isinstance(space := vars(self)["space"], Forbidden):
+            raise Untraceable(space.reason)
+        return space
 
 
 class _Groups:

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from typing import Any, Self
 
-from alifekit.core.engine import engine_of
+from alifekit.core.engine import engine_of, next_multiple
 from alifekit.core.interfaces import Observer
 from alifekit.core.state import Creatures
 from alifekit.core.world import World
@@ -52,6 +52,9 @@ class Lineage(Observer):
             waiting, self._rows = self._rows, []
             with writing(self._path):
                 csv.writer(self._file).writerows(waiting)
+
+    def next_tick_needed(self, world: World) -> int:
+        return next_multiple(world.tick, None)  # A tick with a death is never skipped.
 
     def saving(self, world: World) -> None:
         self.ticked(world)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from alifekit.checkpoints.snapshot import recipe
-from alifekit.core.engine import changes, engine_of
+from alifekit.core.engine import changes, engine_of, next_multiple
 from alifekit.core.errors import ExistsError, FileError, SetupError, StateError
 from alifekit.core.interfaces import Observer, describes, to_plain
 from alifekit.core.parameters import as_names, whole_number
@@ -136,6 +136,10 @@ class Recorder(Results, Observer):
         if world.tick % self._options["every"] == 0:
             self._sample()
         self._streams.flush(if_due=True)
+
+    def next_tick_needed(self, world: World) -> int:
+        recording = self._logged is not None and self._marked
+        return next_multiple(world.tick, self._options["every"] if recording else 1)
 
     def saving(self, world: World) -> None:
         if self._logged is not None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import alifekit as ak
-from alifekit.core.engine import Kind, engine_of, mounts_of, vary_traits
+from alifekit.core.engine import Kind, can_compile, engine_of, mounts_of, vary_traits
 from alifekit.core.parameters import trait_names
 from alifekit.core.state import expect_shape
 from alifekit.testing.hosts import REPLICAS, Host
@@ -70,6 +70,15 @@ def seeding(plugin: Any, build: Host) -> None:
         raise ak.PluginError("Two runs from one seed ended differently.")
 
 
+def both_engines(plugin: Any, build: Host) -> None:
+    """The compiled engine must end with the same bits as NumPy. If this plugin passes the other
+    checks, the fault is alifekit's: please report it, and run with `engine="numpy"` until then."""
+    if can_compile():
+        ends = {build(8).run(TICKS, engine=name).fingerprint() for name in ("numpy", "compiled")}
+        if len(ends) > 1:
+            raise ak.PluginError("A compiled run ended differently.")
+
+
 def sensing(plugin: Any, build: Host) -> None:
     """A sense may be asked more than once in a tick. Draw noise and keep state in `update`."""
     world = build(2).run(2)
@@ -124,4 +133,12 @@ def _renew(world: ak.World, every: int) -> None:
         world.step()
 
 
-CHECKS = (shapes_and_values, seeding, sensing, save_and_resume, reused_rows, traits_under_genes)
+CHECKS = (
+    shapes_and_values,
+    seeding,
+    sensing,
+    save_and_resume,
+    reused_rows,
+    traits_under_genes,
+    both_engines,
+)

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Self
 
+from alifekit.core.engine import next_multiple
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import whole_number
@@ -46,6 +47,9 @@ class _Reel(Observer, ABC):
             count, size = len(self._frames), memoryview(self._frames[-1]).nbytes
             if count > max(min(self.most_frames, self.most_bytes // size), 2):
                 self._frames, self._every = self._frames[::2], self._every * 2
+
+    def next_tick_needed(self, world: World) -> int:
+        return self._start + next_multiple(world.tick - self._start, self._every)
 
     def close(self) -> None:
         """Stops, and writes the file."""

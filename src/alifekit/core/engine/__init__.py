@@ -10,6 +10,14 @@ from alifekit.core.engine.mount import Mount, mount_of, mounts_of, parameter_pat
 from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.orders import Order
 from alifekit.core.engine.population import Population
+from alifekit.core.engine.running import (
+    ENGINES,
+    USAGE,
+    VARIABLE,
+    can_compile,
+    next_multiple,
+    use_engine,
+)
 from alifekit.core.engine.setting import changes, find
 from alifekit.core.engine.stages import Map
 from alifekit.core.engine.tick import schedule

@@ -55,6 +55,11 @@ class Pace:
     seconds: float = 0.0
 
 
+def next_multiple(tick: int, period: int | None) -> int:
+    """The first tick after this one that is a multiple of a period. Without one, that is never."""
+    return sys.maxsize if period is None else tick - tick % period + period
+
+
 def use_engine(name: str) -> None:
     """Chooses `"auto"`, `"numpy"` or `"compiled"` for this process and its workers."""
     os.environ[VARIABLE] = _checked(name)
@@ -79,7 +84,7 @@ def run(
             pace = engine.pace = Pace(schedule, _SETTLED * brief)
         if choice != "numpy" and _compiles(engine, pace, choice, end - engine.tick):
             watching = [one for one in engine.observers if overrides(one, "ticked", Observer)]
-            until = min([end, *(observer.due(engine.world) for observer in watching)])
+            until = min([end, *(one.next_tick_needed(engine.world) for one in watching)])
             USAGE.compiled_ticks += pace.program.run(max(until - engine.tick, 1))
         else:
             start = time.perf_counter()
@@ -118,7 +123,7 @@ def _pays(pace: Pace, left: int) -> bool:
     ahead = pace.seconds / pace.ticks * left
     if ahead + pace.seconds < _LATER:
         return False
-    if not _installed():
+    if not can_compile():
         if USAGE.numpy_seconds > _MENTION and not USAGE.mentioned:
             USAGE.mentioned = True
             print(
@@ -129,14 +134,15 @@ def _pays(pace: Pace, left: int) -> bool:
 
 
 @cache
-def _installed() -> bool:
+def can_compile() -> bool:
+    """Whether the extra `fast` is installed."""
     return importlib.util.find_spec("numba") is not None
 
 
 def _checked(name: str) -> str:
     if name not in ENGINES and (name := str(name).strip().lower()) not in ENGINES:
         raise UnknownNameError(unknown("engine", name, ENGINES))
-    if name == "compiled" and not _installed():
+    if name == "compiled" and not can_compile():
         raise MissingExtraError(
             'The compiled engine needs Numba. Install it with: pip install "alifekit[fast]"'
         )

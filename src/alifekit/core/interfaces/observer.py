@@ -15,6 +15,11 @@ class Observer:
     An observer is not part of the world: it may keep any state, and should only read.
     """
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "ticked" in vars(cls) and "next_tick_needed" not in vars(cls):
+            cls.next_tick_needed = Observer.next_tick_needed  # type: ignore[method-assign]
+
     def born(self, creatures: Creatures) -> None:
         """These creatures have just been born or placed. `creatures.parents` is `(2, n)`."""
 
@@ -27,8 +32,8 @@ class Observer:
     def ticked(self, world: "World") -> None:
         """A tick has ended."""
 
-    def due(self, world: "World") -> int:
-        """The tick for which it next needs `ticked`. A compiled run may skip the calls before."""
+    def next_tick_needed(self, world: "World") -> int:
+        """The tick at which it next needs `ticked`. A compiled run may skip the calls before."""
         return world.tick + 1
 
     def changed(self, world: "World") -> None:

@@ -1,0 +1,205 @@
+"""Both engines end with the same fingerprint, files and errors."""
+
+import json
+import runpy
+import signal
+import time
+
+import attrs
+import numpy as np
+import pytest
+from helpers import ROOT, finish, start
+
+import alifekit as ak
+from alifekit.cli import main
+from alifekit.scenarios import garden
+
+FERTILE = {"maturity": 20, "max_age": 150}
+
+
+def agree(make, ticks, between=lambda world: None):
+    """Runs two worlds in three legs, and returns the compiled one."""
+    worlds = {name: make() for name in ("numpy", "compiled")}
+    for leg in (1, ticks // 3, ticks):
+        for name, world in worlds.items():
+            between(world.run(leg, engine=name))
+        assert worlds["numpy"].fingerprint() == worlds["compiled"].fingerprint(), leg
+    return worlds["compiled"]
+
+
+def in_python(world):
+    return [line for line in world.explain(5).splitlines() if "in Python:" in line]
+
+
+@pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
+def test_every_scenario(name):
+    small = {"foragers": {"brain": "random"}}.get(name, {})
+    agree(lambda: ak.lookup(name)(**small).build(1), 12 if name == "arena" else 90)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        FERTILE,
+        {"creatures": 1, "births": "replace"},
+        {"creatures": 1, "replicas": 19, "size": 8, "births": "replace"},
+        {"creatures": 9, "replicas": 3, "size": 9, **FERTILE},
+        {"creatures": 30, "size": 6, "births": "replace"},  # So full that placing scans it.
+        {"brain": "random"},
+        {"brain": "scripted", **FERTILE},
+    ],
+    ids=str,
+)
+def test_gardens_are_wholly_compiled(settings):
+    assert in_python(agree(lambda: garden.Garden(**settings).build(2), 600)) == []
+
+
+def test_the_nettle_is_wholly_compiled():
+    assert in_python(runpy.run_path(ROOT / "examples/nettle.py")["world"]) == []
+
+
+def two_species(wrap=True):
+    @attrs.frozen
+    class Moss(ak.ObjectType):
+        solid = False
+        size = ak.Column(1.0)
+
+        def update(self, moss):
+            moss.size += self.rng.random(len(moss), np.float32)
+            moss[moss.size > 20].respawn(after=3)
+
+        def on_eat(self, event):
+            event.actors.satiation += event.targets.size
+            event.targets.size *= 0.5
+            spent = event.targets[event.targets.size < 2]
+            spent.respawn(after=self.rng.integers(4, size=len(spent)))
+
+        def on_play(self, event):
+            event.targets[event.targets.size > 18].remove()
+
+    @attrs.frozen
+    class Back(ak.Action):
+        name, aim = "back", ak.Ahead()
+
+        def perform(self, event):
+            space, actors = self.world.space, event.actors
+            behind = space.neighbour(actors.cell, space.turned(actors.heading, 2))
+            event[~space.move(actors, behind)].fail()
+
+    world = ak.GridWorld((9, 7), seed=3, replicas=2, wrap=wrap)
+    world.scatter(Moss(), count=15)
+    world.scatter(garden.Grass(regrowth=2), count=8)
+    genes = [ak.TraitGene(path, 0.3, mutation_rate=1) for path in ("q.rate", "satiation.fall")]
+    body = garden.Grazer(life=ak.Mating(**FERTILE, threshold=60))
+    world.populate(body, count=8, genome=garden.genome().with_genes(*genes), name="evolving")
+    world.populate(garden.Grazer().with_parts(Back()), count=9, brain=ak.RandomBrain(), name="lost")
+    return world
+
+
+@pytest.mark.parametrize("wrap", [True, False])
+def test_two_species_with_traits_and_objects_that_change(wrap):
+    world = agree(lambda: two_species(wrap), 200)
+    assert in_python(world) == [] and world.summary()["births"] > 5
+
+
+def test_what_a_script_does_between_ticks():
+    def meddle(world):
+        world.set({"rock.pain": 5.0 + world.tick})
+        world.creatures[0].satiation = 1
+        world.objects["grass"].members[:3].respawn(after=4)
+        world.perceive()
+        world.step({world.creatures[1].id: "eat"})
+        world.perceive()
+
+    agree(lambda: garden.Garden().build(1), 120, meddle)
+
+
+def test_seasons_compile_once():
+    from alifekit.compiler.native import compiled
+
+    def make():
+        world = garden.Garden().build(1)
+        world.add_process(ak.Seasons([{"grass.food": 31.0 + n} for n in range(9)], every=40))
+        return world
+
+    world = agree(make, 60)
+    before = compiled.cache_info().misses
+    assert world.run(250, engine="compiled").fingerprint() == make().run(world.tick).fingerprint()
+    assert compiled.cache_info().misses == before
+
+
+def test_saved_on_one_engine_and_resumed_on_the_other(tmp_path):
+    scenario = garden.Garden(**FERTILE)
+    whole = scenario.build(1).run(300, engine="numpy")
+    for engines in (("numpy", "compiled"), ("compiled", "numpy")):
+        scenario.build(1).run(130, engine=engines[0]).save(tmp_path / "a.alife", overwrite=True)
+        ak.load(tmp_path / "a.alife").run(170, engine=engines[1]).save(tmp_path / engines[0])
+    whole.save(tmp_path / "whole")
+    assert len({(tmp_path / name).read_bytes() for name in ("whole", *engines)}) == 1
+
+
+def test_a_population_that_arrives_later_is_compiled_then():
+    def make():
+        world = garden.Garden().build(1)
+        world.declare(garden.Grazer(), name="late")
+        return world
+
+    world = agree(make, 30, lambda world: world.populate(garden.Grazer(), count=2, name="late"))
+    assert in_python(world) == []
+
+
+@pytest.mark.parametrize("bad", [-1000, 10**12])
+def test_a_plugins_wild_numbers_give_the_same_error(bad):
+    @attrs.frozen
+    class Wild(ak.Sense):
+        def labels(self, kinds):
+            return ["it"]
+
+        def sense(self, creatures):
+            cells = np.where(creatures.age > 20, bad, creatures.cell)
+            return self.world.space.kind_at(cells)[None]
+
+    for engine in ("numpy", "compiled"):
+        world = ak.GridWorld((5, 5), seed=1)
+        world.populate(garden.Grazer().with_parts(Wild()), count=3)
+        with pytest.raises(IndexError, match=f"index {bad} is out of bounds"):
+            world.run(50, engine=engine)
+        assert world.tick == 21
+
+
+def test_the_command_records_the_same_files_and_says_which_engine_ran(tmp_path, capsys):
+    for engine in ("numpy", "compiled"):
+        line = "run garden --seed 1 --ticks 330 --set maturity=20 --json --lineage --every 70"
+        line += f" --record creature.brain.Action --engine {engine}"
+        assert main([*line.split(), "--out", str(tmp_path / engine)]) == 0
+        assert json.loads(capsys.readouterr().out)["engine"] == engine
+    names = [path.name for path in (tmp_path / "numpy").glob("*.csv")]
+    assert len(names) > 3
+    for name in names:
+        assert (tmp_path / "numpy" / name).read_text() == (tmp_path / "compiled" / name).read_text()
+
+
+def test_ctrl_c_stops_a_compiled_run_between_ticks(tmp_path):
+    line = "run garden --seed 1 --set births=replace --ticks 1000000000 --save a.alife"
+    process = start(f"{line} --engine compiled", cwd=tmp_path)
+    while not (tmp_path / "a.alife").exists() or ak.load(tmp_path / "a.alife").tick < 100:
+        assert process.poll() is None
+        time.sleep(0.2)
+    process.send_signal(signal.SIGINT)
+    assert finish(process)[0] == 130
+    world = ak.load(tmp_path / "a.alife")
+    again = garden.Garden(births="replace").build(1).run(world.tick, engine="compiled")
+    assert again.fingerprint() == world.fingerprint()
+
+
+def test_code_that_gives_other_bits_is_found_and_left_to_python(monkeypatch):
+    from alifekit.compiler import llvm
+
+    monkeypatch.setitem(llvm._INSTRUCTIONS, "subtract", {"f": "fadd", "i": "sub", "u": "sub"})
+    world = agree(lambda: garden.Garden().build(1), 30)
+    assert any("drift" in line and "other bits than NumPy" in line for line in in_python(world))
+
+
+def test_an_unknown_engine_is_refused():
+    with pytest.raises(ak.UnknownNameError, match="Did you mean 'compiled'"):
+        garden.Garden().build(1).run(1, engine="compile")
