@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint docs dist bench
+.PHONY: demo test test-slow test-compiled lint docs dist bench
 
 # The viewer where there is a display, and the terminal where there is none.
 ifeq ($(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname)),)
@@ -17,6 +17,10 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
+
+# The same tests again, with every world compiled from its first tick.
+test-compiled: .venv/installed-dev
+	ALIFEKIT_ENGINE=compiled $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" $(WORLD_TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

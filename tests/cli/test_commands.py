@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -23,7 +24,7 @@ def test_json_is_one_object_that_matches_python(capsys):
     summary = json.loads(out)
     assert (status, err) == (0, "") and summary.pop("seconds") > 0
     world = garden.Garden(size=20, learner="none", stm=False).build(1).run(70)
-    assert summary == world.summary()
+    assert summary == {**world.summary(), "engine": os.environ["ALIFEKIT_ENGINE"]}
     assert (summary["creature_steps"], summary["births"], summary["stopped"]) == (2800, 0, None)
     assert summary["mean_age_at_death"] is None
 

@@ -8,25 +8,28 @@ from alifekit.compiler import program
 
 # F is a float (n,), M a float (rows, n), I a whole number and B a mask.
 FORMS = {
-    "F": """c.x | c.y | c.wide | (F + F) | (F - F) | (F * F) | (F * 0.1) | (3 - F) | (F / (abs(F) + 1))
-    | -F | F**2 | np.sqrt(abs(F)) | np.maximum(F, F) | np.minimum(F, 0) | F.clip(0, 1) | (F * B)
-    | F.clip(-abs(F), 2) | np.where(B, F, F) | np.where(B, 1, F) | np.floor(F) | np.rint(F) | (F + I)
-    | np.ceil(F) | np.trunc(F) | np.tanh(F) | np.exp(F.clip(-9, 9)) | np.log1p(abs(F)) | np.sign(F)
-    | np.sin(F) | np.arctan2(F, F) | np.hypot(F, F) | (F % 1.5) | (I / 7) | I.astype("f4") | M[1]
-    | F.astype("f4") | F.astype(float) | M.sum(axis=0) | M.mean(axis=0) | M.max(axis=0) | M[-1]
-    | np.add.reduce(M) | M.min(0) | M[:3].prod(0) | np.reciprocal(abs(F) + 2) | (F * np.float64(0.3))
-    | self.rng.random(len(c)) | self.rng.standard_normal(len(c), "f4") | np.full(len(c), 0.25)
-    | self.rng.normal(F, 2, len(c)) | self.rng.uniform(-1, 3, len(c)) | np.take(ROW, abs(I) % 5)""",
-    "M": """c.many | (M * F) | (M + M[::-1]) | (M - M.max(axis=0, keepdims=True)) | M.cumsum(axis=0)
-    | np.stack([F, F, F])[[0, 1, 2] * 3] | (M * COLUMN) | np.concatenate([M[4:], M[:4]])
-    | self.rng.random((9, len(c)), "f4") | (M[:, None] * M[None]).sum(axis=1)""",
-    "I": """c.k | c.small | c.age | (I + I) | (I * 3) | (I - 2) | (I // 3) | (I % 5) | abs(I) | ~I
-    | np.maximum(I, I) | I.clip(1, 4) | (I & I) | F.clip(-99, 99).astype(int) | B.astype("u1")
-    | M.argmax(axis=0) | M.argmin(axis=0) | (M > 0).sum(axis=0) | np.where(B, I, 7) | I.astype("i2")
-    | self.rng.integers(-2, 9, size=len(c))""",
-    "B": """c.flag | (F > F) | (F <= 0) | (F == F) | (I != I) | (I >= 2) | (I < F) | ~B | (B & B) | (B ^ B)
-    | (B + B) | np.logical_or(F, B) | np.isfinite(F) | np.signbit(F) | (M > 0).any(axis=0)
-    | (M < 1).all(axis=0) | F.astype(bool)""",
+    "F": """c.x | c.y | c.wide | (F + F) | (F - F) | (F * F) | (F * 0.1) | (3 - F)
+    | (F / (abs(F) + 1)) | -F | F**2 | np.sqrt(abs(F)) | np.maximum(F, F) | np.minimum(F, 0)
+    | F.clip(0, 1) | (F * B) | F.clip(-abs(F), 2) | np.where(B, F, F) | np.where(B, 1, F)
+    | np.floor(F) | np.rint(F) | (F + I) | np.ceil(F) | np.trunc(F) | np.tanh(F)
+    | np.exp(F.clip(-9, 9)) | np.log1p(abs(F)) | np.sign(F) | np.sin(F) | np.arctan2(F, F)
+    | np.hypot(F, F) | (F % 1.5) | (I / 7) | I.astype("f4") | M[1] | F.astype("f4")
+    | F.astype(float) | M.sum(axis=0) | M.mean(axis=0) | M.max(axis=0) | M[-1]
+    | np.add.reduce(M) | M.min(0) | M[:3].prod(0) | np.reciprocal(abs(F) + 2)
+    | (F * np.float64(0.3)) | self.rng.random(len(c)) | self.rng.standard_normal(len(c), "f4")
+    | np.full(len(c), 0.25) | self.rng.normal(F, 2, len(c)) | self.rng.uniform(-1, 3, len(c))
+    | np.take(ROW, abs(I) % 5)""",
+    "M": """c.many | (M * F) | (M + M[::-1]) | (M - M.max(axis=0, keepdims=True))
+    | M.cumsum(axis=0) | np.stack([F, F, F])[[0, 1, 2] * 3] | (M * COLUMN)
+    | np.concatenate([M[4:], M[:4]]) | self.rng.random((9, len(c)), "f4")
+    | (M[:, None] * M[None]).sum(axis=1)""",
+    "I": """c.k | c.small | c.age | (I + I) | (I * 3) | (I - 2) | (I // 3) | (I % 5) | abs(I)
+    | ~I | np.maximum(I, I) | I.clip(1, 4) | (I & I) | F.clip(-99, 99).astype(int)
+    | B.astype("u1") | M.argmax(axis=0) | M.argmin(axis=0) | (M > 0).sum(axis=0)
+    | np.where(B, I, 7) | I.astype("i2") | self.rng.integers(-2, 9, size=len(c))""",
+    "B": """c.flag | (F > F) | (F <= 0) | (F == F) | (I != I) | (I >= 2) | (I < F) | ~B
+    | (B & B) | (B ^ B) | (B + B) | np.logical_or(F, B) | np.isfinite(F) | np.signbit(F)
+    | (M > 0).any(axis=0) | (M < 1).all(axis=0) | F.astype(bool)""",
 }
 FORMS = {sort: [form.strip() for form in text.split("|")] for sort, text in FORMS.items()}
 STATEMENTS = [
@@ -40,9 +43,8 @@ AWKWARD = [0.0, -0.0, 1.0, -1.0, 0.5, 1.5, 2.5, 1e-40, -1e-30, 1 / 3, 40.0]
 
 
 def expand(text, rng, depth):
-    words = iter(text)
     result = ""
-    for letter in words:
+    for letter in text:
         if letter in FORMS and not result[-1:].isalpha():
             forms = FORMS[letter] if depth else [x for x in FORMS[letter] if x.startswith("c.")]
             letter = f"({expand(forms[rng.integers(len(forms))], rng, depth - 1)})"

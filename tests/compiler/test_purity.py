@@ -104,7 +104,7 @@ def test_a_hook_has_the_same_effects_on_both_engines(body, capsys):
     ours, line, world = outcome(body, "compiled", capsys)
     assert ours == outcome(body, "numpy", capsys)[0]
     if body in IMPURE:
-        assert IMPURE[body] in line and "(moods.py, line " in line or "keeps pain" in line
+        assert (IMPURE[body] in line and "(moods.py, line " in line) or "keeps pain" in line
     else:
         assert "in Python:" not in line
     if body in CHANGING:

@@ -119,7 +119,7 @@ def test_seasons_compile_once():
 
     def make():
         world = garden.Garden().build(1)
-        world.add_process(ak.Seasons([{"grass.food": 31.0 + n} for n in range(9)], every=40))
+        world.add_process(ak.Seasons([{"grass.food": 31.0 + n} for n in range(9)], length=40))
         return world
 
     world = agree(make, 60)

@@ -1,6 +1,7 @@
 """The generational algorithm."""
 
 import json
+import os
 
 import attrs
 import numpy as np
@@ -89,6 +90,7 @@ def test_running_in_parts_equals_one_run_and_the_command(capsys):
     line = "evolve garden --seed 3 --size 12 --ticks 40 --generations 3"
     assert main([*line.split(), "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
+    assert printed.pop("engine") == os.environ["ALIFEKIT_ENGINE"]
     assert {**printed, "seconds": 0} == {**parts, "seconds": 0}
     assert (printed["ticks"], printed["creature_steps"]) == (120, 1440)
     assert len(printed["mean_fitness"]) == len(printed["best_fitness"]) == 3

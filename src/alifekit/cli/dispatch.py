@@ -26,14 +26,14 @@ def dispatch(words: list[str], stop: StopRequest) -> int:
         if command not in (listing, explain):
             meaning = "what runs the ticks, all with the same results (default: auto)"
             own.add_argument("--engine", type=str.lower, choices=ENGINES, help=meaning)
-    options = parser.parse_args(words, argparse.Namespace(words=words, stop=stop, engine=None))
+    options = parser.parse_args(words, argparse.Namespace(words=words, stop=stop))
     as_json = getattr(options, "json", False)
     try:
         # Whatever plugins print must not end up in the JSON.
         with redirect_stdout(sys.stderr if as_json else sys.stdout), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: say(f"alifekit: {message}")
             load_plugins(options.plugin)
-            outcome = _on_engine(options)
+            outcome = (_on_engine if "engine" in options else options.execute)(options)
     except AlifeError as error:
         say(f"alifekit: {error}".replace("ask to overwrite it", "add --overwrite"))
         return 2 if isinstance(error, SetupError) else 1
@@ -55,6 +55,5 @@ def _on_engine(options: argparse.Namespace) -> Outcome:
         outcome: Outcome = options.execute(options)
     finally:
         os.environ[VARIABLE] = before
-    if "fingerprint" in outcome.data:
-        outcome.data["engine"] = "compiled" if USAGE.compiled_ticks > compiled else "numpy"
-    return outcome
+    engine = "compiled" if USAGE.compiled_ticks > compiled else "numpy"
+    return outcome._replace(data={**outcome.data, "engine": engine})

@@ -1,4 +1,4 @@
-"""`alifekit explain`: which stages of a scenario's tick are compiled, and why the others are not."""
+"""`alifekit explain`: which stages of a tick are compiled, and why the others are not."""
 
 import argparse
 from typing import Any

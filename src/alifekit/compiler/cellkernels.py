@@ -396,6 +396,31 @@ def no_pairs(
 
 
 @Kernel
+def rows_at(
+    size: Words,
+    mask: Bytes,
+    places: Words,
+    their_size: Words,
+    cells: Words,
+    wall: int,
+    marks: Ints,
+    rows: Words,
+) -> int:
+    """The twin of `CellSpace.rows_at`, for a population."""
+    marked = False
+    for row in range(size[0]):
+        if mask[row]:
+            for other in range(0 if marked else their_size[0]):
+                if not 0 <= cells[other] <= wall:
+                    return PYTHON
+                marks[cells[other]] = other
+            if not 0 <= places[row] <= wall:
+                return PYTHON
+            rows[row], marked = marks[places[row]], True
+    return DONE
+
+
+@Kernel
 def unsettled(state: Words, tick: Words, unusual: Words) -> int:
     """Skips a kind of object that has nothing to settle, and hands over one that has spawned."""
     if unusual[0]:

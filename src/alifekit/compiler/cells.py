@@ -8,7 +8,7 @@ import numpy as np
 from alifekit.compiler import cellkernels
 from alifekit.compiler.mirror import Mirror
 from alifekit.compiler.operations import full
-from alifekit.compiler.tables import Forbidden, TracedBatch
+from alifekit.compiler.tables import Forbidden, TracedBatch, column_of
 from alifekit.compiler.tape import BOOL, INT, Call, Row, Tape, Untraceable
 from alifekit.compiler.traced import Lookup, Traced
 from alifekit.core.engine.kind import Kind
@@ -47,8 +47,8 @@ class TracedCells(CellSpace):
             ((cells // self.area == creatures.replica) | (cells == self.wall)).assume()
             lost = tape.result(BOOL)
             given = Row(rows.mask), _row(cells), self.wall + 1, real._scratch, creatures.rng.bits()
-            arguments = tape.size, *given, self._work(kind, 0), self._work(kind, 1), Row(lost)
-            tape.calls.append(Call(cellkernels.contest, arguments, (lost,), may_fail=True))
+            contest = tape.size, *given, self._work(kind, 0), self._work(kind, 1), Row(lost)
+            tape.calls.append(Call(cellkernels.contest, contest, (lost,), may_fail=True))
             moved &= ~moved.like([lost])
         self._under.take(old)  # So that the kernel can trust those cells.
         mask = Row(tape.both(moved.mask, moved.ids.item()))
@@ -81,6 +81,18 @@ class TracedCells(CellSpace):
         self._change(
             Call(cellkernels.lift, (*arguments, *lists, *self._grid(kind))), "_top", "_under"
         )
+
+    def rows_at(self, kind: Kind, places: Any) -> Any:
+        if not kind.mobile:
+            return super().rows_at(kind, places)
+        if self._tape.effects:
+            raise Untraceable("it looks at the grid after changing it")
+        tape, real, rows = self._tape, self._real, self._tape.result(INT)
+        theirs = self._mirror.sizes[kind], column_of(kind, "cell")
+        given = tape.size, Row(places.mask), _row(places.astype(INT)), *theirs
+        arguments = *given, real.wall, real._scratch, Row(rows)
+        tape.calls.append(Call(cellkernels.rows_at, arguments, (rows,), may_fail=True))
+        return places.like([rows], INT)
 
     def pairs(self, batch: TracedBatch, reach: int) -> Any:  # type: ignore[override]
         """Takes it that there are none."""

@@ -92,9 +92,9 @@ def _fields(job: Job, mirror: Mirror, known: Known) -> None:
     """`Space.acted`, and any step that has no kernel."""
     space = mirror.engine.space
     job.reason = "it has no kernel"
-    if job.task.run.func == space.acted:
-        if type(space).acted is CellSpace.acted or not overrides(space, "acted", Space):
-            job.needs_word, job.reason = mirror.busy, ON_DEMAND
+    idle = type(space).acted is CellSpace.acted or not overrides(space, "acted", Space)
+    if idle and job.task.run.func == space.acted:
+        job.needs_word, job.reason = mirror.busy, ON_DEMAND
 
 
 def _processes(job: Job, mirror: Mirror, known: Known) -> None:

@@ -15,6 +15,7 @@ from alifekit.compiler.tape import BOOL, INT, Store, Tape
 LANES = 8
 DONE, PYTHON, SKIP = range(3)  # What any operation of a program returns.
 
+_ORDERS = {"greater": "gt", "greater_equal": "ge", "less": "lt", "less_equal": "le"}
 # For each ufunc, its instruction for floats, signed and unsigned numbers, and booleans.
 _INSTRUCTIONS = {
     "add": {"f": "fadd", "i": "add", "u": "add"},
@@ -29,7 +30,7 @@ _INSTRUCTIONS = {
     "within": {"i": "icmp ult"},
 } | {
     name: {"f": f"fcmp o{test}", "i": f"icmp s{test}"} | dict.fromkeys("ub", f"icmp u{test}")
-    for name, test in dict(greater="gt", greater_equal="ge", less="lt", less_equal="le").items()
+    for name, test in _ORDERS.items()
 }
 _INTRINSICS = {"sqrt": "sqrt", "floor": "floor", "ceil": "ceil", "trunc": "trunc", "rint": "rint"}
 INLINE: dict[str, Iterable[str]] = {
@@ -79,13 +80,13 @@ class Loop:
         self._values: dict[Any, str] = {}
 
     def text(self, stores: Sequence[Store], doubts: Sequence[int], codes: tuple[int, int]) -> str:
-        """It returns the first of `codes` if any of the `doubts` holds for anyone, else the second."""
+        """It returns the first of `codes` if one of `doubts` holds for anyone, else the second."""
         found = "%found"
         for node in doubts:
             found = self._add(f"or {_MASK} {found}, {self._value(node)}")
         loads = self._loads([store.node for store in stores])
         for store in stores:
-            if store.index is not None:
+            if store.places is not None:
                 self._value(store.node)
         for store in stores:
             if (old := loads.get((store.memory, store.row))) is not None:
@@ -184,8 +185,8 @@ class Loop:
         vector, suffix = _vector(dtype, True), _suffix(dtype)
         if dtype.kind == "b":
             value = self._add(f"zext {_MASK} {value} to {vector}")
-        if store.index is not None:
-            places = _POINTERS, self._places(store.memory, self._value(store.index), dtype)
+        if store.places is not None:
+            places = _POINTERS, self._places(store.memory, self._value(store.places), dtype)
             mask = _MASK, self._add(f"and {_MASK} %live, {self._value(store.mask)}")
             name = f"masked.scatter.{suffix}.v{LANES}p0"
             self._intrinsic("void", name, (vector, value), places, ("i32", "1"), mask)

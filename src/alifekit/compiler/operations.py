@@ -149,7 +149,8 @@ def some(mask: Any) -> bool:
 
 def weighted_sum(weights: Traced, values: Traced) -> Traced:
     """See `core.state.weighted_sum`."""
-    total: Traced = reduce(operator.add, _slices(weights * values, 1), 0)  # type: ignore[arg-type]
+    first, *rest = _slices(weights * values, 1)
+    total: Traced = reduce(operator.add, rest, first + 0)
     return total
 
 

@@ -147,4 +147,4 @@ class Planner:
 
 
 def _nodes(store: Store) -> list[int]:
-    return [store.node] if store.index is None else [store.node, store.index, store.mask]
+    return [store.node] if store.places is None else [store.node, store.places, store.mask]

@@ -4,7 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numba
 from llvmlite import ir
@@ -23,8 +23,9 @@ _TYPES = {
     "Bytes": types.CPointer(types.uint8),
 }
 _WORD = ir.IntType(64)
-inline = numba.njit(error_model="numpy", inline="always")
-helper = numba.njit(error_model="numpy")
+_F = TypeVar("_F")
+inline: Callable[[_F], _F] = numba.njit(error_model="numpy", inline="always")
+helper: Callable[[_F], _F] = numba.njit(error_model="numpy")
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

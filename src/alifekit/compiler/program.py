@@ -207,7 +207,7 @@ class Program:
         return op
 
     def _load(self, index: int) -> bool:
-        """Gets ready to go on from a job, unless Python has left the scratch other than expected."""
+        """Gets ready to go on from a job, unless Python has left a surprise in the scratch."""
         for job in self._watching:
             if name := job.watch.changed():
                 self._demote(job, f"it reads {name}, which has changed")

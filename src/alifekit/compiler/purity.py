@@ -24,14 +24,14 @@ from alifekit.core.interfaces.space import Space
 from alifekit.core.state.columns import Column
 
 _BUILTINS = frozenset(
-    "abs all any bool dict divmod enumerate float int len list max min pow range reversed round "
-    "slice sorted sum super tuple zip ValueError RuntimeError AssertionError".split()
+    """abs all any bool dict divmod enumerate float int len list max min pow range reversed round
+    slice sorted sum super tuple zip ValueError RuntimeError AssertionError""".split()
 )
 # Beside its ufuncs, types and constants. These only compute, and refuse stand-ins or trace them.
 _NUMPY = frozenset(
-    "all any arange argmax argmin array asarray broadcast_to clip concatenate copy cumsum empty eye "
-    "flatnonzero full full_like linspace max mean min ndim nonzero ones ones_like prod shape stack "
-    "sum take where zeros zeros_like".split()
+    """all any arange argmax argmin array asarray broadcast_to clip concatenate copy cumsum empty
+    eye flatnonzero full full_like linspace max mean min ndim nonzero ones ones_like prod
+    shape stack sum take where zeros zeros_like""".split()
 )
 _VALUES = (bool, int, float, str, bytes, range, slice, np.number, np.bool_, np.dtype, np.ufunc)
 _REFUSED = {
@@ -52,7 +52,7 @@ def is_ours(module: str | None) -> bool:
 
 
 def is_library(module: str | None) -> bool:
-    """Whether it is part of Python, NumPy or attrs. A hook cannot reach these, but alifekit does."""
+    """Whether it is part of Python, NumPy or attrs. A hook cannot reach these, but we do."""
     return (module or "").partition(".")[0] in _LIBRARIES
 
 

@@ -35,9 +35,8 @@ def block_of(kind: Kind, dtype: np.dtype[Any], row: int = 0) -> Array:
 
 
 def column_of(kind: Kind, name: str) -> Any:
-    """A function that finds a column."""
-    dtype, span = kind.table._spans[name]
-    return partial(block_of, kind, dtype, span.start)
+    """A function that finds a column. It does not look at the table until it is called."""
+    return lambda: block_of(kind, (place := kind.table._spans[name])[0], place[1].start)
 
 
 class TracedTable:
@@ -130,22 +129,22 @@ class Reading(Traced):
         self.ids = Reading(self._batch, self._name).ids
         return self
 
-    def __iadd__(self, operand: Any) -> "Reading":  # type: ignore[misc]
+    def __iadd__(self, operand: Any) -> "Reading":
         return self._in_place(np.add, operand)
 
-    def __isub__(self, operand: Any) -> "Reading":  # type: ignore[misc]
+    def __isub__(self, operand: Any) -> "Reading":
         return self._in_place(np.subtract, operand)
 
-    def __imul__(self, operand: Any) -> "Reading":  # type: ignore[misc]
+    def __imul__(self, operand: Any) -> "Reading":
         return self._in_place(np.multiply, operand)
 
-    def __itruediv__(self, operand: Any) -> "Reading":  # type: ignore[misc]
+    def __itruediv__(self, operand: Any) -> "Reading":
         return self._in_place(np.true_divide, operand)
 
-    def __ior__(self, operand: Any) -> "Reading":  # type: ignore[misc]
+    def __ior__(self, operand: Any) -> "Reading":
         return self._in_place(np.bitwise_or, operand)
 
-    def __iand__(self, operand: Any) -> "Reading":  # type: ignore[misc]
+    def __iand__(self, operand: Any) -> "Reading":
         return self._in_place(np.bitwise_and, operand)
 
 

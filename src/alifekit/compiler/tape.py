@@ -50,12 +50,12 @@ class Call(NamedTuple):
 
 
 class Store(NamedTuple):
-    """A write of a node to one row of a memory or, given `index` and `mask`, to chosen places."""
+    """A write of a node to one row of a memory or, given `places` and `mask`, to those."""
 
     memory: int
     row: int
     node: int
-    index: int | None = None
+    places: int | None = None
     mask: int = TRUE
 
 

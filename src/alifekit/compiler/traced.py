@@ -15,7 +15,7 @@ from alifekit.core.state.arrays import Array
 # What `operations.py` supplies: ufuncs by method, and other functions and methods by name.
 UFUNC_METHODS: dict[str, Callable[..., Any]] = {}
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
-_METHODS = frozenset("all any argmax argmin clip cumsum max mean min prod sum take".split())
+_METHODS = frozenset("""all any argmax argmin clip cumsum max mean min prod sum take""".split())
 
 
 class Count:

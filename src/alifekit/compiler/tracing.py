@@ -1,6 +1,7 @@
 """Running one task on stand-ins, to find out what it does to one creature."""
 
 import builtins
+import gc
 import sys
 import threading
 import traceback
@@ -25,7 +26,7 @@ from alifekit.compiler.tables import (
     TracedTable,
 )
 from alifekit.compiler.tape import BOOL, INT, TRUE, Store, Tape, Untraceable
-from alifekit.compiler.traced import Count, Lookup, Rows, Traced, selected
+from alifekit.compiler.traced import FUNCTIONS, Count, Lookup, Rows, Traced, selected
 from alifekit.core.engine import acting
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import mounts_of
@@ -106,6 +107,9 @@ class _Tracer:
         kind, engine, world = self.kind, self.mirror.engine, self.mirror.engine.world
         assert engine.schedule is not None
         with self._undo:
+            if gc.isenabled():  # Or some stranger's `__del__` could run amid the stand-ins.
+                gc.disable()
+                self._undo.callback(gc.enable)
             self._undo.callback(kind._binding.traits.line_up, kind.table)
             self._undo.callback(self.inspector.finish)
             for one in engine.everything:
@@ -248,12 +252,11 @@ class _Flag:
 
 
 def _standing(real: Any, traced: Callable[..., Any]) -> Any:
-    """A function that does as the real one does unless it gets a stand-in, as other threads need."""
+    """A function that is the real one unless it gets a stand-in, as other threads need."""
 
     def function(*args: Any, **kwargs: Any) -> Any:
-        first = args[0] if args else None
-        parts = first if type(first) in (tuple, list) else [first]
-        is_traced = any(isinstance(part, Traced | Count) for part in parts)  # type: ignore[union-attr]
+        parts = [part for x in args for part in (x if type(x) in (tuple, list) else [x])]
+        is_traced = any(isinstance(part, Traced | Count) for part in parts)
         return (traced if is_traced else real)(*args, **kwargs)
 
     function.stands_for = real  # type: ignore[attr-defined]
@@ -265,11 +268,11 @@ def _length(value: Any) -> Any:
     return type(value).__len__(value) if hasattr(type(value), "__len__") else len(value)
 
 
-def _array(value: Any, dtype: Any = None, copy: bool = True) -> Traced:
-    array = value if isinstance(value, Traced) else np.stack(value)
+def _array(value: Any, dtype: Any = None, copy: bool = True) -> Any:
+    array: Any = value if isinstance(value, Traced) else np.stack(value)
     if not copy and type(array) is not Traced:
         array = array.like(array.ids)  # A column that was read stays read-only.
-    return array.astype(array.dtype if dtype is None else dtype, copy)  # type: ignore[return-value]
+    return array.astype(array.dtype if dtype is None else dtype, copy)
 
 
 class _NumPy:
@@ -278,6 +281,7 @@ class _NumPy:
     stands_for = np
     array = staticmethod(_standing(np.array, _array))
     asarray = staticmethod(_standing(np.asarray, partial(_array, copy=False)))
+    take = staticmethod(_standing(np.take, FUNCTIONS["take"]))
     full = staticmethod(_standing(np.full, operations.full))
     zeros = staticmethod(_standing(np.zeros, lambda x, dtype=float: operations.full(x, 0, dtype)))
     ones = staticmethod(_standing(np.ones, lambda x, dtype=float: operations.full(x, 1, dtype)))
@@ -289,15 +293,13 @@ class _NumPy:
 
 _length.stands_for = builtins.len  # type: ignore[attr-defined]
 _NUMPY = _NumPy()
-_STAND_INS = {
-    real: _standing(real, traced)
-    for real, traced in {
-        arrays.every: operations.every,
-        arrays.some: operations.some,
-        arrays.weighted_sum: operations.weighted_sum,
-        arrays.is_large: lambda array: False,
-    }.items()
+_TWINS: dict[Any, Any] = {
+    arrays.every: operations.every,
+    arrays.some: operations.some,
+    arrays.weighted_sum: operations.weighted_sum,
+    arrays.is_large: lambda array: False,
 }
+_STAND_INS = {real: _standing(real, traced) for real, traced in _TWINS.items()}
 
 
 def _explained(error: BaseException) -> str:
