@@ -1,0 +1,125 @@
+"""One timed run of alifekit, with the same output as the yardsticks. It also runs on 0.1.0.
+
+python workloads.py NAME
+
+NAME is a number of creatures in the benchmark garden, or one of `WORKLOADS`.
+"""
+
+import contextlib
+import io
+import json
+import runpy
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import attrs
+
+import alifekit as ak
+from alifekit import lab
+from alifekit.scenarios import garden
+
+WARM_UP, SECONDS = 50, 2.0
+
+
+@attrs.frozen
+class Thistle(ak.ObjectType):
+    sting: float = 45.0
+
+    def on_eat(self, event):
+        event.actors.pain += self.sting
+        event.targets.respawn()
+
+
+@attrs.frozen
+class SlowThistle(ak.ObjectType):
+    @ak.each
+    def on_eat(self, event):
+        if event.actors.satiation < 100:
+            event.actors.pain += 45
+        event.targets.respawn()
+
+
+def scenario(name: str, **parameters: object) -> Callable[[int], ak.World]:
+    return ak.lookup(name, ak.Scenario)(**parameters).build
+
+
+def meadow(thing: ak.ObjectType) -> Callable[[int], ak.World]:
+    """The README's world, with 30 of some thing."""
+
+    def build(seed: int) -> ak.World:
+        world = ak.GridWorld((32, 32), seed=seed)
+        world.scatter(garden.Grass(), density=0.08)
+        world.scatter(thing, count=30)
+        world.populate(garden.Grazer(), count=40)
+        return world
+
+    return build
+
+
+def nettle(seed: int) -> ak.World:
+    with contextlib.redirect_stdout(io.StringIO()):
+        return runpy.run_path(str(Path(__file__).parents[1] / "examples/nettle.py"))["world"]
+
+
+def with_each(seed: int) -> ak.World:
+    (world := scenario("garden")(seed)).scatter(SlowThistle(), count=30)
+    return world
+
+
+def steps_of(world: ak.World) -> int:
+    return sum(int(group.tally.count().sum()) for group in world.populations.values())
+
+
+def run(build: Callable[[int], ak.World], ticks: int, record: bool = False) -> dict[str, float]:
+    """Times runs of some ticks on one seed after another. Building and warming up are left out."""
+    steps = seconds = seed = 0
+    while seconds < SECONDS:
+        with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+            world, seed = build(seed), seed + 1
+            if record:
+                stack.enter_context(lab.Recorder(world, Path(folder) / "out"))
+            world.run(WARM_UP)
+            before, start = steps_of(world), time.perf_counter()
+            world.run(ticks)
+            seconds += time.perf_counter() - start
+        steps += steps_of(world) - before
+    meals = world.action_counts.get("eat:grass", 0) / steps_of(world)
+    return {"steps_per_second": round(steps / seconds), "meals_per_100_steps": round(100 * meals, 2)}
+
+
+def evolve(name: str, generations: int) -> dict[str, float]:
+    """Times whole generations after the first, with their breeding, building and tracing."""
+    evolution = ak.Evolution(ak.lookup(name, ak.Scenario)(), seed=0).run(1)
+    before, start = evolution.summary()["creature_steps"], time.perf_counter()
+    seconds = evolution.run(generations) and time.perf_counter() - start
+    return {"steps_per_second": round((evolution.summary()["creature_steps"] - before) / seconds)}
+
+
+def benchmark_garden(creatures: int) -> dict[str, float]:
+    size = round(5 * creatures**0.5)
+    build = scenario("garden", size=size, creatures=creatures, births="replace")
+    return run(build, max(1000, min(4_000_000 // creatures, 300_000)))
+
+
+WORKLOADS: dict[str, Callable[[], dict[str, float]]] = {
+    "garden": lambda: run(scenario("garden"), 7000),
+    "recorded": lambda: run(scenario("garden"), 7000, record=True),
+    "evolve": lambda: evolve("garden", 2),
+    "bacteria": lambda: run(scenario("bacteria"), 3000),
+    "trail": lambda: run(scenario("trail"), 6000),
+    "garden-classic": lambda: run(scenario("garden-classic"), 7000),
+    "recurrent": lambda: run(scenario("recurrent"), 2000),
+    "arena": lambda: run(scenario("arena"), 500),
+    "foragers": lambda: run(scenario("foragers"), 1000),
+    "meadow": lambda: run(meadow(garden.Rock()), 2000),
+    "thistle": lambda: run(meadow(Thistle()), 2000),
+    "nettle": lambda: run(nettle, 2000),
+    "each": lambda: run(with_each, 7000),
+}
+
+if __name__ == "__main__":
+    name = sys.argv[1]
+    print(json.dumps(benchmark_garden(int(name)) if name.isdigit() else WORKLOADS[name]()))
