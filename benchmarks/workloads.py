@@ -87,7 +87,10 @@ def run(build: Callable[[int], ak.World], ticks: int, record: bool = False) -> d
             seconds += time.perf_counter() - start
         steps += steps_of(world) - before
     meals = world.action_counts.get("eat:grass", 0) / steps_of(world)
-    return {"steps_per_second": round(steps / seconds), "meals_per_100_steps": round(100 * meals, 2)}
+    return {
+        "steps_per_second": round(steps / seconds),
+        "meals_per_100_steps": round(100 * meals, 2),
+    }
 
 
 def evolve(name: str, generations: int) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import attrs
 
 from alifekit.core.interfaces import LifeCycle, register, trait
-from alifekit.core.state import Creatures
+from alifekit.core.state import Creatures, rows_where
 
 
 @register("replace")
@@ -23,5 +23,5 @@ class OldAge(LifeCycle):
     max_age: float = trait(1000, "the age at which a creature dies", low=1)
 
     def cull(self, creatures: Creatures) -> None:
-        if len(old := (self.stored("age") >= self.max_age).nonzero()[0]):
+        if (old := rows_where(self.stored("age") >= self.max_age)) is not None:
             creatures[old].kill("old age")

@@ -1,122 +1,115 @@
 """The stand-in for a space of cells. Its lookups are `CellSpace`'s own code, traced."""
 
 import copy
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from alifekit.compiler import cellkernels
+from alifekit.compiler import cellkernels, claimkernels
 from alifekit.compiler.mirror import Mirror
-from alifekit.compiler.operations import full
+from alifekit.compiler.spaces import TracedSpace, row_of
 from alifekit.compiler.tables import Forbidden, TracedBatch, column_of
-from alifekit.compiler.tape import BOOL, INT, Call, Row, Tape, Untraceable
-from alifekit.compiler.traced import Lookup, Traced
+from alifekit.compiler.tape import BOOL, INT, Call, Tape, Untraceable, Work
+from alifekit.compiler.traced import Lookup
 from alifekit.core.engine.kind import Kind
-from alifekit.core.state.objects import NEVER
 from alifekit.worlds.cellspace import CellSpace
+from alifekit.worlds.surroundings import Surroundings
 
 _MOST_CELLS_IN_REACH = 4096
 
 
-class TracedCells(CellSpace):
-    """It has only what is safe to trace, so any other primitive finds something missing."""
-
+class TracedCells(TracedSpace, CellSpace):
     def __init__(self, tape: Tape, mirror: Mirror, real: CellSpace) -> None:
-        self._tape, self._mirror, self._real, self._ahead = tape, mirror, real, {}
-        self.area, self.directions, self.headings = real.area, real.directions, real.headings
-        self.wall, self._lattice = real.wall, copy.copy(real._lattice)
+        super().__init__(tape, mirror, real)
+        self.directions, self.headings, self._ahead = real.directions, real.headings, {}
+        self.wall, self._lattice = real.wall, copy.copy(lattice := real._lattice)
+        self._words = [lattice._steps, lattice._starts, lattice._starts.itemsize, self.wall]
         lookups: dict[str, Any] = {"_turns": [*map(Lookup, real._turns)]}
         for name in ("_top", "_under", "_passable", "_sideways", "_object_row"):
             lookups[name] = Lookup(getattr(real, name))
         lookups["fields"] = {name: Lookup(values) for name, values in real._fields.items()}
         vars(self).update(lookups)
-        lattice = vars(self._lattice)
-        lattice.update(_steps=Lookup(lattice["_steps"]), _starts=Lookup(lattice["_starts"]))
+        vars(self._lattice).update(_steps=Lookup(lattice._steps), _starts=Lookup(lattice._starts))
 
-    def __getattr__(self, name: str) -> NoReturn:
-        raise Untraceable("it uses a primitive of the space that is not compiled")
+    def surroundings(self, reach: int) -> Surroundings:
+        around: Surroundings = copy.copy(self._real.surroundings(reach))
+        around._space = self
+        return around
 
     def move(self, creatures: Any, cells: Any, *, claimed: bool = False) -> Any:
-        real, tape, kind = self._real, self._tape, creatures._kind
-        column, rows = creatures._table["cell"], creatures.rows
-        cells = cells.astype(INT)
-        moved, old = self._passable.take(self._top.take(cells)), column[rows]
-        if not kind.mobile or cells.ndim != 1 or cells.mask != rows.mask:
-            raise Untraceable("it moves what is not one creature to one cell")
+        cells = self._each(creatures, cells)
+        moved = self._passable.take(self._top.take(cells))
         if not claimed:
             ((cells // self.area == creatures.replica) | (cells == self.wall)).assume()
-            lost = tape.result(BOOL)
-            given = Row(rows.mask), _row(cells), self.wall + 1, real._scratch, creatures.rng.bits()
-            contest = tape.size, *given, self._work(kind, 0), self._work(kind, 1), Row(lost)
-            tape.calls.append(Call(cellkernels.contest, contest, (lost,), may_fail=True))
-            moved &= ~moved.like([lost])
-        self._under.take(old)  # So that the kernel can trust those cells.
-        mask = Row(tape.both(moved.mask, moved.ids.item()))
-        arguments = tape.size, mask, _row(old), _row(cells), *self._grid(kind), self._work(kind, 0)
-        self._change(Call(cellkernels.move, arguments), "_top")
-        column[rows] = np.where(moved, cells, old)
-        self._ahead.clear()
+            given = row_of(cells), self.wall + 1, self._real._scratch, creatures.rng.bits()
+            arguments = cells.mask, *given, Work(0), Work(1), BOOL
+            moved &= ~moved.like(self._tape.call(claimkernels.contest, *arguments, may_fail=True))
+        self._relocate(creatures, cells, moved)
         return moved
 
-    def lift(self, objects: Any, after: Any) -> None:
-        """The twin of `Objects.respawn` or, where `after` is None, of `remove`."""
-        tape, mirror, kind, table = self._tape, self._mirror, objects._kind, objects._table
-        if kind not in mirror.objects or not objects._unique:
-            raise Untraceable("it removes a target that several creatures may share")
-        waits = full(objects.__len__(), after or 0 if not isinstance(after, Traced) else after)
-        if waits.dtype.kind not in "iu":
-            raise Untraceable("its wait is not a whole number")
-        (waits >= 0).assume()
-        now = waits.like([tape.word(mirror.tick)], INT)
-        due = full(waits.shape, NEVER) if after is None else (waits + now)
-        if due.dtype != INT or (
-            after is not None and type(after) is not int and waits.dtype != INT
-        ):
-            raise Untraceable("its wait is not an int64")
-        (self._under.take(cells := objects.cell) == kind.index).assume()  # None has left already.
-        rows = Row(tape.node("row", INT)) if table.rows is None else _row(table.rows)
-        state, one_due = mirror.objects[kind], after is None or type(after) is int
-        arguments = tape.size, Row(objects._mask), rows, _row(cells), _row(due), one_due
-        lists = state.state, state.leaving, mirror.pending
-        self._change(
-            Call(cellkernels.lift, (*arguments, *lists, *self._grid(kind))), "_top", "_under"
-        )
+    def stride(self, creatures: Any, directions: Any, limits: Any) -> Any:
+        real, homes = self._real, creatures.cell
+        directions, limits = self._each(creatures, directions), self._each(creatures, limits)
+        ((directions >= 0) & (directions < self.directions)).assume()
+        self._top.take(homes)
+        given = *map(row_of, (homes, directions, limits)), self._words, *self._grid(creatures._kind)
+        rest = real._passable, real._scratch, creatures.rng.bits(), *map(Work, range(4)), INT, INT
+        made = self._tape.call(cellkernels.stride, homes.mask, *given, *rest, may_fail=True)
+        cells, steps = (homes.like([node]) for node in made)
+        self._relocate(creatures, cells, steps > 0)
+        return steps
 
     def rows_at(self, kind: Kind, places: Any) -> Any:
         if not kind.mobile:
             return super().rows_at(kind, places)
-        if self._tape.effects:
-            raise Untraceable("it looks at the grid after changing it")
-        tape, real, rows = self._tape, self._real, self._tape.result(INT)
+        self._top.take(places)
         theirs = self._mirror.sizes[kind], column_of(kind, "cell")
-        given = tape.size, Row(places.mask), _row(places.astype(INT)), *theirs
-        arguments = *given, real.wall, real._scratch, Row(rows)
-        tape.calls.append(Call(cellkernels.rows_at, arguments, (rows,), may_fail=True))
-        return places.like([rows], INT)
+        given = places.mask, row_of(places), *theirs, self.wall, self._real._scratch, INT
+        return places.like(self._tape.call(cellkernels.rows_at, *given, may_fail=True), INT)
 
     def pairs(self, batch: TracedBatch, reach: int) -> Any:  # type: ignore[override]
         """Takes it that there are none."""
-        real, tape, lattice = self._real, self._tape, self._real._lattice
-        self._under.take(cells := batch.cell)
-        grid = lattice._steps, lattice._starts, lattice._starts.itemsize, self.directions, self.wall
+        self._top.take(cells := batch.cell)
+        grid = self._words, self.directions, self._real._under, self._real._passable
         work = np.zeros(self.wall + 1, np.uint8), np.zeros(_MOST_CELLS_IN_REACH, np.int64)
-        given = tape.size, Row(batch._mask), _row(cells), reach.__index__()
-        arguments = *given, *grid, real._under, real._passable, *work, _MOST_CELLS_IN_REACH
-        tape.calls.append(Call(cellkernels.no_pairs, arguments, may_fail=True))
+        given = row_of(cells), reach.__index__(), *grid, *work, _MOST_CELLS_IN_REACH
+        self._tape.call(cellkernels.no_pairs, batch._mask, *given, may_fail=True)
         return np.zeros((2, 0), np.intp)
 
-    def _change(self, effect: Call, *changed: str) -> None:
+    def _column_of(self, kind: Kind, cells: Any, column: str, default: float) -> Any:
+        theirs = kind.batch(self.rows_at(kind, cells), None)
+        (theirs.cell == cells).assume()
+        return getattr(theirs, column)
+
+    def _each(self, creatures: Any, values: Any) -> Any:
+        row_of(values)
+        if (
+            not creatures._kind.mobile
+            or values.mask != creatures.rows.mask
+            or values.dtype.kind == "f"
+        ):
+            raise Untraceable("it moves what is not one creature to one cell")
+        return values.astype(INT)
+
+    def _relocate(self, creatures: Any, cells: Any, moved: Any) -> None:
+        tape, column, rows = self._tape, creatures._table["cell"], creatures.rows
+        self._under.take(old := column[rows])  # So that the kernel can trust those cells.
+        arguments = row_of(old), row_of(cells), *self._grid(creatures._kind), Work(0)
+        tape.effects.append(
+            Call(cellkernels.move, tape.both(moved.mask, moved.ids.item()), arguments)
+        )
+        column[rows] = np.where(moved, cells, old)
+        self._ahead.clear()
+        self._outdate("_top")
+
+    def _lifting(self, objects: Any) -> tuple[Any, ...]:
+        (self._under.take(cells := objects.cell) == objects._kind.index).assume()
+        self._outdate("_top", "_under")
+        return row_of(cells), *self._grid(objects._kind)
+
+    def _outdate(self, *names: str) -> None:
         """An effect comes last, so what it changes must not be read after it."""
-        self._tape.effects.append(effect)
-        stale = Forbidden("it looks at the grid after changing it")
-        vars(self).update(dict.fromkeys(changed, stale))
+        vars(self).update(dict.fromkeys(names, Forbidden("it looks at the grid after changing it")))
 
     def _grid(self, kind: Kind) -> tuple[Any, ...]:
         return self._real._top, self._real._under, self._real._underfoot, kind.index
-
-    def _work(self, kind: Kind, number: int) -> Any:
-        return self._mirror.buffer(("work", number), [kind], INT)
-
-
-def _row(values: Traced) -> Row:
-    return Row(values.ids.item())

@@ -17,6 +17,7 @@ class State:
         self._sizes = {kind: kind.table.size for kind in engine.kinds}
         self._arrays = {name: (array, array.copy()) for name, array in _arrays(engine).items()}
         self._lists = {kind: ([*kind._leaving], kind._waiting) for kind in engine.objects.values()}
+        self._dying = {kind: kind.anyone_dying for kind in engine.populations.values()}
         self._streams = {name: rng.bit_generator.state for name, rng in engine.streams.items()}
         self._scratch = {
             (group, key): (value, value.copy() if isinstance(value, np.ndarray) else None)
@@ -33,6 +34,8 @@ class State:
         for kind, (leaving, waiting) in self._lists.items():
             kind.table._resize(self._sizes[kind])
             kind._leaving, kind._waiting = [*leaving], waiting
+        for population, dying in self._dying.items():
+            population.anyone_dying = dying
         for name, state in self._streams.items():
             engine.streams[name].bit_generator.state = state
         hooks.forget(engine)
@@ -52,7 +55,7 @@ class State:
                 (_bits(rows), type(due) is int, np.asarray(due).tolist()) for rows, due in leaving
             ]
             facts[kind.name] = lifts, _bits(waiting)
-        return facts | self._streams | {"the clock": self._clock}
+        return facts | self._streams | {"the clock": self._clock, "who is dying": self._dying}
 
 
 def _bits(array: Array | None) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.compiler import cellkernels, kernels, native
+from alifekit.compiler import claimkernels, kernels, native, objectkernels
 from alifekit.compiler.mirror import Mirror, Note
 from alifekit.compiler.phases import Op, Planner
 from alifekit.compiler.purity import Watch
@@ -20,6 +20,7 @@ from alifekit.core.interfaces.plugin import overrides
 from alifekit.core.interfaces.space import Space
 from alifekit.core.state.arrays import Array
 from alifekit.worlds.cellspace import CellSpace
+from alifekit.worlds.plane import PlaneSpace
 
 Known = Mapping[str, Mapping[Any, Note | str]]
 ON_DEMAND = "in Python, when there is something to do"
@@ -114,14 +115,14 @@ def _note(job: Job, mirror: Mirror, known: Known, kind: Kind, key: str, dtype: A
     return mirror.of(note)
 
 
-def _cells(mirror: Mirror) -> CellSpace:
-    if type(space := mirror.engine.space) is not CellSpace:
+def _space(mirror: Mirror) -> Any:
+    if type(space := mirror.engine.space) not in (CellSpace, PlaneSpace):
         raise Untraceable(f"it uses a {type(space).__name__}, which is not compiled")
     return space
 
 
 def _claim(job: Job, mirror: Mirror, known: Known) -> None:
-    engine, space, turns = mirror.engine, _cells(mirror), list[Any]()
+    engine, space, turns = mirror.engine, _space(mirror), list[Any]()
     assert engine.schedule is not None
     for kind, turn in engine.schedule.turns.items():
         codes, places = (_note(job, mirror, known, kind, key) for key in ("codes", "places"))
@@ -132,8 +133,10 @@ def _claim(job: Job, mirror: Mirror, known: Known) -> None:
     kinds = [*engine.schedule.turns]
     work = [mirror.buffer(("claims", n), kinds, INT) for n in range(4)]
     bits = native.bits_of(engine.stream("world.claims"))
-    arguments = turns, len(kinds), space.wall + 1, space._underfoot, space._scratch, bits, *work
-    job.body = [Op(cellkernels.claim, arguments)]
+    places = (
+        (space.wall + 1, space._underfoot, space._scratch) if space.has_cells else (2**36, 0, 0)
+    )
+    job.body = [Op(claimkernels.claim, (turns, len(kinds), *places, bits, *work))]
 
 
 def _count(job: Job, mirror: Mirror, known: Known) -> None:
@@ -150,8 +153,8 @@ def _count(job: Job, mirror: Mirror, known: Known) -> None:
 def _regrowth(job: Job, mirror: Mirror, known: Known) -> None:
     (kind,) = job.task.run.args
     objects, table = mirror.objects[kind], kind.table
-    job.gate = [Op(cellkernels.unsettled, (objects.state, mirror.tick, objects.unusual))]
-    space = _cells(mirror)
+    job.gate = [Op(objectkernels.unsettled, (objects.state, mirror.tick, objects.unusual))]
+    space = _space(mirror)
     for hook in ("born", "died"):
         if kind._binding.hooks[hook]:
             raise Untraceable(f"{kind.name} has a {hook} hook")
@@ -161,12 +164,15 @@ def _regrowth(job: Job, mirror: Mirror, known: Known) -> None:
     for dtype, defaults in table._defaults.items():
         blocks += [lambda dtype=dtype: kind.table._blocks[dtype], len(defaults), dtype.itemsize]
         blocks.append(defaults)
-    grid = [space._top, space._under, space._object_row, space._scratch, space.area]
+    if cells := space.has_cells:
+        grid = [space._top, space._under, space._object_row, space._scratch, space.area]
+    else:
+        grid = [space.size, 0, 0, 0, 0]
     lists = objects.state, mirror.tick, mirror.pending, objects.leaving, lambda: objects.waiting
-    columns = blocks, column_of(kind, "replica"), column_of(kind, "cell")
-    place = [*grid, mirror.engine.replicas], native.bits_of(space.placing(kind)), kind.index
+    columns = blocks, column_of(kind, "replica"), column_of(kind, "cell" if cells else "point")
+    place = [*grid, mirror.engine.replicas], native.bits_of(space.placing(kind)), kind.index * cells
     work = [mirror.buffer(("work", n), [kind], INT) for n in range(3)]
-    job.body = [Op(cellkernels.regrow, (*lists, *columns, *place, *work))]
+    job.body = [Op(objectkernels.regrow, (*lists, *columns, *place, *work))]
 
 
 _STEPS: dict[Any, Callable[[Job, Mirror, Known], None]] = {

@@ -7,16 +7,7 @@ over, in which case it has changed nothing. A size is passed by its address, sin
 from __future__ import annotations
 
 from alifekit.compiler.llvm import DONE, PYTHON, SKIP
-from alifekit.compiler.pointers import (
-    Bytes,
-    Kernel,
-    Words,
-    bytes_at,
-    call,
-    call_for_int,
-    ints_at,
-    words_at,
-)
+from alifekit.compiler.pointers import Bytes, Kernel, Words, call, call_for_int, ints_at, words_at
 
 # A program is a table with one row of these for each operation.
 FUNCTION, ARGUMENTS, NEEDS, HELD, AFTER, WIDTH = range(6)
@@ -65,7 +56,31 @@ def any_due(tick: Words, periods: Words, count: int) -> int:
 
 
 @Kernel
-def numpy_loop(size: Words, loop: Words, step: int, first: int, second: int, third: int) -> int:
+def choose(size: Words, mask: Bytes, rows: Words, count: Words) -> int:
+    """Lists the rows of a mask."""
+    found = 0
+    for row in range(size[0]):
+        rows[found] = row
+        found += mask[row]
+    count[0] = found
+    return DONE
+
+
+@Kernel
+def flag(size: Words, mask: Bytes, dying: Words, busy: Words, pending: Words) -> int:
+    """Notes that there will be deaths, if a mask holds for anyone."""
+    count = 0
+    for row in range(size[0]):
+        count += mask[row]
+    if count:
+        dying[0], busy[0], pending[0] = 1, 1, pending[0] + 1
+    return DONE
+
+
+@Kernel
+def numpy_loop(
+    size: Words, mask: int, loop: Words, step: int, first: int, second: int, third: int
+) -> int:
     """Calls a ufunc's own loop. `loop` is from `native.inner_loop`."""
     loop[3], loop[4], loop[5], loop[6] = first, second, third, size[0]
     loop[7] = loop[8] = loop[9] = step
@@ -76,23 +91,21 @@ def numpy_loop(size: Words, loop: Words, step: int, first: int, second: int, thi
 
 @Kernel
 def draw(
-    size: Words, mask: int, function: int, bits: int, step: int, low: int, span: int, out: int
+    size: Words, mask: Bytes, function: int, bits: int, step: int, low: int, span: int, out: int
 ) -> int:
-    """Draws one number for each creature of a mask, or for all if that is 0, with NumPy's function.
+    """Draws one number for each creature of a mask, with NumPy's function.
 
     With a `span` of -1 it is one that fills floats, and else the one for bounded whole numbers.
     """
-    count = size[0]
-    if mask:
-        count = 0
-        for row in range(size[0]):
-            count += bytes_at(mask)[row]
+    count = 0
+    for row in range(size[0]):
+        count += mask[row]
     if span < 0:
         call(function, (bits, count, out))
     else:
         call(function, (bits, low, span, count, 0, out))
-    for row in range(size[0] - 1, -1, -1) if mask else range(0):
-        if bytes_at(mask)[row]:
+    for row in range(size[0] - 1, -1, -1) if count < size[0] else range(0):
+        if mask[row]:
             count -= 1
             if step == 4:
                 ints_at(out)[row] = ints_at(out)[count]

@@ -5,7 +5,7 @@ numbers: the size's address, the tables' and the buffers' row lengths, the addre
 constants, and then one address for each memory.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ _INSTRUCTIONS = {
     "equal": {"f": "fcmp oeq"} | dict.fromkeys("iub", "icmp eq"),
     "not_equal": {"f": "fcmp une"} | dict.fromkeys("iub", "icmp ne"),
     "within": {"i": "icmp ult"},
+    "left_shift": dict.fromkeys("iu", "shl"),
+    "right_shift": {"i": "ashr", "u": "lshr"},
 } | {
     name: {"f": f"fcmp o{test}", "i": f"icmp s{test}"} | dict.fromkeys("ub", f"icmp u{test}")
     for name, test in _ORDERS.items()
@@ -68,12 +70,20 @@ class Loop:
         ready: The nodes that are in memory already, each with its memory and row.
         constants: The float constants so far, as nodes. They are data, so that a world whose
             parameters differ can use the same code.
+        chosen: The memory that lists the rows to work on, if that is not all.
+        packed: The memories that then have entries for those rows alone.
     """
 
     def __init__(
-        self, tape: Tape, ready: Mapping[int, tuple[int, int]], constants: list[int]
+        self,
+        tape: Tape,
+        ready: Mapping[int, tuple[int, int]],
+        constants: list[int],
+        chosen: int | None,
+        packed: Collection[int],
     ) -> None:
         self._tape, self._ready, self._constants = tape, ready, constants
+        self._chosen, self._packed = chosen, {*packed, chosen}
         self._before: list[str] = []
         self._body: list[str] = []
         self._declared: dict[str, None] = {}
@@ -81,7 +91,12 @@ class Loop:
 
     def text(self, stores: Sequence[Store], doubts: Sequence[int], codes: tuple[int, int]) -> str:
         """It returns the first of `codes` if one of `doubts` holds for anyone, else the second."""
-        found = "%found"
+        found, self._rows = "%found", "%rows"
+        if self._chosen is not None:
+            listed = self._load(self._chosen, 0, INT)  # Past the end of the list, row 0 is read.
+            self._rows = self._add(
+                f"select {_MASK} %live, {_WIDE} {listed}, {_WIDE} zeroinitializer"
+            )
         for node in doubts:
             found = self._add(f"or {_MASK} {found}, {self._value(node)}")
         loads = self._loads([store.node for store in stores])
@@ -156,13 +171,28 @@ class Loop:
     def _address(self, memory: int, row: int, dtype: np.dtype[Any]) -> str:
         scalar, stride = _scalar(dtype, True), 1 if memory in self._tape.blocks else 2
         offset = self._add(f"mul i64 {self._argument(stride, 'i64')}, {row}", True)
+        if self._is_scattered(memory):
+            start = self._add(
+                f"getelementptr {scalar}, ptr {self._argument(4 + memory)}, i64 {offset}", True
+            )
+            return self._add(f"getelementptr {scalar}, ptr {start}, {_WIDE} {self._rows}")
         if (key := ("start", memory)) not in self._values:
             base = self._argument(4 + memory)
             self._values[key] = self._add(f"getelementptr {scalar}, ptr {base}, i64 %i")
         return self._add(f"getelementptr {scalar}, ptr {self._values[key]}, i64 {offset}")
 
+    def _is_scattered(self, memory: int) -> bool:
+        return self._chosen is not None and memory not in self._packed
+
+    def _gather(self, places: str, mask: str, dtype: np.dtype[Any]) -> str:
+        stored, name = _vector(dtype, True), f"masked.gather.{_suffix(dtype)}.v{LANES}p0"
+        arguments = (_POINTERS, places), ("i32", "1"), (_MASK, mask), (stored, "zeroinitializer")
+        return self._unpacked(self._intrinsic(stored, name, *arguments), dtype)
+
     def _load(self, memory: int, row: int, dtype: np.dtype[Any]) -> str:
         vector, address = _vector(dtype, True), self._address(memory, row, dtype)
+        if self._is_scattered(memory):
+            return self._gather(address, self._splat(BOOL, 1), dtype)
         if memory in self._tape.blocks:
             arguments = (
                 ("ptr", address),
@@ -185,14 +215,15 @@ class Loop:
         vector, suffix = _vector(dtype, True), _suffix(dtype)
         if dtype.kind == "b":
             value = self._add(f"zext {_MASK} {value} to {vector}")
-        if store.places is not None:
-            places = _POINTERS, self._places(store.memory, self._value(store.places), dtype)
-            mask = _MASK, self._add(f"and {_MASK} %live, {self._value(store.mask)}")
-            name = f"masked.scatter.{suffix}.v{LANES}p0"
-            self._intrinsic("void", name, (vector, value), places, ("i32", "1"), mask)
-            return
-        address = self._address(store.memory, store.row, dtype)
-        if store.memory in self._tape.blocks:
+        if store.places is None:
+            address, mask = self._address(store.memory, store.row, dtype), "%live"
+        else:
+            address = self._places(store.memory, self._value(store.places), dtype)
+            mask = self._add(f"and {_MASK} %live, {self._value(store.mask)}")
+        if store.places is not None or self._is_scattered(store.memory):
+            given = (vector, value), (_POINTERS, address), ("i32", "1"), (_MASK, mask)
+            self._intrinsic("void", f"masked.scatter.{suffix}.v{LANES}p0", *given)
+        elif store.memory in self._tape.blocks:
             arguments = (vector, value), ("ptr", address), ("i32", "1"), (_MASK, "%live")
             self._intrinsic("void", f"masked.store.{suffix}.p0", *arguments)
         else:
@@ -227,7 +258,7 @@ class Loop:
         if op == "load":
             return self._load(detail[0], detail[1], dtype)
         if op == "row":
-            return "%rows"
+            return self._rows
         if op == "word":
             return self._splat(INT, self._argument(0, "i64", self._argument(4 + detail)))
         if dtype.kind != "f":
@@ -268,11 +299,7 @@ class Loop:
                 safe = self._add(
                     f"select {_MASK} {do('within', x, y)}, {_WIDE} {x}, {_WIDE} {zero}"
                 )
-                stored, places = _vector(made, True), self._places(detail, safe, made)
-                arguments = ("i32", "1"), (_MASK, self._splat(BOOL, 1)), (stored, "poison")
-                name = f"masked.gather.{_suffix(made)}.v{LANES}p0"
-                value = self._intrinsic(stored, name, (_POINTERS, places), *arguments)
-                return self._unpacked(value, made)
+                return self._gather(self._places(detail, safe, made), self._splat(BOOL, 1), made)
             case "maximum" | "minimum":
                 wins = do("greater" if op == "maximum" else "less", x, y)
                 result = choose(wins, x, y)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alifekit.compiler.cellkernels import (
+from alifekit.compiler.llvm import LANES
+from alifekit.compiler.objectkernels import (
     CAPACITY,
     CHANGED,
     LEAVING,
@@ -18,7 +19,6 @@ from alifekit.compiler.cellkernels import (
     SOONEST,
     WAITING,
 )
-from alifekit.compiler.llvm import LANES
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.objects import ObjectKind
@@ -43,11 +43,12 @@ class Buffer:
     def __init__(self, kinds: Iterable[Kind], dtype: Any, rows: int = 1) -> None:
         self.kinds, self.dtype, self.rows = tuple(kinds), np.dtype(dtype), rows
         self.array: Array = np.zeros((0, 0), dtype)
+        self.fill = False
 
     def __call__(self) -> Array:
         shape = self.rows, padded(sum(kind.table.capacity for kind in self.kinds))
         if self.array.shape != shape:
-            self.array = np.zeros(shape, self.dtype)
+            self.array = np.full(shape, self.fill, self.dtype)
         return self.array
 
 
@@ -80,7 +81,8 @@ class Objects:
             self.waiting[:count] = kind._waiting.T
             state[WAITING], state[ROOM] = count, len(self.waiting)
             state[SOONEST] = kind._waiting[0].min(initial=1 << 62)
-        state[CAPACITY], self.unusual[0] = kind.table.capacity, bool(kind._amended or kind._spawned)
+        state[SIZE], state[CAPACITY] = kind.table.size, kind.table.capacity
+        self.unusual[0] = bool(kind._amended or kind._spawned)
         if kind._leaving:
             entries, count = self.leaving().reshape(-1, 3), 0
             for number, (rows, due) in enumerate(kind._leaving, 1):
@@ -114,18 +116,23 @@ class Mirror:
         busy: Not 0 if Python has asked for one of those, for founders, or for part of a field.
         ordered: Not 0 if `world.step` was given actions.
         watched: Not 0 if an observer wants the creatures' experience.
+        causes: The number of each cause of death in a population, or 0 until it has happened.
     """
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.objects = {kind: Objects(kind) for kind in engine.objects.values()}
-        self.sizes: dict[Kind, Array] = {kind: word() for kind in engine.kinds}
+        self.sizes: dict[Kind, Array] = {kind: word() for kind in engine.kinds}  # Terrain has 0.
         self.sizes |= {kind: one.state[SIZE : SIZE + 1] for kind, one in self.objects.items()}
-        self.dying = {kind: word() for kind in engine.populations.values()}
+        self.dying: dict[Any, Array] = {kind: word() for kind in engine.populations.values()}
         self.tick, self.clock, self.pending, self.busy = word(), word(), word(), word()
         self.ordered, self.watched, self.always = word(), word(), word(1)
+        self.seed = np.array([engine.world.seed % 2**64], np.uint64)
+        self.causes: dict[tuple[Any, str], Array] = {}
+        self._observers: list[Observer] = []
         self._buffers: dict[Any, Buffer] = {}
-        self._layout: list[Any] = []
+        self._layout: list[int] = []
+        self._fields = getattr(engine.space, "fields", None)
 
     def buffer(self, key: Any, kinds: Iterable[Kind], dtype: Any, rows: int = 1) -> Buffer:
         """The buffer for one purpose, with at least that many rows."""
@@ -139,25 +146,26 @@ class Mirror:
 
     def load(self) -> bool:
         """Reads what Python may have changed. Returns whether any array has moved."""
-        engine, moved, pending, layout = self.engine, False, 0, []
-        self.tick[0], self.clock[0], self.ordered[0] = (
-            engine.tick,
-            engine.clock,
-            bool(engine.orders),
-        )
-        self.watched[0] = any(overrides(one, "experienced", Observer) for one in engine.observers)
-        busy = getattr(getattr(engine.space, "fields", None), "pending", False)
-        for kind, size in self.sizes.items():
-            size[0] = kind.table.size
-            layout.append(kind.table.capacity)
+        engine, moved, pending = self.engine, False, 0
+        self.tick[0], self.clock[0] = engine.tick, engine.clock
+        self.ordered[0] = bool(engine.orders)
+        if [*map(id, engine.observers)] != [*map(id, self._observers)]:
+            self._observers = [*engine.observers]
+            self.watched[0] = any(overrides(x, "experienced", Observer) for x in self._observers)
+        busy = self._fields is not None and self._fields.pending
         for population, dying in self.dying.items():
-            dying[0] = population.anyone_dying
-            busy |= bool(dying[0] or population._births or len(population.waiting_founders))
+            dying[0], self.sizes[population][0] = population.anyone_dying, population.table.size
+            if population.anyone_dying or population._births or len(population.waiting_founders):
+                busy = True
+        for (population, cause), number in self.causes.items():
+            if cause in population._causes:
+                number[0] = population._causes.index(cause)
         for kind, objects in self.objects.items():
             pending += bool(kind._leaving)
             busy |= bool(kind._spawned)
             moved |= objects.load()
         self.busy[0], self.pending[0] = busy, pending + busy
+        layout = [kind.table.capacity for kind in self.sizes]
         moved, self._layout = moved or layout != self._layout, layout
         return moved
 
@@ -165,6 +173,8 @@ class Mirror:
         """Gives Python what compiled code has changed."""
         engine = self.engine
         engine.tick, engine.clock = self.tick.item(), self.clock.item()
+        for population, dying in self.dying.items():
+            population.anyone_dying = bool(dying.item())
         for objects in self.objects.values():
             objects.store()
         if (ahead := getattr(engine.space, "_ahead", None)) is not None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from alifekit.compiler import kernels, native
 from alifekit.compiler.llvm import INLINE
-from alifekit.compiler.tape import BOOL, INT, TRUE, Call, Row, Untraceable
+from alifekit.compiler.tape import BOOL, FALSE, INT, TRUE, Row, Untraceable
 from alifekit.compiler.traced import FUNCTIONS, UFUNC_METHODS, Count, Traced
 
 _LOGICAL = {np.logical_and: np.bitwise_and, np.logical_or: np.bitwise_or}
@@ -70,23 +70,29 @@ def _call(ufunc: Any, *inputs: Any, out: Any = None) -> Any:
     if len(set(types)) == 1 and kind in INLINE.get(name, ()) and not unsure:
         if name in ("floor_divide", "remainder"):
             (one.like(np.atleast_1d(operands[1]), made) > 0).assume()
+        if name.endswith("_shift") and not (
+            isinstance(inputs[1], int | np.integer) and 0 <= inputs[1] < 8 * made.itemsize
+        ):
+            raise Untraceable("it shifts by other than a constant below the number of bits")
         result = one.each(name, made, *operands)
     elif kind == "f" and name in _BORROWED and {*types} == {made}:
         result = _borrowed(ufunc, one, made, operands)
     else:
         raise Untraceable(f"it calls np.{ufunc.__name__} on {types[0]}")
     if kind == "f" and (name in _CHECKED or name in _BORROWED - {"maximum", "minimum"}):
-        np.isfinite(result).assume()  # type: ignore[attr-defined]
+        quiet: Any = np.isfinite(result)
+        if name == "divide":  # Infinity over a number brings no warning.
+            above, below = (one.like(np.atleast_1d(ids), made) for ids in operands)
+            quiet = quiet | (np.isinf(above) & np.isfinite(below))
+        quiet.assume()
     return _into(out, result)
 
 
 def _borrowed(ufunc: Any, one: Traced, dtype: np.dtype[Any], operands: Sequence[Any]) -> Traced:
     tape, loop, ids = one.tape, native.inner_loop(ufunc, dtype), []
     for inputs in (entries := np.broadcast(*operands)):
-        ids.append(result := tape.result(dtype))
-        rows = [*(Row(int(node)) for node in inputs), Row(result), 0][:3]
-        arguments = tape.size, loop, dtype.itemsize, *rows
-        tape.calls.append(Call(kernels.numpy_loop, arguments, (result,)))
+        rows = [*(Row(int(node)) for node in inputs), dtype, 0][:3]
+        ids += tape.call(kernels.numpy_loop, FALSE, loop, dtype.itemsize, *rows)
     return one.like(np.reshape(ids, entries.shape), dtype)
 
 
@@ -145,13 +151,6 @@ def some(mask: Any) -> bool:
     for node in mask.ids.ravel().tolist():
         mask.tape.assume_none(mask.tape.both(mask.mask, node))
     return False
-
-
-def weighted_sum(weights: Traced, values: Traced) -> Traced:
-    """See `core.state.weighted_sum`."""
-    first, *rest = _slices(weights * values, 1)
-    total: Traced = reduce(operator.add, rest, first + 0)
-    return total
 
 
 def _mean(array: Traced, axis: Any = None, keepdims: bool = False) -> Any:
@@ -265,6 +264,13 @@ def gather(source: Any, indices: Traced, size: int, dtype: Any = None) -> Traced
     return indices.each("gather", dtype or source.dtype, wide, np.array(size), detail=memory)
 
 
+def _moveaxis(array: Traced, source: int, destination: int) -> Traced:
+    if array.ndim - 1 in (source % array.ndim, destination % array.ndim):
+        raise Untraceable("it moves the creatures' axis")
+    array.tape.reordered = True
+    return array.like(np.moveaxis(array.ids, source, destination))
+
+
 def _copyto(target: Traced, source: Any, where: Any = True) -> None:
     _into(target, _where(where, source, target))
 
@@ -294,6 +300,7 @@ FUNCTIONS.update(
     ones_like=lambda like, dtype=None: _filled(like, 1, dtype),
     full_like=_filled,
     broadcast_to=_broadcast_to,
+    moveaxis=_moveaxis,
     copy=Traced.copy,
     copyto=_copyto,
     nonzero=Traced.nonzero,

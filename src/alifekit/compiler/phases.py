@@ -1,7 +1,8 @@
 """From a tape to operations: loops over the creatures, with the calls between them.
 
 A loop ends where a call needs its values. Nothing is written to a table until the last loop, after
-every doubt has been checked, so that Python can take a task over from its start.
+every doubt has been checked, so that Python can take a task over from its start. A task that is
+confined to its gate, as an action's is, first lists those rows, and then works on them alone.
 """
 
 from typing import Any, NamedTuple
@@ -10,9 +11,21 @@ import numpy as np
 
 from alifekit.compiler import kernels, native
 from alifekit.compiler.llvm import DONE, PYTHON, SKIP, Loop
-from alifekit.compiler.mirror import Buffer, Mirror, padded
+from alifekit.compiler.mirror import Buffer, Mirror, padded, word
 from alifekit.compiler.pointers import Kernel
-from alifekit.compiler.tape import Call, Row, Store, Tape
+from alifekit.compiler.tape import (
+    BOOL,
+    CAPACITY,
+    FALSE,
+    INT,
+    STRIDE,
+    TRUE,
+    Call,
+    Row,
+    Store,
+    Tape,
+    Work,
+)
 from alifekit.core.engine.kind import Kind
 
 
@@ -42,13 +55,33 @@ class Planner:
         self._places: dict[int, tuple[int, int]] = {}
         self._rows: dict[Any, int] = {}
         self.streams: list[tuple[int, Any]] = []
+        self._size = tape.size
+        self._chosen: int | None = None
+        self._passed = mirror.buffer("gate", [kind], BOOL)
+        self._lengths = lambda: kind.table.capacity, lambda: padded(kind.table.capacity)
 
     def gate(self) -> list[Op]:
         """The operation, if any is needed, that skips the task where it is for nobody."""
-        gate = self._tape.gate
-        return [] if gate is None else [self._loop({}, [], [gate], (DONE, SKIP))]
+        if (gate := self._tape.gate) is None:
+            return []
+        passed = Store(self._tape.memory("gate", self._passed), 0, gate)
+        return [self._loop({}, [passed], [gate], (DONE, SKIP))]
 
     def body(self) -> list[Op]:
+        """The rest. Call it after `gate`."""
+        tape, listing = self._tape, []
+        if tape.gate is not None and tape.is_confined():
+            rows, self._size = self._mirror.buffer("chosen", [self._kind], INT), word()
+            self._chosen = tape.memory("chosen", rows)
+            listing.append(Op(kernels.choose, (tape.size, self._passed, rows, self._size)))
+            tape.nodes[tape.gate] = tape.nodes[TRUE]
+            for calls in (tape.calls, tape.effects):
+                calls[:] = [
+                    one._replace(mask=TRUE) if one.mask == tape.gate else one for one in calls
+                ]
+        return self._steps(listing)
+
+    def _steps(self, listing: list[Op]) -> list[Op]:
         tape = self._tape
         levels, calls = self._levels()
         checks = [levels[node] for node in tape.doubts]
@@ -76,6 +109,7 @@ class Planner:
         if checks:
             self.streams = [(native.bits_of(rng), np.zeros(3, np.int64)) for rng in tape.streams]
             ops += [Op(kernels.keep_stream, (*stream, 0)) for stream in self.streams]
+        ops += listing
         for level in range(-1, last + 1):
             if level >= 0 and (stores[level] or doubts[level]):
                 ready = {n: place for n, place in self._places.items() if homes.get(n, -1) < level}
@@ -132,18 +166,26 @@ class Planner:
         return self._places[node]
 
     def _call(self, call: Call) -> Op:
-        def address(row: Row) -> Any:
-            memory, number = self._places[row.node]
-            return lambda: self._tape.memories[memory]()[number]
+        mask: Any = Row(call.mask)
+        if call.mask in (TRUE, FALSE):
+            mask = self._mirror.buffer(("all", call.mask), [self._kind], BOOL)
+            mask.fill = call.mask == TRUE
+        return Op(call.kernel, (self._size, *map(self._argument, (mask, *call.arguments))))
 
-        return Op(call.kernel, tuple(address(x) if type(x) is Row else x for x in call.arguments))
+    def _argument(self, value: Any) -> Any:
+        if type(value) is Row:
+            memory, number = self._places[value.node]
+            return lambda: self._tape.memories[memory]()[number]
+        if type(value) is Work:
+            return self._mirror.buffer(("work", value.name), [self._kind], value.dtype, value.rows)
+        return self._lengths[value is STRIDE] if value is STRIDE or value is CAPACITY else value
 
     def _loop(self, ready: Any, stores: Any, doubts: Any, codes: tuple[int, int]) -> Op:
-        tape, kind, floats = self._tape, self._kind, list[int]()
-        text = Loop(tape, ready, floats).text(stores, doubts, codes)
+        tape, floats = self._tape, list[int]()
+        packed = {memory for memory, _ in self._places.values()}
+        text = Loop(tape, ready, floats, self._chosen, packed).text(stores, doubts, codes)
         data = b"".join(tape.nodes[node].detail.ljust(8, b"\0") for node in floats)
-        lengths = lambda: kind.table.capacity, lambda: padded(kind.table.capacity)
-        return Op(text, (tape.size, *lengths, np.frombuffer(data, np.int64), *tape.memories))
+        return Op(text, (self._size, *self._lengths, np.frombuffer(data, np.int64), *tape.memories))
 
 
 def _nodes(store: Store) -> list[int]:

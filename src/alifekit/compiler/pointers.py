@@ -16,11 +16,15 @@ from numba.extending import intrinsic
 Words: TypeAlias = Any
 Ints: TypeAlias = Any
 Bytes: TypeAlias = Any
+Floats: TypeAlias = Any
+Doubles: TypeAlias = Any
 _TYPES = {
     "int": types.int64,
     "Words": types.CPointer(types.int64),
     "Ints": types.CPointer(types.int32),
     "Bytes": types.CPointer(types.uint8),
+    "Floats": types.CPointer(types.float32),
+    "Doubles": types.CPointer(types.float64),
 }
 _WORD = ir.IntType(64)
 _F = TypeVar("_F")
@@ -84,8 +88,15 @@ def _caller(result: Any) -> Any:
     return intrinsic(typed)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def word_of(context: Any, number: Any) -> Any:
+    """The bits of a double."""
+    return types.int64(types.float64), lambda _, builder, __, given: builder.bitcast(*given, _WORD)
+
+
 words_at, ints_at, shorts_at, bytes_at = map(
     _pointer_to, (types.int64, types.uint32, types.uint16, types.uint8)
 )
+floats_at, doubles_at = map(_pointer_to, (types.float32, types.float64))
 # `call(address, (a, b))` calls a C function that takes words. The others differ in what it returns.
 call, call_for_int, call_for_float = map(_caller, (types.int64, types.uint32, types.float64))

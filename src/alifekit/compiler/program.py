@@ -166,10 +166,11 @@ class Program:
 
     def _go(self, index: int, ticks: int) -> None:
         """Runs from a job on, to the end of some ticks or of the first that needs Python."""
-        jobs, engine, first = self.jobs, self.engine, self.engine.tick
+        jobs, engine, first, start = self.jobs, self.engine, self.engine.tick, index
         while index < len(jobs):
             job = jobs[index]
-            if (job.reason is None or job.gate or job.task.kind is None) and self._load(index):
+            # Once in Python, a step with nothing to do costs less than going back.
+            if (job.reason is None or job.gate or index == start) and self._load(index):
                 if self.timed:
                     op = self._time(index)
                 else:
@@ -179,6 +180,7 @@ class Program:
                 if op < 0 and not self.timed:
                     return
                 job, index, ticks = jobs[min(stop, len(jobs) - 1)], stop, 1
+                start = index if op < 0 else -1
                 if op < 0:
                     continue
                 self._stage = self._stage if engine.tick == first else None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.compiler import cellkernels, kernels, native
+from alifekit.compiler import claimkernels, kernels, native
 from alifekit.compiler.pointers import Kernel
 
 
@@ -38,7 +38,7 @@ def _draws_as_numpy_does() -> bool:
     ours.random(3, np.float32)
     _run(kernels.keep_stream, bits, kept, 1)
     given = np.array([count]), np.ones(count, bool), keys.copy(), 1, np.zeros(1, np.int32)
-    _run(cellkernels.contest, *given, bits, keys, order, np.zeros(count, bool))
+    _run(claimkernels.contest, *given, bits, keys, order, np.zeros(count, bool))
     theirs.shuffle(expected := np.arange(count))
     return (
         np.array_equal(order, expected) and ours.bit_generator.state == theirs.bit_generator.state

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from alifekit.compiler import kernels, native
-from alifekit.compiler.mirror import Mirror, Note
+from alifekit.compiler.mirror import Mirror, Note, word
 from alifekit.compiler.operations import gather
-from alifekit.compiler.tape import INT, TRUE, Call, Row, Store, Tape, Untraceable
+from alifekit.compiler.tape import INT, SPENT, TRUE, Call, Store, Tape, Untraceable
 from alifekit.compiler.traced import Count, Rows, Traced, selected
 from alifekit.core.engine.kind import Kind
 from alifekit.core.registry import check_name
@@ -20,8 +20,8 @@ from alifekit.core.state.columns import Table
 class Forbidden:
     """Stands for something that a traced task must not touch."""
 
-    def __init__(self, reason: str) -> None:
-        self.reason = reason
+    def __init__(self, reason: str, **allowed: Any) -> None:
+        vars(self).update(allowed, reason=reason)
 
     def __getattr__(self, *_: Any) -> NoReturn:
         raise Untraceable(self.reason)
@@ -49,7 +49,7 @@ class TracedTable:
         self.columns, self.mask = real.columns, TRUE if rows is None else rows.mask
         self.size = Count(tape, self.mask)
         self._ids = {key: np.zeros((len(block), 1), np.intp) for key, block in real._blocks.items()}
-        self._loaded: dict[tuple[np.dtype[Any], int], int] = {}
+        self.loaded: dict[tuple[np.dtype[Any], int], int] = {}
 
     def __getitem__(self, name: str) -> Traced:
         dtype, span = self._real._spans[name]
@@ -66,10 +66,16 @@ class TracedTable:
         """Whether an array is a view of a column."""
         return any(np.may_share_memory(array.ids, ids) for ids in self._ids.values())
 
+    def changed(self) -> set[tuple[np.dtype[Any], int]]:
+        """The blocks and rows of the entries that have been written."""
+        return {key for key, old in self.loaded.items() if self._ids[key[0]].item(key[1]) != old}
+
     def stores(self) -> Iterator[Store]:
         """A store for each entry that has changed."""
-        for (dtype, row), old in self._loaded.items():
-            if (new := self._ids[dtype].item(row)) == old:
+        for (dtype, row), old in self.loaded.items():
+            if ((new := self._ids[dtype].item(row)) == SPENT) != (old in self.tape.spent):
+                raise Untraceable("it uses what a kernel has changed")
+            if new in (old, SPENT):
                 continue
             node = self.tape.nodes[old]
             if self.rows is None:
@@ -80,7 +86,7 @@ class TracedTable:
     def _span(self, dtype: np.dtype[Any], start: int, stop: int) -> Array:
         tape, kind, ids = self.tape, self.kind, self._ids.get(dtype, np.zeros((0, 1), np.intp))
         for row in range(start, stop):
-            if (dtype, row) in self._loaded:
+            if (dtype, row) in self.loaded:
                 continue
             if self.rows is None:
                 tape.blocks.add(block := tape.memory((kind, dtype), partial(block_of, kind, dtype)))
@@ -91,7 +97,7 @@ class TracedTable:
                     tape.word(self.mirror.sizes[kind]),
                 )
                 node = gather(source, self.rows, size, dtype).ids.item()
-            ids[row] = self._loaded[dtype, row] = node
+            ids[row] = self.loaded[dtype, row] = node
         return ids[start:stop]
 
 
@@ -182,13 +188,21 @@ class TracedBatch:
 
     def kill(self, cause: str = "killed") -> None:
         check_name(cause, "cause of death")
-        self._column("fate").tape.assume_none(self._mask)
+        fate, table = self._column("fate"), self._table
+        tape, mirror = table.tape, table.mirror
+        if table.rows is not None:
+            return tape.assume_none(self._mask)
+        number = fate.like([tape.word(mirror.causes.setdefault((table.kind, cause), word()))])
+        tape.assume((number > 0).ids.item(), self._mask)  # Python notes a new cause.
+        fate[...] = np.where(fate.like([self._mask], bool) & (fate == 0), number, fate)
+        flags = mirror.dying[table.kind], mirror.busy, mirror.pending
+        tape.effects.append(Call(kernels.flag, self._mask, flags))
 
     def respawn(self, after: Any = 0) -> None:
-        self._space.lift(self, after)
+        self._space.take_away(self, after)
 
     def remove(self) -> None:
-        self._space.lift(self, None)
+        self._space.take_away(self, None)
 
     def __len__(self) -> Any:
         return Count(self._table.tape, self._mask)
@@ -313,12 +327,9 @@ class TracedStream:
         if type(count) is not Count or dtype.char not in ("fd" if span < 0 else INT.char):
             raise Untraceable("it draws other than one float32 or float64 for each creature")
         tape, function = self._tape, native.distribution(name + "_f" * (dtype.char == "f"))
-        ids = np.reshape([tape.result(dtype) for _ in np.ndindex(*sizes)], (*sizes, 1))
-        mask = 0 if count.mask == TRUE else Row(count.mask)
-        for node in ids.ravel().tolist():
-            arguments = mask, function, self.bits(), dtype.itemsize, low, span, Row(node)
-            tape.calls.append(Call(kernels.draw, (tape.size, *arguments), (node,)))
-        return Traced(tape, ids, dtype, count.mask)
+        arguments = count.mask, function, self.bits(), dtype.itemsize, low, span, dtype
+        ids = [tape.call(kernels.draw, *arguments) for _ in np.ndindex(*sizes)]
+        return Traced(tape, np.reshape(ids, (*sizes, 1)), dtype, count.mask)
 
 
 def _double(value: Any) -> Any:

@@ -8,7 +8,10 @@ import numpy as np
 
 BOOL, INT = np.dtype(bool), np.dtype(np.int64)
 TRUE, FALSE = 0, 1  # The first two nodes of every tape.
+SPENT = 2  # The third stands for an entry that an effect changes. Nothing can be made of it.
 MAX_NODES = 12_000  # More would take seconds to compile, and NumPy does well on large brains.
+# Among the arguments of a `Call`: the lengths of the rows of a buffer, and of the task's table.
+STRIDE, CAPACITY = object(), object()
 
 
 class Untraceable(BaseException):
@@ -25,28 +28,46 @@ class Node(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Among the arguments of a `Call`: the address of a node's values for all creatures."""
+    """Among the arguments of a `Call`: the address of a node's values for all creatures.
+
+    Attributes:
+        more: Nodes whose rows follow it in memory, each `STRIDE` entries after the last.
+    """
 
     node: int
+    more: tuple[int, ...] = ()
+
+
+class Work(NamedTuple):
+    """Among the arguments of a `Call`: rows for a kernel's own use. Equal ones are shared."""
+
+    name: Any
+    dtype: np.dtype[Any] = INT
+    rows: int = 1
 
 
 class Call(NamedTuple):
     """A call of a kernel, for what is not done creature by creature.
 
     Attributes:
+        kernel: It gets the address of the number of rows, the mask's row, and then the arguments.
+        mask: Those whom it concerns, or `FALSE` if it only computes, and each row by itself.
         arguments: Numbers, arrays, functions that give those, and `Row`s to read or to fill.
         results: The nodes whose rows it fills.
         may_fail: Whether it can hand the task to Python.
     """
 
     kernel: Any
+    mask: int
     arguments: tuple[Any, ...]
     results: tuple[int, ...] = ()
     may_fail: bool = False
 
     @property
     def inputs(self) -> list[int]:
-        return [x.node for x in self.arguments if type(x) is Row and x.node not in self.results]
+        given = [x for x in self.arguments if type(x) is Row and x.node not in self.results]
+        rows = [node for row in given for node in (row.node, *row.more)]
+        return rows if self.mask in (TRUE, FALSE) else [self.mask, *rows]
 
 
 class Store(NamedTuple):
@@ -72,6 +93,7 @@ class Tape:
         notes: Writes to the scratch, which are harmless if Python takes over.
         stores: Writes to tables, which wait until no doubt is left.
         effects: Calls that change the world, after the stores.
+        spent: The loads of the entries that those change.
         streams: The generators that are drawn from, which must be put back if Python takes over.
         reordered: Whether some array may lie in memory with the creatures not last.
     """
@@ -85,6 +107,7 @@ class Tape:
     notes: list[Store] = attrs.Factory(list)
     stores: list[Store] = attrs.Factory(list)
     effects: list[Call] = attrs.Factory(list)
+    spent: set[int] = attrs.Factory(set)
     streams: list[np.random.Generator] = attrs.Factory(list)
     reordered: bool = False
     size: Any = None  # The word that holds the number of creatures.
@@ -93,12 +116,15 @@ class Tape:
     def __attrs_post_init__(self) -> None:
         self.constant(True, BOOL)
         self.constant(False, BOOL)
+        self.node("spent", BOOL)
 
     def node(self, op: str, dtype: np.dtype[Any], *inputs: int, detail: Any = None) -> int:
         """The number of a node."""
         if (number := self._numbers.get(key := (op, dtype, inputs, detail))) is None:
             if dtype.kind not in "biuf" or dtype.char in "eg":
                 raise Untraceable(f"it uses values of the type {dtype}")
+            if SPENT in inputs:
+                raise Untraceable("it reads what a kernel has changed")
             if (number := len(self.nodes)) == MAX_NODES:
                 raise Untraceable(f"it takes more than {MAX_NODES:,} operations for each creature")
             self._numbers[key] = number
@@ -123,6 +149,39 @@ class Tape:
         """A node for the one whole number that an array holds when the task runs."""
         return self.node("word", INT, detail=self.memory(id(source), source))
 
+    def call(self, kernel: Any, mask: int, *arguments: Any, may_fail: bool = False) -> list[int]:
+        """Adds a call. A dtype among the arguments is rows to fill, whose nodes it returns."""
+        given, made = list(arguments), list[int]()
+        for index, value in enumerate(arguments):
+            if isinstance(value, np.dtype):
+                nodes = [self.result(value.base) for _ in np.ndindex(value.shape)]
+                given[index], made = Row(nodes[0]) if nodes else 0, made + nodes
+        self.calls.append(Call(kernel, mask, tuple(given), tuple(made), may_fail))
+        return made
+
+    def rows(self, ids: Any) -> Row | int:
+        """An argument for some nodes. Several are copied, so that they lie one after another."""
+        nodes = np.ravel(ids).tolist()
+        if len(nodes) != 1 or SPENT in nodes:
+            nodes = [
+                self.node("positive", self.nodes[n].dtype, n, detail=len(self.nodes)) for n in nodes
+            ]
+        return Row(nodes[0], tuple(nodes[1:])) if nodes else 0
+
+    def stored(self, ids: Any) -> Any:
+        """An argument for nodes that are rows of the task's table, in order and as they were."""
+        nodes = [self.nodes[number] for number in np.ravel(ids).tolist()]
+        if nodes and nodes[0].op == "load" and nodes[0].detail[0] in self.blocks:
+            memory, first = nodes[0].detail
+            if all(node.detail == (memory, row) for row, node in enumerate(nodes, first)):
+                return lambda: self.memories[memory]()[first]
+        return None
+
+    def spend(self, ids: Any) -> None:
+        """Marks entries of the table as changed by an effect."""
+        self.spent.update(ids.ravel().tolist())
+        ids[...] = SPENT
+
     def both(self, one: int, other: int) -> int:
         if TRUE in (one, other) or one == other:
             return max(one, other)
@@ -135,6 +194,26 @@ class Tape:
         if mask == TRUE or one == other:
             return one
         return self.node("where", self.nodes[one].dtype, mask, one, other)
+
+    def is_confined(self) -> bool:
+        """Whether it has a gate, and does nothing to or for anyone outside it."""
+        if self.gate is None:
+            return False
+        outside = {FALSE: FALSE, self.gate: FALSE}  # What some nodes are for those outside.
+        for number, (op, dtype, inputs, _) in enumerate(self.nodes):
+            there = [outside.get(one, one) for one in inputs]
+            if op == "bitwise_and" and dtype == BOOL and FALSE in there:
+                outside[number] = FALSE
+            elif op == "where" and there[0] == FALSE:
+                outside.setdefault(number, there[2])
+        masks = [*self.doubts, *(call.mask for call in (*self.calls, *self.effects))]
+        for store in self.stores:
+            old = self.nodes[outside.get(store.node, store.node)]
+            if store.places is not None:
+                masks.append(store.mask)
+            elif (old.op, old.detail) != ("load", (store.memory, store.row)):
+                return False
+        return all(outside.get(mask) == FALSE for mask in masks)
 
     def assume_none(self, mask: int) -> None:
         """Goes on as if a mask held for nobody, and has that checked each time that it runs."""

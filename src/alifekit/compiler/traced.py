@@ -177,6 +177,11 @@ class Traced(NDArrayOperatorsMixin):
         return FUNCTIONS[function.__name__](*args, **kwargs)
 
     def __getitem__(self, key: Any) -> "Traced":
+        if options := self._options(key):
+            result = options[0][0]
+            for values, chosen in options[1:]:
+                result = FUNCTIONS["where"](chosen, values, result)
+            return result.copy()
         leading, mask = self._split(key)
         if mask is None:
             return self.like(self.ids[leading])
@@ -184,6 +189,11 @@ class Traced(NDArrayOperatorsMixin):
         return Traced(self.tape, self.ids[leading].copy(), self.dtype, mask)
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if options := self._options(key):
+            (given := options[0][0].copy())[...] = value
+            for number, (kept, chosen) in enumerate(options):
+                self[..., number, :][..., key[-1]] = FUNCTIONS["where"](chosen, given, kept)
+            return
         if isinstance(key, Traced) and key.ndim > 1 and key.ids.shape == self.ids.shape:
             if key.dtype != BOOL or isinstance(value, Traced) or np.ndim(value):
                 raise Untraceable("it writes an array through a mask of several axes")
@@ -229,6 +239,18 @@ class Traced(NDArrayOperatorsMixin):
 
     def nonzero(self) -> tuple[Rows]:
         return (Rows(self.tape, selected(self.astype(bool), self.mask), self.mask),)
+
+    def _options(self, key: Any) -> list[tuple["Traced", Any]]:
+        """For an index such as `[..., picks, rows]`: each slice that can be picked, and by whom."""
+        if type(key) is not tuple or [*map(type, key[-1:])] != [Rows]:
+            return []
+        if len(key) < 2 or not isinstance(picks := key[-2], Traced):
+            return []
+        whole = key[:-2] == (...,) or (len(key) == 2 == self.ndim)
+        if not whole or picks.ndim != 1 or picks.dtype.kind not in "iu":
+            raise Untraceable("it indexes with several arrays at once")
+        ((picks >= 0) & (picks < (size := self.ids.shape[-2]))).assume()
+        return [(self[..., n, :][..., key[-1]], picks == n) for n in range(size)]
 
     def _split(self, key: Any) -> tuple[tuple[Any, ...], int | None]:
         """An index for `ids`, and the mask that it selects if it selects creatures."""

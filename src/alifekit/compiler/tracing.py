@@ -14,9 +14,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.compiler import operations
+from alifekit.brains.symbolic import machine
+from alifekit.compiler import brains, operations
 from alifekit.compiler.cells import TracedCells
 from alifekit.compiler.mirror import Mirror, Note
+from alifekit.compiler.plane import TracedPlane
 from alifekit.compiler.purity import Inspector, Watch, is_library, is_ours
 from alifekit.compiler.tables import (
     Forbidden,
@@ -25,7 +27,7 @@ from alifekit.compiler.tables import (
     TracedStream,
     TracedTable,
 )
-from alifekit.compiler.tape import BOOL, INT, TRUE, Store, Tape, Untraceable
+from alifekit.compiler.tape import BOOL, INT, SPENT, TRUE, Store, Tape, Untraceable
 from alifekit.compiler.traced import FUNCTIONS, Count, Lookup, Rows, Traced, selected
 from alifekit.core.engine import acting
 from alifekit.core.engine.kind import Kind
@@ -34,10 +36,13 @@ from alifekit.core.engine.population import Population
 from alifekit.core.engine.stages import Task
 from alifekit.core.state import arrays
 from alifekit.core.state.arrays import Named
+from alifekit.learning import hebbian
 from alifekit.worlds.cellspace import CellSpace
+from alifekit.worlds.plane import PlaneSpace
 
 _LOCK = threading.RLock()  # A trace puts stand-ins into modules for a moment.
 _ABSENT = object()
+_SPACES: dict[type[Any], Any] = {CellSpace: TracedCells, PlaneSpace: TracedPlane}
 
 
 @attrs.define
@@ -87,8 +92,8 @@ class _Tracer:
         self.space: Any = Forbidden(
             f"it uses a {type(engine.space).__name__}, which is not compiled"
         )
-        if type(engine.space) is CellSpace:
-            self.space = TracedCells(tape, mirror, engine.space)
+        if stand_in := _SPACES.get(type(engine.space)):
+            self.space = stand_in(tape, mirror, engine.space)
         plugins = [mount.plugin for mount in self.mounts]
         plugins += [one.aim for one in plugins if hasattr(type(one), "perform")]
         self.inspector = Inspector(plugins, {name for m in self.mounts for name in m.names})
@@ -113,7 +118,7 @@ class _Tracer:
             self._undo.callback(kind._binding.traits.line_up, kind.table)
             self._undo.callback(self.inspector.finish)
             for one in engine.everything:
-                other = Forbidden(f"it reads the columns of {one.name}")
+                other = Forbidden(f"it reads the columns of {one.name}", columns=one.table.columns)
                 self._set(one, table=self.tables[0] if one is kind else other)
                 self._set(one._binding, batch_type=self._batch)
             for mount in self.mounts:
@@ -139,6 +144,9 @@ class _Tracer:
     def finish(self, result: Trace) -> None:
         """Puts what has changed on the tape."""
         tape = self.tape
+        own, *peers = [table for table in self.tables if table.kind is self.kind]
+        if any(one.changed() or own.changed() & one.loaded.keys() for one in peers):
+            raise Untraceable("it writes to columns that it also uses for targets of its own kind")
         tape.stores += [store for table in self.tables for store in table.stores()]
         if self.reading_only and (tape.streams or tape.effects or self._writes_more()):
             raise Untraceable("one of its aims changes something, or draws")
@@ -146,7 +154,7 @@ class _Tracer:
             result.needs += scratch.read
             result.misses += [(group, key) for key in scratch.missed]
             for key, values in scratch.given.items():
-                if tape.gate is not None or self.tables[0].holds(values):
+                if tape.gate is not None or own.holds(values) or SPENT in values.ids:
                     raise Untraceable("it keeps a column's view in the scratch, or is not for all")
                 note = Note(group, key, self.kind, values.ids.shape[:-1], values.dtype)
                 memory, rows = tape.memory(note, self.mirror.of(note)), values.ids.ravel().tolist()
@@ -188,8 +196,8 @@ class _Tracer:
 
     def _batch(self, kind: Kind, rows: Any, names: Any, unique: bool | None) -> TracedBatch:
         if isinstance(rows, Traced):
-            real = self.real[kind] if kind is not self.kind else _OwnKind(self.real[kind])
-            self.tables.append(table := TracedTable(self.tape, self.mirror, kind, real, rows))  # type: ignore[arg-type]
+            table = TracedTable(self.tape, self.mirror, kind, self.real[kind], rows)
+            self.tables.append(table)
             return TracedBatch(table, names, rows.mask, bool(unique), self.space)
         if kind is not self.kind:
             raise Untraceable(f"it reads the columns of {kind.name}")
@@ -210,14 +218,6 @@ class _Tracer:
     def _some(self, mask: Traced) -> Rows:
         self.reading_only = True
         return Rows(self.tape, selected(mask, TRUE))
-
-
-class _OwnKind:
-    """The table of targets of the actors' own kind, whose columns the same task may be changing."""
-
-    def __init__(self, real: Any) -> None:
-        self.columns, self._blocks = real.columns, dict[Any, Any]()
-        self._spans = Forbidden("it uses the columns of targets of the actors' own kind")
 
 
 class _World(SimpleNamespace):
@@ -247,6 +247,8 @@ class _Flag:
 
     def __bool__(self) -> bool:
         tape = self._tape
+        if any(one is self._word for effect in tape.effects for one in effect.arguments):
+            raise Untraceable("it asks whether anyone is dying after it has killed")
         tape.assume(tape.node("equal", BOOL, tape.word(self._word), tape.constant(0, INT)))
         return False
 
@@ -282,6 +284,7 @@ class _NumPy:
     array = staticmethod(_standing(np.array, _array))
     asarray = staticmethod(_standing(np.asarray, partial(_array, copy=False)))
     take = staticmethod(_standing(np.take, FUNCTIONS["take"]))
+    arange = staticmethod(_standing(np.arange, lambda n: Rows(n.tape, n.mask, n.mask)))
     full = staticmethod(_standing(np.full, operations.full))
     zeros = staticmethod(_standing(np.zeros, lambda x, dtype=float: operations.full(x, 0, dtype)))
     ones = staticmethod(_standing(np.ones, lambda x, dtype=float: operations.full(x, 1, dtype)))
@@ -296,7 +299,10 @@ _NUMPY = _NumPy()
 _TWINS: dict[Any, Any] = {
     arrays.every: operations.every,
     arrays.some: operations.some,
-    arrays.weighted_sum: operations.weighted_sum,
+    arrays.rows_where: lambda mask: mask.nonzero()[0],
+    arrays.weighted_sum: brains.weighted_sum,
+    hebbian.strengthen: brains.strengthen,
+    machine.run: brains.run_programs,
     arrays.is_large: lambda array: False,
 }
 _STAND_INS = {real: _standing(real, traced) for real, traced in _TWINS.items()}

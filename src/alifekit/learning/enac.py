@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from alifekit.core.interfaces import Choice, Layout, parameter, register, trait
-from alifekit.core.state import Array, Column, Experience
+from alifekit.core.state import Array, Column, Experience, rows_where, some
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.neurons.wiring import Connection
 
@@ -94,17 +94,16 @@ class ENAC(SynapticLearner):
         earned, ticks, terminal = own("return_now"), own("ticks"), experience.terminal
         earned += own("reward") / self.layout.reward_scale
         ticks += 1
-        rows = ((ticks % self.window == 0) | terminal).nonzero()[0]
-        if not len(rows):
+        if (rows := rows_where((ticks % self.window == 0) | terminal)) is None:
             return
         slots = (ticks[rows] - 1) // self.window
         own("returns")[slots, rows], earned[rows] = earned[rows], 0
         for link in self.trained:
             now = own(f"now:{link.key}")
-            own(f"psi:{link.key}")[slots, ..., rows] = np.moveaxis(now[..., rows], -1, 0)
+            np.moveaxis(own(f"psi:{link.key}"), 0, -2)[..., slots, rows] = now[..., rows]
             now[..., rows] = 0
         ending = (slots == self.episodes - 1) | terminal[rows]
-        for last in np.unique(slots[ending]).tolist():
+        for last in np.unique(slots[ending]).tolist() if some(ending) else ():
             self._step(experience, rows[ending & (slots == last)], last + 1)
 
     @cached_property

@@ -31,38 +31,51 @@ class Hebbian(SynapticLearner):
     limit: float = parameter(4.0, "the greatest size of a weight", low=0)
 
     def learn(self, experience: Experience) -> None:
-        # NumPy copies rows that are shorter than its buffer, which for long ones only costs time.
-        usual = np.setbufsize(_LONG if len(experience) >= _LONG else np.getbufsize())
-        try:
-            for link in self.trained:
-                post, pre = self.brain.passes(link)
-                if self.rule == "polyworld":
-                    post, pre = post - np.float32(0.5), pre - np.float32(0.5)
-                step = post * (self.rate * (link.plan.plasticity / len(post)))
-                kept = 1 - (step * post).sum(axis=0) if self.rule == "oja" else None
-                self._update(link, step, pre, kept)
-        finally:
-            np.setbufsize(usual)
+        for link in self.trained:
+            post, pre = self.brain.passes(link)
+            if self.rule == "polyworld":
+                post, pre = post - np.float32(0.5), pre - np.float32(0.5)
+            step = post * (self.rate * (link.plan.plasticity / len(post)))
+            kept = 1 - (step * post).sum(axis=0) if self.rule == "oja" else None
+            weights, mask = self.brain.weights(link), self.brain.mask(link)
+            if all(link.shape):
+                strengthen(link, weights, mask, step, pre, kept, self.limit)
 
-    def _update(self, link: Connection, step: Array, pre: Array, kept: Array | None) -> None:
-        weights, mask = self.brain.weights(link), self.brain.mask(link)
-        if not weights.size:
-            return
-        low, high = np.array(-self.limit, np.float32), np.array(self.limit, np.float32)
+
+def strengthen(
+    link: Connection,
+    weights: Array,
+    mask: Array | None,
+    step: Array,
+    pre: Array,
+    kept: Array | None,
+    limit: float,
+) -> None:
+    """Makes each weight `weight * kept + step * pre`, within the limit."""
+    # NumPy copies rows that are shorter than its buffer, which for long ones only costs time.
+    usual = np.setbufsize(_LONG) if weights.shape[-1] >= _LONG else None
+    try:
         stride = max(_CACHED // weights[0].size, 1)
         buffer = np.empty((min(stride, len(weights)), *weights.shape[1:]), np.float32)
         for start in range(0, len(weights), stride):
             block = weights[rows := slice(start, start + stride)]
             change = buffer[: len(block)]
             sent = pre if link.full else pre[:, rows]
-            _product(link, step[:, rows], sent, None if mask is None else mask[rows], change)
-            if kept is not None:
-                block *= kept[rows, None] if block.ndim == 3 else kept[rows]
-            block += change
-            block.clip(low, high, block)
+            product(link, step[:, rows], sent, None if mask is None else mask[rows], change)
+            add_change(block, change, None if kept is None else kept[rows], limit)
+    finally:
+        if usual:
+            np.setbufsize(usual)
 
 
-def _product(link: Connection, step: Array, pre: Array, mask: Array | None, out: Array) -> None:
+def add_change(weights: Array, change: Array, kept: Array | None, limit: float) -> None:
+    if kept is not None:
+        weights *= kept[:, None] if weights.ndim == 3 else kept
+    weights += change
+    weights.clip(np.float32(-limit), np.float32(limit), weights)
+
+
+def product(link: Connection, step: Array, pre: Array, mask: Array | None, out: Array) -> None:
     """Writes `step * pre` for each synapse that exists, summed over the passes."""
     if link.full and len(step) == 1 and mask is not None:
         out[...] = mask.view(np.uint8)  # Faster than multiplying by booleans afterwards.

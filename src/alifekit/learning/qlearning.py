@@ -92,13 +92,9 @@ class QLearning(SynapticLearner):
         brain, own = self.brain, self.stored
         values, taken = brain.values(self.head), brain.taken(self.head)
         best = np.maximum.reduce(values)
-        rate = own("age").astype(np.float32)
-        rate += self.youth
-        np.divide(self.rate * (1 - self.mature) * self.youth, rate, out=rate)
-        rate += self.rate * self.mature
         error = own("error")
         error += self.discount * best
-        self._update(self._step(error, rate))
+        self._update(self._step(error, own("age")))
 
         np.multiply(own("reward"), 1 / self.layout.reward_scale, out=error)
         value = np.add.reduce(values * taken)
@@ -108,15 +104,15 @@ class QLearning(SynapticLearner):
         error -= value
         self._remember(taken)
 
-        if experience.anyone_dying:
-            rows = experience.terminal.nonzero()[0]
-            self._finish(rows, self._step(error, rate)[rows])
-
     @property
     def _traced(self) -> bool:
         return "trace" in self.heritable or bool(self.trace)
 
-    def _step(self, error: Array, rate: Array) -> Array:
+    def _step(self, error: Array, age: Array) -> Array:
+        rate = age.astype(np.float32)
+        rate += self.youth
+        np.divide(self.rate * (1 - self.mature) * self.youth, rate, out=rate)
+        rate += self.rate * self.mature
         step: Array = self.caution * error
         np.maximum(step, error, out=step)  # caution <= 1, so only negative errors are scaled.
         step *= rate
@@ -158,10 +154,10 @@ class QLearning(SynapticLearner):
                 norm += np.add.reduce(squares if link.full else squares * taken)
         np.multiply(taken, np.reciprocal(norm), out=own("share"))
 
-    def _finish(self, rows: Array, step: Array) -> None:
-        """Makes the last update of the dying, for whom there is no next tick."""
-        brain, own = self.brain, self.stored
-        shares = own("share")[:, rows]
+    def died(self, creatures: Creatures) -> None:
+        """Makes the last update, for which there is no next tick."""
+        brain, own, rows = self.brain, self.stored, creatures.selector
+        shares, step = own("share")[:, rows], self._step(own("error")[rows], own("age")[rows])
         for link in self.trained:
             change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")[..., rows]))
             if (mask := brain.mask(link)) is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupError, unknown
 from alifekit.core.interfaces import ObjectType, Space
-from alifekit.core.state import ALL, Array, Batch, Column, every, kind_of, repeats
+from alifekit.core.state import ALL, Array, Batch, Column, every, kind_of, repeats, rows_where
 from alifekit.worlds import walking
 from alifekit.worlds.fields import Fields
 from alifekit.worlds.lattice import Lattice
@@ -146,19 +146,16 @@ class CellSpace(Space):
         if not kinds:
             known = {name: None for kind in self.engine.kinds for name in kind.columns}
             raise ColumnError(unknown("column", column, known))
-        if len({kind.table[column].shape[:-1] for kind in kinds}) > 1:
+        columns = [kind.table.columns[column] for kind in kinds]
+        if len({one.sizes for one in columns}) > 1:
             raise SetupError(
                 f"The column {column!r} must have one shape in all kinds that have it."
             )
-        types = [kind.table[column].dtype for kind in kinds]
-        dtype = np.result_type(*types, np.min_scalar_type(default))
-        seen = self.kind_at(cells)
-        values = np.full((*kinds[0].table[column].shape[:-1], len(cells)), default, dtype)
+        dtype = np.result_type(*(one.storage for one in columns), np.min_scalar_type(default))
+        seen, values = self.kind_at(cells), np.full((*columns[0].sizes, len(cells)), default, dtype)
         for kind in kinds:
-            here = (seen == kind.index).nonzero()[0]
-            if len(here) and len(kind):
-                rows = self.rows_at(kind, cells[here])
-                values[..., here] = kind.table[column].take(rows, -1, mode="clip")
+            if (here := rows_where(seen == kind.index)) is not None:
+                values[..., here] = self._column_of(kind, cells[here], column, default)
         return values
 
     def surroundings(self, reach: int) -> Surroundings:
@@ -205,6 +202,22 @@ class CellSpace(Space):
         column[rows] = cells
         self._ahead.clear()
         return moved
+
+    def stride(self, creatures: Batch, directions: Array, limits: Array) -> Array:
+        """Moves each creature in one direction, a cell at a time, until it is stopped.
+
+        All take each step together, as in `move`. A limit below 1 counts as 1.
+
+        Returns:
+            How many steps each took, `(n,)`.
+        """
+        going, steps = np.arange(len(creatures)), np.zeros(len(creatures), int)
+        while len(going):
+            runners = creatures[going]
+            going = going[self.move(runners, self.neighbour(runners.cell, directions[going]))]
+            steps[going] += 1
+            going = going[steps[going] < limits[going]]
+        return steps
 
     def layer(self, replica: int = 0) -> Array:
         """The number of the kind seen on every cell of one replica, `(cells,)`, as a copy."""
@@ -401,6 +414,14 @@ class CellSpace(Space):
         home = (cells // self.area == creatures.replica) | (cells == self.wall)
         if not kind_of(creatures).mobile or repeats(creatures) or not home.all():
             raise BatchError("move takes each creature once, to a cell of its own replica.")
+
+    def _column_of(self, kind: Kind, cells: Array, column: str, default: float) -> Any:
+        """A cell that is kept for a child that is not yet born gives the default."""
+        if not len(kind):
+            return default
+        rows = self.rows_at(kind, cells)
+        there = kind.table["cell"].take(rows, mode="clip") == cells
+        return np.where(there, kind.table[column].take(rows, -1, mode="clip"), default)
 
     def _blocked(self, cells: Array, mobile: bool) -> Array:
         blocked: Array = self._top[cells] != GROUND

@@ -81,16 +81,12 @@ class PlaneSpace(Space):
             field: The whole angle, in radians, that is seen around the heading. By default, all.
         """
         target, radius = self._kind(kind), native(radius)
-        theirs = target.table["point"], target.table["replica"]
-        own_rows = creatures.rows if target is kind_of(creatures) else None
         cone = (
             None
             if field is None
             else (np.asarray(creatures.heading), np.cos(np.minimum(field / 2, np.pi)))
         )
-        ours = np.asarray(creatures.point), np.asarray(creatures.replica)
-        lots = partial(self.lots, creatures)
-        return self._search.nearest(ours, theirs, radius, own_rows, cone, lots)
+        return self._nearest(creatures, target, radius, cone)
 
     def aim_at(self, kind: str, rows: Array) -> tuple[Array, Array]:
         """What an `Aim` returns for these rows of a kind, where -1 is no target."""
@@ -174,6 +170,13 @@ class PlaneSpace(Space):
 
     def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
         return x, y
+
+    def _nearest(self, creatures: Batch, target: Kind, radius: Any, cone: Any) -> Nearest:
+        ours = np.asarray(creatures.point), np.asarray(creatures.replica)
+        theirs = target.table["point"], target.table["replica"]
+        own_rows = creatures.rows if target is kind_of(creatures) else None
+        lots = partial(self.lots, creatures)
+        return self._search.nearest(ours, theirs, radius, own_rows, cone, lots)
 
     def _inside(self, points: Array) -> Array:
         return _wrapped(points, self.size) if self.wrap else points.clip(0, self.size)

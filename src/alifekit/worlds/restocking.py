@@ -46,7 +46,8 @@ class Restock(Process):
         if not self.revives():
             return
         group = world.populations[self.population]
-        alive = group.total()
+        if min((alive := group.total()).tolist()) >= self.least:
+            return
         wanted = np.maximum(
             self.least - alive - np.bincount(group.waiting_founders, None, len(alive)), 0
         )

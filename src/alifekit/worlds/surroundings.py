@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.state import Array
+from alifekit.core.state import Array, weighted_sum
 
 if TYPE_CHECKING:
     from alifekit.worlds.cellspace import CellSpace
@@ -67,6 +67,10 @@ class Surroundings:
         for parents, directions in self._rings:
             rings.append(self._space.neighbour(rings[-1][parents], directions[:, None]))
         return np.concatenate(rings)[1:]
+
+    def odds(self, marked: Array) -> Array:
+        """The summed `shares` of the cells in a `(cells, n)` mask, `(directions, n)`."""
+        return weighted_sum(self.shares[..., None], marked.astype(np.float32))
 
     def shares_toward(self, starts: Array, who: Array, targets: Array) -> Array:
         """The `shares` of each target cell as seen from `starts[who]`, `(directions, targets)`.

@@ -1,4 +1,4 @@
-"""A stack machine that runs every creature's own program, all in step."""
+"""The brain that is a program."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -7,14 +7,13 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from alifekit.brains.symbolic.commands import COMMANDS, Op, check_words, compile_tree
+from alifekit.brains.symbolic.commands import COMMANDS, check_words, compile_tree
+from alifekit.brains.symbolic.machine import Machines, run
 from alifekit.brains.symbolic.trees import MAX_DEPTH, Tree
 from alifekit.brains.symbolic.vocabulary import Vocabulary
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import ACTION, Brain, Layout, SavedBrain, parameter, register
 from alifekit.core.state import Array, Column, Creatures, Individual
-
-_LARGEST = 1e9  # Repeated subtraction must not reach infinity.
 
 
 @register("program")
@@ -67,56 +66,13 @@ class ProgramBrain(Brain):
             own("program")[row], own("height")[row], own("ran")[row] = COMMANDS.write(tree), 0, -1
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
-        own, seen = self.stored, self.words.stack(inputs, len(creatures))
-        at, held, rows = own("at"), own("held"), np.arange(len(creatures))
+        state = Machines(*map(self.stored, Machines._fields))
         if ACTION in self.layout.heads:
-            held[0] = np.nan
-        for _ in range(self.commands):
-            own("ran")[rows] = nodes = at[rows]
-            op, argument, following, otherwise = own("code")[:, nodes, rows]
-            values, going = own("value")[nodes, rows], op != Op.ACT
-            for kind in np.bincount(op).nonzero()[0].tolist():
-                who = rows[these := (op == kind).nonzero()[0]]
-                if kind == Op.IF:
-                    untrue = these[self._pop(who) <= 0]
-                    following[untrue] = otherwise[untrue]
-                elif kind in (Op.ACT, Op.SET):
-                    these = these[argument[these] >= 0]  # The command ACT sets no head.
-                    held[argument[these], rows[these]] = values[these]
-                elif kind != Op.NOTHING:
-                    numbers = self._numbers(kind, who, seen, argument[these], values[these])
-                    going[these] = self._push(who, numbers, creatures)
-            at[rows] = following
-            if not len(rows := rows[going]):
-                break
-        return self.words.answers(held, self.rng)
-
-    def _numbers(self, op: int, rows: Array, seen: Array, inputs: Array, literals: Array) -> Array:
-        """What a command loads."""
-        if op == Op.LOOK:
-            return np.asarray(seen[inputs, rows])
-        if op == Op.RANDOM:
-            return self.rng.uniform(-1, 1, len(rows))
-        if op == Op.MINUS:
-            return np.asarray(-self._pop(rows) + self._pop(rows)).clip(-_LARGEST, _LARGEST)
-        return literals
-
-    def _pop(self, rows: Array) -> Array:
-        height = self.stored("height")
-        top = height[rows] - 1
-        height[rows] = np.maximum(top, 0)
-        return np.where(top < 0, 0, self.stored("stack")[top, rows])
-
-    def _push(self, rows: Array, numbers: Array, creatures: Creatures) -> Array:
-        """Returns a mask of those who had room."""
-        height = self.stored("height")
-        fits: Array = height[rows] < self.stack
-        if not fits.all():
-            creatures[rows[~fits]].kill("stack overflow")
-            rows, numbers = rows[fits], numbers[fits]
-        self.stored("stack")[height[rows], rows] = numbers
-        height[rows] += 1
-        return fits
+            state.held[0] = np.nan
+        seen = self.words.stack(inputs, len(creatures))
+        if (overflowed := run(seen, state, self.commands, self.rng)) is not None:
+            creatures[overflowed].kill("stack overflow")
+        return self.words.answers(state.held, self.rng)
 
     def describe(self, individual: Individual) -> Mapping[str, Any]:
         row = individual.row

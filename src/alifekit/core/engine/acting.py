@@ -11,7 +11,7 @@ from alifekit.core.engine.turn import PLACE, Turn
 from alifekit.core.interfaces.action import Action, Aim
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.space import Space
-from alifekit.core.state.arrays import Array, expect_shape
+from alifekit.core.state.arrays import Array, expect_shape, rows_where
 from alifekit.core.state.batch import ALL, Batch
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Event
@@ -111,12 +111,12 @@ def acted(turn: Turn, creature: Creature) -> None:
 
 def rows_to_act(mask: Array) -> Array | None:
     """The rows where a mask holds, or None if there are none. Then the task must do nothing."""
-    return rows if len(rows := mask.nonzero()[0]) else None
+    return rows_where(mask)
 
 
 def rows_to_read(mask: Array) -> Array | None:
     """Likewise, for a part of a task that changes nothing."""
-    return rows_to_act(mask)
+    return rows_where(mask)
 
 
 def _call(batch: Batch, hook: Callable[[Any], None], argument: Any) -> None:

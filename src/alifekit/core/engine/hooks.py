@@ -18,7 +18,7 @@ from alifekit.core.interfaces.life_cycle import LifeCycle
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.plugin import Plugin, overrides
 from alifekit.core.interfaces.sense import Sense
-from alifekit.core.state.arrays import Array, every, expect_shape, index_of, some
+from alifekit.core.state.arrays import Array, expect_shape, index_of, rows_where, some
 from alifekit.core.state.batch import ALL
 from alifekit.core.state.events import Experience
 
@@ -110,11 +110,12 @@ def starve(turn: Turn, creature: Creature) -> None:
     table, (lows, highs) = turn.population.table, turn.bounds()
     (levels := table.stacked(turn.drives)).clip(lows, highs, levels)
     for row, cause in turn.fatal:
-        if not every(lasting := levels[row] > lows[row]):
-            spent = (~lasting).nonzero()[0]
-            if len(broken := table["id"][np.isnan(levels[row])]):
-                raise NonFiniteError(f"Creature {broken[0]}'s {turn.drives[row]} is NaN.")
-            turn.population._kill(spent, cause)
+        if (spent := rows_where(~(levels[row] > lows[row]))) is not None:
+            if some(broken := np.isnan(levels[row])):
+                raise NonFiniteError(
+                    f"Creature {table['id'][broken][0]}'s {turn.drives[row]} is NaN."
+                )
+            turn.population.batch(spent).kill(cause)
 
 
 def cull(turn: Turn, life: LifeCycle) -> None:

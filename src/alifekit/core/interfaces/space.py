@@ -55,12 +55,16 @@ class Space(ABC):
         """
         names = np.asarray(batch.id if batch._kind.mobile else batch.rows).astype(np.uint64)
         lots = names * np.uint64(0x9E3779B97F4A7C15)
-        lots += np.uint64((self.engine.world.seed + self.engine.tick * 0xD1B54A32D192ED03) % 2**64)
+        lots += self._salt(0xD1B54A32D192ED03, lots)
         for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
             lots ^= lots >> np.uint64(30)
             lots *= np.uint64(factor)
         shares: Array = (lots >> np.uint64(11)) * 2.0**-53
         return shares
+
+    def _salt(self, factor: int, like: Any) -> Any:
+        """What the seed and the tick add to an array."""
+        return np.uint64((self.engine.world.seed + self.engine.tick * factor) % 2**64)
 
     def pick(self, batch: Batch, odds: Array) -> Array:
         """One option for each individual by its lot, given `(options, n)` odds or a mask."""

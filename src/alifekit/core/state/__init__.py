@@ -11,6 +11,7 @@ from alifekit.core.state.arrays import (
     object_array,
     one_hot,
     one_of,
+    rows_where,
     some,
     weighted_sum,
 )

@@ -39,9 +39,17 @@ def some(mask: Array) -> bool:
     return b"\1" in mask.tobytes()
 
 
+def rows_where(mask: Array) -> Array | None:
+    """The rows where a mask holds, or None if there are none.
+
+    Compiled code never gets None, so what is skipped on None must concern those rows alone.
+    """
+    return rows if len(rows := mask.nonzero()[0]) else None
+
+
 def weighted_sum(weights: Array, values: Array) -> Array:
     """`(to, from, n)` weights times `(from, n)` or `(to, from, n)` values, summed in order."""
-    if weights.shape[-1] == 1 and weights.shape[1]:  # For one creature, einsum has another order.
+    if values.shape[-1] == 1 and weights.shape[1]:  # For one creature, einsum has another order.
         total: Array = np.add.accumulate(weights * values, axis=1)[:, -1] + 0
     else:
         total = np.einsum("tfn,fn->tn" if values.ndim == 2 else "tfn,tfn->tn", weights, values)

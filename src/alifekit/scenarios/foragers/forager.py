@@ -63,9 +63,8 @@ class Surroundings(ak.Sense):
         for kind in (creatures.kind, *_SEEN[1:]):
             there = kinds == number(kind)
             steps = np.where(there, around.distances[:, None], self.sight + 1)
-            nearest = (there & (steps == steps.min(axis=0))).astype(np.float32)
-            way = space.pick(creatures, np.einsum("dc,cn->dn", around.shares, nearest))
-            way = (1 + _ON_GRID[way]) * there.any(axis=0)
+            way = space.pick(creatures, around.odds(there & (steps == steps.min(axis=0))))
+            way = (1 + np.take(_ON_GRID, way)) * there.any(axis=0)
             values += [*(way == np.arange(1, 5)[:, None])] if self.one_hot else [way / 4]
         faced, beside = ak.Beside(creatures.kind).find(space, creatures)
         near = faced == number(creatures.kind)
@@ -92,20 +91,13 @@ class Stride(ak.Action):
     def perform(self, event: ak.Event) -> None:
         space, actors, ways = ak.CellSpace.of(self.world), event.actors, self.ways(event)
         space.face(actors, ways)
-        speeds, going = np.asarray(actors.speed) + 1, np.arange(len(event))
-        steps = np.zeros(len(event), int)
-        while len(going):
-            runners = actors[going]
-            going = going[space.move(runners, space.neighbour(runners.cell, ways[going]))]
-            steps[going] += 1
-            going = going[steps[going] < speeds[going]]
+        steps = space.stride(actors, ways, actors.speed + 1)
         actors.energy -= self.cost * steps
         event[steps == 0].fail()
 
     def ways(self, event: ak.Event) -> ak.Array:
         """The grid direction in which each actor goes."""
-        ways: ak.Array = _ON_GRID[np.asarray(event.actors.direction)]
-        return ways
+        return np.take(_ON_GRID, np.asarray(event.actors.direction))
 
 
 @ak.register("foragers-flee")
@@ -121,9 +113,9 @@ class Flee(Stride):
 
     def ways(self, event: ak.Event) -> ak.Array:
         beside = ak.CellSpace.of(self.world).neighbour(
-            np.asarray(event.actors.cell)[:, None], np.arange(4)
+            np.asarray(event.actors.cell), np.arange(4)[:, None]
         )
-        ways: ak.Array = ((beside == event.places[:, None]).argmax(axis=1) + 2) % 4
+        ways: ak.Array = ((beside == event.places).argmax(axis=0) + 2) % 4
         return ways
 
 
@@ -154,8 +146,8 @@ class Forager(ak.Creature):
     def on_mate(self, event: ak.Event[ak.Creatures]) -> None:
         """Both must be fertile. The one who starts it gives the child all of its energy."""
         born = (event.actors.energy >= FERTILE) & (event.targets.energy >= FERTILE)
-        couples = event[born]
-        population = self.world.populations[event.actors.kind]
-        born[born] = population.give_birth(couples.actors, couples.targets)
-        event.actors[born].energy -= population.drives["energy"].start
+        if born.any():
+            couples, population = event[born], self.world.populations[event.actors.kind]
+            born[born] = population.give_birth(couples.actors, couples.targets)
+            event.actors[born].energy -= population.drives["energy"].start
         event[~born].fail()

@@ -1,0 +1,64 @@
+"""A stack machine that runs every creature's own program, all in step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alifekit.brains.symbolic.commands import Op
+from alifekit.core.state import Array
+
+LARGEST = 1e9  # Repeated subtraction must not reach infinity.
+
+
+class Machines(NamedTuple):
+    """The columns of a `ProgramBrain`."""
+
+    code: Array
+    value: Array
+    stack: Array
+    height: Array
+    at: Array
+    ran: Array
+    held: Array
+
+
+def run(seen: Array, state: Machines, commands: int, rng: np.random.Generator) -> Array | None:
+    """Runs each program up to an action. Returns the rows whose stacks overflowed, if any did."""
+    rows, overflowed = np.arange(len(state.at)), []
+    for _ in range(commands):
+        state.ran[rows] = nodes = state.at[rows]
+        op, argument, following, otherwise = state.code[:, nodes, rows]
+        values, going = state.value[nodes, rows], op != Op.ACT
+        for kind in np.bincount(op).nonzero()[0].tolist():
+            who = rows[these := (op == kind).nonzero()[0]]
+            if kind == Op.IF:
+                untrue = these[_pop(state, who) <= 0]
+                following[untrue] = otherwise[untrue]
+            elif kind in (Op.ACT, Op.SET):
+                these = these[argument[these] >= 0]  # The command ACT sets no head.
+                state.held[argument[these], rows[these]] = values[these]
+            elif kind != Op.NOTHING:
+                if kind == Op.LOOK:
+                    numbers = seen[argument[these], who]
+                elif kind == Op.RANDOM:
+                    numbers = rng.uniform(-1, 1, len(who))
+                elif kind == Op.MINUS:
+                    numbers = (-_pop(state, who) + _pop(state, who)).clip(-LARGEST, LARGEST)
+                else:
+                    numbers = values[these]
+                going[these] = fits = state.height[who] < len(state.stack)
+                if not fits.all():
+                    overflowed.append(who[~fits])
+                    who, numbers = who[fits], numbers[fits]
+                state.stack[state.height[who], who] = numbers
+                state.height[who] += 1
+        state.at[rows] = following
+        if not len(rows := rows[going]):
+            break
+    return np.concatenate(overflowed) if overflowed else None
+
+
+def _pop(state: Machines, rows: Array) -> Array:
+    top = state.height[rows] - 1
+    state.height[rows] = np.maximum(top, 0)
+    return np.where(top < 0, 0, state.stack[top, rows])
