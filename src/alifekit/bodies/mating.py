@@ -5,7 +5,7 @@ import numpy as np
 
 from alifekit.bodies.lives import OldAge
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import Layout, parameter, register, trait
+from alifekit.core.interfaces import Layout, overrides, parameter, register, trait
 from alifekit.core.state import Array, Column, Creatures, expect_shape, traits_of
 
 
@@ -53,28 +53,33 @@ class Mating(OldAge):
         level, age = self.stored(self.drive), self.stored("age")
         ready = (age >= self.maturity) & (level >= np.maximum(self.threshold, self.cost))
         rows = ready.nonzero()[0]
-        pairs = rows[self.world.space.pairs(creatures[rows], self.reach)]
+        population = self.population
+        pairs = rows[self.world.space.pairs(population.batch(rows), self.reach)]
         if pairs.size:
             pairs = self._match(self._willing(creatures, pairs), len(creatures))
-            born = self.population.give_birth(creatures[pairs[0]], creatures[pairs[1]])
+            born = population.give_birth(population.batch(pairs[0]), population.batch(pairs[1]))
             parents = pairs[:, born].ravel()
-            level[parents] -= self.trait("cost", creatures[parents])
+            level[parents] -= self.trait("cost", population.batch(parents))
 
     def _willing(self, creatures: Creatures, pairs: Array) -> Array:
+        draws = self.rng.random(pairs.shape)
+        if not overrides(self, "accepts", Mating):
+            return pairs
         choosers, suitors = pairs.ravel(), pairs[::-1].ravel()
         with traits_of(choosing := creatures[choosers]):
             answer = self.accepts(choosing, creatures[suitors])
         odds = expect_shape(answer, choosers.shape, f"{type(self).__name__}.accepts")
         if not ((odds >= 0) & (odds <= 1)).all():
             raise SetupError(f"{type(self).__name__}.accepts must return numbers from 0 to 1.")
-        agreed = (self.rng.random(len(odds)) < odds).reshape(2, -1)
+        agreed = draws < odds.reshape(2, -1)
         return pairs[:, agreed[0] & agreed[1]]
 
     def _match(self, pairs: Array, count: int) -> Array:
         """Keeps the pairs that come first, in a random order, for both of their members."""
-        rank = self.rng.permutation(pairs.shape[1])
-        first = np.full(count, len(rank))
-        np.minimum.at(first, pairs.ravel(), np.tile(rank, 2))
-        pairs = pairs[:, (first[pairs] == rank).all(axis=0)]
+        if pairs.shape[1] > 1:
+            rank = self.rng.permutation(pairs.shape[1])
+            first = np.full(count, len(rank))
+            np.minimum.at(first, pairs.ravel(), np.concatenate([rank, rank]))
+            pairs = pairs[:, (first[pairs] == rank).all(axis=0)]
         # Which parent comes first matters to crossover and to where the child is put.
         return np.where(self.rng.random(pairs.shape[1]) < 0.5, pairs, pairs[::-1])

@@ -12,7 +12,8 @@ import numpy as np
 
 from alifekit.compiler.tape import BOOL, INT, Store, Tape
 
-LANES = 8
+MOST_LANES = 16
+_LANES = "LANES"  # Stands for their number until the text is done.
 DONE, PYTHON, SKIP = range(3)  # What any operation of a program returns.
 
 _ORDERS = {"greater": "gt", "greater_equal": "ge", "less": "lt", "less_equal": "le"}
@@ -52,14 +53,14 @@ def _scalar(dtype: np.dtype[Any], stored: bool = False) -> str:
 
 
 def _vector(dtype: np.dtype[Any], stored: bool = False) -> str:
-    return f"<{LANES} x {_scalar(dtype, stored)}>"
+    return f"<{_LANES} x {_scalar(dtype, stored)}>"
 
 
 def _suffix(dtype: np.dtype[Any]) -> str:
-    return f"v{LANES}{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
+    return f"v{_LANES}{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
 
 
-_MASK, _WIDE, _POINTERS = _vector(BOOL), _vector(INT), f"<{LANES} x ptr>"
+_MASK, _WIDE, _POINTERS = _vector(BOOL), _vector(INT), f"<{_LANES} x ptr>"
 
 
 class Loop:
@@ -89,7 +90,9 @@ class Loop:
         self._declared: dict[str, None] = {}
         self._values: dict[Any, str] = {}
 
-    def text(self, stores: Sequence[Store], doubts: Sequence[int], codes: tuple[int, int]) -> str:
+    def text(
+        self, stores: Sequence[Store], doubts: Sequence[int], codes: tuple[int, int], lanes: int
+    ) -> str:
         """It returns the first of `codes` if one of `doubts` holds for anyone, else the second."""
         found, self._rows = "%found", "%rows"
         if self._chosen is not None:
@@ -107,7 +110,7 @@ class Loop:
             if (old := loads.get((store.memory, store.row))) is not None:
                 self._value(old)  # Another store may need what this one replaces.
             self._store(store)
-        lanes = ", ".join(f"i64 {lane}" for lane in range(LANES))
+        numbers = ", ".join(f"i64 {lane}" for lane in range(lanes))
         size = self._splat(INT, "%n")
         lines = [
             *self._declared,
@@ -118,15 +121,15 @@ class Loop:
             f"%found = phi {_MASK} [zeroinitializer, %entry], [%kept, %body]",
             "%more = icmp slt i64 %i, %n\nbr i1 %more, label %body, label %end\nbody:",
             f"%i0 = insertelement {_WIDE} poison, i64 %i, i32 0",
-            f"%is = shufflevector {_WIDE} %i0, {_WIDE} poison, <{LANES} x i32> zeroinitializer",
-            f"%rows = add {_WIDE} %is, <{lanes}>\n%live = icmp slt {_WIDE} %rows, {size}",
+            f"%is = shufflevector {_WIDE} %i0, {_WIDE} poison, <{_LANES} x i32> zeroinitializer",
+            f"%rows = add {_WIDE} %is, <{numbers}>\n%live = icmp slt {_WIDE} %rows, {size}",
             *self._body,
             f"%kept = select {_MASK} %live, {_MASK} {found}, {_MASK} %found",
-            f"%next = add i64 %i, {LANES}\nbr label %test\nend:",
-            f"%bits = bitcast {_MASK} %found to i{LANES}\n%any = icmp ne i{LANES} %bits, 0",
+            f"%next = add i64 %i, {_LANES}\nbr label %test\nend:",
+            f"%bits = bitcast {_MASK} %found to i{_LANES}\n%any = icmp ne i{_LANES} %bits, 0",
             f"%code = select i1 %any, i64 {codes[0]}, i64 {codes[1]}\nret i64 %code\n}}",
         ]
-        return "\n".join(lines)
+        return "\n".join(lines).replace(_LANES, str(lanes))
 
     def _loads(self, nodes: list[int]) -> dict[tuple[int, int], int]:
         """The loads that some nodes depend on, by memory and row."""
@@ -165,7 +168,7 @@ class Loop:
     def _splat(self, dtype: np.dtype[Any], value: Any) -> str:
         vector = _vector(dtype)
         first = self._add(f"insertelement {vector} poison, {_scalar(dtype)} {value}, i32 0", True)
-        order = f"<{LANES} x i32> zeroinitializer"
+        order = f"<{_LANES} x i32> zeroinitializer"
         return self._add(f"shufflevector {vector} {first}, {vector} poison, {order}", True)
 
     def _address(self, memory: int, row: int, dtype: np.dtype[Any]) -> str:
@@ -185,7 +188,7 @@ class Loop:
         return self._chosen is not None and memory not in self._packed
 
     def _gather(self, places: str, mask: str, dtype: np.dtype[Any]) -> str:
-        stored, name = _vector(dtype, True), f"masked.gather.{_suffix(dtype)}.v{LANES}p0"
+        stored, name = _vector(dtype, True), f"masked.gather.{_suffix(dtype)}.v{_LANES}p0"
         arguments = (_POINTERS, places), ("i32", "1"), (_MASK, mask), (stored, "zeroinitializer")
         return self._unpacked(self._intrinsic(stored, name, *arguments), dtype)
 
@@ -222,7 +225,7 @@ class Loop:
             mask = self._add(f"and {_MASK} %live, {self._value(store.mask)}")
         if store.places is not None or self._is_scattered(store.memory):
             given = (vector, value), (_POINTERS, address), ("i32", "1"), (_MASK, mask)
-            self._intrinsic("void", f"masked.scatter.{suffix}.v{LANES}p0", *given)
+            self._intrinsic("void", f"masked.scatter.{suffix}.v{_LANES}p0", *given)
         elif store.memory in self._tape.blocks:
             arguments = (vector, value), ("ptr", address), ("i32", "1"), (_MASK, "%live")
             self._intrinsic("void", f"masked.store.{suffix}.p0", *arguments)
@@ -335,7 +338,7 @@ class Loop:
                     else do("equal", x, x)
                 )
             case "signbit":
-                whole = f"<{LANES} x i{8 * given.itemsize}>"
+                whole = f"<{_LANES} x i{8 * given.itemsize}>"
                 bits = self._add(f"bitcast {vector} {x} to {whole}")
                 return self._add(f"icmp slt {whole} {bits}, {zero}")
         assert op == "positive", op

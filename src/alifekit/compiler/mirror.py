@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alifekit.compiler.llvm import LANES
+from alifekit.compiler.llvm import MOST_LANES
 from alifekit.compiler.objectkernels import (
     CAPACITY,
     CHANGED,
@@ -34,7 +34,7 @@ def word(value: int = 0) -> Array:
 
 def padded(capacity: int) -> int:
     """The length of a buffer's rows: whole vectors, and not a power of two, for the cache."""
-    return (capacity // (2 * LANES) + 1) * 2 * LANES + LANES
+    return (capacity // (2 * MOST_LANES) + 1) * 2 * MOST_LANES + MOST_LANES
 
 
 class Buffer:
@@ -80,9 +80,9 @@ class Objects:
                 self.waiting = np.zeros((count + kind.table.capacity * 2 + 1, 2), np.int64)
             self.waiting[:count] = kind._waiting.T
             state[WAITING], state[ROOM] = count, len(self.waiting)
-            state[SOONEST] = kind._waiting[0].min(initial=1 << 62)
+            state[SOONEST] = np.minimum.reduce(kind._waiting[0], initial=1 << 62)
         state[SIZE], state[CAPACITY] = kind.table.size, kind.table.capacity
-        self.unusual[0] = bool(kind._amended or kind._spawned)
+        self.unusual[0] = 1 if kind._amended or kind._spawned else 0
         if kind._leaving:
             entries, count = self.leaving().reshape(-1, 3), 0
             for number, (rows, due) in enumerate(kind._leaving, 1):

@@ -23,6 +23,11 @@ def _machine() -> Any:
 
 
 @cache
+def has_wide_vectors() -> bool:
+    return bool(llvm.get_host_cpu_features().get("avx512f"))
+
+
+@cache
 def compiled(text: str) -> int:
     """The address of the function `@loop` that some text defines. Equal texts share it."""
     name = f"loop{compiled.cache_info().misses}"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alifekit.compiler import kernels, native
-from alifekit.compiler.llvm import DONE, PYTHON, SKIP, Loop
+from alifekit.compiler.llvm import DONE, MOST_LANES, PYTHON, SKIP, Loop
 from alifekit.compiler.mirror import Buffer, Mirror, padded, word
 from alifekit.compiler.pointers import Kernel
 from alifekit.compiler.tape import (
@@ -27,6 +27,8 @@ from alifekit.compiler.tape import (
     Work,
 )
 from alifekit.core.engine.kind import Kind
+
+_MANY = 64  # From this many creatures on, the widest vectors pay.
 
 
 class Op(NamedTuple):
@@ -183,7 +185,9 @@ class Planner:
     def _loop(self, ready: Any, stores: Any, doubts: Any, codes: tuple[int, int]) -> Op:
         tape, floats = self._tape, list[int]()
         packed = {memory for memory, _ in self._places.values()}
-        text = Loop(tape, ready, floats, self._chosen, packed).text(stores, doubts, codes)
+        many = self._chosen is None and self._kind.table.size >= _MANY
+        lanes = MOST_LANES if many and native.has_wide_vectors() else MOST_LANES // 2
+        text = Loop(tape, ready, floats, self._chosen, packed).text(stores, doubts, codes, lanes)
         data = b"".join(tape.nodes[node].detail.ljust(8, b"\0") for node in floats)
         return Op(text, (self._size, *self._lengths, np.frombuffer(data, np.int64), *tape.memories))
 

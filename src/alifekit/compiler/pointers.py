@@ -1,9 +1,10 @@
 """How a plain loop over raw memory becomes a kernel that a program can call."""
 
+import ctypes
 import inspect
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeAlias, TypeVar
 
 import numba
@@ -64,6 +65,14 @@ class Kernel:
                 except (RuntimeError, OSError):  # No folder can be written.
                     self._compiled = make()(self._function)
         return int(self._compiled.address)  # type: ignore[attr-defined]
+
+    @cached_property
+    def function(self) -> Any:
+        """For Python to call with words."""
+        return ctypes.CFUNCTYPE(*[ctypes.c_int64] * (len(self.parameters) + 1))(self.address)
+
+    def __call__(self, *arguments: Any) -> int:
+        return int(self.function(*(x if isinstance(x, int) else x.ctypes.data for x in arguments)))
 
 
 def _pointer_to(kind: Any) -> Any:

@@ -1,6 +1,5 @@
 """One world's compiled tick: a table of operations, and the passing of tasks to Python and back."""
 
-import ctypes
 import time
 from collections import defaultdict
 from typing import Any
@@ -160,7 +159,6 @@ class Program:
         self._firsts.append(len(rows))
         self._table = np.array(rows, np.int64)
         self._addresses = self._table.ctypes.data, self.mirror.tick.ctypes.data
-        self._driver = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)(kernels.drive.address)
 
     # Running it
 
@@ -196,7 +194,7 @@ class Program:
         engine.tick += 1
 
     def _drive(self, op: int, stop: int, ticks: int) -> int:
-        return int(self._driver(self._addresses[0], op, stop, ticks, self._addresses[1]))
+        return int(kernels.drive.function(self._addresses[0], op, stop, ticks, self._addresses[1]))
 
     def _time(self, index: int) -> int:
         """Runs one job, and adds its time less that of a call that does nothing."""
@@ -235,9 +233,8 @@ class Program:
                 self.mirror.store_notes(self._given[index])
 
     def _put_streams_back(self, job: Job, done: int) -> None:
-        keep = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(kernels.keep_stream.address)
         for bits, state in job.streams[:done]:
-            keep(bits, state.ctypes.data, 1)
+            kernels.keep_stream(bits, state, 1)
 
     def _in_python(self, job: Job) -> bool:
         """Does a task as the NumPy engine would. If that changes the plugins, it ends the tick."""

@@ -3,12 +3,10 @@
 import ctypes
 import sys
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from alifekit.compiler import claimkernels, kernels, native
-from alifekit.compiler.pointers import Kernel
 
 
 @cache
@@ -21,11 +19,6 @@ def objection() -> str | None:
     return None if _draws_as_numpy_does() else "this NumPy draws random numbers in another way"
 
 
-def _run(kernel: Kernel, *arguments: Any) -> None:
-    words = [x.ctypes.data if isinstance(x, np.ndarray) else x for x in arguments]
-    ctypes.CFUNCTYPE(*[ctypes.c_int64] * (len(words) + 1))(kernel.address)(*words)
-
-
 def _draws_as_numpy_does() -> bool:
     """Whether a contest for one cell has the winner of a shuffle, and a stream can be put back."""
     ours, theirs, count = np.random.default_rng(1), np.random.default_rng(1), 1000
@@ -34,11 +27,11 @@ def _draws_as_numpy_does() -> bool:
         np.zeros(3, np.int64),
         np.zeros((2, count), int),
     )
-    _run(kernels.keep_stream, bits, kept, 0)
+    kernels.keep_stream(bits, kept, 0)
     ours.random(3, np.float32)
-    _run(kernels.keep_stream, bits, kept, 1)
+    kernels.keep_stream(bits, kept, 1)
     given = np.array([count]), np.ones(count, bool), keys.copy(), 1, np.zeros(1, np.int32)
-    _run(claimkernels.contest, *given, bits, keys, order, np.zeros(count, bool))
+    claimkernels.contest(*given, bits, keys, order, np.zeros(count, bool))
     theirs.shuffle(expected := np.arange(count))
     return (
         np.array_equal(order, expected) and ours.bit_generator.state == theirs.bit_generator.state

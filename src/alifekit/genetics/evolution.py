@@ -26,7 +26,7 @@ from alifekit.setups.scenario import Scenario
 from alifekit.setups.supplies import Supplies
 
 Fitness = Callable[[Creatures], Array]
-_LARGE, _SAMPLE = 50_000, 4
+_LARGE, _SAMPLE = 4_000_000, 4
 _PROGRESS = ("fitness", "mean_fitness", "best_fitness", "_totals", "_actions", "_seconds")
 
 
@@ -132,7 +132,7 @@ class Evolution:
         self.world: World | None = None
         self._totals: Counter[str] = Counter()
         self._actions: Counter[str] = Counter()
-        self._seconds = 0.0
+        self._seconds = self._litter = 0.0
         self._last: dict[str, Any] | None = None
         self.files: set[object] = set()
 
@@ -157,7 +157,9 @@ class Evolution:
             with deferred_interrupt():  # Ctrl-C must not leave a generation half counted.
                 self._count(genomes, fitness, world)
                 self._seconds += time.perf_counter() - start
-            if world.space.area * world.replicas > _LARGE:
+            self._litter += world.space.area * world.replicas
+            if self._litter > _LARGE:
+                self._litter = 0
                 gc.collect()  # A world refers to itself, and Python cannot see how large it is.
         return self
 

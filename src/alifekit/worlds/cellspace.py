@@ -336,18 +336,21 @@ class CellSpace(Space):
         options, ranks = options.reshape(shape), ranks.reshape(shape)
         if on_it:
             options, ranks = np.c_[places[0], options], np.c_[np.full(shape[0], -1), ranks]
+            shape = options.shape
         cells, left = np.full(shape[0], -1), np.arange(shape[0])
         while len(left):  # Those who lose a cell to another try their next choice.
-            open_ranks = np.where(self._top[options[left]] == GROUND, ranks[left], np.inf)
-            hopeful = np.isfinite(open_ranks).any(axis=1)
-            left = left[hopeful]
-            wanted = options[left, open_ranks[hopeful].argmin(axis=1)]
-            won = np.ones(len(left), bool)
-            won[self._contest(wanted, rng)] = False
-            cells[left[won]] = wanted[won]
-            self._top[wanted[won]] = kind.index
-            left = left[~won]
-        return cells >= 0, cells[cells >= 0]
+            open_ranks = np.where(self._top.take(options), np.inf, ranks)
+            picks = open_ranks.argmin(axis=1) + np.arange(0, options.size, shape[1])
+            wanted, won = options.take(picks), open_ranks.take(picks) < np.inf
+            if not every(won):
+                left, options, ranks, wanted = left[won], options[won], ranks[won], wanted[won]
+            lost = self._contest(wanted, rng) if len(left) > 1 else left[:0]
+            cells[left], self._top[wanted] = wanted, kind.index
+            if not len(lost := np.sort(lost)):
+                break
+            left, options, ranks = left[lost], options[lost], ranks[lost]
+            cells[left] = -1
+        return (placed := cells >= 0), cells[placed]
 
     def places(self, batch: Batch) -> Array:
         return np.array(batch.cell)

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from alifekit.worlds.cellspace import CellSpace
 
 
+_FEW = 20_000
+
+
 def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, Array]:
     """See `CellSpace.walks`."""
     # A walk is one number: its start's index times `span`, plus the cell where it ends.
@@ -30,6 +33,14 @@ def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, 
 
 def pairs(space: "CellSpace", homes: Array, reach: int) -> Array:
     """Every two of `homes` of which either can walk to the other, in order, `(2, pairs)`."""
+    count, ways = len(homes), np.arange(space.directions)[:, None]
+    if count * count * space.directions**reach <= _FEW:  # Then it is quicker to try every walk.
+        ends = [homes]
+        for step in range(reach):
+            ends.append(space.neighbour(space.onward(ends[-1]) if step else homes, ways).ravel())
+        near = (np.concatenate(ends).reshape(-1, count, 1) == homes).any(axis=0)
+        found = np.array((near | near.T).nonzero())
+        return found[:, found[0] < found[1]]
     owners, cells, _ = walks(space, homes, reach)
     order = homes.argsort(kind="stable")
     starts, stops = (homes[order].searchsorted(cells, side) for side in ("left", "right"))

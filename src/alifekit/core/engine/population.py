@@ -18,7 +18,7 @@ from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.plugin import overrides
 from alifekit.core.parameters import Rule
-from alifekit.core.state.arrays import Array, expect_shape, object_array
+from alifekit.core.state.arrays import Array, expect_shape, object_array, some
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.individual import Individual
 from alifekit.core.state.tally import Tally
@@ -156,21 +156,21 @@ class Population(Kind):
             An `(n,)` mask of the parents whose child has found room. Charge only those.
         """
         sides = [firsts] if seconds is None else [firsts, seconds]
-        if any(side._kind is not self for side in sides) or not np.array_equal(
-            firsts.replica, sides[-1].replica
-        ):
+        ours = all(side._kind is self and len(side) == len(firsts) for side in sides)
+        rows = np.array([side.rows for side in sides]) if ours else np.zeros((1, 0), np.intp)
+        replicas = self.table["replica"].take(rows)
+        if not ours or some(replicas[0] != replicas[-1]):
             raise BatchError(f"Parents must be {self.name}s, paired row by row within a replica.")
-        given = self._starting_values(columns, len(firsts))
+        given = self._starting_values(columns, len(firsts)) if columns else {}
         if self.sterile:
             return np.zeros(len(firsts), bool)
         space = self._engine.space
         if anywhere:
-            born, places = space.reserve(self, np.asarray(firsts.replica))
+            born, places = space.reserve(self, replicas[0])
         else:
-            born, places = space.reserve_near(self, np.stack([*map(space.places, sides)]))
-        if born.any():
-            rows = np.stack([side.rows[born] for side in sides])
-            self._conceive(rows, places, {k: values[..., born] for k, values in given.items()})
+            born, places = space.reserve_near(self, np.array([*map(space.places, sides)]))
+        if some(born):
+            self._conceive(rows[:, born], places, {k: x[..., born] for k, x in given.items()})
             self._engine.changed()
         return born
 
@@ -184,7 +184,7 @@ class Population(Kind):
             genomes = object_array(encoding.offspring(genomes.tolist(), mates, encoding.rng))
         parents = np.full((2, len(genomes)), -1)
         parents[: len(rows)] = table["id"][rows]
-        generation = table["generation"][rows].max(axis=0) + 1
+        generation = np.maximum.reduce(table["generation"][rows]) + 1
         for mount in self._binding.hooks["bequeath"]:
             with traits_of(firsts := mount.batch(rows[0], None)):
                 legacy = mount.plugin.bequeath(firsts, mount.batch(rows[-1], None))

@@ -104,7 +104,8 @@ def _bury(engine: "Engine", population: Population) -> None:
         population.anyone_dying = False
         told, rows = rows, population.table["fate"].nonzero()[0]
         if len(fresh := np.setdiff1d(rows, told) if len(told) else rows):
-            population._call("died", fresh)
+            one = slice(fresh.item(0), fresh.item(0) + 1)  # It indexes several times as fast.
+            population._call("died", fresh if len(fresh) > 1 else one)
     for observer in engine.observers:
         observer.died(population.batch(rows))
     population.tally.died(population.table, rows, population._causes)

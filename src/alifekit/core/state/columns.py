@@ -150,8 +150,9 @@ class Table(dict[str, Array]):
         stays = np.ones(len(rows), bool)
         stays[rows[len(holes) :] - size] = False
         movers = stays.nonzero()[0] + size
+        to, source = (holes.item(), movers.item()) if len(holes) == 1 else (holes, movers)
         for dtype, block in self._blocks.items():
-            block[:, holes] = block[:, movers]
+            block[:, to] = block[:, source]
             if dtype.hasobject:
                 block[:, size : self.size] = None  # Let the dead's genomes be freed.
         self._resize(size)

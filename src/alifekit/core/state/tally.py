@@ -91,9 +91,12 @@ class Tally:
         for name in table.tallied:
             sums = counts["sums"].setdefault(name, np.zeros(self._replicas))
             np.add.at(sums, replicas, table[name].take(rows))
+        deaths, met = counts["deaths_by_cause"], set(fates.tolist())
         for fate, cause in enumerate(causes[1:], 1):
-            deaths = counts["deaths_by_cause"].setdefault(cause, np.zeros(self._replicas, np.int64))
-            np.add.at(deaths, replicas[fates == fate], 1)
+            if cause not in deaths:
+                deaths[cause] = np.zeros(self._replicas, np.int64)
+            if fate in met:
+                np.add.at(deaths[cause], replicas[fates == fate], 1)
 
     def state(self) -> dict[str, Any]:
         return self._counts

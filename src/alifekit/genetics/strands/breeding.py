@@ -43,7 +43,9 @@ def mutated(genomes: Sequence[G], rng: np.random.Generator) -> list[G]:
         synapses = np.array([genomes[row].synapses for row in rows])
         rates = synapses[:, :, RATE]  # NaN, for an absent gene, is never above a draw.
         child, strand, locus = (rng.random(rates.shape) < rates).nonzero()
-        synapses[child, strand, :, locus] = mutate_synapses(synapses[child, strand, :, locus], rng)
+        if len(child):
+            mutants = child, strand, slice(None), locus
+            synapses[mutants] = mutate_synapses(synapses[mutants], rng)
         changed = set(child.tolist())
         mutable: dict[int, list[tuple[int, float]]] = {}
         for number, row in enumerate(rows):

@@ -56,7 +56,7 @@ def synapse_ranges(synapses: Array) -> Array:
     if synapses.shape[1] == 1:
         return synapses[:, 0, LOW : HIGH + 1]
     first, second = synapses[:, 0, LOW : HIGH + 1], synapses[:, 1, LOW : HIGH + 1]
-    rank = np.nan_to_num(synapses[:, :, DOMINANCE, None], nan=-np.inf)
+    rank = np.fmax(synapses[:, :, DOMINANCE, None], -np.inf)  # An absent gene's is NaN.
     tied = np.where(rank[:, 0] < rank[:, 1], second, (first + second) / 2)
     return np.where(rank[:, 0] > rank[:, 1], first, tied)
 

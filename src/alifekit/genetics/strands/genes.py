@@ -195,12 +195,16 @@ class SynapseGene(NetworkGene):
 
 def mutate_synapses(genes: Array, rng: np.random.Generator) -> Array:
     """Applies one mutation, in place, to each synapse gene in `(n, fields)`."""
-    low, high, rate, step, width = (genes[:, field] for field in (LOW, HIGH, RATE, STEP, WIDTH))
+    low, high, rate, step, width = map(genes.T.__getitem__, (LOW, HIGH, RATE, STEP, WIDTH))
     which, draw = rng.integers(21, size=len(genes)), rng.standard_normal(len(genes))
     new_width = np.abs(high - low + step * draw - width) + width
-    np.copyto(low, high - new_width, where=which < 10)
-    np.copyto(high, low + new_width, where=(which >= 10) & (which < 20))
-    np.copyto(rate, np.minimum(rate * np.exp(0.3 * draw), 1), where=which == 20)
+    parts = (which // 10).tolist()  # Ten in 21 move the low end, ten the high, and one the rate.
+    if 0 in parts:
+        np.copyto(low, high - new_width, where=which < 10)
+    if 1 in parts:
+        np.copyto(high, low + new_width, where=which // 10 == 1)
+    if 2 in parts:
+        np.copyto(rate, np.minimum(rate * np.exp(0.3 * draw), 1), where=which == 20)
     return genes
 
 

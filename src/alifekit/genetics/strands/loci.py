@@ -1,6 +1,7 @@
 """The map of loci that related genomes share."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -46,10 +47,7 @@ class Loci:
         The loci lie evenly along one chromosome of that length. Crossovers are a Poisson process,
         so this is Haldane's function of each gap, and one half where a chromosome begins.
         """
-        gaps = np.full(len(self.names), morgans / max(len(self.names) - 1, 1))
-        gaps[:1] = np.inf
-        chances: Array = -np.expm1(-2 * gaps) / 2
-        return chances
+        return _haldane(len(self.names), morgans)
 
     def union(self, other: "Loci") -> "Loci":
         """All loci of both. One that only `other` has follows the locus that it follows there."""
@@ -67,3 +65,12 @@ class Loci:
         for item in self.items:
             merged += [item, *after.get(item, [])]
         return Loci(merged) if after else self
+
+
+@lru_cache(maxsize=64)
+def _haldane(count: int, morgans: float) -> Array:
+    gaps = np.full(count, morgans / max(count - 1, 1))
+    gaps[:1] = np.inf
+    chances: Array = -np.expm1(-2 * gaps) / 2
+    chances.setflags(write=False)
+    return chances
