@@ -18,6 +18,11 @@ from alifekit.worlds.surroundings import Surroundings
 _MOST_CELLS_IN_REACH = 4096
 
 
+class _Fields(dict[str, Lookup]):
+    def __getattr__(self, name: str) -> Any:
+        raise Untraceable(f"it calls fields.{name}")
+
+
 class TracedCells(TracedSpace, CellSpace):
     def __init__(self, tape: Tape, mirror: Mirror, real: CellSpace) -> None:
         super().__init__(tape, mirror, real)
@@ -27,8 +32,9 @@ class TracedCells(TracedSpace, CellSpace):
         lookups: dict[str, Any] = {"_turns": [*map(Lookup, real._turns)]}
         for name in ("_top", "_under", "_passable", "_sideways", "_object_row"):
             lookups[name] = Lookup(getattr(real, name))
-        lookups["fields"] = {name: Lookup(values) for name, values in real._fields.items()}
-        vars(self).update(lookups)
+        lookups["fields"] = _Fields({name: Lookup(values) for name, values in real._fields.items()})
+        for name, lookup in lookups.items():
+            setattr(self, name, lookup)
         vars(self._lattice).update(_steps=Lookup(lattice._steps), _starts=Lookup(lattice._starts))
 
     def surroundings(self, reach: int) -> Surroundings:
@@ -91,13 +97,13 @@ class TracedCells(TracedSpace, CellSpace):
             raise Untraceable("it moves what is not one creature to one cell")
         return values.astype(INT)
 
-    def _relocate(self, creatures: Any, cells: Any, moved: Any) -> None:
+    def _relocate(
+        self, creatures: Any, cells: Any, moved: Any, kernel: Any = cellkernels.move, grid: Any = ()
+    ) -> None:
         tape, column, rows = self._tape, creatures._table["cell"], creatures.rows
         self._under.take(old := column[rows])  # So that the kernel can trust those cells.
-        arguments = row_of(old), row_of(cells), *self._grid(creatures._kind), Work(0)
-        tape.effects.append(
-            Call(cellkernels.move, tape.both(moved.mask, moved.ids.item()), arguments)
-        )
+        arguments = row_of(old), row_of(cells), *(grid or (*self._grid(creatures._kind), Work(0)))
+        tape.effects.append(Call(kernel, tape.both(moved.mask, moved.ids.item()), arguments))
         column[rows] = np.where(moved, cells, old)
         self._ahead.clear()
         self._outdate("_top")
@@ -109,7 +115,8 @@ class TracedCells(TracedSpace, CellSpace):
 
     def _outdate(self, *names: str) -> None:
         """An effect comes last, so what it changes must not be read after it."""
-        vars(self).update(dict.fromkeys(names, Forbidden("it looks at the grid after changing it")))
+        for name in names:
+            setattr(self, name, Forbidden("it looks at the grid after changing it"))
 
     def _grid(self, kind: Kind) -> tuple[Any, ...]:
         return self._real._top, self._real._under, self._real._underfoot, kind.index

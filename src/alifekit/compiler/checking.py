@@ -8,6 +8,8 @@ from alifekit.core.engine import hooks
 from alifekit.core.engine.engine import Engine
 from alifekit.core.state.arrays import Array
 
+_GRIDS = "_top", "_under", "_object_row", "_counts"
+
 
 class State:
     """A world's arrays, lists, streams and scratch, as they are now."""
@@ -39,8 +41,10 @@ class State:
         for name, state in self._streams.items():
             engine.streams[name].bit_generator.state = state
         hooks.forget(engine)
-        for (group, key), (value, _) in self._scratch.items():
+        for (group, key), (value, was) in self._scratch.items():
             engine.scratch[group][key] = value
+            if was is not None and value.tobytes() != was.tobytes():  # It is a buffer's view.
+                value[...] = was
 
     def difference(self, other: "State") -> str | None:
         """Names something in which two states differ, if they do."""
@@ -73,7 +77,5 @@ def _arrays(engine: Engine) -> dict[str, Array]:
         arrays |= {
             f"{name}'s {key}": population.tally.state()[key] for key in ("actions", "repeats")
         }
-    space = vars(engine.space)
-    return arrays | {
-        name: space[name] for name in ("_top", "_under", "_object_row") if name in space
-    }
+    grids = {name: getattr(engine.space, name, None) for name in _GRIDS}
+    return arrays | {name: grid for name, grid in grids.items() if grid is not None}

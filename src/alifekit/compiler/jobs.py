@@ -12,7 +12,7 @@ from alifekit.compiler.phases import Op, Planner
 from alifekit.compiler.purity import Watch
 from alifekit.compiler.tables import column_of
 from alifekit.compiler.tape import INT, Untraceable
-from alifekit.compiler.tracing import trace
+from alifekit.compiler.tracing import SPACES, trace
 from alifekit.core.engine import acting, hooks, turnover
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.stages import Stage, Step, Task
@@ -20,7 +20,6 @@ from alifekit.core.interfaces.plugin import overrides
 from alifekit.core.interfaces.space import Space
 from alifekit.core.state.arrays import Array
 from alifekit.worlds.cellspace import CellSpace
-from alifekit.worlds.plane import PlaneSpace
 
 Known = Mapping[str, Mapping[Any, Note | str]]
 ON_DEMAND = "in Python, when there is something to do"
@@ -116,7 +115,7 @@ def _note(job: Job, mirror: Mirror, known: Known, kind: Kind, key: str, dtype: A
 
 
 def _space(mirror: Mirror) -> Any:
-    if type(space := mirror.engine.space) not in (CellSpace, PlaneSpace):
+    if type(space := mirror.engine.space) not in SPACES:
         raise Untraceable(f"it uses a {type(space).__name__}, which is not compiled")
     return space
 
@@ -133,9 +132,9 @@ def _claim(job: Job, mirror: Mirror, known: Known) -> None:
     kinds = [*engine.schedule.turns]
     work = [mirror.buffer(("claims", n), kinds, INT) for n in range(4)]
     bits = native.bits_of(engine.stream("world.claims"))
-    places = (
-        (space.wall + 1, space._underfoot, space._scratch) if space.has_cells else (2**36, 0, 0)
-    )
+    places = 2**36, space.crowds, 0
+    if type(space) is CellSpace:
+        places = space.wall + 1, space._underfoot, space._scratch
     job.body = [Op(claimkernels.claim, (turns, len(kinds), *places, bits, *work))]
 
 

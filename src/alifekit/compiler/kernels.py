@@ -7,7 +7,16 @@ over, in which case it has changed nothing. A size is passed by its address, sin
 from __future__ import annotations
 
 from alifekit.compiler.llvm import DONE, PYTHON, SKIP
-from alifekit.compiler.pointers import Bytes, Kernel, Words, call, call_for_int, ints_at, words_at
+from alifekit.compiler.pointers import (
+    Bytes,
+    Kernel,
+    Words,
+    call,
+    call_for_int,
+    count_of,
+    ints_at,
+    words_at,
+)
 
 # A program is a table with one row of these for each operation.
 FUNCTION, ARGUMENTS, NEEDS, HELD, AFTER, WIDTH = range(6)
@@ -69,10 +78,7 @@ def choose(size: Words, mask: Bytes, rows: Words, count: Words) -> int:
 @Kernel
 def flag(size: Words, mask: Bytes, dying: Words, busy: Words, pending: Words) -> int:
     """Notes that there will be deaths, if a mask holds for anyone."""
-    count = 0
-    for row in range(size[0]):
-        count += mask[row]
-    if count:
+    if count_of(mask, size[0]):
         dying[0], busy[0], pending[0] = 1, 1, pending[0] + 1
     return DONE
 
@@ -97,9 +103,7 @@ def draw(
 
     With a `span` of -1 it is one that fills floats, and else the one for bounded whole numbers.
     """
-    count = 0
-    for row in range(size[0]):
-        count += mask[row]
+    count = count_of(mask, size[0])
     if span < 0:
         call(function, (bits, count, out))
     else:

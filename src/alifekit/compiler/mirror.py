@@ -3,6 +3,7 @@
 Tables, the grid, the counts and the random streams are shared, so they are never copied.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -25,6 +26,9 @@ from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.plugin import overrides
 from alifekit.core.state.arrays import Array
+from alifekit.worlds.crowds import CrowdSpace
+
+_NOTES = ".:notes"  # How the groups of the scratch end that are the engine's own.
 
 
 def word(value: int = 0) -> Array:
@@ -44,12 +48,19 @@ class Buffer:
         self.kinds, self.dtype, self.rows = tuple(kinds), np.dtype(dtype), rows
         self.array: Array = np.zeros((0, 0), dtype)
         self.fill = False
+        self.lent: Array | None = None
 
     def __call__(self) -> Array:
         shape = self.rows, padded(sum(kind.table.capacity for kind in self.kinds))
         if self.array.shape != shape:
-            self.array = np.full(shape, self.fill, self.dtype)
+            self.array, self.lent = np.full(shape, self.fill, self.dtype), None
         return self.array
+
+    def lend(self, sizes: tuple[int, ...], size: int) -> Array:
+        """A view of its start, with the shape `(*sizes, size)`."""
+        if self.lent is None or self.lent.shape[-1] != size:
+            self.lent = self.array[: math.prod(sizes), :size].reshape(*sizes, size)
+        return self.lent
 
 
 class Note(NamedTuple):
@@ -133,6 +144,7 @@ class Mirror:
         self._buffers: dict[Any, Buffer] = {}
         self._layout: list[int] = []
         self._fields = getattr(engine.space, "fields", None)
+        self._crowds = engine.space if type(engine.space) is CrowdSpace else None
 
     def buffer(self, key: Any, kinds: Iterable[Kind], dtype: Any, rows: int = 1) -> Buffer:
         """The buffer for one purpose, with at least that many rows."""
@@ -142,7 +154,7 @@ class Mirror:
         return found
 
     def of(self, note: Note) -> Buffer:
-        return self.buffer(note, [note.kind], note.dtype, max(int(np.prod(note.sizes)), 1))
+        return self.buffer(note, [note.kind], note.dtype, max(math.prod(note.sizes), 1))
 
     def load(self) -> bool:
         """Reads what Python may have changed. Returns whether any array has moved."""
@@ -152,6 +164,8 @@ class Mirror:
         if [*map(id, engine.observers)] != [*map(id, self._observers)]:
             self._observers = [*engine.observers]
             self.watched[0] = any(overrides(x, "experienced", Observer) for x in self._observers)
+        if self._crowds is not None:
+            self._crowds._stamp()
         busy = self._fields is not None and self._fields.pending
         for population, dying in self.dying.items():
             dying[0], self.sizes[population][0] = population.anyone_dying, population.table.size
@@ -177,25 +191,34 @@ class Mirror:
             population.anyone_dying = bool(dying.item())
         for objects in self.objects.values():
             objects.store()
-        if (ahead := getattr(engine.space, "_ahead", None)) is not None:
-            ahead.clear()
+        self.moved()
+
+    def moved(self) -> None:
+        """Tells the space that creatures may have moved, and that its grid shows it already."""
+        getattr(self.engine.space, "_ahead", {}).clear()
+        if self._crowds is not None:
+            self._crowds._stamped = self._crowds._occupied()
 
     def load_notes(self, notes: Iterable[tuple[Note, Buffer]]) -> bool:
         """Copies entries of the scratch in, and says whether they are all there as expected."""
         scratch = self.engine.scratch
         for (group, key, kind, sizes, dtype), buffer in notes:
+            if (values := scratch[group].get(key)) is buffer.lent is not None:
+                continue
             if size := kind.table.size:
-                values = scratch[group].get(key)
                 if not isinstance(values, np.ndarray) or values.dtype != dtype:
                     return False
                 if values.shape != (*sizes, size):
                     return False
                 buffer.array[: values.size // size, :size] = values.reshape(-1, size)
+                if group.endswith(_NOTES):
+                    scratch[group][key] = buffer.lend(sizes, size)
         return True
 
     def store_notes(self, notes: Iterable[tuple[Note, Buffer]]) -> None:
+        """Copies them out. No hook sees the engine's own notes, so those are only lent."""
         scratch = self.engine.scratch
         for (group, key, kind, sizes, _), buffer in notes:
             if size := kind.table.size:
-                rows = buffer.array[: 0 if 0 in sizes else None, :size]
-                scratch[group][key] = rows.copy().reshape(*sizes, size)
+                values = buffer.lend(sizes, size)
+                scratch[group][key] = values if group.endswith(_NOTES) else values.copy()

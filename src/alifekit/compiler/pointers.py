@@ -33,6 +33,15 @@ inline: Callable[[_F], _F] = numba.njit(error_model="numpy", inline="always")
 helper: Callable[[_F], _F] = numba.njit(error_model="numpy")
 
 
+@inline
+def count_of(mask: Bytes, size: int) -> int:
+    """For how many a mask holds."""
+    count = 0
+    for row in range(size):
+        count += mask[row]
+    return count
+
+
 class _Notice(event.Listener):  # type: ignore[misc]
     """Says once that Numba has found nothing on disk, and is at work."""
 

@@ -264,6 +264,7 @@ class Program:
             self._store(index, index + (op < 0), False)
             compiled = State(self.engine) if op < 0 else None
             before.restore()
+            self.mirror.moved()
         self._in_python(job)
         job.runs -= 1
         if compiled is not None and (name := compiled.difference(State(self.engine))):

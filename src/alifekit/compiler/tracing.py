@@ -17,6 +17,7 @@ import numpy as np
 from alifekit.brains.symbolic import machine
 from alifekit.compiler import brains, operations
 from alifekit.compiler.cells import TracedCells
+from alifekit.compiler.crowds import TracedCrowds
 from alifekit.compiler.mirror import Mirror, Note
 from alifekit.compiler.plane import TracedPlane
 from alifekit.compiler.purity import Inspector, Watch, is_library, is_ours
@@ -38,11 +39,16 @@ from alifekit.core.state import arrays
 from alifekit.core.state.arrays import Named
 from alifekit.learning import hebbian
 from alifekit.worlds.cellspace import CellSpace
+from alifekit.worlds.crowds import CrowdSpace
 from alifekit.worlds.plane import PlaneSpace
 
 _LOCK = threading.RLock()  # A trace puts stand-ins into modules for a moment.
 _ABSENT = object()
-_SPACES: dict[type[Any], Any] = {CellSpace: TracedCells, PlaneSpace: TracedPlane}
+SPACES: dict[type[Any], Any] = {
+    CellSpace: TracedCells,
+    CrowdSpace: TracedCrowds,
+    PlaneSpace: TracedPlane,
+}
 
 
 @attrs.define
@@ -92,7 +98,7 @@ class _Tracer:
         self.space: Any = Forbidden(
             f"it uses a {type(engine.space).__name__}, which is not compiled"
         )
-        if stand_in := _SPACES.get(type(engine.space)):
+        if stand_in := SPACES.get(type(engine.space)):
             self.space = stand_in(tape, mirror, engine.space)
         plugins = [mount.plugin for mount in self.mounts]
         plugins += [one.aim for one in plugins if hasattr(type(one), "perform")]
@@ -148,8 +154,9 @@ class _Tracer:
         if any(one.changed() or own.changed() & one.loaded.keys() for one in peers):
             raise Untraceable("it writes to columns that it also uses for targets of its own kind")
         tape.stores += [store for table in self.tables for store in table.stores()]
-        if self.reading_only and (tape.streams or tape.effects or self._writes_more()):
-            raise Untraceable("one of its aims changes something, or draws")
+        for_all = any(call.mask == TRUE for call in tape.calls)
+        if self.reading_only and (for_all or tape.effects or self._writes_more()):
+            raise Untraceable("one of its aims changes something, or draws for everyone")
         for group, scratch in self.groups.items():
             result.needs += scratch.read
             result.misses += [(group, key) for key in scratch.missed]

@@ -99,7 +99,7 @@ class CrowdSpace(CellSpace):
         self._changed()
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
-        named, cells = np.divmod(places, self.wall + 1)
+        named, cells = places // (self.wall + 1), places % (self.wall + 1)
         return np.where(named, named - 1, super().rows_at(kind, cells))
 
     def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:

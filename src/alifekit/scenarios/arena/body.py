@@ -141,9 +141,9 @@ class Contestant(ak.Creature):
         surplus = energy - creatures.energy
         creatures.health += surplus * np.where(surplus > 0, HEALTH_FROM_ENERGY, HEALTH_FOR_ENERGY)
         creatures.health -= creatures.wounds
-        if (spent := creatures.health < 0).any():
-            creatures[spent & (creatures.wounds > 0)].kill("wounds")
-            creatures[spent].kill("starvation")
+        spent = creatures[creatures.health < 0]
+        spent[spent.wounds > 0].kill("wounds")
+        spent.kill("starvation")
 
     def reward(self, creatures: ak.Creatures, changes: Mapping[str, ak.Array]) -> ak.Array:
         reward: ak.Array = creatures.meal + self.prize * creatures.bore
