@@ -10,7 +10,6 @@ import io
 import json
 import runpy
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +17,6 @@ from pathlib import Path
 import attrs
 
 import alifekit as ak
-from alifekit import lab
 from alifekit.scenarios import garden
 
 WARM_UP, SECONDS = 50, 2.0
@@ -73,18 +71,15 @@ def steps_of(world: ak.World) -> int:
     return sum(int(group.tally.count().sum()) for group in world.populations.values())
 
 
-def run(build: Callable[[int], ak.World], ticks: int, record: bool = False) -> dict[str, float]:
+def run(build: Callable[[int], ak.World], ticks: int) -> dict[str, float]:
     """Times runs of some ticks on one seed after another. Building and warming up are left out."""
     steps = seconds = seed = 0
     while seconds < SECONDS:
-        with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-            world, seed = build(seed), seed + 1
-            if record:
-                stack.enter_context(lab.Recorder(world, Path(folder) / "out"))
-            world.run(WARM_UP)
-            before, start = steps_of(world), time.perf_counter()
-            world.run(ticks)
-            seconds += time.perf_counter() - start
+        world, seed = build(seed), seed + 1
+        world.run(WARM_UP)
+        before, start = steps_of(world), time.perf_counter()
+        world.run(ticks)
+        seconds += time.perf_counter() - start
         steps += steps_of(world) - before
     meals = world.action_counts.get("eat:grass", 0) / steps_of(world)
     return {
@@ -109,7 +104,6 @@ def benchmark_garden(creatures: int) -> dict[str, float]:
 
 WORKLOADS: dict[str, Callable[[], dict[str, float]]] = {
     "garden": lambda: run(scenario("garden"), 7000),
-    "recorded": lambda: run(scenario("garden"), 7000, record=True),
     "evolve": lambda: evolve("garden", 2),
     "bacteria": lambda: run(scenario("bacteria"), 3000),
     "trail": lambda: run(scenario("trail"), 6000),

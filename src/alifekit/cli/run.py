@@ -22,6 +22,8 @@ from alifekit.lab.results import Results
 from alifekit.setups.scenario import Scenario
 from alifekit.viewer.films import Replay, Video
 
+_SPAN = 50_000  # So that a long run has no more than 500 rows, which would slow it down.
+
 
 def add_to(commands: Any) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser("run", help="run a scenario")
@@ -36,7 +38,8 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
 
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
     """Adds the options that say what to record."""
-    parser.add_argument("--every", type=int, metavar="N", help="ticks between rows (default: 100)")
+    meaning = f"ticks between rows (default: 100 for each {_SPAN:,} ticks of the run)"
+    parser.add_argument("--every", type=int, metavar="N", help=meaning)
     add_repeated(parser, "--record", "PATH", "record this too, such as creature.brain.Action")
     parser.add_argument("--ids", type=int, nargs="+", help="record it for these creatures only")
     parser.add_argument("--video", metavar="FILE", help="film the first replica, as a .gif")
@@ -71,7 +74,7 @@ def run_world(
     check_outputs(options, source, ours, end)
     saver = Saver(options, world, end)
     with contextlib.ExitStack() as records:
-        recorder = _recorder(world, options, resuming=ours and source is not None)
+        recorder = _recorder(world, options, ticks, resuming=ours and source is not None)
         if recorder is not None:
             records.callback(recorder.abandon)
             saver.not_before = recorder.recorded
@@ -109,7 +112,9 @@ def _close(recorder: Recorder, failure: type | None, *details: object) -> None:
         recorder.__exit__(failure)
 
 
-def _recorder(world: World, options: argparse.Namespace, resuming: bool) -> Recorder | None:
+def _recorder(
+    world: World, options: argparse.Namespace, ticks: int, resuming: bool
+) -> Recorder | None:
     given = {"every": options.every, "record": options.record or None, "ids": options.ids}
     given = {key: value for key, value in given.items() if value is not None}
     if options.lineage is True:
@@ -119,6 +124,7 @@ def _recorder(world: World, options: argparse.Namespace, resuming: bool) -> Reco
             raise SetupError(f"--{next(iter(given))} needs --out, to say where to write.")
         return None
     if not resuming:
+        given.setdefault("every", 100 * max(-(-ticks // _SPAN), 1))
         return Recorder(world, options.out, overwrite=options.overwrite, **given)
     for key, value in given.items():
         if Results(options.out).run["recording"][key] != value:

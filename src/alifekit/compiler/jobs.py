@@ -99,7 +99,9 @@ def _fields(job: Job, mirror: Mirror, known: Known) -> None:
 
 def _processes(job: Job, mirror: Mirror, known: Known) -> None:
     periods = np.array([one.plugin.every for one in mirror.engine.processes.values()], np.int64)
-    job.gate, job.reason = [Op(kernels.any_due, (mirror.tick, periods, len(periods)))], ON_DEMAND
+    job.reason = ON_DEMAND
+    if 1 not in periods:
+        job.gate = [Op(kernels.any_due, (mirror.tick, periods, len(periods)))]
 
 
 def _begin(job: Job, mirror: Mirror, known: Known) -> None:

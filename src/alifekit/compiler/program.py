@@ -168,7 +168,8 @@ class Program:
         while index < len(jobs):
             job = jobs[index]
             # Once in Python, a step with nothing to do costs less than going back.
-            if (job.reason is None or job.gate or index == start) and self._load(index):
+            idle = index == start and job.needs_word is not self.mirror.always
+            if (job.reason is None or job.gate or idle) and self._load(index):
                 if self.timed:
                     op = self._time(index)
                 else:

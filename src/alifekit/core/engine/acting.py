@@ -40,16 +40,16 @@ def claim(engine: Engine) -> None:
     """Draws a winner wherever several claim one place or one exclusive target. The others fail."""
     assert engine.schedule is not None
     turns = [turn for kind, turn in engine.schedule.turns.items() if kind.table.size]
-    claimants, places, wants_place = [], [], []
+    claimants, places, sorts = [], [], []
     for turn in turns:
         claims = turn.claims.take(turn.notes["codes"])
-        claimants.append(rows := claims.astype(bool).nonzero()[0])
-        places.append(turn.notes["places"].take(rows))
-        wants_place.append(claims.take(rows) == PLACE)
+        claimants.append(rows := claims.nonzero()[0])
+        places.append(turn.notes["places"][rows])
+        sorts.append(claims[rows])
     if not turns:
         return
     rng = engine.stream("world.claims")
-    losers = engine.space.losers(_joined(places), _joined(wants_place), rng)
+    losers = engine.space.losers(_joined(places), _joined(sorts) == PLACE, rng)
     for turn, rows in zip(turns, claimants, strict=True) if len(losers) else ():
         ours = losers < len(rows)
         lost, losers = rows.take(losers[ours]), losers[~ours] - len(rows)
@@ -110,8 +110,8 @@ def acted(turn: Turn, creature: Creature) -> None:
 
 
 def rows_to_act(mask: Array) -> Array | None:
-    """The rows where a mask holds, or None if there are none. Then the task must do nothing."""
-    return rows_where(mask)
+    """`rows_where`, for a task that must do nothing at all on None."""
+    return rows if len(rows := mask.nonzero()[0]) else None
 
 
 def rows_to_read(mask: Array) -> Array | None:

@@ -60,7 +60,7 @@ class _Sample:
         numbers: dict[Gene | None, int] = {None: 0}
         strands: dict[int, list[int]] = {}
         for loci in {genome.loci for genome in self.genomes}:
-            rows = [row for row, genome in enumerate(self.genomes) if genome.loci == loci]
+            rows = [n for n, one in enumerate(self.genomes) if one.loci is loci or one.loci == loci]
             for strand in (strand for row in rows for strand in self.genomes[row].objects):
                 if id(strand) not in strands:
                     strands[id(strand)] = [numbers.setdefault(g, len(numbers)) for g in strand]
@@ -79,8 +79,10 @@ class _Sample:
 def _hashed(synapses: Array) -> Array:
     """Folds the fields of `(n, ploidy, fields, loci)` genes into 64 bits, or 0 if absent."""
     codes = np.zeros(synapses[:, :, 0].shape, np.uint64)
-    for field in np.moveaxis((synapses + 0.0).view(np.uint64), 2, 0):
-        codes = (codes ^ field) * np.uint64(0x9E3779B97F4A7C15)
+    fields = np.add(np.moveaxis(synapses, 2, 0), 0.0, order="C")  # It makes -0.0 the same as 0.0.
+    for field in fields.view(np.uint64):
+        codes ^= field
+        codes *= np.uint64(0x9E3779B97F4A7C15)
         codes ^= codes >> np.uint64(32)
     return np.where(np.isnan(synapses[:, :, 0]), np.uint64(0), codes)
 
@@ -124,9 +126,15 @@ def heterozygosity(group: Group, locus: str | None = None, *, expected: bool = F
     ploidy = codes.shape[1]
     replica, sizes = sample.replica.repeat(ploidy), sample.mean(0).count
     shares = sample.weight.repeat(ploidy) / ploidy / sizes[replica]
-    alike = np.zeros(sample.replicas)
-    for column in codes.reshape(len(replica), -1).T:
-        number = np.unique(column, return_inverse=True)[1]
-        keys, allele = np.unique(number * sample.replicas + replica, return_inverse=True)
-        alike += np.bincount(keys % sample.replicas, np.bincount(allele, shares) ** 2, len(alike))
+    # Sorted by replica and then by allele, each locus has one run for each allele in a replica.
+    loci = codes.reshape(len(replica), -1).T
+    order = np.lexsort((loci, np.broadcast_to(replica, loci.shape)))
+    loci, replica, starts = (
+        np.take_along_axis(loci, order, 1),
+        replica[order],
+        np.ones(loci.shape, bool),
+    )
+    starts[:, 1:] = (loci[:, 1:] != loci[:, :-1]) | (replica[:, 1:] != replica[:, :-1])
+    frequencies = np.add.reduceat(shares[order].ravel(), np.flatnonzero(starts))
+    alike = np.bincount(replica[starts], frequencies**2, sample.replicas)
     return Ratio(np.maximum(1 - alike / codes.shape[2], 0) * sizes, sizes)
