@@ -5,10 +5,10 @@ BIN := .venv/bin
 
 # The viewer where there is a display, and the terminal where there is none.
 ifeq ($(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname)),)
-demo: .venv/installed
+demo: .venv/installed-fast
 	$(BIN)/alifekit run garden --seed 1 --ticks 7000 --progress
 else
-demo: .venv/installed-view
+demo: .venv/installed-view .venv/installed-fast
 	$(BIN)/alifekit view garden --seed 1
 endif
 
@@ -20,7 +20,8 @@ test-slow: .venv/installed-dev
 
 # The same tests again, with every world compiled from its first tick.
 test-compiled: .venv/installed-dev
-	ALIFEKIT_ENGINE=compiled $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" $(WORLD_TESTS)
+	ALIFEKIT_ENGINE=compiled $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" \
+		$(addprefix tests/,bodies brains checkpoints core genetics learning scenarios worlds test_rl.py)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -41,10 +42,6 @@ bench: .venv/installed-bench
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
-
-.venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e .
-	touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[$*]'

@@ -41,6 +41,7 @@ nav:
       - rl.md
   - Interfaces:
       - plugins.md
+      - fast-plugins.md
       - interfaces/object.md
       - interfaces/creature.md
       - interfaces/drive.md
@@ -67,5 +68,6 @@ nav:
       - commands.md
       - files.md
       - speed.md
+      - compiler.md
       - limits.md
       - api.md

@@ -1,6 +1,7 @@
-"""Measures alifekit against the three yardsticks, in one run on one core.
+"""Measures alifekit against three yardsticks and against release 0.1.0, in one run on one core.
 
-Needs a C compiler and the `bench` extra: `make bench`. Run it on an idle Linux machine.
+Needs a clone, a C compiler and the `bench` extra: `make bench`. Run it on an idle Linux machine.
+It prints the tables of docs/speed.md, and draws its plot.
 """
 
 import compileall
@@ -13,83 +14,127 @@ import tempfile
 import time
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
 import alifekit
 
 HERE = Path(__file__).parent
+RELEASE = "221f745"
 ROUNDS = 3
+SIZES = (3, 10, 40, 200, 1000, 10_000, 100_000)
+# For each workload, how many times the speed of 0.1.0 it should have.
+TARGETS = {"garden": 15, "evolve": 10, "bacteria": 10, "trail": 10, "garden-classic": 10}
+TARGETS |= {"recurrent": 5, "arena": 5, "foragers": 5, "each": 5}
+TARGETS |= {"meadow": None, "thistle": None, "nettle": None}
+Run = tuple[list[object], dict[str, str]]  # A command, and what it adds to the environment.
 
 
-def measure(command: list[object]) -> dict:
-    output = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout
-    return json.loads(output)
+def python(*words: object, **environment: str) -> Run:
+    return [sys.executable, *words], environment
 
 
-def seconds(code: str) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", code], check=True)
-    return time.perf_counter() - start
+def execute(command: list[object], environment: dict[str, str]) -> dict[str, float]:
+    """What a command prints as JSON, if anything, and how long it takes."""
+    start, words = time.perf_counter(), [*map(str, command)]
+    done = subprocess.run(words, check=True, stdout=subprocess.PIPE, env=os.environ | environment)
+    return {**json.loads(done.stdout or "{}"), "wall": time.perf_counter() - start}
 
 
-def measure_all(floor: Path) -> dict[str, dict[str, float]]:
-    product = [sys.executable, HERE / "product.py"]
-    mesa = [sys.executable, HERE / "yardsticks/garden_mesa.py"]
-    commands = {
-        "alifekit 10,000": [*product, 10_000, 1000],
-        "C 10,000": [floor, 10_000, 1000],
-        "JAX 10,000": [sys.executable, HERE / "yardsticks/garden_jax.py", 10_000, 1000],
-        "Mesa 10,000": [*mesa, 10_000, 30],
-        "alifekit 100": [*product, 100, 5000],
-        "Mesa 100": [*mesa, 100, 1000],
-        "alifekit 1,000 x 3": [*product, 3, 1000, 1000],
-        "Mesa 3": [*mesa, 3, 30_000],
-        "alifekit 100,000": [*product, 100_000, 1000],
-    }
-    # Taking turns spreads any drift in the machine's speed over all of them.
-    rounds = [{name: measure(line) for name, line in commands.items()} for _ in range(ROUNDS)]
-    return {
-        name: {
-            key: statistics.median(results[name][key] for results in rounds)
-            for key in rounds[0][name].keys() - {"laps"}
-        }
-        for name in commands
-    }
+def medians(runs: dict[object, Run], key: str, rounds: int = ROUNDS) -> dict[object, float]:
+    """They take turns, which spreads any drift in the machine's speed over all of them."""
+    results = [{name: execute(*run)[key] for name, run in runs.items()} for _ in range(rounds)]
+    return {name: statistics.median(one[name] for one in results) for name in runs}
+
+
+def table(header: list[str], rows: list[list[object]]) -> None:
+    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
+    print("\n".join(f"| {' | '.join(map(str, line))} |" for line in lines), end="\n\n", flush=True)
+
+
+def workload(name: object, engine: str, **environment: str) -> Run:
+    return python(HERE / "workloads.py", name, ALIFEKIT_ENGINE=engine, **environment)
+
+
+def against_yardsticks(floor: Path) -> None:
+    runs: dict[object, Run] = {}
+    for size in SIZES:
+        ticks = max(min(4_000_000 // size, 300_000), 1000 if size < 100_000 else 200)
+        runs[size, "alifekit"] = workload(size, "compiled")
+        runs[size, "alifekit on NumPy"] = workload(size, "numpy")
+        runs[size, "C"] = [floor, size, ticks], {}
+        runs[size, "JAX"] = python(HERE / "yardsticks/garden_jax.py", size, min(ticks, 30_000))
+        runs[size, "Mesa"] = python(HERE / "yardsticks/garden_mesa.py", size, 60_000 // size + 1)
+    speeds = medians(runs, "steps_per_second")
+    names = [*dict.fromkeys(name for _, name in runs)]
+    rows = [
+        [f"{size:,}", *(f"{speeds[size, name] / 1e3:,.0f}" for name in names)]
+        + [f"{speeds[size, 'alifekit'] / speeds[size, name]:.3g}" for name in names[2:]]
+        for size in SIZES
+    ]
+    table(["Creatures", *names, *(f"Times {name}" for name in names[2:])], rows)
+    axes = (figure := Figure((6.4, 3.8), layout="constrained")).subplots()
+    for name, style in zip(names, ("o-", "o-", "s--", "^--", "v--"), strict=True):
+        axes.loglog(SIZES, [speeds[size, name] for size in SIZES], style, label=name, markersize=4)
+    axes.set(xlabel="Creatures", ylabel="Creature-steps a second")
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    figure.savefig(HERE.parent / "docs/images/speed.png", dpi=130)
+
+
+def against_release(old: str) -> None:
+    runs: dict[object, Run] = {}
+    for name in TARGETS:
+        runs[name, "old"] = workload(name, "numpy", PYTHONPATH=old)
+        runs |= {(name, engine): workload(name, engine) for engine in ("numpy", "compiled")}
+    speeds = medians(runs, "steps_per_second")
+    rows = [
+        [f"`{name}`", f"{speeds[name, 'compiled'] / 1e3:,.0f}"]
+        + [f"{speeds[name, engine] / speeds[name, 'old']:.3g}" for engine in ("numpy", "compiled")]
+        + [target or ""]
+        for name, target in TARGETS.items()
+    ]
+    table(["Workload", "Compiled", "NumPy, times 0.1.0", "Compiled, times 0.1.0", "Target"], rows)
+
+
+def whole_commands(old: str, folder: Path) -> None:
+    garden = "-m", "alifekit", "run", "garden", "--seed", 1, "--json", "--ticks"
+    short = {"import": ("-c", "import alifekit"), "300 ticks": (*garden, 300)}
+    runs: dict[object, Run] = {name: python(*words) for name, words in short.items()}
+    runs |= {f"old {name}": python(*words, PYTHONPATH=old) for name, words in short.items()}
+    times = medians(runs, "wall", 15)
+    rows = [[f"{name}, over 0.1.0", f"{times[name] / times[f'old {name}']:.2f}"] for name in short]
+    runs = {"first": python(*garden, 3, "--engine", "compiled")}
+    for ticks in (50_000, 300_000):
+        runs[ticks] = python(*garden, ticks)
+        runs[ticks, "out"] = python(*garden, ticks, "--out", folder / "out", "--overwrite")
+    times = medians(runs, "wall")
+    for ticks in (50_000, 300_000):
+        share = times[ticks] / times[ticks, "out"]
+        rows.append([f"{ticks:,} ticks, over the same with `--out`", f"{share:.2f}"])
+    rows.append(["3 compiled ticks, seconds", f"{times['first']:.1f}"])
+    cold = execute(runs["first"][0], {"NUMBA_CACHE_DIR": str(folder / "cache")})["wall"]
+    table(
+        ["Time of a whole command", "Measured"],
+        [*rows, ["The same, after an install", f"{cold:.1f}"]],
+    )
 
 
 def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    with tempfile.TemporaryDirectory() as folder:
-        floor, source = Path(folder) / "floor", HERE / "yardsticks/garden_floor.c"
+    with tempfile.TemporaryDirectory() as name:
+        folder, source = Path(name), HERE / "yardsticks/garden_floor.c"
         flags = ["-O3", "-march=native", "-ffast-math"]
-        subprocess.run(["cc", *flags, source, "-lm", "-o", floor], check=True)
-        results = measure_all(floor)
-
-    print("| Run | Creature-steps a second | Meals per 100 steps |\n|---|--:|--:|")
-    for name, result in results.items():
-        print(f"| {name} | {result['steps_per_second']:,} | {result['meals_per_100_steps']} |")
-
-    print("\n| Ratio | Measured | Target |\n|---|--:|--:|")
-    for ours, theirs, target in [
-        ("alifekit 10,000", "JAX 10,000", 1),
-        ("alifekit 10,000", "C 10,000", 0.4),
-        ("alifekit 10,000", "Mesa 10,000", 140),
-        ("alifekit 100", "Mesa 100", 6),
-        ("alifekit 1,000 x 3", "Mesa 3", 60),
-        ("alifekit 100,000", "alifekit 10,000", 0.6),
-    ]:
-        ratio = results[ours]["steps_per_second"] / results[theirs]["steps_per_second"]
-        print(f"| {ours} to {theirs} | {ratio:.3g} | at least {target} |")
-    compileall.compile_dir(Path(alifekit.__file__).parent, quiet=1)  # As pip does on install.
-    imports = ["import numpy", "import alifekit", "import alifekit.scenarios.garden"]
-    times = [[seconds(code) for code in imports] for _ in range(15)]
-    numpy, bare, garden = map(statistics.median, zip(*times, strict=True))
-    print(f"| Time of `import alifekit` to `import numpy` | {bare / numpy:.2f} | at most 2 |")
-    print(f"| The same, with all that the garden uses | {garden / numpy:.2f} | |")
-
-    large = results["alifekit 100,000"]
-    print(f"\n100,000 creatures: built in {large['build_seconds']} s, {large['megabytes']} MB peak")
-    laps = measure([sys.executable, HERE / "product.py", 10_000, 2000, 1, 10])["laps"]
-    print("10,000 creatures, in laps of 2,000 ticks:", laps)
+        subprocess.run(["cc", *flags, source, "-lm", "-o", folder / "floor"], check=True)
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=HERE.parent)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        for package in (Path(alifekit.__file__).parent, folder / "src"):
+            compileall.compile_dir(package, quiet=1)  # As pip does on install.
+        against_yardsticks(folder / "floor")
+        against_release(str(folder / "src"))
+        whole_commands(str(folder / "src"), folder)
+    for name in ("compiling", "memory"):
+        print(name, execute(*workload(name, "compiled")))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ NAME is a number of creatures in the benchmark garden, or one of `WORKLOADS`.
 import contextlib
 import io
 import json
+import os
 import runpy
 import sys
 import time
@@ -97,9 +98,34 @@ def evolve(name: str, generations: int) -> dict[str, float]:
 
 
 def benchmark_garden(creatures: int) -> dict[str, float]:
-    size = round(5 * creatures**0.5)
-    build = scenario("garden", size=size, creatures=creatures, births="replace")
-    return run(build, max(1000, min(4_000_000 // creatures, 300_000)))
+    """As many ticks as the C yardstick, though NumPy takes too long over more than 5,000."""
+    build = scenario(
+        "garden", size=round(5 * creatures**0.5), creatures=creatures, births="replace"
+    )
+    most = 5000 if os.environ["ALIFEKIT_ENGINE"] == "numpy" else 300_000
+    return run(build, max(min(4_000_000 // creatures, most), 1000 if creatures < 100_000 else 200))
+
+
+def compiling() -> dict[str, float]:
+    """The seconds for each scenario's first two ticks, after those of its random control."""
+    seconds = {}
+    for name in ("garden", "garden-classic", "bacteria", "trail", "recurrent", "foragers", "arena"):
+        scenario(name, brain="random")(0).run(2)
+        world, start = scenario(name)(0), time.perf_counter()
+        world.run(2)
+        seconds[name] = round(time.perf_counter() - start, 2)
+    return seconds
+
+
+def memory() -> dict[str, float]:
+    """Peak megabytes after each tenth of ten million ticks with births and deaths."""
+    import resource
+
+    world, peaks = scenario("garden", creatures=10, size=16, births="replace")(0), {}
+    for _ in range(10):
+        world.run(1_000_000)
+        peaks[f"{world.tick:,}"] = round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    return peaks | {"deaths": world.summary()["deaths"]}
 
 
 WORKLOADS: dict[str, Callable[[], dict[str, float]]] = {
@@ -115,6 +141,8 @@ WORKLOADS: dict[str, Callable[[], dict[str, float]]] = {
     "thistle": lambda: run(meadow(Thistle()), 2000),
     "nettle": lambda: run(nettle, 2000),
     "each": lambda: run(with_each, 7000),
+    "compiling": compiling,
+    "memory": memory,
 }
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ FORMS = {
     | np.add.reduce(M) | M.min(0) | M[:3].prod(0) | np.reciprocal(abs(F) + 2)
     | (F * np.float64(0.3)) | self.rng.random(len(c)) | self.rng.standard_normal(len(c), "f4")
     | np.full(len(c), 0.25) | self.rng.normal(F, 2, len(c)) | self.rng.uniform(-1, 3, len(c))
-    | np.take(ROW, abs(I) % 5)""",
+    | np.take(ROW, abs(I) % 5) | M[abs(I) % 9, np.arange(len(c))] | self.world.space.lots(c)""",
     "M": """c.many | (M * F) | (M + M[::-1]) | (M - M.max(axis=0, keepdims=True))
     | M.cumsum(axis=0) | np.stack([F, F, F])[[0, 1, 2] * 3] | (M * COLUMN)
     | np.concatenate([M[4:], M[:4]]) | self.rng.random((9, len(c)), "f4")
@@ -26,7 +26,8 @@ FORMS = {
     "I": """c.k | c.small | c.age | (I + I) | (I * 3) | (I - 2) | (I // 3) | (I % 5) | abs(I)
     | ~I | np.maximum(I, I) | I.clip(1, 4) | (I & I) | F.clip(-99, 99).astype(int)
     | B.astype("u1") | M.argmax(axis=0) | M.argmin(axis=0) | (M > 0).sum(axis=0)
-    | np.where(B, I, 7) | I.astype("i2") | self.rng.integers(-2, 9, size=len(c))""",
+    | np.where(B, I, 7) | I.astype("i2") | self.rng.integers(-2, 9, size=len(c)) | (I >> 2)
+    | (I << 3) | self.world.space.pick(c, abs(M))""",
     "B": """c.flag | (F > F) | (F <= 0) | (F == F) | (I != I) | (I >= 2) | (I < F) | ~B
     | (B & B) | (B ^ B) | (B + B) | np.logical_or(F, B) | np.isfinite(F) | np.signbit(F)
     | (M > 0).any(axis=0) | (M < 1).all(axis=0) | F.astype(bool)""",
@@ -58,11 +59,12 @@ def make(seed):
     lines = ["c = c[c.id % 3 > 0]"] * (seed % 4 == 0) + lines
     names = {"__name__": "drawn", "np": np, "ROW": np.arange(5.0) / 3}
     names["COLUMN"] = np.linspace(-1, 1, 9, dtype="f4")[:, None]
-    exec("def update(self, c):\n    " + "\n    ".join(lines), names)
+    hook = "failed" if seed % 5 < 2 else "update"  # The first is for only some of the creatures.
+    exec(f"def {hook}(self, c):\n    " + "\n    ".join(lines), names)
     columns = {"x": ak.Column(0.0), "y": ak.Column(0.0), "wide": ak.Column(0.0, dtype=float)}
     columns |= {"many": ak.Column(0.0, shape=9), "k": ak.Column(0), "flag": ak.Column(False)}
-    columns |= {"small": ak.Column(0, dtype="u1"), "update": names["update"]}
-    body = type("Drawn", (ak.Creature,), columns)(actions=[ak.Turn("turn", 1)])
+    columns |= {"small": ak.Column(0, dtype="u1"), hook: names[hook]}
+    body = type("Drawn", (ak.Creature,), columns)(actions=[ak.Turn("turn", 1), ak.Eat()])
     world = ak.GridWorld((9, 9), seed=seed)
     count = (1, 2, 7, 8, 9, 37)[seed % 6]
     members = world.populate(body, count=count, brain=ak.RandomBrain()).members
@@ -78,14 +80,14 @@ def make(seed):
     "seeds", [range(30), pytest.param(range(30, 400), marks=pytest.mark.slow)], ids=str
 )
 def test_random_hooks(seeds, monkeypatch):
-    monkeypatch.setattr(
-        program, "_CHECKS", 0
-    )  # Or NumPy's result would stand wherever they differ.
+    # Or NumPy's result would stand wherever they differ.
+    monkeypatch.setattr(program, "_CHECKS", 0)
     compiled = 0
     for seed in seeds:
         (ours, lines), (theirs, _) = make(seed), make(seed)
         with np.errstate(all="ignore"):
-            (report,) = [line for line in ours.explain(6).splitlines() if line.startswith("update")]
+            report = ours.explain(6).splitlines()
+            (report,) = [line for line in report if line.startswith(("update", "failed"))]
             assert ours.fingerprint() == theirs.run(12, engine="numpy").fingerprint(), (seed, lines)
         compiled += report.endswith("compiled")
     assert compiled > 0.6 * len(seeds)

@@ -1,6 +1,7 @@
 """Both engines end with the same fingerprint, files and errors."""
 
 import json
+import re
 import runpy
 import signal
 import time
@@ -8,6 +9,7 @@ import time
 import attrs
 import numpy as np
 import pytest
+from engines import agree, in_python
 from helpers import ROOT, finish, start
 
 import alifekit as ak
@@ -17,24 +19,12 @@ from alifekit.scenarios import garden
 FERTILE = {"maturity": 20, "max_age": 150}
 
 
-def agree(make, ticks, between=lambda world: None):
-    """Runs two worlds in three legs, and returns the compiled one."""
-    worlds = {name: make() for name in ("numpy", "compiled")}
-    for leg in (1, ticks // 3, ticks):
-        for name, world in worlds.items():
-            between(world.run(leg, engine=name))
-        assert worlds["numpy"].fingerprint() == worlds["compiled"].fingerprint(), leg
-    return worlds["compiled"]
-
-
-def in_python(world):
-    return [line for line in world.explain(5).splitlines() if "in Python:" in line]
-
-
 @pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
 def test_every_scenario(name):
     small = {"foragers": {"brain": "random"}}.get(name, {})
-    agree(lambda: ak.lookup(name)(**small).build(1), 12 if name == "arena" else 90)
+    world = agree(lambda: ak.lookup(name)(**small).build(1), 30 if name == "arena" else 90)
+    left = {"arena": "attack|classifier|fields\\.", "foragers": "attack"}.get(name, "^$")
+    assert [line for line in in_python(world) if not re.search(left, line)] == []
 
 
 @pytest.mark.parametrize(

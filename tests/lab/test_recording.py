@@ -106,7 +106,10 @@ def test_resuming_from_an_earlier_checkpoint_repeats_and_loses_nothing(tmp_path)
         lab.Recorder.resume(world, tmp_path / "r")
 
 
-def test_memory_stays_flat():
+@pytest.mark.parametrize("engine", ["numpy", "compiled"])
+def test_memory_stays_flat(engine, monkeypatch):
+    monkeypatch.setenv("ALIFEKIT_ENGINE", engine)
+    monkeypatch.setattr("alifekit.lab.streams._BUFFER", 5000)
     world = garden.Garden(births="replace", grass=0).build(1)
     with lab.Recorder(world, every=5, record=["creature.pain"]):
         world.run(300)

@@ -43,9 +43,9 @@ def claim(engine: Engine) -> None:
     claimants, places, sorts = [], [], []
     for turn in turns:
         claims = turn.claims.take(turn.notes["codes"])
-        claimants.append(rows := claims.nonzero()[0])
-        places.append(turn.notes["places"][rows])
-        sorts.append(claims[rows])
+        claimants.append(rows := claims.astype(bool).nonzero()[0])
+        places.append(turn.notes["places"].take(rows))
+        sorts.append(claims.take(rows))
     if not turns:
         return
     rng = engine.stream("world.claims")

@@ -1,0 +1,149 @@
+"""What exists twice, as NumPy and as a plain loop, gives the same bits with no check to help it."""
+
+import attrs
+import numpy as np
+import pytest
+from engines import agree, in_python
+
+import alifekit as ak
+from alifekit.compiler import program
+from alifekit.scenarios import bacteria, foragers, garden, recurrent, trail
+
+
+@pytest.fixture(autouse=True)
+def unchecked(monkeypatch):
+    monkeypatch.setattr(program, "_CHECKS", 0)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"wrap": False, "signed": True, "reach": 6},
+        {"bacteria": 1, "food": 0},
+        {"bacteria": 300, "food": 400, "sight": 7, "reach": 2},  # So that there are bins.
+        {"bacteria": 70, "food": 90, "sight": 9, "wrap": False, "replicas": 3, "reach": 3},
+        {"bacteria": 2, "food": 1, "replicas": 40, "size": 9},
+        {"brain": "straight", "wrap": False, "size": 5},  # All end in the corners, and tie.
+    ],
+    ids=str,
+)
+def test_planes(settings):
+    assert in_python(agree(lambda: bacteria.Bacteria(**settings).build(3), 60)) == []
+
+
+def test_objects_on_a_long_plane_that_wait_or_never_return():
+    @attrs.frozen
+    class Crumb(ak.ObjectType):
+        def on_eat(self, event):
+            event.targets.respawn(after=self.rng.integers(5, size=len(event)))
+
+    @attrs.frozen
+    class Flake(ak.ObjectType):
+        def update(self, flakes):
+            flakes[self.rng.random(len(flakes)) < 0.02].remove()
+
+    def make():
+        world = ak.PlaneWorld((3, 400), seed=1, replicas=2)
+        world.scatter(Crumb(), count=30)
+        world.scatter(Flake(), count=20)
+        senses = [ak.Sight(("crumb", "flake"), 4)]
+        body = ak.Creature(senses=senses, actions=[ak.Swim(ak.Within("crumb", 3))])
+        world.populate(body, count=50, brain=ak.RandomBrain())
+        return world
+
+    world = agree(make, 120)
+    assert in_python(world) == [] and len(world.objects["flake"]) < 10
+
+
+@pytest.mark.parametrize("stack", [100, 3])
+def test_programs_with_every_command(stack):
+    def make():
+        world = garden.Garden(brain="random").build(1)
+        layout, rng = world.layout_for(garden.Grazer(), name="coded"), np.random.default_rng(1)
+        genomes = [ak.ProgramGenome.random(layout, rng) for _ in range(70)]
+        text = "(IF (MINUS RANDOM Vision.grass) (P2 (LOAD 2) left) (IF TOP eat forward))"
+        genomes[::9] = [ak.ProgramGenome(text)] * 8
+        brain = ak.ProgramBrain(stack=stack)
+        world.populate(garden.Grazer(), count=70, genome=genomes, brain=brain, name="coded")
+        return world
+
+    world = agree(make, 90)
+    assert in_python(world) == []
+    assert ("stack overflow" in world.populations["coded"].tally.deaths_by_cause) == (stack == 3)
+
+
+def test_many_ants():
+    assert in_python(agree(lambda: trail.Trail(replicas=70, strains=70).build(1), 90)) == []
+
+
+@pytest.mark.parametrize(
+    "settings", [{"rule": "plain", "rate": 0.5}, {"rule": "polyworld", "organisms": 1}], ids=str
+)
+def test_large_hebbian_brains(settings):
+    assert in_python(agree(lambda: recurrent.Recurrent(**settings).build(1), 30)) == []
+
+
+def test_strides_in_a_throng():
+    scenario = foragers.Foragers(brain="random", size=9, foragers=30, replicas=2)
+    assert all("attack" in line for line in in_python(agree(lambda: scenario.build(1), 60)))
+
+
+@pytest.mark.parametrize("wrap", [True, False])
+def test_two_crowds(wrap):
+    @attrs.frozen
+    class Greeter(garden.Grazer):
+        met = ak.Column(0)
+
+        def on_greet(self, event):
+            event.actors.met += event.targets.id
+
+        on_nod = on_greet
+
+    def make():
+        world = ak.GridWorld((6, 5), seed=1, crowds=True, replicas=2, wrap=wrap)
+        world.scatter(garden.Grass(), count=4)
+        world.scatter(garden.Rock(), count=2)
+        greetings = ak.Interact("greet", ak.Companion()), ak.Interact("nod", ak.Companion(True))
+        for name in ("red", "blue"):
+            body = Greeter(life=ak.Replace()).with_parts(*greetings)
+            world.populate(body, count=9, name=name, brain=ak.RandomBrain())
+        return world
+
+    world = agree(make, 400)
+    assert in_python(world) == [] and world.populations["red"].members.met.any()
+
+
+def test_an_action_that_also_writes_to_those_who_did_not_take_it():
+    @attrs.frozen
+    class Shout(ak.Action):
+        name, aim = "shout", ak.Ahead()
+        heard = ak.Column(0)
+
+        def perform(self, event):
+            event.actors.heard += 100
+            self.stored("heard")[...] += 1
+
+    def make():
+        world = ak.GridWorld((9, 9), seed=1)
+        world.populate(garden.Grazer().with_parts(Shout()), count=9, brain=ak.RandomBrain())
+        return world
+
+    assert in_python(agree(make, 60)) == []
+
+
+def test_the_first_cause_of_death_stands():
+    @attrs.frozen
+    class Frail(garden.Grazer):
+        def acted(self, creatures):
+            luck = self.rng.random(len(creatures))
+            creatures[luck < 0.01].kill("lightning")
+            creatures[luck < 0.03].kill("fright")
+
+    def make():
+        world = ak.GridWorld((9, 9), seed=1)
+        world.populate(Frail(life=ak.Replace()), count=20)
+        return world
+
+    world = agree(make, 150)
+    assert in_python(world) == []
+    assert world.populations["creature"].tally.deaths_by_cause.keys() == {"lightning", "fright"}
