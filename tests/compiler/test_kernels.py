@@ -85,7 +85,38 @@ def test_large_hebbian_brains(settings):
 
 def test_strides_in_a_throng():
     scenario = foragers.Foragers(brain="random", size=9, foragers=30, replicas=2)
-    assert all("attack" in line for line in in_python(agree(lambda: scenario.build(1), 60)))
+    assert in_python(agree(lambda: scenario.build(1), 60)) == []
+
+
+@pytest.mark.parametrize("looks_again", [False, True])
+def test_targets_that_several_share_and_targets_of_the_own_kind(looks_again):
+    @attrs.frozen
+    class Bush(ak.ObjectType):
+        exclusive = False
+        berries = ak.Column(9.0)
+
+        def on_eat(self, event):
+            event.targets.berries -= 1
+            if looks_again:
+                event.actors.satiation += self.world.space.column_at(event.places, "berries")
+            event.targets[event.targets.berries < 1].respawn()
+
+    @attrs.frozen
+    class Thief(garden.Grazer):
+        exclusive = False
+
+        def on_play(self, event):
+            loot = event.targets.satiation / 10
+            event.targets.satiation -= loot
+            event.actors.satiation += loot
+
+    def make():
+        world = ak.GridWorld((6, 6), seed=1)
+        world.scatter(Bush(), count=5)
+        world.populate(Thief(life=ak.Replace()), count=14, brain=ak.RandomBrain())
+        return world
+
+    assert len(in_python(agree(make, 400))) == looks_again
 
 
 @pytest.mark.parametrize("wrap", [True, False])

@@ -23,7 +23,7 @@ FERTILE = {"maturity": 20, "max_age": 150}
 def test_every_scenario(name):
     small = {"foragers": {"brain": "random"}}.get(name, {})
     world = agree(lambda: ak.lookup(name)(**small).build(1), 30 if name == "arena" else 90)
-    left = {"arena": "attack|classifier|fields\\.", "foragers": "attack"}.get(name, "^$")
+    left = "classifier|fields\\." if name == "arena" else "^$"
     assert [line for line in in_python(world) if not re.search(left, line)] == []
 
 

@@ -84,6 +84,25 @@ def flag(size: Words, mask: Bytes, dying: Words, busy: Words, pending: Words) ->
 
 
 @Kernel
+def apart(
+    size: Words, mask: Bytes, targets: Words, actors: Words, count: Words, marks: Bytes
+) -> int:
+    """Hands over if one of `count` targets is met twice, or is among `actors`, which may be -1."""
+    code = DONE
+    for row in range(size[0]):
+        if mask[row] and not 0 <= targets[row] < count[0]:
+            return PYTHON
+    for mark in (1, 0):
+        for row in range(size[0]):
+            if actors[row] >= 0:
+                marks[actors[row]] = mark
+        for row in range(size[0]):
+            if mask[row]:
+                code, marks[targets[row]] = PYTHON if mark & marks[targets[row]] else code, mark
+    return code
+
+
+@Kernel
 def numpy_loop(
     size: Words, mask: int, loop: Words, step: int, first: int, second: int, third: int
 ) -> int:

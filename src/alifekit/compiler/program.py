@@ -1,5 +1,6 @@
 """One world's compiled tick: a table of operations, and the passing of tasks to Python and back."""
 
+import operator
 import time
 from collections import defaultdict
 from typing import Any
@@ -49,21 +50,19 @@ class Program:
         return self._measured > 100 and self._seconds > seconds * self._measured > 0
 
     def run(self, limit: int) -> int:
-        """Runs at least one tick and at most `limit`. It stops after one that needed Python."""
+        """Runs at least one tick and at most `limit`."""
         engine, first, start = self.engine, self.engine.tick, time.perf_counter()
-        opened, steady = engine.phase is Phase.PERCEIVED, bool(self.jobs)
+        opened, self._steady = engine.phase is Phase.PERCEIVED, bool(self.jobs)
         with engine.running_hooks():
             self._stage = None
             if not self.jobs:
                 self._trace(opened)
             else:
-                checks = sum(job.checks for job in self.jobs)
-                self._go(self._opening if opened else 0, min(limit, self._burst))
-                steady = checks == sum(job.checks for job in self.jobs)
+                self._go(self._opening if opened else 0, min(limit, self._burst), start + _BURST)
         engine.phase = Phase.IDLE
         done, seconds = engine.tick - first, time.perf_counter() - start
         self.ticks += done
-        if steady:
+        if self._steady:
             self._seconds, self._measured = self._seconds + seconds, self._measured + done
         if done == self._burst or seconds > _BURST:
             self._burst = max(1, min(4 * done, int(done * _BURST / seconds)))
@@ -162,9 +161,10 @@ class Program:
 
     # Running it
 
-    def _go(self, index: int, ticks: int) -> None:
-        """Runs from a job on, to the end of some ticks or of the first that needs Python."""
-        jobs, engine, first, start = self.jobs, self.engine, self.engine.tick, index
+    def _go(self, index: int, ticks: int, deadline: float) -> None:
+        """Runs from a job on for some ticks, or fewer if Python does what the caller must see."""
+        jobs, engine, start = self.jobs, self.engine, index
+        end, observers = engine.tick + ticks, [*engine.observers]
         while index < len(jobs):
             job = jobs[index]
             # Once in Python, a step with nothing to do costs less than going back.
@@ -175,14 +175,15 @@ class Program:
                 else:
                     op = self._drive(self._firsts[index], self._firsts[-1], ticks)
                 stop = self._owners[op] if op >= 0 else index + 1 if self.timed else len(jobs)
-                self._store(index, stop, engine.tick != self.mirror.tick[0])
+                if later_tick := engine.tick != self.mirror.tick.item():
+                    self._stage = None
+                self._store(index, stop, later_tick)
                 if op < 0 and not self.timed:
                     return
                 job, index, ticks = jobs[min(stop, len(jobs) - 1)], stop, 1
                 start = index if op < 0 else -1
                 if op < 0:
                     continue
-                self._stage = self._stage if engine.tick == first else None
                 if op > self._bodies[index]:
                     self._put_streams_back(job, op - self._bodies[index])
                 if job.checks and job.reason is None and op == self._bodies[index]:
@@ -191,7 +192,13 @@ class Program:
                     continue
             if not self._in_python(job):
                 return
-            index, ticks = index + 1, 1
+            alive = any(population.table.size for population in self.mirror.dying)
+            quiet = alive and not self.retired and len(engine.observers) == len(observers)
+            quiet = quiet and all(map(operator.is_, engine.observers, observers))
+            index, ticks = (
+                index + 1,
+                end - engine.tick if quiet and time.perf_counter() < deadline else 1,
+            )
         engine.tick += 1
 
     def _drive(self, op: int, stop: int, ticks: int) -> int:
@@ -258,7 +265,7 @@ class Program:
     def _check(self, index: int) -> None:
         """Does a job on both engines. NumPy's result stands."""
         job, body, before = self.jobs[index], self._bodies[index], State(self.engine)
-        compiled = None
+        compiled, self._steady = None, False
         if self._load(index):
             self._table[body, kernels.HELD] = 0
             op = self._drive(body, self._firsts[index + 1], 0)

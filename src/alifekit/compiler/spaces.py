@@ -28,8 +28,9 @@ class TracedSpace:
     def take_away(self, objects: Any, after: Any) -> None:
         """The twin of `Objects.respawn` or, where `after` is None, of `remove`."""
         tape, mirror, kind, table = self._tape, self._mirror, objects._kind, objects._table
-        if kind not in mirror.objects or not objects._unique:
-            raise Untraceable("it removes a target that several creatures may share")
+        if kind not in mirror.objects:
+            raise Untraceable("it removes what is not an object")
+        table.assume_apart()
         waits = full(objects.__len__(), after or 0 if not isinstance(after, Traced) else after)
         if waits.dtype.kind not in "iu":
             raise Untraceable("its wait is not a whole number")

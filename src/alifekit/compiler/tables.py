@@ -9,7 +9,7 @@ import numpy as np
 from alifekit.compiler import kernels, native
 from alifekit.compiler.mirror import Mirror, Note, word
 from alifekit.compiler.operations import gather
-from alifekit.compiler.tape import INT, SPENT, TRUE, Call, Store, Tape, Untraceable
+from alifekit.compiler.tape import BOOL, INT, SPENT, TRUE, Call, Row, Store, Tape, Untraceable
 from alifekit.compiler.traced import Count, Rows, Traced, selected
 from alifekit.core.engine.kind import Kind
 from alifekit.core.registry import check_name
@@ -50,6 +50,7 @@ class TracedTable:
         self.size = Count(tape, self.mask)
         self._ids = {key: np.zeros((len(block), 1), np.intp) for key, block in real._blocks.items()}
         self.loaded: dict[tuple[np.dtype[Any], int], int] = {}
+        self.unique = rows is None
 
     def __getitem__(self, name: str) -> Traced:
         dtype, span = self._real._spans[name]
@@ -65,6 +66,15 @@ class TracedTable:
     def holds(self, array: Traced) -> bool:
         """Whether an array is a view of a column."""
         return any(np.may_share_memory(array.ids, ids) for ids in self._ids.values())
+
+    def assume_apart(self, from_actors: bool = False) -> None:
+        """Has it checked that no target is there twice nor, if asked, one of the task's rows."""
+        tape, mirror = self.tape, self.mirror
+        if self.rows is not None and (from_actors or not self.unique):
+            actors = tape.node("row", INT) if from_actors else tape.constant(-1, INT)
+            given = tape.rows(self.rows.astype(INT).ids), Row(actors), mirror.sizes[self.kind]
+            marks, self.unique = mirror.buffer("marks", [self.kind], BOOL), True
+            tape.call(kernels.apart, self.mask, *given, marks, may_fail=True)
 
     def changed(self) -> set[tuple[np.dtype[Any], int]]:
         """The blocks and rows of the entries that have been written."""
@@ -160,13 +170,10 @@ class TracedBatch:
     _table: TracedTable
     _names: Mapping[str, str]
     _mask: int
-    _unique: bool
     _space: Any
 
-    def __init__(
-        self, table: TracedTable, names: Mapping[str, str], mask: int, unique: bool, space: Any
-    ) -> None:
-        vars(self).update(_table=table, _names=names, _mask=mask, _unique=unique, _space=space)
+    def __init__(self, table: TracedTable, names: Mapping[str, str], mask: int, space: Any) -> None:
+        vars(self).update(_table=table, _names=names, _mask=mask, _space=space)
         vars(self).update(_kind=table.kind, kind=table.kind.name)
 
     @property
@@ -214,15 +221,16 @@ class TracedBatch:
 
     def __getitem__(self, key: Any) -> "TracedBatch":
         mask = selected(key, self._mask)
-        return TracedBatch(self._table, self._names, mask, self._unique, self._space)
+        return TracedBatch(self._table, self._names, mask, self._space)
 
     def __getattr__(self, name: str) -> Any:
         return Reading(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         column, table = self._column(name), self._table
-        if table.columns[self._names[name]].read_only or not self._unique:
-            raise Untraceable(f"it writes {name}, which is read-only or a shared target's")
+        if table.columns[self._names[name]].read_only:
+            raise Untraceable(f"it writes {name}, which is read-only")
+        table.assume_apart()
         value = value if isinstance(value, Traced) else np.asarray(value)
         if value.dtype.kind in "iu" and column.dtype.kind in "iu":
             if not np.can_cast(value.dtype, column.dtype):

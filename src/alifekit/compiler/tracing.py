@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import permutations
 from types import FrameType, SimpleNamespace
 from typing import Any
 
@@ -150,9 +151,12 @@ class _Tracer:
     def finish(self, result: Trace) -> None:
         """Puts what has changed on the tape."""
         tape = self.tape
-        own, *peers = [table for table in self.tables if table.kind is self.kind]
-        if any(one.changed() or own.changed() & one.loaded.keys() for one in peers):
-            raise Untraceable("it writes to columns that it also uses for targets of its own kind")
+        own = self.tables[0]
+        for one, other in permutations(self.tables, 2):
+            if one.kind is other.kind and one.changed() & other.loaded.keys():
+                if own not in (one, other):
+                    raise Untraceable(f"it writes a column of {one.kind.name} and looks it up")
+                (other if one is own else one).assume_apart(from_actors=True)
         tape.stores += [store for table in self.tables for store in table.stores()]
         for_all = any(call.mask == TRUE for call in tape.calls)
         if self.reading_only and (for_all or tape.effects or self._writes_more()):
@@ -204,11 +208,12 @@ class _Tracer:
     def _batch(self, kind: Kind, rows: Any, names: Any, unique: bool | None) -> TracedBatch:
         if isinstance(rows, Traced):
             table = TracedTable(self.tape, self.mirror, kind, self.real[kind], rows)
+            table.unique = bool(unique)
             self.tables.append(table)
-            return TracedBatch(table, names, rows.mask, bool(unique), self.space)
+            return TracedBatch(table, names, rows.mask, self.space)
         if kind is not self.kind:
             raise Untraceable(f"it reads the columns of {kind.name}")
-        return TracedBatch(self.tables[0], names, selected(rows, TRUE), True, self.space)
+        return TracedBatch(self.tables[0], names, selected(rows, TRUE), self.space)
 
     def _group(self, group: str) -> TracedScratch:
         if group.partition(".")[0] != self.kind.name:
