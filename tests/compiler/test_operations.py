@@ -18,7 +18,9 @@ FORMS = {
     | np.add.reduce(M) | M.min(0) | M[:3].prod(0) | np.reciprocal(abs(F) + 2)
     | (F * np.float64(0.3)) | self.rng.random(len(c)) | self.rng.standard_normal(len(c), "f4")
     | np.full(len(c), 0.25) | self.rng.normal(F, 2, len(c)) | self.rng.uniform(-1, 3, len(c))
-    | np.take(ROW, abs(I) % 5) | M[abs(I) % 9, np.arange(len(c))] | self.world.space.lots(c)""",
+    | np.take(ROW, abs(I) % 5) | M[abs(I) % 9, np.arange(len(c))] | self.world.space.lots(c)
+    | (F // 0.7) | abs(F)**0.5 | np.round(F) | np.clip(F, a_min=-1, a_max=2) | self.rng.normal(F)
+    | self.rng.exponential(abs(F)) | self.world.space.fields["mud"][c.cell]""",
     "M": """c.many | (M * F) | (M + M[::-1]) | (M - M.max(axis=0, keepdims=True))
     | M.cumsum(axis=0) | np.stack([F, F, F])[[0, 1, 2] * 3] | (M * COLUMN)
     | np.concatenate([M[4:], M[:4]]) | self.rng.random((9, len(c)), "f4")
@@ -40,6 +42,9 @@ STATEMENTS = [
     "c.flag = B",
 ]
 STATEMENTS += ["c.k = I.clip(-99, 99)", "c.many = M.clip(-4, 4)", "c[B].x *= -1", "c.y[B] = 0"]
+STATEMENTS += ["c.many[2] += np.tanh(F)", "c.many[1:] = c.many[:-1]", "c.many[0][B] = 3"]
+STATEMENTS += ["c.many[abs(I) % 9, np.arange(len(c))] *= 0.5"]
+STATEMENTS += ["self.world.space.fields['mud'][c.cell // 9] += np.tanh(F)"]
 AWKWARD = [0.0, -0.0, 1.0, -1.0, 0.5, 1.5, 2.5, 1e-40, -1e-30, 1 / 3, 40.0]
 
 
@@ -66,7 +71,8 @@ def make(seed):
     columns |= {"small": ak.Column(0, dtype="u1"), hook: names[hook]}
     body = type("Drawn", (ak.Creature,), columns)(actions=[ak.Turn("turn", 1), ak.Eat()])
     world = ak.GridWorld((9, 9), seed=seed)
-    count = (1, 2, 7, 8, 9, 37)[seed % 6]
+    world.add_field("mud", rng.random((9, 9)))
+    count = (1, 2, 7, 8, 9, 37, 70)[seed % 7]
     members = world.populate(body, count=count, brain=ak.RandomBrain()).members
     for name in ("x", "y", "wide", "many"):
         shape = getattr(members, name).shape

@@ -16,6 +16,7 @@ LOG, RATE, TABLE, COUNTS = [], 0.5, np.array([1.0, 2, 3, 4], "f4"), np.zeros(1)
 config, box = types.ModuleType("config"), types.SimpleNamespace(rate=0.5)
 config.rate = 0.5
 def helper(x): return x * RATE
+def reloaded(): return 1
 def noisy(x, log=LOG): log.append(1); return x
 def closed(rate):
     def change(new):
@@ -24,15 +25,23 @@ def closed(rate):
     return (lambda x: x * rate), change
 scaled, change = closed(0.5)
 
-class Mood(ak.Sense):
+class Base(ak.Sense):
+    inherited = 0.5
+    def step(self): return 1
+
+class Mood(Base):
     rate, seen = 0.5, LOG
-    mood = ak.Column(1.0)
+    mood, pair = ak.Column(1.0), ak.Column(1.0, shape=2)
     def labels(self, kinds): return ["mood"]
     def sense(self, creatures): return creatures.mood[None]
     def update(self, c):
 {}
 """
-LATER = "RATE = config.rate = box.rate = Mood.rate = TABLE[0] = 2.0; change(2.0)"
+LATER = """
+RATE = config.rate = box.rate = Mood.rate = Mood.inherited = TABLE[0] = 2.0
+change(2.0)
+Mood.step, reloaded.__code__ = lambda self: 2, (lambda: 2).__code__
+"""
 PURE = [
     "c.mood += math.sqrt(2) * np.pi",
     "c.mood = np.where(c.action == 'eat', c.satiation, -c.mood)",
@@ -43,12 +52,20 @@ PURE = [
     "if (c.age > 25).any(): c.mood += 1",
     "if len(c[c.age > 25]): c.mood += 1",
     "c[c.age > 50].kill()",
+    "if ~(c.pain >= 0).all(): c[c.age > 20].mood += 1",
+    "pair = c.pair\nfirst = pair[0]\npair += c.age > 20\nc.mood = first",
+    "c[c.age > 20].pair[0] += 1",
+    "if (c.age == 24).any(): self.population.give_birth(c[c.age == 24])",
+    "c.mood = self.population.drives['satiation'].high",
 ]
 CHANGING = [
     "c.mood += RATE",
     "c.mood += helper(c.pain + 1)",
     "c.mood += config.rate",
     "c.mood += self.rate",
+    "c.mood += self.inherited",
+    "c.mood += self.step()",
+    "c.mood += reloaded()",
     "c.mood += scaled(c.pain + 1)",
     "c.mood += np.take(TABLE, c.heading)",
 ]
@@ -59,6 +76,9 @@ IMPURE = {
     "c.mood += noisy(c.pain)": "a default of noisy",
     "global RATE\nRATE += 1\nc.mood = RATE": "sets a global",
     "COUNTS[0] += 1\nc.mood = COUNTS[0]": "read-only",
+    "np.add.at(COUNTS, 0, 1)\nc.mood = COUNTS[0]": "changes COUNTS",
+    "for one in self.scratch.values(): c.mood += one": "what is in the scratch",
+    "c.mood += 'mud' in self.world.space.fields": "for which there are",
     "self.rate += 1\nc.mood = self.rate": "keeps rate",
     "self.pain = c.pain": "keeps pain",
     "c.mood += box.rate": "uses box",
@@ -82,7 +102,8 @@ IMPURE = {
 
 
 def outcome(body, engine, capsys):
-    names = {"__name__": "moods", "ak": ak, "np": np, "attrs": attrs}
+    # Python has a module of that name too.
+    names = {"__name__": "turtle", "__file__": "moods.py", "ak": ak, "np": np, "attrs": attrs}
     exec(compile(MODULE.format(textwrap.indent(body, " " * 8)), "moods.py", "exec"), names)
     before = set(names)
     world = ak.GridWorld((6, 6), seed=1)
@@ -104,11 +125,27 @@ def test_a_hook_has_the_same_effects_on_both_engines(body, capsys):
     ours, line, world = outcome(body, "compiled", capsys)
     assert ours == outcome(body, "numpy", capsys)[0]
     if body in IMPURE:
-        assert (IMPURE[body] in line and "(moods.py, line " in line) or "keeps pain" in line
+        found_afterwards = IMPURE[body] in ("keeps pain", "changes COUNTS")
+        assert IMPURE[body] in line and ("(moods.py, line " in line or found_afterwards)
     else:
         assert "in Python:" not in line
     if body in CHANGING:
         assert "which has changed" in world.explain(1)
+
+
+def test_a_hook_that_is_replaced_on_its_class():
+    def run(engine):
+        class Ageing(garden.Grazer):
+            def acted(self, creatures):
+                creatures.pain += 1
+
+        world = ak.GridWorld((6, 6), seed=1)
+        world.populate(Ageing(), count=3)
+        world.run(20, engine=engine)
+        Ageing.acted = lambda self, creatures: None
+        return world.run(20, engine=engine).fingerprint()
+
+    assert run("compiled") == run("numpy")
 
 
 def test_each_stays_in_python_and_its_neighbours_do_not():

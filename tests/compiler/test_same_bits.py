@@ -157,6 +157,87 @@ def test_a_plugins_wild_numbers_give_the_same_error(bad):
         assert world.tick == 21
 
 
+@pytest.mark.parametrize("shape", [ak.GridWorld, ak.PlaneWorld])
+def test_an_aim_at_what_is_not_there_gives_the_same_error(shape):
+    @attrs.frozen
+    class Berry(ak.ObjectType):
+        def on_pick(self, event):
+            event.targets.respawn(after=2)
+
+    @attrs.frozen
+    class Deluded(ak.Aim):
+        def find(self, space, creatures):
+            if shape is ak.PlaneWorld:
+                return space.aim_at("berry", np.where(creatures.age > 20, 200_000_000, 0))
+            cells = space.ahead(creatures)
+            return np.where(creatures.age > 20, 1, space.kind_at(cells)), cells
+
+    errors = set()
+    for engine in ("numpy", "compiled"):
+        world = shape((9, 9), seed=1)
+        world.scatter(Berry(), count=12)
+        body = ak.Creature(actions=[ak.Interact("pick", Deluded())])
+        world.populate(body, count=50, brain=ak.RandomBrain())
+        with pytest.raises((IndexError, ValueError)) as error:
+            world.run(40, engine=engine)
+        errors.add((str(error.value), world.tick))
+    assert len(errors) == 1
+
+
+def test_a_sense_that_gives_a_transposed_array():
+    table = np.random.default_rng(0).random((64, 12), "f4")
+
+    class Smell(ak.Sense):
+        def labels(self, kinds):
+            return [*"abcdefghijkl"]
+
+        def sense(self, creatures):
+            return (table[creatures.cell] * (creatures.age > 20)[:, None]).T
+
+    class Adding(ak.RandomBrain):
+        total = ak.Column(0.0)
+
+        def think(self, creatures, inputs):
+            creatures.total = inputs["smell"].sum(axis=0)
+            return {}
+
+    def make():
+        world = ak.GridWorld((8, 8), seed=1)
+        world.populate(ak.Creature(senses=[Smell()], actions=[ak.Eat()]), count=20, brain=Adding())
+        return world
+
+    agree(make, 40)
+
+
+def test_a_target_that_looks_for_actors_who_have_moved():
+    class Post(ak.ObjectType):
+        gap = ak.Column(0.0)
+
+        def on_kick(self, event):
+            self.world.space.advance(event.actors, (event.actors.age > 20) * 0.3)
+            event.targets.gap = self.world.space.nearest(event.targets, "creature", 50.0).distances
+
+    def make():
+        world = ak.PlaneWorld((20, 20), seed=1)
+        world.scatter(Post(), count=5)
+        body = ak.Creature(actions=[ak.Interact("kick", ak.Within("post", 30.0))])
+        world.populate(body, count=3, brain=ak.RandomBrain(), name="creature")
+        return world
+
+    agree(make, 40)
+
+
+def test_no_hook_can_turn_a_creature_behind_the_back_of_the_space():
+    class Spinning(garden.Grazer):
+        def update(self, creatures):
+            self.stored("heading")[...] = 0
+
+    world = ak.GridWorld((6, 6), seed=1)
+    world.populate(Spinning(), count=2)
+    with pytest.raises(ValueError, match="read-only"):
+        world.run(1, engine="compiled")
+
+
 def test_the_command_records_the_same_files_and_says_which_engine_ran(tmp_path, capsys):
     for engine in ("numpy", "compiled"):
         line = "run garden --seed 1 --ticks 330 --set maturity=20 --json --lineage --every 70"

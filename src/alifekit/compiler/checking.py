@@ -78,4 +78,5 @@ def _arrays(engine: Engine) -> dict[str, Array]:
             f"{name}'s {key}": population.tally.state()[key] for key in ("actions", "repeats")
         }
     grids = {name: getattr(engine.space, name, None) for name in _GRIDS}
+    arrays |= {f"the field {k}": x for k, x in getattr(engine.space, "_fields", {}).items()}
     return arrays | {name: grid for name, grid in grids.items() if grid is not None}

@@ -13,7 +13,8 @@ from alifekit.compiler.llvm import DONE, PYTHON
 from alifekit.compiler.mirror import Mirror
 from alifekit.compiler.pointers import Bytes, Doubles, Ints, Kernel, Words, count_of, words_at
 from alifekit.compiler.spaces import row_of
-from alifekit.compiler.tables import TracedStream, column_of
+from alifekit.compiler.streams import TracedStream
+from alifekit.compiler.tables import column_of
 from alifekit.compiler.tape import INT, Row, Tape, Untraceable
 from alifekit.compiler.traced import Lookup
 from alifekit.worlds.crowds import CrowdSpace

@@ -94,7 +94,9 @@ class Objects:
             state[SOONEST] = np.minimum.reduce(kind._waiting[0], initial=1 << 62)
         state[SIZE], state[CAPACITY] = kind.table.size, kind.table.capacity
         self.unusual[0] = 1 if kind._amended or kind._spawned else 0
-        if kind._leaving:
+        if kind._leaving and sum(len(rows) for rows, _ in kind._leaving) > kind.table.size:
+            self.unusual[0] = 1
+        elif kind._leaving:
             entries, count = self.leaving().reshape(-1, 3), 0
             for number, (rows, due) in enumerate(kind._leaving, 1):
                 part = entries[count : (count := count + len(rows))]
@@ -208,7 +210,8 @@ class Mirror:
             if size := kind.table.size:
                 if not isinstance(values, np.ndarray) or values.dtype != dtype:
                     return False
-                if values.shape != (*sizes, size):
+                # In another layout, NumPy would sum its rows in another order.
+                if values.shape != (*sizes, size) or (sizes and not values.flags.c_contiguous):
                     return False
                 buffer.array[: values.size // size, :size] = values.reshape(-1, size)
                 if group.endswith(_NOTES):

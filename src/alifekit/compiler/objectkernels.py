@@ -157,8 +157,14 @@ def regrow(
     count, capacity = state[LEAVING], state[CAPACITY]
     if count:
         for one in range(count):
-            replicas[one] = replica[leaving[3 * one]]
+            if not 0 <= leaving[3 * one] < state[SIZE]:
+                return PYTHON
+            replicas[one], left[one] = replica[leaving[3 * one]], leaving[3 * one]
             if not 0 <= replicas[one] < grid[5]:
+                return PYTHON
+        sort(left, count)
+        for one in range(1, count):
+            if left[one] == left[one - 1]:
                 return PYTHON
         if state[LIFTS] == 1 and leaving[2] > 0 and leaving[1] == tick[0]:
             if not _reserve(replicas, count, cells, left, grid, bits, kind):
@@ -189,8 +195,7 @@ def regrow(
                 if row >= size:
                     cells[row - size] = 0
                 else:
-                    left[holes], holes = row, holes + 1
-            sort(left, holes)
+                    holes += 1  # They are the first of the sorted rows.
             mover = 0
             for hole in range(holes):
                 while not cells[mover]:

@@ -22,6 +22,7 @@ _CHECKED = {"divide", "reciprocal", "sqrt"}
 _BORROWED = frozenset(
     {"exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "tanh", "sinh", "cosh", "sign"}
     | {"sin", "cos", "tan", "arctan", "arctan2", "hypot", "maximum", "minimum", "remainder"}
+    | {"floor_divide"}
 )
 
 
@@ -132,9 +133,7 @@ def _reduce(
 def _reduction(ufunc: Any) -> Any:
     def function(array: Traced, axis: Any = None, **options: Any) -> Any:
         if axis is None and ufunc in (np.logical_and, np.logical_or) and not options:
-            return (
-                every(array.astype(bool)) if ufunc is np.logical_and else some(array.astype(bool))
-            )
+            return np.bool_((every if ufunc is np.logical_and else some)(array.astype(bool)))
         return _reduce(ufunc, array, axis, **options)
 
     return function
@@ -292,7 +291,11 @@ FUNCTIONS.update(
     argmax=_position_of(np.greater),
     argmin=_position_of(np.less),
     where=_where,
-    clip=_clip,
+    clip=lambda array, a_min=None, a_max=None, out=None, **ends: _clip(
+        array, ends.pop("min", a_min), ends.pop("max", a_max), out, **ends
+    ),
+    round=lambda array: np.rint(array) if array.dtype.kind == "f" else array.__array__(),
+    vstack=lambda arrays: np.concatenate([x[None] if x.ndim == 1 else x for x in arrays]),
     take=_take,
     stack=_stack,
     concatenate=lambda arrays, axis=0: _stack(arrays, axis, np.concatenate),

@@ -9,7 +9,7 @@ from alifekit.compiler.mirror import Mirror
 from alifekit.compiler.objectkernels import LEAVING
 from alifekit.compiler.operations import full
 from alifekit.compiler.spaces import TracedSpace, row_of
-from alifekit.compiler.tables import column_of
+from alifekit.compiler.tables import TracedTable, column_of
 from alifekit.compiler.tape import BOOL, INT, Row, Tape, Untraceable
 from alifekit.core.engine.kind import Kind
 from alifekit.worlds.plane import PlaneSpace
@@ -25,8 +25,10 @@ class TracedPlane(TracedSpace, PlaneSpace):
 
     def _nearest(self, creatures: Any, target: Kind, radius: Any, cone: Any) -> Nearest:
         tape, mirror, count = self._tape, self._mirror, creatures.__len__()
-        if target is creatures._kind and not tape.stored(creatures._table["point"].ids):
-            raise Untraceable("it looks for its own kind after moving, or from its targets")
+        own: Any = target.table
+        moved = type(own) is TracedTable and not tape.stored(own["point"].ids)
+        if moved or (target is creatures._kind and creatures._table is not own):
+            raise Untraceable("it looks for its own kind after moving, or for its targets' kin")
         view = (0, 0, 0) if cone is None else (np.cos(cone[0]), np.sin(cone[0]), cone[1])
         ours = [row_of(full(count, x, float), float) for x in (*creatures.point, radius, *view)]
         itself = tape.node("row", INT) if target is creatures._kind else tape.constant(-1, INT)

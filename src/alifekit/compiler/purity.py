@@ -8,6 +8,7 @@ uses must be immutable, and is watched from then on in case a name is bound to s
 import builtins
 import dis
 import math
+import os
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -31,7 +32,7 @@ _BUILTINS = frozenset(
 _NUMPY = frozenset(
     """all any arange argmax argmin array asarray broadcast_to clip concatenate copy cumsum empty
     eye flatnonzero full full_like linspace max mean min ndim nonzero ones ones_like prod
-    shape stack sum take where zeros zeros_like""".split()
+    round shape stack sum take vstack where zeros zeros_like""".split()
 )
 _VALUES = (bool, int, float, str, bytes, range, slice, np.number, np.bool_, np.dtype, np.ufunc)
 _REFUSED = {
@@ -41,8 +42,9 @@ _REFUSED = {
     "IMPORT_NAME": "imports a module",
     "PUSH_EXC_INFO": "has a `try` or a `with`",
 }
-_LIBRARIES = (sys.stdlib_module_names | {"numpy", "attr"}) - {"__main__"}
-_ABSENT = object()
+_STANDARD, _HOME = sys.stdlib_module_names - {"__main__"}, os.path.dirname(dis.__file__)
+_OF_POPULATION = "give_birth", "drives", "actions", "name"  # What is constant, or refuses a trace.
+_LOADS, _ABSENT = ("LOAD_ATTR", "LOAD_METHOD"), object()
 _LARGEST = 10_000  # Values in an array, which is watched by its bytes.
 
 
@@ -51,9 +53,11 @@ def is_ours(module: str | None) -> bool:
     return (module or "").partition(".")[0] == "alifekit"
 
 
-def is_library(module: str | None) -> bool:
-    """Whether it is part of Python, NumPy or attrs. A hook cannot reach these, but we do."""
-    return (module or "").partition(".")[0] in _LIBRARIES
+def is_library(space: Mapping[str, Any]) -> bool:
+    """Whether some globals are part of Python, NumPy or attrs, which we reach and no hook can."""
+    if (package := (space.get("__name__") or "").partition(".")[0]) in ("numpy", "attr"):
+        return True
+    return package in _STANDARD and (space.get("__file__") or _HOME).startswith(_HOME)
 
 
 class Watch:
@@ -61,19 +65,19 @@ class Watch:
 
     def __init__(self) -> None:
         self.names: list[tuple[Mapping[str, Any], str, Any]] = []
-        self.cells: list[tuple[Any, str, Any]] = []
+        self.attributes: list[tuple[Any, str, str, Any]] = []
         self.arrays: list[tuple[Any, str, bytes]] = []
 
     def __bool__(self) -> bool:
-        return bool(self.names or self.cells or self.arrays)
+        return bool(self.names or self.attributes or self.arrays)
 
     def changed(self) -> str | None:
         """The name of one that has changed, if any has."""
         for space, name, value in self.names:
             if space.get(name, _ABSENT) is not value:
                 return name
-        for cell, name, value in self.cells:
-            if cell.cell_contents is not value:
+        for owner, attribute, name, value in self.attributes:
+            if getattr(owner, attribute) is not value:
                 return name
         return next((name for array, name, was in self.arrays if array.tobytes() != was), None)
 
@@ -101,6 +105,7 @@ class Inspector:
         if (code := frame.f_code) in self._seen:
             return
         self._seen.add(code)
+        self._names.add(code.co_name)  # So that a hook that is replaced on its class is noticed.
         for owner in (*self._plugins, *frame.f_locals.values()):
             if isinstance(owner, Plugin):
                 self._own(owner)
@@ -116,13 +121,17 @@ class Inspector:
                 self._step(step, following, frame)
                 self._close()
             except Untraceable as error:
-                line = step.positions and step.positions.lineno
+                line = (step.positions and step.positions.lineno) or code.co_firstlineno
                 raise Untraceable(error.args[0], code.co_filename, line) from None
 
     def finish(self) -> None:
         """Undoes what the trace has done to the user's objects, and raises if it did anything."""
         for array in self._locked:
             array.setflags(write=True)
+        for array, name, was in self.watch.arrays:
+            if array.tobytes() != was:  # A ufunc's `at` writes to a read-only array.
+                array[...] = np.frombuffer(was, array.dtype).reshape(array.shape)
+                raise Untraceable(f"it changes {name}")
         for owner in self._owners.values():
             for name in self._stored & set(getattr(owner, "__dict__", ())):
                 if ("had", id(owner), name) not in self._seen:
@@ -142,7 +151,9 @@ class Inspector:
         if op in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR", "LOAD_SUPER_ATTR"):
             owners = self._owners.values()
             mine = any(_place(owner, name) is not None for owner in owners)
-            if name in ("population", "colleagues") or (name[0] == "_" and not mine):
+            harmless = following.opname in _LOADS and following.argval in _OF_POPULATION
+            hidden = name == "colleagues" or (name == "population" and not harmless)
+            if hidden or (name[0] == "_" and not mine):
                 raise Untraceable(f"it reads {name}, which is outside its arguments")
             self._names.add(name)
         if op == "LOAD_GLOBAL":
@@ -160,10 +171,14 @@ class Inspector:
 
     def _surroundings(self, function: FunctionType) -> None:
         code = function.__code__
+        for attribute in ("__code__", "__defaults__"):
+            self.watch.attributes.append(
+                (function, attribute, code.co_name, getattr(function, attribute))
+            )
         for value in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
             self._value(f"a default of {code.co_name}", value)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            self.watch.cells.append((cell, name, cell.cell_contents))
+            self.watch.attributes.append((cell, "cell_contents", name, cell.cell_contents))
             self._value(name, cell.cell_contents)
 
     def _own(self, owner: Any) -> None:
@@ -206,6 +221,10 @@ class Inspector:
             value = getattr(owner, name)
         elif not isinstance(value, Traced):
             self.watch.names.append((space, name, value))
+            for cls in owner.__mro__ if isinstance(owner, type) else type(owner).__mro__:
+                if name in vars(cls):
+                    break
+                self.watch.names.append((vars(cls), name, _ABSENT))
         if name in self._stored and not isinstance(value, Column) and not _is_frozen(owner):
             raise Untraceable(f"it may keep {name} outside the columns")
         self._value(name, value)
@@ -224,7 +243,8 @@ class Inspector:
         elif functions := [*_functions_in(value)]:
             for function in functions:
                 module = function.__globals__.get("__name__")
-                if is_library(module) or (is_ours(module) and not hasattr(function, "__wrapped__")):
+                unwrapped = is_ours(module) and not hasattr(function, "__wrapped__")
+                if unwrapped or is_library(function.__globals__):
                     raise Untraceable(f"it calls {name}")
                 self._know(function)
                 self._own(function)
@@ -268,7 +288,7 @@ def _functions_in(value: Any) -> Iterator[FunctionType]:
 
 
 def _check_numpy(following: dis.Instruction) -> None:
-    name = following.argval if following.opname in ("LOAD_ATTR", "LOAD_METHOD") else "itself"
+    name = following.argval if following.opname in _LOADS else "itself"
     value = getattr(np, name, _ABSENT)
     typed = isinstance(value, type) and issubclass(value, np.number | np.bool_)
     if not (name in _NUMPY or typed or value is None or isinstance(value, np.ufunc | float)):

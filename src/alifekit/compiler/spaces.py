@@ -30,7 +30,7 @@ class TracedSpace:
         tape, mirror, kind, table = self._tape, self._mirror, objects._kind, objects._table
         if kind not in mirror.objects:
             raise Untraceable("it removes what is not an object")
-        table.assume_apart()
+        table.assume_apart(trusting=False)  # An aim may have named a kind that is not there.
         waits = full(objects.__len__(), after or 0 if not isinstance(after, Traced) else after)
         if waits.dtype.kind not in "iu":
             raise Untraceable("its wait is not a whole number")

@@ -1,4 +1,4 @@
-"""Stand-ins for a kind's table, its batches, the scratch and a random stream."""
+"""Stand-ins for a kind's table, its batches and the scratch."""
 
 from collections.abc import Iterator, Mapping, MutableMapping
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from alifekit.compiler import kernels, native
+from alifekit.compiler import kernels
 from alifekit.compiler.mirror import Mirror, Note, word
 from alifekit.compiler.operations import gather
 from alifekit.compiler.tape import BOOL, INT, SPENT, TRUE, Call, Row, Store, Tape, Untraceable
@@ -67,10 +67,10 @@ class TracedTable:
         """Whether an array is a view of a column."""
         return any(np.may_share_memory(array.ids, ids) for ids in self._ids.values())
 
-    def assume_apart(self, from_actors: bool = False) -> None:
+    def assume_apart(self, from_actors: bool = False, trusting: bool = True) -> None:
         """Has it checked that no target is there twice nor, if asked, one of the task's rows."""
         tape, mirror = self.tape, self.mirror
-        if self.rows is not None and (from_actors or not self.unique):
+        if self.rows is not None and (from_actors or not (trusting and self.unique)):
             actors = tape.node("row", INT) if from_actors else tape.constant(-1, INT)
             given = tape.rows(self.rows.astype(INT).ids), Row(actors), mirror.sizes[self.kind]
             marks, self.unique = mirror.buffer("marks", [self.kind], BOOL), True
@@ -111,6 +111,30 @@ class TracedTable:
         return ids[start:stop]
 
 
+class _Part(Traced):
+    """A slice of a `Reading`, which passes `+=` and the like on to that."""
+
+    __slots__ = ("_key", "_whole")
+
+    def __init__(self, part: Traced, whole: "Reading", key: Any) -> None:
+        super().__init__(part.tape, part.ids, part.dtype, part.mask)
+        self._whole, self._key = whole, key
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if self._whole.ndim == 1:
+            raise Untraceable("it writes to a slice of the creatures")
+        (values := self.copy())[key] = _fitting(value, self.dtype)
+        self._whole[self._key] = values
+
+
+def _fitting(value: Any, dtype: np.dtype[Any]) -> Any:
+    """Values for a part of a column, which must need no check of their range."""
+    value = value if isinstance(value, Traced) else np.asarray(value)
+    if not np.can_cast(value.dtype, dtype, "same_kind" if dtype.kind == "f" else "safe"):
+        raise Untraceable(f"it writes {value.dtype} to a part of a column of {dtype}")
+    return value
+
+
 class Reading(Traced):
     """The twin of `ColumnCopy`. Any write that is not passed on here finds it read-only."""
 
@@ -124,10 +148,19 @@ class Reading(Traced):
         self.setflags(write=False)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if self.ndim > 1 or not isinstance(key, Traced | Rows):
-            raise Untraceable("it writes to a part of a column that it has read")
-        setattr(self._batch[key], self._name, value)
-        self.ids = Reading(self._batch, self._name).ids
+        if self.ndim == 1:
+            setattr(self._batch[key], self._name, value)
+        else:
+            values = self.copy()
+            if not np.array_equal(values.ids, Reading(self._batch, self._name).ids):
+                raise Untraceable("it writes to a reading of a column that has since changed")
+            values[key] = _fitting(value, self.dtype)
+            setattr(self._batch, self._name, values)
+        self._reread()
+
+    def __getitem__(self, key: Any) -> Traced:
+        part = super().__getitem__(key)
+        return _Part(part, self, key) if np.may_share_memory(part.ids, self.ids) else part
 
     def __eq__(self, other: Any) -> Any:
         return np.equal(self, self._index(other))
@@ -142,8 +175,13 @@ class Reading(Traced):
     def _in_place(self, ufunc: Any, operand: Any) -> "Reading":
         values = Reading(self._batch, self._name).copy()
         setattr(self._batch, self._name, ufunc(values, operand, out=values))
-        self.ids = Reading(self._batch, self._name).ids
+        self._reread()
         return self
+
+    def _reread(self) -> None:
+        self.setflags(write=True)
+        self.ids[...] = Reading(self._batch, self._name).ids  # Its views follow.
+        self.setflags(write=False)
 
     def __iadd__(self, operand: Any) -> "Reading":
         return self._in_place(np.add, operand)
@@ -252,8 +290,10 @@ class TracedBatch:
 class TracedScratch(MutableMapping[Any, Any]):
     """One group of the scratch. It notes which entries a task needs, misses and gives."""
 
-    def __init__(self, tape: Tape, mirror: Mirror, known: Mapping[Any, Note | str]) -> None:
-        self._tape, self._mirror, self._known = tape, mirror, known
+    def __init__(
+        self, tape: Tape, mirror: Mirror, known: Mapping[Any, Note | str], fixed: bool
+    ) -> None:
+        self._tape, self._mirror, self._known, self._fixed = tape, mirror, known, fixed
         self.read: dict[Note, Traced] = {}
         self.missed: set[Any] = set()
         self.given: dict[Any, Any] = {}
@@ -286,59 +326,9 @@ class TracedScratch(MutableMapping[Any, Any]):
         raise Untraceable("it deletes from the scratch")
 
     def __iter__(self) -> Iterator[Any]:
+        if not self._fixed:  # It may have other keys in another tick.
+            raise Untraceable("it asks what is in the scratch")
         return iter([*self._known, *self.given])
 
     def __len__(self) -> int:
-        return len(self._known) + len(self.given)
-
-
-class TracedStream:
-    """The draws of a `np.random.Generator` that have one number for each creature."""
-
-    def __init__(self, tape: Tape, real: Any) -> None:
-        self._tape, self._real = tape, real
-
-    def bits(self) -> int:
-        """Marks the stream as drawn from, and returns its address."""
-        if (rng := self._real()) not in self._tape.streams:
-            self._tape.streams.append(rng)
-        return native.bits_of(rng)
-
-    def random(self, size: Any = None, dtype: Any = float) -> Traced:
-        return self._draw("random_standard_uniform_fill", size, np.dtype(dtype))
-
-    def standard_normal(self, size: Any = None, dtype: Any = float) -> Traced:
-        return self._draw("random_standard_normal_fill", size, np.dtype(dtype))
-
-    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
-        if not np.all((scale := _double(scale)) >= 0):
-            raise Untraceable("its scale is below 0")
-        return _double(loc) + scale * self.standard_normal(size)
-
-    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-        span = _double(high) - _double(low)
-        if not np.all((span >= 0) & np.isfinite(span)):
-            raise Untraceable("its range is empty or infinite")
-        return _double(low) + span * self.random(size)
-
-    def integers(self, low: Any, high: Any = None, size: Any = None) -> Traced:
-        low, high = (0, low.__index__()) if high is None else (low.__index__(), high.__index__())
-        if not -(2**61) < low < high < 2**61:
-            raise Untraceable("its range is empty or too wide")
-        return self._draw("random_bounded_uint64_fill", size, INT, low, high - 1 - low)
-
-    def __getattr__(self, name: str) -> NoReturn:
-        raise Untraceable(f"it calls rng.{name}")
-
-    def _draw(self, name: str, size: Any, dtype: Any, low: int = 0, span: int = -1) -> Traced:
-        *sizes, count = size if type(size) in (tuple, list) else (size,)
-        if type(count) is not Count or dtype.char not in ("fd" if span < 0 else INT.char):
-            raise Untraceable("it draws other than one float32 or float64 for each creature")
-        tape, function = self._tape, native.distribution(name + "_f" * (dtype.char == "f"))
-        arguments = count.mask, function, self.bits(), dtype.itemsize, low, span, dtype
-        ids = [tape.call(kernels.draw, *arguments) for _ in np.ndindex(*sizes)]
-        return Traced(tape, np.reshape(ids, (*sizes, 1)), dtype, count.mask)
-
-
-def _double(value: Any) -> Any:
-    return value.astype(float) if isinstance(value, Traced) else np.asarray(value, float)
+        return sum(1 for _ in self)

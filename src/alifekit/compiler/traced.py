@@ -15,7 +15,7 @@ from alifekit.core.state.arrays import Array
 # What `operations.py` supplies: ufuncs by method, and other functions and methods by name.
 UFUNC_METHODS: dict[str, Callable[..., Any]] = {}
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
-_METHODS = frozenset("""all any argmax argmin clip cumsum max mean min prod sum take""".split())
+_METHODS = frozenset("all any argmax argmin clip cumsum max mean min prod round sum take".split())
 
 
 class Count:
@@ -159,6 +159,10 @@ class Traced(NDArrayOperatorsMixin):
     def __bool__(self) -> NoReturn:
         raise Untraceable("it uses `if` on a column")
 
+    def __pow__(self, power: Any) -> Any:
+        root = type(power) is float and power == 0.5 and self.dtype.kind == "f"
+        return np.sqrt(self) if root else np.power(self, power)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
@@ -214,7 +218,8 @@ class Traced(NDArrayOperatorsMixin):
     def fill(self, value: Any) -> None:
         self[...] = value
 
-    def astype(self, dtype: Any, copy: bool = True) -> "Traced":
+    def astype(self, dtype: Any, order: str = "K", *, copy: bool = True) -> "Traced":
+        self.tape.reordered |= order not in ("K", "C")
         if (dtype := np.dtype(dtype)) == self.dtype:
             return self.copy() if copy else self
         if self.dtype.kind == "f" and dtype.kind in "iu":  # Out of range, processors differ.

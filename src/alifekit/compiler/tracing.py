@@ -22,13 +22,8 @@ from alifekit.compiler.crowds import TracedCrowds
 from alifekit.compiler.mirror import Mirror, Note
 from alifekit.compiler.plane import TracedPlane
 from alifekit.compiler.purity import Inspector, Watch, is_library, is_ours
-from alifekit.compiler.tables import (
-    Forbidden,
-    TracedBatch,
-    TracedScratch,
-    TracedStream,
-    TracedTable,
-)
+from alifekit.compiler.streams import TracedStream
+from alifekit.compiler.tables import Forbidden, TracedBatch, TracedScratch, TracedTable
 from alifekit.compiler.tape import BOOL, INT, SPENT, TRUE, Store, Tape, Untraceable
 from alifekit.compiler.traced import FUNCTIONS, Count, Lookup, Rows, Traced, selected
 from alifekit.core.engine import acting
@@ -167,6 +162,8 @@ class _Tracer:
             for key, values in scratch.given.items():
                 if tape.gate is not None or own.holds(values) or SPENT in values.ids:
                     raise Untraceable("it keeps a column's view in the scratch, or is not for all")
+                if tape.reordered and values.ids.size >= 8 and ":" not in group:
+                    raise Untraceable("it keeps an array whose layout in memory is unknown")
                 note = Note(group, key, self.kind, values.ids.shape[:-1], values.dtype)
                 memory, rows = tape.memory(note, self.mirror.of(note)), values.ids.ravel().tolist()
                 tape.notes += [Store(memory, row, node) for row, node in enumerate(rows)]
@@ -192,7 +189,7 @@ class _Tracer:
         """Sees each function before it runs."""
         space = frame.f_globals
         module = space.get("__name__") or ""
-        if module.startswith(("alifekit.compiler", "namedtuple_")) or is_library(module):
+        if module.startswith(("alifekit.compiler", "namedtuple_")) or is_library(space):
             return
         if not is_ours(module):
             if frame.f_code.co_filename.startswith("<attrs generated"):
@@ -219,7 +216,8 @@ class _Tracer:
         if group.partition(".")[0] != self.kind.name:
             raise Untraceable("it uses the scratch of another kind")
         if group not in self.groups:
-            self.groups[group] = TracedScratch(self.tape, self.mirror, self.known.get(group, {}))
+            known, fixed = self.known.get(group, {}), group.endswith(":inputs")
+            self.groups[group] = TracedScratch(self.tape, self.mirror, known, fixed)
         return self.groups[group]
 
     def _gate(self, mask: Traced) -> Rows:
@@ -286,7 +284,7 @@ def _array(value: Any, dtype: Any = None, copy: bool = True) -> Any:
     array: Any = value if isinstance(value, Traced) else np.stack(value)
     if not copy and type(array) is not Traced:
         array = array.like(array.ids)  # A column that was read stays read-only.
-    return array.astype(array.dtype if dtype is None else dtype, copy)
+    return array.astype(array.dtype if dtype is None else dtype, copy=copy)
 
 
 class _NumPy:
@@ -325,16 +323,17 @@ def _explained(error: BaseException) -> str:
     frames = [
         (frame.f_globals.get("__name__") or "", frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
+        if not is_library(frame.f_globals)
     ]
     if any(module == "alifekit.core.state.each" for module, _, _ in frames):
         return "it is written for one individual at a time, with @ak.each"
     frames = [
         one for one in frames if not one[0].startswith(("alifekit.compiler", "alifekit.core"))
     ]
-    frames = sorted(
-        (one for one in frames if not is_library(one[0])), key=lambda x: not is_ours(x[0])
-    )
+    frames.sort(key=lambda one: not is_ours(one[0]))
     reason, place = f"it cannot be traced: {error}", frames[-1][1:] if frames else ()
+    if type(error) is TypeError and "argument" in str(error):
+        reason = "it passes an argument that is not compiled"
     if isinstance(error, Untraceable):
         reason, place = error.args[0], error.args[1:] or place
     return reason + (" ({}, line {})".format(*place) if place else "")

@@ -203,7 +203,7 @@ class CellSpace(Space):
         self._ahead.clear()
         return moved
 
-    def stride(self, creatures: Batch, directions: Array, limits: Array) -> Array:
+    def stride(self, creatures: Batch, directions: Array | int, limits: Array | int) -> Array:
         """Moves each creature in one direction, a cell at a time, until it is stopped.
 
         All take each step together, as in `move`. A limit below 1 counts as 1.
@@ -212,6 +212,7 @@ class CellSpace(Space):
             How many steps each took, `(n,)`.
         """
         going, steps = np.arange(len(creatures)), np.zeros(len(creatures), int)
+        directions, limits = steps + directions, steps + limits
         while len(going):
             runners = creatures[going]
             going = going[self.move(runners, self.neighbour(runners.cell, directions[going]))]

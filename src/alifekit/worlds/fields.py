@@ -7,7 +7,7 @@ import numpy as np
 
 from alifekit.core.engine import Engine, Phase
 from alifekit.core.errors import BatchError
-from alifekit.core.state import Array, Named, through_ufunc, traits_of
+from alifekit.core.state import Array, Named, is_view, through_ufunc, traits_of
 
 Taker = Callable[[Any, Array], None]
 
@@ -19,7 +19,7 @@ class _Reading(np.ndarray[Any, Any]):
 
     def __getitem__(self, key: Any) -> Any:
         values, change = self.view(np.ndarray)[key], self.change
-        if change and isinstance(values, np.ndarray) and np.may_share_memory(values, self):
+        if change and isinstance(values, np.ndarray) and is_view(values, self):
             part = values.view(_Reading)
             part.change = lambda edit: change(lambda field: edit(field[key]))
             return part
@@ -100,7 +100,10 @@ class Fields(Named[Array]):
 
     def _request(self, name: str, creatures: Any, amounts: Array | float) -> tuple[Array, Array]:
         if self._engine.phase is not Phase.ACTING:
-            raise BatchError("take and give are for actions. Elsewhere, change a field in place.")
+            raise BatchError(
+                "take and give are for actions, in `perform` and `on_<action>`. Elsewhere, change "
+                "a field in place."
+            )
         amounts = np.full(len(creatures), amounts, self[name].dtype)
         if not ((amounts >= 0) & (amounts < np.inf)).all():
             raise BatchError(f"An amount of {name} must be a finite number, 0 or more.")

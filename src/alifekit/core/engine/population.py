@@ -207,7 +207,7 @@ class Population(Kind):
         shape = len(anatomy.layout.inputs[name]), self.table.size
         values = expect_shape(anatomy.senses[name].sense(creatures), shape, f"The sense {name}")
         # A view of a column would change under the learners' hands.
-        return values.astype(np.float32, copy=not values.flags.owndata)
+        return values.astype(np.float32, "C", copy=not values.flags.owndata)
 
     def _bind(self, stock: Stock | None = None) -> None:
         """See `Kind._bind`. With a `stock`, the members keep their bodies and get newborn minds."""

@@ -33,6 +33,9 @@ class _NotMounted:
         )
 
 
+_PLACE = frozenset({"cell", "heading", "point"})
+
+
 class Plugin:
     """A frozen attrs class that describes a kind of thing: parameters, columns and hooks.
 
@@ -87,7 +90,10 @@ class Plugin:
     def stored(self, name: str) -> Array:
         """One column for all individuals, as the stored array itself, without a batch's checks."""
         mount = self._mount
-        return mount.kind.table[mount.names[name]]
+        column = mount.kind.table[mount.names[name]]
+        if name in _PLACE and mount.kind.table.columns[mount.names[name]].read_only:
+            (column := column.view()).setflags(write=False)  # The space must know of any move.
+        return column
 
     def trait(self, name: str, batch: Any) -> Array:
         """A trait's value for each row of any batch, `(n,)`, whether or not genes set it."""

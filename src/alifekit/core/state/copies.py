@@ -26,6 +26,11 @@ def check_cast(value: Array, column: Array, name: str) -> None:
         )
 
 
+def is_view(part: Array, whole: Array) -> bool:
+    """Whether indexing a read-only array gave a view of it. An empty view shares no memory."""
+    return np.may_share_memory(part, whole) if part.size else not part.flags.writeable
+
+
 def through_ufunc(cls: Any, ufunc: np.ufunc, method: str, inputs: Any, options: Any) -> Any:
     """Runs a ufunc on arrays of a class whose writes must all go through its `__setitem__`."""
     target: Any = inputs[0] if method == "at" else options.get("out", (None,))[0]
@@ -91,7 +96,7 @@ class ColumnCopy(np.ndarray[Any, Any]):
 
     def __getitem__(self, key: Any) -> Any:
         values = self.view(np.ndarray)[key]
-        if self.source and isinstance(values, np.ndarray) and np.may_share_memory(values, self):
+        if self.source and isinstance(values, np.ndarray) and is_view(values, self):
             part = values.view(ColumnCopy)
             part.source, part.is_part = self.source, True
             return part
