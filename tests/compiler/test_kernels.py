@@ -72,6 +72,44 @@ def test_programs_with_every_command(stack):
     assert ("stack overflow" in world.populations["coded"].tally.deaths_by_cause) == (stack == 3)
 
 
+def test_classifiers():
+    def make():
+        world = garden.Garden(brain="random").build(1)
+        world.populate(garden.Grazer(), count=70, brain=ak.ClassifierBrain(), name="ruled")
+        return world
+
+    assert [line.split()[0] for line in in_python(agree(make, 90))] == ["learn"]
+
+
+@pytest.mark.parametrize("keeps_values", [False, True])
+def test_shares_of_a_field(keeps_values):
+    @attrs.frozen
+    class Sip(ak.Action):
+        name, aim, blind = "sip", ak.Underfoot(), True
+
+        def perform(self, event):
+            fields, actors = self.world.space.fields, event.actors
+            wanted = self.rng.random(len(event))
+            fields.give("water", actors[actors.age % 2 == 0], 0.3)
+            if keeps_values:
+                fields.take("water", actors, wanted, lambda who, got: self.drink(who, got - wanted))
+            else:
+                fields.take("water", actors, wanted, self.drink)
+
+        def drink(self, creatures, got):
+            creatures.satiation += got
+
+    def make():
+        world = ak.GridWorld((3, 3), seed=1, crowds=True)
+        world.add_field("water", 2)
+        for name in ("red", "blue"):
+            body = garden.Grazer().with_parts(Sip())
+            world.populate(body, count=20, name=name, brain=ak.RandomBrain())
+        return world
+
+    assert len(in_python(agree(make, 90))) == 2 * keeps_values
+
+
 def test_many_ants():
     assert in_python(agree(lambda: trail.Trail(replicas=70, strains=70).build(1), 90)) == []
 

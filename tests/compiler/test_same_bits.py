@@ -1,7 +1,6 @@
 """Both engines end with the same fingerprint, files and errors."""
 
 import json
-import re
 import runpy
 import signal
 import time
@@ -23,8 +22,7 @@ FERTILE = {"maturity": 20, "max_age": 150}
 def test_every_scenario(name):
     small = {"foragers": {"brain": "random"}}.get(name, {})
     world = agree(lambda: ak.lookup(name)(**small).build(1), 30 if name == "arena" else 90)
-    left = "classifier|fields\\." if name == "arena" else "^$"
-    assert [line for line in in_python(world) if not re.search(left, line)] == []
+    assert [line for line in in_python(world) if "bucket-brigade" not in line] == []
 
 
 @pytest.mark.parametrize(

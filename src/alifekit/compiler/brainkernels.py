@@ -182,3 +182,55 @@ def push(
     for one in range(logged[0]):
         stack[places[one]] = numbers[one]
     return DONE
+
+
+@Kernel
+def auction(
+    size: Words,
+    mask: int,
+    messages: int,
+    outputs: int,
+    conditions: int,
+    room: int,
+    capacity: int,
+    stride: int,
+    board: Floats,
+    message: Ints,
+    level: Floats,
+    sign: Floats,
+    slot: Ints,
+    wealth: Floats,
+    order: Words,
+    sold: Bytes,
+    winners: Words,
+) -> int:
+    """The twin of `classifier.auction`."""
+    for row in range(size[0]):
+        bidders = 0
+        for rule in range(room):
+            matches, riches = slot[rule * capacity + row] >= 0, wealth[rule * capacity + row]
+            for test in range(rule * capacity + row, conditions * room * capacity, room * capacity):
+                if not 0 <= message[test] < messages:
+                    return PYTHON
+                matches &= (board[message[test] * stride + row] - level[test]) * sign[test] > 0
+            if matches:
+                if slot[rule * capacity + row] >= outputs or not abs(riches) < np.inf:
+                    return PYTHON
+                rank, bidders = bidders, bidders + 1
+                while rank and wealth[order[rank - 1]] < riches:
+                    order[rank], rank = order[rank - 1], rank - 1
+                order[rank] = rule * capacity + row
+        for one in range(messages):
+            sold[one] = 0
+        for output in range(outputs):
+            winners[output * stride + row] = -1
+        for rank in range(bidders):
+            tests = range(order[rank], conditions * room * capacity, room * capacity)
+            wins = winners[slot[order[rank]] * stride + row] < 0
+            for test in tests:
+                wins &= not sold[message[test]]
+            if wins:
+                winners[slot[order[rank]] * stride + row] = order[rank] // capacity
+                for test in tests:
+                    sold[message[test]] = message[test] != messages - 1
+    return DONE

@@ -75,3 +75,14 @@ def run_programs(seen: Traced, state: Machines, commands: int, rng: Any) -> None
     height.ids[0], at.ids[0], ran.ids[0], held.ids[:, 0] = *made[:3], made[3:]
     tape.effects.append(Call(brainkernels.push, TRUE, (stored[2], *log)))
     tape.spend(stack.ids)
+
+
+def auction(board: Traced, outputs: int, *rules: Traced) -> Traced:
+    """See `classifier.auction`."""
+    tape, (conditions, room, _) = board.tape, rules[0].ids.shape
+    if None in (stored := [tape.stored(one.ids) for one in rules]) or board.dtype != _FLOAT:
+        raise Untraceable("it changes its rules before it runs them")
+    sizes = len(board.ids), outputs, conditions, room, CAPACITY, STRIDE
+    work = np.zeros(room, INT), np.zeros(len(board.ids), BOOL), np.dtype((INT, (outputs,)))
+    given = *sizes, tape.rows(board.ids), *stored, *work
+    return board.like(np.c_[tape.call(brainkernels.auction, TRUE, *given, may_fail=True)], INT)

@@ -10,7 +10,6 @@ from alifekit.compiler.claimkernels import draw_rivals
 from alifekit.compiler.llvm import DONE, PYTHON
 from alifekit.compiler.pointers import (
     Bytes,
-    Floats,
     Ints,
     Kernel,
     Words,
@@ -46,14 +45,6 @@ def move(
         top[old[rows[one]]] = under[old[rows[one]]] if underfoot else GROUND
     for one in range(count):
         top[new[rows[one]]] = kind
-    return DONE
-
-
-@Kernel
-def write(size: Words, mask: Bytes, cells: Words, values: Floats, field: Floats) -> int:
-    for row in range(size[0]):
-        if mask[row]:
-            field[cells[row]] = values[row]
     return DONE
 
 

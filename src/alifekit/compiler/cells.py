@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from alifekit.compiler import cellkernels, claimkernels
+from alifekit.compiler.fields import TracedFields
 from alifekit.compiler.mirror import Mirror
 from alifekit.compiler.operations import full
 from alifekit.compiler.spaces import TracedSpace, row_of
@@ -19,29 +20,6 @@ from alifekit.worlds.surroundings import Surroundings
 _MOST_CELLS_IN_REACH = 4096
 
 
-class _Field(Lookup):
-    def __setitem__(self, cells: Any, values: Any) -> None:
-        self[cells]  # So that the kernel can trust those cells.
-        given = row_of(cells), row_of(full(cells.shape, values, np.float32), np.float32), self.array
-        cells.tape.effects.append(Call(cellkernels.write, cells.mask, given))
-        self.array = Forbidden("it uses a field after changing it")  # type: ignore[assignment]
-
-
-class _Fields:
-    """It cannot be asked which fields there are, since more may be added."""
-
-    def __init__(self, real: dict[str, Any]) -> None:
-        self._found = {name: _Field(values) for name, values in real.items()}
-
-    def __getitem__(self, name: str) -> Lookup:
-        if name not in self._found:
-            raise Untraceable("it asks for a field that is not there, or for which there are")
-        return self._found[name]
-
-    def __getattr__(self, name: str) -> Any:
-        raise Untraceable(f"it calls fields.{name}")
-
-
 class TracedCells(TracedSpace, CellSpace):
     def __init__(self, tape: Tape, mirror: Mirror, real: CellSpace) -> None:
         super().__init__(tape, mirror, real)
@@ -51,7 +29,7 @@ class TracedCells(TracedSpace, CellSpace):
         lookups: dict[str, Any] = {"_turns": [*map(Lookup, real._turns)]}
         for name in ("_top", "_under", "_passable", "_sideways", "_object_row"):
             lookups[name] = Lookup(getattr(real, name))
-        lookups["fields"] = _Fields(real._fields)
+        lookups["fields"] = TracedFields(tape, mirror, real._fields)
         for name, lookup in lookups.items():
             setattr(self, name, lookup)
         vars(self._lattice).update(_steps=Lookup(lattice._steps), _starts=Lookup(lattice._starts))

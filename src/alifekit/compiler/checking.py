@@ -19,6 +19,8 @@ class State:
         self._sizes = {kind: kind.table.size for kind in engine.kinds}
         self._arrays = {name: (array, array.copy()) for name, array in _arrays(engine).items()}
         self._lists = {kind: ([*kind._leaving], kind._waiting) for kind in engine.objects.values()}
+        self._fields = getattr(engine.space, "fields", None)
+        self._requests = [*getattr(self._fields, "pending", ())]
         self._dying = {kind: kind.anyone_dying for kind in engine.populations.values()}
         self._streams = {name: rng.bit_generator.state for name, rng in engine.streams.items()}
         self._scratch = {
@@ -36,6 +38,8 @@ class State:
         for kind, (leaving, waiting) in self._lists.items():
             kind.table._resize(self._sizes[kind])
             kind._leaving, kind._waiting = [*leaving], waiting
+        if self._fields is not None:
+            self._fields.pending[:] = self._requests
         for population, dying in self._dying.items():
             population.anyone_dying = dying
         for name, state in self._streams.items():
@@ -59,11 +63,15 @@ class State:
                 (_bits(rows), type(due) is int, np.asarray(due).tolist()) for rows, due in leaving
             ]
             facts[kind.name] = lifts, _bits(waiting)
+        facts["what it takes or gives"] = [
+            (one.field, *map(_bits, (one.creatures._rows, one.cells, one.amounts)))
+            for one in self._requests
+        ]
         return facts | self._streams | {"the clock": self._clock, "who is dying": self._dying}
 
 
-def _bits(array: Array | None) -> Any:
-    return None if array is None else (array.shape, array.dtype, array.tobytes())
+def _bits(array: Any) -> Any:
+    return (array.shape, array.dtype, array.tobytes()) if isinstance(array, np.ndarray) else array
 
 
 def _arrays(engine: Engine) -> dict[str, Array]:

@@ -4,7 +4,7 @@ Tables, the grid, the counts and the random streams are shared, so they are neve
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,6 +73,27 @@ class Note(NamedTuple):
     dtype: np.dtype[Any]
 
 
+class Request:
+    """A call of `fields.take` or, without a `then`, of `give`. Its count is -1 until made."""
+
+    def __init__(self, field: str, kind: Kind, names: Mapping[str, str], then: Any) -> None:
+        self.field, self.kind, self.names, self.then, self.count = (
+            field,
+            kind,
+            names,
+            then,
+            word(-1),
+        )
+        self.lists = [Buffer([kind], dtype) for dtype in (np.int64, np.int64, np.float32)]
+
+    def store(self, fields: Any) -> None:
+        if (count := self.count.item()) >= 0:
+            rows, cells, amounts = (one.array[0, :count].copy() for one in self.lists)
+            creatures = self.kind._binding.batch_type(self.kind, rows, self.names, True)
+            fields.note(self.field, creatures, cells, amounts, self.then)
+            self.count[0] = -1
+
+
 class Objects:
     """One kind's words, and its lists of objects that are leaving and waiting."""
 
@@ -130,6 +151,7 @@ class Mirror:
         ordered: Not 0 if `world.step` was given actions.
         watched: Not 0 if an observer wants the creatures' experience.
         causes: The number of each cause of death in a population, or 0 until it has happened.
+        asked: Not 0 if one of the `requests` has been made. They are in the order of the tick.
     """
 
     def __init__(self, engine: Engine) -> None:
@@ -142,6 +164,8 @@ class Mirror:
         self.ordered, self.watched, self.always = word(), word(), word(1)
         self.seed = np.array([engine.world.seed % 2**64], np.uint64)
         self.causes: dict[tuple[Any, str], Array] = {}
+        self.requests: list[Request] = []
+        self.asked = word()
         self._observers: list[Observer] = []
         self._buffers: dict[Any, Buffer] = {}
         self._layout: list[int] = []
@@ -168,7 +192,7 @@ class Mirror:
             self.watched[0] = any(overrides(x, "experienced", Observer) for x in self._observers)
         if self._crowds is not None:
             self._crowds._stamp()
-        busy = self._fields is not None and self._fields.pending
+        busy = self._fields is not None and bool(self._fields.pending)
         for population, dying in self.dying.items():
             dying[0], self.sizes[population][0] = population.anyone_dying, population.table.size
             if population.anyone_dying or population._births or len(population.waiting_founders):
@@ -193,6 +217,10 @@ class Mirror:
             population.anyone_dying = bool(dying.item())
         for objects in self.objects.values():
             objects.store()
+        if self.asked.item():
+            self.asked[0] = 0
+            for request in self.requests:
+                request.store(self._fields)
         self.moved()
 
     def moved(self) -> None:

@@ -231,6 +231,8 @@ class Program:
 
     def _store(self, start: int, stop: int, later_tick: bool) -> None:
         """Gives Python all that the jobs from `start` up to `stop` have done."""
+        if self.mirror.asked.item():  # The requests hold batches, which a new stage would end.
+            self._enter(self.jobs[stop].stage)
         self.mirror.store()
         start = 0 if later_tick else start
         cleared = [index for index in range(start, stop) if self.jobs[index].forgets]
@@ -244,13 +246,16 @@ class Program:
         for bits, state in job.streams[:done]:
             kernels.keep_stream(bits, state, 1)
 
+    def _enter(self, stage: Stage) -> None:
+        if stage is not self._stage:
+            self.engine.enter(stage.phase)
+            self._stage = stage
+
     def _in_python(self, job: Job) -> bool:
         """Does a task as the NumPy engine would. If that changes the plugins, it ends the tick."""
         engine, (kind, task, _) = self.engine, job.task
         if kind is None or kind.table.size:
-            if job.stage is not self._stage:
-                engine.enter(job.stage.phase)
-                self._stage = job.stage
+            self._enter(job.stage)
             start = time.perf_counter()
             task()
             job.seconds += time.perf_counter() - start

@@ -96,6 +96,7 @@ class Tape:
         spent: The loads of the entries that those change.
         streams: The generators that are drawn from, which must be put back if Python takes over.
         reordered: Whether some array may lie in memory with the creatures not last.
+        acting: Whether the task is an action's, and so may take from fields and give to them.
     """
 
     nodes: list[Node] = attrs.Factory(list)
@@ -110,6 +111,7 @@ class Tape:
     spent: set[int] = attrs.Factory(set)
     streams: list[np.random.Generator] = attrs.Factory(list)
     reordered: bool = False
+    acting: bool = False
     size: Any = None  # The word that holds the number of creatures.
     _numbers: dict[Any, int] = attrs.Factory(dict)
 

@@ -15,7 +15,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.brains.symbolic import machine
+from alifekit.brains.symbolic import classifier, machine
 from alifekit.compiler import brains, operations
 from alifekit.compiler.cells import TracedCells
 from alifekit.compiler.crowds import TracedCrowds
@@ -72,6 +72,7 @@ def trace(task: Task, mirror: Mirror, known: Mapping[str, Mapping[Any, Note | st
     with _LOCK:
         tracer = _Tracer(task.kind, mirror, known)
         result = Trace(tracer.tape, tracer.inspector.watch)
+        tracer.tape.acting = task.run.func is acting.act
         try:
             with tracer.standing_in():
                 task.run()
@@ -313,6 +314,7 @@ _TWINS: dict[Any, Any] = {
     arrays.weighted_sum: brains.weighted_sum,
     hebbian.strengthen: brains.strengthen,
     machine.run: brains.run_programs,
+    classifier.auction: brains.auction,
     arrays.is_large: lambda array: False,
 }
 _STAND_INS = {real: _standing(real, traced) for real, traced in _TWINS.items()}

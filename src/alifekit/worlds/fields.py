@@ -1,15 +1,25 @@
 """Named numbers on every cell, and fair shares of them."""
 
 from collections.abc import Callable, ItemsView
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alifekit.core.engine import Engine, Phase
 from alifekit.core.errors import BatchError
-from alifekit.core.state import Array, Named, is_view, through_ufunc, traits_of
+from alifekit.core.state import Array, Named, is_view, some, through_ufunc, traits_of
 
 Taker = Callable[[Any, Array], None]
+
+
+class _Request(NamedTuple):
+    """A call of `take` or, without a `then`, of `give`."""
+
+    field: str
+    creatures: Any
+    cells: Array
+    amounts: Array
+    then: Any
 
 
 class _Reading(np.ndarray[Any, Any]):
@@ -52,9 +62,7 @@ class Fields(Named[Array]):
     def __init__(self, values: dict[str, Array], engine: Engine) -> None:
         super().__init__("field", values)
         self._engine = engine
-        self._takes: dict[str, list[tuple[Any, Array, Array, Taker]]] = {}
-        self._gifts: list[tuple[str, Array, Array]] = []
-        self.pending = False
+        self.pending: list[_Request] = []
 
     def __getitem__(self, name: str) -> Array:
         field, engine = super().__getitem__(name), self._engine
@@ -81,24 +89,27 @@ class Fields(Named[Array]):
         When all have acted, `then(creatures, got)` is called. Where a cell has too little, everyone
         there gets the same share of what they wanted. The action of one who gets nothing fails.
         """
-        request = creatures, *self._request(name, creatures, wanted), then
-        self._takes.setdefault(name, []).append(request)
+        self.note(name, creatures, *self._checked(name, creatures, wanted), then)
 
     def give(self, name: str, creatures: Any, amounts: Array | float) -> None:
         """Adds to a field on each creature's cell, once all have acted and taken their share."""
-        self._gifts.append((name, *self._request(name, creatures, amounts)))
+        self.note(name, creatures, *self._checked(name, creatures, amounts), None)
+
+    def note(self, name: str, creatures: Any, cells: Array, amounts: Array, then: Any) -> None:
+        self.pending.append(_Request(name, creatures, cells, amounts, then))
 
     def settle(self) -> None:
         """Carries out what `take` and `give` have asked for."""
-        while self._takes:
-            name = next(iter(self._takes))
-            self._share(self[name], self._takes.pop(name))
-        for name, cells, amounts in self._gifts:
-            np.add.at(self[name], cells, amounts)
-        self._gifts.clear()
-        self.pending = False
+        pending = self.pending
+        while takes := [one for one in pending if one.then is not None]:  # A `then` may ask more.
+            name = takes[0].field
+            pending[:] = [one for one in pending if one.then is None or one.field != name]
+            self._share(self[name], [one for one in takes if one.field == name])
+        for gift in pending:
+            np.add.at(self[gift.field], gift.cells, gift.amounts)
+        pending.clear()
 
-    def _request(self, name: str, creatures: Any, amounts: Array | float) -> tuple[Array, Array]:
+    def _checked(self, name: str, creatures: Any, amounts: Array | float) -> tuple[Array, Array]:
         if self._engine.phase is not Phase.ACTING:
             raise BatchError(
                 "take and give are for actions, in `perform` and `on_<action>`. Elsewhere, change "
@@ -107,18 +118,19 @@ class Fields(Named[Array]):
         amounts = np.full(len(creatures), amounts, self[name].dtype)
         if not ((amounts >= 0) & (amounts < np.inf)).all():
             raise BatchError(f"An amount of {name} must be a finite number, 0 or more.")
-        self.pending = True
         return np.array(creatures.cell), amounts
 
-    def _share(self, field: Array, requests: list[tuple[Any, Array, Array, Taker]]) -> None:
-        cells, wanted = (np.concatenate([request[n] for request in requests]) for n in (1, 2))
+    def _share(self, field: Array, requests: list[_Request]) -> None:
+        cells = np.concatenate([request.cells for request in requests])
+        wanted = np.concatenate([request.amounts for request in requests])
         cells, owner = np.unique(cells, return_inverse=True)
         demand = np.bincount(owner, wanted)
         given = np.minimum(demand, np.maximum(field[cells], 0))
         field[cells] -= given
         got = (wanted * (given / np.where(demand > 0, demand, 1))[owner]).astype(np.float32)
-        for creatures, _, amounts, then in requests:
+        for _, creatures, _, amounts, then in requests:
             theirs, got = got[: len(amounts)], got[len(amounts) :]
-            creatures[theirs == 0].success = False
+            if some(nothing := theirs == 0):
+                creatures[nothing].success = False
             with traits_of(creatures):
                 then(creatures, theirs)

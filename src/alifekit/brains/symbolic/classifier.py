@@ -97,36 +97,23 @@ class ClassifierBrain(Brain):
         board = np.concatenate(
             [self.words.stack(inputs, count), own("sellers")[heads:] >= 0, always]
         )
-        wanted = own("message") * np.intp(count) + np.arange(count)
-        matching = ((board.take(wanted) - own("level")) * own("sign") > 0).all(axis=0)
-        own("winners")[...] = winners = self._auction(matching & (own("slot") >= 0), wanted)
-        values = np.take_along_axis(own("value"), winners[:heads], axis=0)
-        return self.words.answers(np.where(winners[:heads] < 0, np.nan, values), self.rng)
+        winners = own("winners")
+        rules = map(own, ("message", "level", "sign", "slot", "wealth"))
+        winners[...] = auction(board, len(winners), *rules)
+        values = [np.where(won < 0, np.nan, self._value_of(won)) for won in winners[:heads]]
+        return self.words.answers(np.array(values), self.rng)
 
     def reflect(self, creatures: Creatures) -> None:
         # A rule that a script or a learner has overruled did not act, and is not paid.
         for winners, head in zip(self.stored("winners"), self.words.heads, strict=False):
-            meant = self.stored("value")[winners, np.arange(len(winners))]
+            meant = self._value_of(winners)
             if not isinstance(head, Choice):
                 meant = meant.clip(head.low, head.high)
             winners[meant != self.stored(head.column)] = -1
 
-    def _auction(self, matching: Array, wanted: Array) -> Array:
-        """The rule that wins each head and signal, or -1. `wanted` indexes a flat message board."""
-        count, bidders = matching.shape[1], matching.sum(axis=0)
-        order = np.where(matching, -self.stored("wealth"), np.inf).T.argsort(kind="stable").T
-        winners = np.full(self.stored("winners").shape, -1)
-        slots = (self.stored("slot") * np.intp(count) + np.arange(count)).ravel()
-        for_sale, wanted = np.ones((self.nothing + 1) * count, bool), wanted.reshape(CONDITIONS, -1)
-        for rank in range(bidders.max(initial=0)):
-            rows = (bidders > rank).nonzero()[0]
-            rules = order[rank].take(rows)
-            messages, slot = wanted.take(at := rules * count + rows, axis=1), slots.take(at)
-            wins = for_sale.take(messages).all(axis=0) & (winners.take(slot) < 0)
-            winners.put(slot[wins], rules[wins])
-            for_sale[messages[:, wins]] = False
-            for_sale[-count:] = True
-        return winners
+    def _value_of(self, rules: Array) -> Array:
+        values: Array = self.stored("value")[np.maximum(rules, 0), np.arange(len(rules))]
+        return values
 
     def describe(self, individual: Individual) -> Mapping[str, Any]:
         rules, winners = self._rules(individual), self.stored("winners")[:, individual.row]
@@ -165,3 +152,31 @@ class ClassifierBrain(Brain):
         if (key := name.casefold()) in SIGNALS:
             return len(self.words.heads) + SIGNALS.index(key), 1
         return self.words.meaning(name)
+
+
+def auction(
+    board: Array,
+    outputs: int,
+    message: Array,
+    level: Array,
+    sign: Array,
+    slot: Array,
+    wealth: Array,
+) -> Array:
+    """The rule that wins each head and signal, or -1. The last message on the board is free."""
+    count = board.shape[1]
+    wanted = message * np.intp(count) + np.arange(count)
+    matching = ((board.take(wanted) - level) * sign > 0).all(axis=0) & (slot >= 0)
+    order = np.where(matching, -wealth, np.inf).T.argsort(kind="stable").T
+    winners, bidders = np.full((outputs, count), -1), matching.sum(axis=0)
+    slots = (slot * np.intp(count) + np.arange(count)).ravel()
+    for_sale, wanted = np.ones(board.size, bool), wanted.reshape(CONDITIONS, -1)
+    for rank in range(bidders.max(initial=0)):
+        rows = (bidders > rank).nonzero()[0]
+        rules = order[rank].take(rows)
+        messages, slot = wanted.take(at := rules * count + rows, axis=1), slots.take(at)
+        wins = for_sale.take(messages).all(axis=0) & (winners.take(slot) < 0)
+        winners.put(slot[wins], rules[wins])
+        for_sale[messages[:, wins]] = False
+        for_sale[-count:] = True
+    return winners
