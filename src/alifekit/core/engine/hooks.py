@@ -91,7 +91,8 @@ def reward(turn: Turn, creature: Creature) -> None:
     """Turns what the actions did to the drives into reward, clips them, and adds 1 to the age."""
     table = turn.population.table
     levels = table.stacked(turn.drives)
-    changes = dict(zip(turn.drives, levels - turn.notes["levels"], strict=True))
+    change = levels - turn.notes["levels"]
+    changes = {name: change[row] for row, name in enumerate(turn.drives)}
     rewards = creature.reward(turn.population.batch(), changes)
     table["reward"][...] = expect_shape(rewards, (table.size,), "Creature.reward")
     total, age = table["total_reward"], table["age"]
