@@ -38,7 +38,7 @@ class Hebbian(SynapticLearner):
             step = post * (self.rate * (link.plan.plasticity / len(post)))
             kept = 1 - (step * post).sum(axis=0) if self.rule == "oja" else None
             weights, mask = self.brain.weights(link), self.brain.mask(link)
-            if all(link.shape):
+            if all(link.shape) and len(experience):
                 strengthen(link, weights, mask, step, pre, kept, self.limit)
 
 
