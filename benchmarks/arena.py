@@ -44,9 +44,10 @@ def arena(mind):
     return world
 
 
-def speed(world):
+def speed(world, engine):
+    world.run(20, engine=engine)
     start = time.perf_counter()
-    world.run(TICKS)
+    world.run(TICKS, engine=engine)
     assert len(world.creatures) == COUNT
     return COUNT * TICKS / (time.perf_counter() - start)
 
@@ -54,8 +55,9 @@ def speed(world):
 if __name__ == "__main__":
     worlds = {"garden": Garden(size=224, creatures=COUNT, births="replace").build(0)}
     worlds |= {mind: arena(mind) for mind in (*MINDS, "random")}
-    rounds = [{name: speed(world) for name, world in worlds.items()} for _ in range(3)]
-    speeds = {name: statistics.median(one[name] for one in rounds) for name in worlds}
-    print("| Mind | Creature-steps a second | Share of the garden's (target 0.05) |\n|---|--:|--:|")
-    for name, value in speeds.items():
-        print(f"| {name} | {value:,.0f} | {value / speeds['garden']:.3f} |")
+    runs = [(name, engine) for name in worlds for engine in ("numpy", "compiled")]
+    rounds = [{run: speed(worlds[run[0]], run[1]) for run in runs} for _ in range(3)]
+    speeds = {run: statistics.median(one[run] for one in rounds) / 1e3 for run in runs}
+    print("| Mind | NumPy | Compiled |\n|---|--:|--:|")
+    for name in worlds:
+        print(f"| {name} | {speeds[name, 'numpy']:,.0f} | {speeds[name, 'compiled']:,.0f} |")

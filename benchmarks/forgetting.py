@@ -7,6 +7,7 @@ import alifekit as ak
 from alifekit.scenarios import garden
 
 if __name__ == "__main__":
+    ak.use_engine("numpy")
     genome = garden.genome().with_genes(
         ak.LobeGene("Cortex", ak.Tanh(), size=1000),
         ak.ConnectionGene("Vision", "Cortex", -1, 1, pattern="sparse", fan_in=1),

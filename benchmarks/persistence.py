@@ -1,8 +1,8 @@
-"""Does the default garden last 50,000 ticks by its own mating, in flat memory? About 6 minutes."""
+"""Does the default garden last 50,000 ticks by its own mating, in flat memory?"""
 
 import gc
 
-from product import peak_megabytes
+from workloads import peak_megabytes
 
 from alifekit.scenarios.garden.setups import Garden
 

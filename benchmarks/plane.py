@@ -3,6 +3,7 @@
 import statistics
 import time
 
+import alifekit as ak
 from alifekit.scenarios.bacteria import Bacteria
 
 
@@ -13,6 +14,7 @@ def milliseconds(world) -> float:
 
 
 if __name__ == "__main__":
+    ak.use_engine("compiled")
     small, large = (
         Bacteria(size=100 * (count / 40) ** 0.5, bacteria=count, food=count * 3 // 4)
         .build(0)

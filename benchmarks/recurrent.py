@@ -87,6 +87,7 @@ def measure(density):
         "NumPy, forward": lambda: [net.step(False) for net in plain],
         "neat-python, forward": lambda: [net.activate(sights) for net, sights in neats],
     }
+    # The median leaves out the first round, which compiles.
     rounds = [{name: milliseconds(step, 10) for name, step in steps.items()} for _ in range(5)]
     for row in (0, COUNT - 1):  # All have run as many ticks, so they must have got the same.
         matrix, size = learning.creatures[row].brain.matrix, genomes[row].limit
@@ -97,6 +98,7 @@ def measure(density):
 
 
 if __name__ == "__main__":
+    ak.use_engine("compiled")
     print("| Links | Run | Milliseconds a tick | Times the batch's |\n|--:|---|--:|--:|")
     for density in (0.1, 0.5):
         times = measure(density)

@@ -54,9 +54,9 @@ def tenfold(name):
     usual, large = (ak.lookup(name)(**CASES[name][0] | more) for more in ({}, CASES[name][1]))
 
     def seconds(scenario):
-        world = scenario.build(1).run(20)
+        world = scenario.build(1).run(20, engine="compiled")
         start = time.perf_counter()
-        world.run(100)
+        world.run(100, engine="compiled")
         return time.perf_counter() - start
 
     return statistics.median(seconds(large) / seconds(usual) for _ in range(3))

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
-from product import peak_megabytes
+from workloads import peak_megabytes
 
 import alifekit as ak
 from alifekit.scenarios.garden.setups import Garden
@@ -32,7 +32,7 @@ def build(creatures: int) -> ak.World:
 def headless(world: ak.World) -> float:
     start, tick = time.perf_counter(), world.tick
     while time.perf_counter() - start < SECONDS:
-        world.run(20)
+        world.run(100)
     return (world.tick - tick) / (time.perf_counter() - start)
 
 
@@ -59,6 +59,7 @@ def watched(browser, world: ak.World, speed: float | None, tab: str) -> tuple[fl
 
 
 if __name__ == "__main__":
+    ak.use_engine("compiled")
     with sync_playwright() as playwright, launch(playwright) as chromium:
         world = build(1000)
         for speed in (100, None):

@@ -9,7 +9,7 @@ from alifekit.scenarios.garden.setups import Garden
 def seconds(workers: int) -> float:
     start = time.perf_counter()
     lab.compare(
-        Garden(), {"stm": [True, False]}, replicates=100, ticks=2200, seed=1, workers=workers
+        Garden(), {"stm": [True, False]}, replicates=100, ticks=7000, seed=1, workers=workers
     )
     return time.perf_counter() - start
 

@@ -117,14 +117,21 @@ def compiling() -> dict[str, float]:
     return seconds
 
 
-def memory() -> dict[str, float]:
-    """Peak megabytes after each tenth of ten million ticks with births and deaths."""
+def peak_megabytes() -> float:
+    if sys.platform == "win32":
+        return 0  # Not measured there.
     import resource
 
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def memory() -> dict[str, float]:
+    """Peak megabytes after each tenth of ten million ticks with births and deaths."""
     world, peaks = scenario("garden", creatures=10, size=16, births="replace")(0), {}
     for _ in range(10):
         world.run(1_000_000)
-        peaks[f"{world.tick:,}"] = round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+        peaks[f"{world.tick:,}"] = round(peak_megabytes())
     return peaks | {"deaths": world.summary()["deaths"]}
 
 

@@ -3,6 +3,7 @@
 import operator
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -49,16 +50,20 @@ class Program:
         """Whether it has proved to take longer than that for a tick."""
         return self._measured > 100 and self._seconds > seconds * self._measured > 0
 
-    def run(self, limit: int) -> int:
-        """Runs at least one tick and at most `limit`."""
+    def run(self, limit: int, stopping: Callable[[], bool]) -> int:
+        """Runs at least one tick and at most `limit`. After Python has run, it asks `stopping`."""
         engine, first, start = self.engine, self.engine.tick, time.perf_counter()
+
+        def more() -> bool:
+            return time.perf_counter() < start + _BURST and not stopping()
+
         opened, self._steady = engine.phase is Phase.PERCEIVED, bool(self.jobs)
         with engine.running_hooks():
             self._stage = None
             if not self.jobs:
                 self._trace(opened)
             else:
-                self._go(self._opening if opened else 0, min(limit, self._burst), start + _BURST)
+                self._go(self._opening if opened else 0, min(limit, self._burst), more)
         engine.phase = Phase.IDLE
         done, seconds = engine.tick - first, time.perf_counter() - start
         self.ticks += done
@@ -161,7 +166,7 @@ class Program:
 
     # Running it
 
-    def _go(self, index: int, ticks: int, deadline: float) -> None:
+    def _go(self, index: int, ticks: int, more: Callable[[], bool]) -> None:
         """Runs from a job on for some ticks, or fewer if Python does what the caller must see."""
         jobs, engine, start = self.jobs, self.engine, index
         end, observers = engine.tick + ticks, [*engine.observers]
@@ -195,10 +200,7 @@ class Program:
             alive = any(population.table.size for population in self.mirror.dying)
             quiet = alive and not self.retired and len(engine.observers) == len(observers)
             quiet = quiet and all(map(operator.is_, engine.observers, observers))
-            index, ticks = (
-                index + 1,
-                end - engine.tick if quiet and time.perf_counter() < deadline else 1,
-            )
+            index, ticks = index + 1, end - engine.tick if quiet and more() else 1
         engine.tick += 1
 
     def _drive(self, op: int, stop: int, ticks: int) -> int:

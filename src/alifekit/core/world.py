@@ -223,8 +223,8 @@ class World(Plugin, ABC):
             engine: `"auto"`, `"numpy"` or `"compiled"`, which all give the same bits. By default,
                 what `ak.use_engine` or `ALIFEKIT_ENGINE` says, or else `"auto"`.
         """
-        with deferred_interrupt() as check:
-            running.run(self._engine, whole_number("ticks", ticks), engine, None, check)
+        with deferred_interrupt() as stopping:
+            running.run(self._engine, whole_number("ticks", ticks), engine, None, stopping)
         return self
 
     def explain(self, ticks: int = 200) -> str:

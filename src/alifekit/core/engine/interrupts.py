@@ -12,8 +12,8 @@ _ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGX
 
 
 @contextmanager
-def deferred_interrupt() -> Iterator[Callable[[], None]]:
-    """Yields a function that raises `KeyboardInterrupt` if Ctrl-C has been pressed.
+def deferred_interrupt() -> Iterator[Callable[[], bool]]:
+    """Holds Ctrl-C back until the block ends, and yields a function that says whether it waits.
 
     A second Ctrl-C raises at once. A handler that the program has set itself is left alone.
     """
@@ -26,21 +26,19 @@ def deferred_interrupt() -> Iterator[Callable[[], None]]:
             raise KeyboardInterrupt
         pressed = True
 
-    def check() -> None:
-        if pressed:
-            raise KeyboardInterrupt
-        if type(handler) is StopRequest:
-            handler.check()
+    def waiting() -> bool:
+        return pressed or (type(handler) is StopRequest and handler.due)
 
     ours = handler is signal.default_int_handler
     if ours:
         signal.signal(signal.SIGINT, note)
     try:
-        yield check
+        yield waiting
     finally:
         if ours:
             signal.signal(signal.SIGINT, signal.default_int_handler)
-    check()
+    if waiting():
+        raise KeyboardInterrupt
 
 
 class StopRequest:
@@ -68,17 +66,18 @@ class StopRequest:
         if first and self._at_once:
             raise KeyboardInterrupt
 
-    def check(self) -> None:
-        """Raises `KeyboardInterrupt` if a signal has come, and this is a moment to heed it."""
-        if self.asked and self._heeded:
-            raise KeyboardInterrupt
+    @property
+    def due(self) -> bool:
+        """Whether a signal has come, and this is a moment to heed it."""
+        return self.asked and self._heeded
 
     @contextmanager
     def heeded(self, at_once: bool = False) -> Iterator[None]:
         """Within this, a signal raises `KeyboardInterrupt`: after the tick, or else `at_once`."""
         self._heeded, self._at_once = True, at_once
         try:
-            self.check()
+            if self.due:
+                raise KeyboardInterrupt
             yield
         finally:
             self._heeded = self._at_once = False

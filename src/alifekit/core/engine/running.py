@@ -70,9 +70,9 @@ def run(
     ticks: int,
     choice: str | None,
     actions: Mapping[int, Order] | None = None,
-    check: Callable[[], None] = lambda: None,
+    stopping: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Runs ticks, and calls `check` between them. With `actions`, even an extinct world steps."""
+    """Runs ticks, or fewer if `stopping` says so. With `actions`, even an extinct world steps."""
     engine.check_idle("step", between_ticks=True)
     choice = _checked(os.environ.get(VARIABLE) or "auto" if choice is None else choice)
     end = engine.tick + ticks
@@ -85,7 +85,7 @@ def run(
         if choice != "numpy" and _compiles(engine, pace, choice, end - engine.tick):
             watching = [one for one in engine.observers if overrides(one, "ticked", Observer)]
             until = min([end, *(one.next_tick_needed(engine.world) for one in watching)])
-            USAGE.compiled_ticks += pace.program.run(max(until - engine.tick, 1))
+            USAGE.compiled_ticks += pace.program.run(max(until - engine.tick, 1), stopping)
         else:
             start = time.perf_counter()
             tick.step(engine)
@@ -94,7 +94,8 @@ def run(
             USAGE.numpy_seconds += seconds
         for observer in tuple(engine.observers):
             observer.ticked(engine.world)
-        check()
+        if stopping():
+            return
 
 
 def explain(engine: Engine, ticks: int) -> str:
