@@ -10,7 +10,7 @@ import time
 import attrs
 
 import alifekit as ak
-from alifekit.scenarios.arena.setup import MINDS, Arena
+from alifekit.scenarios.arena.setup import MINDS, Arena, Growth
 from alifekit.scenarios.garden.setups import Garden
 
 COUNT, TICKS = 2000, 200
@@ -36,7 +36,7 @@ def arena(mind):
     world = ak.GridWorld(model.shape, directions=8, crowds=True, seed=0)
     for name, values in model.space.fields.items():
         world.add_field(name, values[:-1])
-    world.add_process(model.engine.processes["growth"].original)
+    world.add_process(Growth(model.space.fields["food"].nonzero()[0].tolist()))
     body = attrs.evolve(theirs.original, life=ak.Replace(), fertile=1e9)
     world.populate(
         body, count=COUNT, genome=genomes, brain=theirs.given_brain, learners=theirs.learners

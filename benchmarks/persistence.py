@@ -11,7 +11,7 @@ if __name__ == "__main__":
         gc.collect()
         world, sizes, peaks = Garden().build(seed), [], []
         for _ in range(100):
-            sizes.append(len(world.run(500).populations["creature"]))
+            sizes.append(len(world.run(500, engine="compiled").populations["creature"]))
             peaks.append(peak_megabytes())
         print(
             f"seed {seed}: {world.tick:,} ticks, {min(sizes)} to {max(sizes)} alive, "

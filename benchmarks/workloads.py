@@ -127,8 +127,8 @@ def peak_megabytes() -> float:
 
 
 def memory() -> dict[str, float]:
-    """Peak megabytes after each tenth of ten million ticks with births and deaths."""
-    world, peaks = scenario("garden", creatures=10, size=16, births="replace")(0), {}
+    """Peak megabytes after each tenth of ten million ticks of the default garden."""
+    world, peaks = scenario("garden")(0), {}
     for _ in range(10):
         world.run(1_000_000)
         peaks[f"{world.tick:,}"] = round(peak_megabytes())
