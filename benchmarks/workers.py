@@ -1,4 +1,4 @@
-"""Two workers against one, on about a minute of work. Needs the `lab` extra and two idle cores."""
+"""Two workers against one, on a minute or two of work. Needs the `lab` extra and two idle cores."""
 
 import time
 
