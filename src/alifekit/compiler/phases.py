@@ -28,7 +28,8 @@ from alifekit.compiler.tape import (
 )
 from alifekit.core.engine.kind import Kind
 
-_MANY = 64  # From this many creatures on, the widest vectors pay.
+_FEW = 4  # Up to this many creatures, a vector of that length is the fastest.
+_MANY = 64  # From this many on, the widest vectors pay.
 
 
 class Op(NamedTuple):
@@ -185,8 +186,9 @@ class Planner:
     def _loop(self, ready: Any, stores: Any, doubts: Any, codes: tuple[int, int]) -> Op:
         tape, floats = self._tape, list[int]()
         packed = {memory for memory, _ in self._places.values()}
-        many = self._chosen is None and self._kind.table.size >= _MANY
-        lanes = MOST_LANES if many and native.has_wide_vectors() else MOST_LANES // 2
+        size = self._kind.table.size
+        wide = self._chosen is None and size >= _MANY and native.has_wide_vectors()
+        lanes = MOST_LANES if wide else _FEW if size <= _FEW else MOST_LANES // 2
         text = Loop(tape, ready, floats, self._chosen, packed).text(stores, doubts, codes, lanes)
         data = b"".join(tape.nodes[node].detail.ljust(8, b"\0") for node in floats)
         return Op(text, (self._size, *self._lengths, np.frombuffer(data, np.int64), *tape.memories))

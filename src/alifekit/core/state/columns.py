@@ -127,8 +127,10 @@ class Table(dict[str, Array]):
         if rows.stop > self.capacity:
             self.check_room(rows.stop)
             # A full table's columns are contiguous, which NumPy is faster on, so the first
-            # allocation is exact. A multiple of 256 would put all rows on the same cache sets.
-            capacity = max(rows.stop, min(self.capacity * 3 // 2, MAX_BYTES // self._bytes - 16))
+            # allocation is exact. But below 16, one column's vector would overlap the next's and
+            # wait for it, and a multiple of 256 would put all rows on the same cache sets.
+            grown = min(self.capacity * 3 // 2, MAX_BYTES // self._bytes - 16)
+            capacity = max(rows.stop, grown, 16)
             self._allocate(capacity if capacity % 256 else capacity + 16)
         self._resize(rows.stop)
         self.reset(rows)
