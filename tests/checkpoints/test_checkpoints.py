@@ -318,3 +318,14 @@ def test_samples_of_every_kind_of_mind_open_whole_and_go_on():
         world = ak.load(folder / name)
         assert world.fingerprint() == fingerprint, name
         assert world.run(3).tick == 13
+
+
+def test_a_resumed_run_with_new_founders_saves_the_same_bytes(tmp_path):
+    scenario = garden.Garden(size=12, creatures=8, births="replace", grass=0.01)
+    (world := scenario.build(1)).run(10).save("early.alife")
+    resumed = ak.load("early.alife")
+    for _ in range(8):
+        world.run(100).save("whole.alife")
+        resumed.run(100).save("resumed.alife")
+        assert (tmp_path / "resumed.alife").read_bytes() == (tmp_path / "whole.alife").read_bytes()
+    assert world.summary()["deaths"] > 0

@@ -34,13 +34,18 @@ class _Encoder:
         self.nodes: list[list[Any]] = []
         self.stacks: dict[Any, tuple[int, list[Array]]] = {}
         self._seen: dict[int, tuple[list[int], object]] = {}
+        self._tuples: dict[str, int] = {}
 
     def encode(self, value: Any) -> Any:
         if value is None or type(value) in (bool, int, str) or _is_finite(value):
             return value
         if id(value) not in self._seen:
-            self.nodes.append(self._node(value))
-            self._seen[id(value)] = [len(self.nodes) - 1], value  # Held, so the id is not reused.
+            node, index = self._node(value), len(self.nodes)
+            if type(value) is tuple:  # Whether equal ones are shared is no part of the state.
+                index = self._tuples.setdefault(repr(node), index)
+            if index == len(self.nodes):
+                self.nodes.append(node)
+            self._seen[id(value)] = [index], value  # Held, so the id is not reused.
         return self._seen[id(value)][0]
 
     def _node(self, value: Any) -> list[Any]:
