@@ -62,7 +62,7 @@ class Mating(OldAge):
             level[parents] -= self.trait("cost", population.batch(parents))
 
     def _willing(self, creatures: Creatures, pairs: Array) -> Array:
-        draws = self.rng.random(pairs.shape)
+        draws = self.rng.random(pairs.shape)  # Always, so that accepting all changes no run.
         if not overrides(self, "accepts", Mating):
             return pairs
         choosers, suitors = pairs.ravel(), pairs[::-1].ravel()

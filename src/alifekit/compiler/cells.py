@@ -43,7 +43,7 @@ class TracedCells(TracedSpace, CellSpace):
         cells = self._each(creatures, cells)
         moved = self._passable.take(self._top.take(cells))
         if not claimed:
-            ((cells // self.area == creatures.replica) | (cells == self.wall)).assume()
+            self._assume_own_replica(creatures, cells)
             given = row_of(cells), self.wall + 1, self._real._scratch, creatures.rng.bits()
             arguments = cells.mask, *given, Work(0), Work(1), BOOL
             moved &= ~moved.like(self._tape.call(claimkernels.contest, *arguments, may_fail=True))
@@ -85,6 +85,9 @@ class TracedCells(TracedSpace, CellSpace):
         theirs = kind.batch(self.rows_at(kind, cells), None)
         (theirs.cell == cells).assume()
         return getattr(theirs, column)
+
+    def _assume_own_replica(self, creatures: Any, cells: Any) -> None:
+        ((cells // self.area == creatures.replica) | (cells == self.wall)).assume()
 
     def _each(self, creatures: Any, values: Any) -> Any:
         row_of(values)

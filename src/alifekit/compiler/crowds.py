@@ -44,7 +44,7 @@ class TracedCrowds(CrowdSpace, TracedCells):
     def move(self, creatures: Any, cells: Any, *, claimed: bool = False) -> Any:
         cells, real = self._each(creatures, cells), self._real
         if not claimed:
-            ((cells // self.area == creatures.replica) | (cells == self.wall)).assume()
+            self._assume_own_replica(creatures, cells)
         groups = self._groups(self._mirror.engine.populations.values())
         grid = real._seen, real._under, real._counts, self.wall, groups
         self._relocate(creatures, cells, moved := self._enterable(cells), move, grid)

@@ -111,7 +111,7 @@ def acted(turn: Turn, creature: Creature) -> None:
 
 def rows_to_act(mask: Array) -> Array | None:
     """`rows_where`, for a task that must do nothing at all on None."""
-    return rows if len(rows := mask.nonzero()[0]) else None
+    return rows_where(mask)
 
 
 def rows_to_read(mask: Array) -> Array | None:

@@ -87,7 +87,7 @@ def run(engine: Engine, stages: Sequence[Stage]) -> None:
     for stage in stages:
         # A process may have changed the plugins, so the schedule is asked for each time.
         if tasks := (engine.schedule or schedule(engine)).tasks[stage]:
-            engine.phase, engine.epoch = stage.phase, engine.epoch + 1  # `enter`, without a call.
+            engine.enter(stage.phase)
             for kind, task, _ in tasks:
                 if kind is None or kind.table.size:
                     task()
