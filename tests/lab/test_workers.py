@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from pathlib import Path
 
 import attrs
@@ -13,6 +14,7 @@ from helpers import finish, needs_signals, start, suggested, wait_until
 
 import alifekit as ak
 from alifekit import lab
+from alifekit.lab.workers import _locally
 from alifekit.scenarios import garden
 from alifekit.scenarios.trail import Trail
 
@@ -164,3 +166,14 @@ def test_workers_end_with_their_parent(how):
     code, message = finish(process)  # The pipes close only when the workers have gone.
     assert len(workers) == 2 and (how == "kill" or (code == 130 and "Traceback" not in message))
     wait_until(lambda: all(not w.is_running() or w.status() == "zombie" for w in workers))
+
+
+@pytest.mark.slow
+def test_stopping_with_jobs_still_waiting_breaks_no_thread(monkeypatch):
+    broken = []
+    monkeypatch.setattr("threading.excepthook", broken.append)
+    for _ in range(12):
+        running = _locally([(time.sleep, 0.001)] * 500, 2)
+        assert len({next(running)[0] for _ in range(5)}) == 5
+        running.close()
+    assert broken == []

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import itertools
 import multiprocessing
 import os
 import signal
@@ -52,15 +53,23 @@ def _locally(calls: list[Any], workers: int) -> Generator[Done, None, None]:
     pool = loky.ProcessPoolExecutor(
         min(workers, len(calls)), initializer=_follow, initargs=(os.getpid(),)
     )
+    # Loky's thread crashes if it is shut down with a job that it has not yet queued for the
+    # workers, so it gets no more than that queue holds.
+    waiting, room = enumerate(calls), 2 * min(workers, len(calls))
+    futures: dict[concurrent.futures.Future[Any], int] = {}
     try:
-        futures = {pool.submit(*call): index for index, call in enumerate(calls)}
-        for future in concurrent.futures.as_completed(futures):
-            yield futures[future], future.result()
+        for _ in calls:
+            for index, call in itertools.islice(waiting, room - len(futures)):
+                futures[pool.submit(*call)] = index
+            future = concurrent.futures.wait(futures, return_when="FIRST_COMPLETED").done.pop()
+            yield futures.pop(future), future.result()
     except concurrent.futures.BrokenExecutor as error:
         raise WorkerLostError(
             "A worker process was killed or crashed. If memory ran out, use fewer workers."
         ) from error
     finally:
+        while not all(future.running() or future.done() for future in futures):
+            time.sleep(0.001)
         pool.shutdown(kill_workers=True)
 
 
