@@ -14,6 +14,8 @@ from alifekit.compiler.tape import BOOL, INT, Store, Tape
 
 MOST_LANES = 16
 _LANES = "LANES"  # Stands for their number until the text is done.
+# It costs no instruction. Without it, ordering a long loop's loads takes LLVM quadratic time.
+_FENCE = 'fence syncscope("singlethread") seq_cst'
 DONE, PYTHON, SKIP = range(3)  # What any operation of a program returns.
 
 _ORDERS = {"greater": "gt", "greater_equal": "ge", "less": "lt", "less_equal": "le"}
@@ -123,7 +125,7 @@ class Loop:
             f"%i0 = insertelement {_WIDE} poison, i64 %i, i32 0",
             f"%is = shufflevector {_WIDE} %i0, {_WIDE} poison, <{_LANES} x i32> zeroinitializer",
             f"%rows = add {_WIDE} %is, <{numbers}>\n%live = icmp slt {_WIDE} %rows, {size}",
-            *self._body,
+            *(f"{line}\n{_FENCE}" if n % 128 == 127 else line for n, line in enumerate(self._body)),
             f"%kept = select {_MASK} %live, {_MASK} {found}, {_MASK} %found",
             f"%next = add i64 %i, {_LANES}\nbr label %test\nend:",
             f"%bits = bitcast {_MASK} %found to i{_LANES}\n%any = icmp ne i{_LANES} %bits, 0",
