@@ -88,7 +88,7 @@ class Request:
 
     def store(self, fields: Any) -> None:
         if (count := self.count.item()) >= 0:
-            rows, cells, amounts = (one.array[0, :count].copy() for one in self.lists)
+            rows, cells, amounts = [one.array[0, :count].copy() for one in self.lists]
             creatures = self.kind._binding.batch_type(self.kind, rows, self.names, True)
             fields.note(self.field, creatures, cells, amounts, self.then)
             self.count[0] = -1

@@ -154,4 +154,5 @@ def whole_number(name: str, value: Any, low: int = 0, high: int | None = None) -
 
 def as_names(given: str | Iterable[str]) -> tuple[str, ...]:
     """A converter for a parameter that is several names. One name alone is not taken apart."""
-    return tuple(map(native, (given,) if isinstance(given, str) else given))
+    names = (given,) if isinstance(given, str) else tuple(given)
+    return names if {*map(type, names)} <= {str} else tuple(map(native, names))

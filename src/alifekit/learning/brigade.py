@@ -35,7 +35,7 @@ class BucketBrigade(Learner[Any]):
         heads, signals = len(brain.words.heads), len(brain.words.inputs)
         slots, rows = (winners >= 0).nonzero()
         rules, acted = winners[slots, rows], slots < heads
-        bid, tax = (np.broadcast_to(share, count)[rows] for share in (self.bid, self.tax))
+        bid, tax = (np.full(count, share).take(rows) for share in (self.bid, self.tax))
         bids = wealth[rules, rows] * bid
         messages = brain.stored("message")[:, rules, rows]
         bought = messages != brain.nothing

@@ -7,7 +7,7 @@ import numpy as np
 
 from alifekit.core.engine import Engine, Phase
 from alifekit.core.errors import BatchError
-from alifekit.core.state import Array, Named, is_view, some, through_ufunc, traits_of
+from alifekit.core.state import Array, Named, is_view, kind_of, some, through_ufunc, traits_of
 
 Taker = Callable[[Any, Array], None]
 
@@ -123,14 +123,14 @@ class Fields(Named[Array]):
     def _share(self, field: Array, requests: list[_Request]) -> None:
         cells = np.concatenate([request.cells for request in requests])
         wanted = np.concatenate([request.amounts for request in requests])
-        cells, owner = np.unique(cells, return_inverse=True)
-        demand = np.bincount(owner, wanted)
-        given = np.minimum(demand, np.maximum(field[cells], 0))
-        field[cells] -= given
-        got = (wanted * (given / np.where(demand > 0, demand, 1))[owner]).astype(np.float32)
+        owner = np.sort(cells).searchsorted(cells)
+        demand, level = np.bincount(owner, wanted).take(owner), field.take(cells)
+        given = np.minimum(demand, np.maximum(level, 0))
+        field[cells] = level - given
+        got = (wanted * (given / np.where(demand > 0, demand, 1))).astype(np.float32)
         for _, creatures, _, amounts, then in requests:
             theirs, got = got[: len(amounts)], got[len(amounts) :]
             if some(nothing := theirs == 0):
-                creatures[nothing].success = False
+                kind_of(creatures).table["success"][creatures.rows[nothing]] = False
             with traits_of(creatures):
                 then(creatures, theirs)

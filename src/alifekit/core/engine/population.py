@@ -116,7 +116,7 @@ class Population(Kind):
         """How many are alive in each replica, or the sum of one of their columns: `(replicas,)`."""
         values = None if column is None else self.table[column]
         living = np.bincount(self.table["replica"], values, self._engine.replicas)
-        total: Array = living + self.tally.sums.get(str(column), 0)
+        total: Array = living + self.tally.state()["sums"].get(column, 0)
         return total
 
     def sense(self) -> dict[str, Array]:

@@ -147,13 +147,13 @@ class Batch(_Slots):
             engine.last_write = None  # The second half of `batch.pain += 30`, already done.
             return
         column = self._writable(name)
-        if column.dtype != object:
+        if not column.dtype.hasobject:
             value = np.asarray(value)
             check_cast(value, column, name)
-        if np.shape(value)[-1:] not in ((), (1,)):
+        if not self._unique and np.shape(value)[-1:] not in ((), (1,)):
             self._refuse_repeats(name)
         try:
-            column[..., self._rows] = value
+            column[self._rows if column.ndim == 1 else (..., self._rows)] = value
         except ValueError:
             raise BatchError(
                 f"{name} has shape {(*column.shape[:-1], len(self))} in this batch, so it cannot "

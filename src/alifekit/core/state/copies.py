@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 def check_cast(value: Array, column: Array, name: str) -> None:
     """Refuses values that a column's type cannot hold."""
+    if value.dtype == column.dtype:
+        return
     if value.dtype.kind in "iu" and column.dtype.kind in "iu":
         limits = np.iinfo(column.dtype)
         if value.size and not limits.min <= int(value.min()) <= int(value.max()) <= limits.max:

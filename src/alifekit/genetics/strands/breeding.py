@@ -101,7 +101,8 @@ def _cross(firsts: list[G], seconds: list[G], *, rng: np.random.Generator) -> li
     switched = _switched(firsts[0], count, rng)
     pool = np.array([g.synapses for pair in zip(firsts, seconds, strict=True) for g in pair])
     pool = pool.reshape(count, 2 * ploidy, *pool.shape[2:])
-    synapses = np.where(switched[:, :, None, loci.is_synapse], pool[:, others], pool[:, ones])
+    synapses = pool.take(ones, axis=1)
+    np.copyto(synapses, pool.take(others, axis=1), where=switched[:, :, None, loci.is_synapse])
     sources, children = [*zip(ones.tolist(), others.tolist(), strict=True)], []
     plans = switched[:, :, ~loci.is_synapse].tolist()
     for first, second, plan, arrays in zip(firsts, seconds, plans, synapses, strict=True):

@@ -101,9 +101,10 @@ class ClassifierGenome(DigestGenome):
     def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
         children = []
         for genome in genomes:
+            rules = genome.rules
             while rng.random() < genome.rate:
-                genome = genome._mutant(rng)
-            children.append(genome)
+                rules = genome._changed(rules, rng)
+            children.append(genome if rules is genome.rules else attrs.evolve(genome, rules=rules))
         return children
 
     def parameters(self) -> dict[str, Any]:
@@ -115,8 +116,10 @@ class ClassifierGenome(DigestGenome):
     def __repr__(self) -> str:
         return f"<classifier genome of {len(self.rules)} rules>"
 
-    def _mutant(self, rng: np.random.Generator) -> Self:
-        rules, at, kind = list(self.rules), rng.integers(len(self.rules)), rng.integers(7)
+    def _changed(
+        self, old: Sequence[Classifier], rng: np.random.Generator
+    ) -> tuple[Classifier, ...]:
+        rules, at, kind = list(old), rng.integers(len(old)), rng.integers(7)
         inputs = self.inputs or [name for rule in rules for name, _, _ in rule[0]]
         outputs = self.outputs or [rule[1] for rule in rules]
         conditions, output, wealth = rules[at]
@@ -140,7 +143,7 @@ class ClassifierGenome(DigestGenome):
         else:
             wealth = float(np.clip(round(wealth * rng.lognormal(0, 0.7), 2), 0.01, 1000))
             rules[at] = conditions, output, wealth
-        return attrs.evolve(self, rules=tuple(rules))
+        return tuple(rules)
 
 
 def _condition(inputs: Sequence[str], rng: np.random.Generator) -> Condition:
