@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from alifekit import lab
 from alifekit.scenarios.arena.setup import MINDS, Arena
 
-SEEDS = range(101, 106)
+SEEDS = range(101, 121)
 
 
 def appetite(brain, seed, genomes=()):
@@ -29,9 +29,9 @@ def run(brain, seed, helped=20_000, alone=20_000):
 if __name__ == "__main__":
     results = iter(Parallel(n_jobs=-1)(delayed(run)(b, seed) for b in MINDS[1:] for seed in SEEDS))
     print("random", lab.plus_minus([appetite("random", seed) for seed in SEEDS], "{:.2f}"))
-    print("| Mind | Founders | Evolved | By seed | Alive after 20,000 more |")
+    print("| Mind | Founders | Evolved | Worst and best | Alive after 20,000 more | Died out |")
     for brain in MINDS[1:]:
         first, evolved, alive = zip(*(next(results) for _ in SEEDS), strict=True)
         cells = [lab.plus_minus(food, "{:.2f}") for food in (first, evolved)]
-        cells += [", ".join(f"{food:.2f}" for food in evolved), ", ".join(map(str, alive))]
-        print(f"| {brain} | {' | '.join(cells)} |")
+        cells += [f"{min(evolved):.2f} to {max(evolved):.2f}", lab.plus_minus(alive, "{:.0f}")]
+        print(f"| {brain} | {' | '.join(cells)} | {alive.count(0)} |")

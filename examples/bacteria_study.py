@@ -11,7 +11,7 @@ from scipy import stats
 import alifekit as ak
 from alifekit.scenarios.bacteria import Bacteria
 
-SEEDS = range(101, 106)
+SEEDS = range(101, 121)
 EVOLVED = {"cosine": {}, "signed angle": {"signed": True}, "cosine, topology": {"topology": True}}
 
 
@@ -21,8 +21,8 @@ def curve(options, seed):
 
 def row(name, values):
     margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
-    seeds = ", ".join(f"{value:.1f}" for value in values)
-    print(f"| {name} | {np.mean(values):.1f} ± {margin:.1f} | {seeds} |")
+    ends = f"{min(values):.1f} to {max(values):.1f}"
+    print(f"| {name} | {np.mean(values):.1f} ± {margin:.1f} | {ends} |")
 
 
 if __name__ == "__main__":
@@ -32,7 +32,7 @@ if __name__ == "__main__":
     axes = figure.subplots(
         subplot_kw={"xlabel": "generation", "ylabel": "pieces for each bacterium"}
     )
-    print("| Bacteria | Pieces each (95%) | By seed |\n|---|--:|---|")
+    print("| Bacteria | Pieces each (95%) | Worst and best seed |\n|---|--:|--:|")
     row("first generation", curves[0, :, 0])
     for brain in ("random", "straight", "scripted"):
         worlds = [Bacteria(brain=brain).build(seed).run(300) for seed in SEEDS]

@@ -11,7 +11,7 @@ import alifekit as ak
 from alifekit import lab
 from alifekit.scenarios.recurrent.setup import Recurrent
 
-SEEDS, ENCODINGS, TICKS = range(101, 106), ("direct", "grammar", "cellular"), 200
+SEEDS, ENCODINGS, TICKS = range(101, 109), ("direct", "grammar", "cellular"), 200
 SIZE = 200
 VISIONS = "whole-field", "shared"
 
@@ -54,14 +54,14 @@ if __name__ == "__main__":
     results = iter(Parallel(n_jobs=-1)(jobs))
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     panels = dict(zip(VISIONS, figure.subplots(1, 2, sharey=True), strict=True))
-    print("| Encoding | Vision | Net food a tick | By seed | Child | Clone | Not viable |")
+    print("| Encoding | Vision | Net food a tick | Worst and best | Child | Clone | Not viable |")
     for encoding, vision in cases:
         curves, fresh, *shares = map(np.array, zip(*(next(results) for _ in SEEDS), strict=True))
         mean, low, high = np.array([lab.mean_interval(column) for column in curves.T]).T
         panels[vision].plot(mean, label=encoding if vision == "shared" else None)
         panels[vision].fill_between(range(len(mean)), low, high, alpha=0.2, lw=0)
         panels[vision].set(title=vision, xlabel="generation")
-        cells = [lab.plus_minus(fresh, "{:.3f}"), ", ".join(f"{net:.2f}" for net in fresh)]
+        cells = [lab.plus_minus(fresh, "{:.3f}"), f"{min(fresh):.2f} to {max(fresh):.2f}"]
         cells += [lab.plus_minus(100 * share, "{:.0f}%") for share in shares]
         print(f"| {encoding} | {vision} | {' | '.join(cells)} |")
     for brain in ("random", "scripted"):

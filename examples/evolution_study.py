@@ -11,8 +11,8 @@ from scipy import stats
 import alifekit as ak
 from alifekit.scenarios.garden.setups import Garden
 
-SEEDS = range(2001, 2006)
-GRASS, GENERATIONS, NEWBORNS, CAP = 0.05, 80, 500, 30_000
+SEEDS = range(2001, 2021)
+GRASS, GENERATIONS, NEWBORNS, CAP = 0.05, 200, 500, 60_000
 
 
 def founders(seed):
@@ -63,7 +63,7 @@ def main():
     results = iter(Parallel(n_jobs=-1)(jobs))
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     left, right = figure.subplots(1, 2)
-    print("| Genomes | Median lifespan, by seed | Ratio to the founders (95%) |\n|---|---|--:|")
+    print("| Genomes | Median lifespan | Worst and best seed | Ratio to the founders (95%) |")
     for colour, source in zip(("0.3", "C1", "C2", "C0"), sources, strict=True):
         name = source.__name__.replace("_", " ")
         lives, curves = zip(*(next(results) for _ in SEEDS), strict=True)
@@ -77,15 +77,15 @@ def main():
                 ).confidence_interval()
             )
             ratio = f"{stats.gmean(medians) / stats.gmean(baseline):.2f} ({low:.2f} to {high:.2f})"
-        print(f"| {name} | {'; '.join(f'{median:,.0f}' for median in medians)} | {ratio} |")
+        ends = f"{medians.min():,.0f} to {medians.max():,.0f}"
+        print(f"| {name} | {stats.gmean(medians):,.0f} | {ends} | {ratio} |")
         for seed, ages, curve in zip(SEEDS, lives, curves, strict=True):
             ticks, label = np.arange(0, CAP, 100), name if seed == SEEDS[0] else None
-            right.plot(ticks, (ages[:, None] > ticks).mean(axis=0), color=colour, lw=1, label=label)
+            alive = (ages[:, None] > ticks).mean(axis=0)
+            right.plot(ticks, alive, color=colour, lw=0.6, label=label)
             if curve is not None:
-                left.plot(curve, color=colour, lw=1)
-    left.set(
-        xlabel="generation", ylabel="meals per 100 ticks of a trial", title="evolve, five seeds"
-    )
+                left.plot(curve, color=colour, lw=0.6)
+    left.set(xlabel="generation", ylabel="meals per 100 ticks of a trial", title="evolve, by seed")
     right.set(
         xlabel="age", ylabel="share alive", ylim=(0, 1), title="Lone newborns in fresh gardens"
     )

@@ -1,6 +1,6 @@
 """The whole foragers pipeline, and its options compared: explore, filter, train, and live.
 
-Each of five training seeds makes one net, which is then tested on 100 founders in fresh worlds. The
+Each of 20 training seeds makes one net, which is then tested on 100 founders in fresh worlds. The
 net is the unit of the intervals. Needs the `lab` extra, and about a minute on 2 cores.
 """
 
@@ -11,7 +11,7 @@ from scipy import stats
 import alifekit as ak
 from alifekit.scenarios.foragers.setup import Foragers
 
-SEEDS, CAP = range(101, 106), 3000
+SEEDS, CAP = range(101, 121), 3000
 OPTIONS = {
     "random agent": {"brain": "random"},
     "default": {},

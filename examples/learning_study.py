@@ -1,55 +1,63 @@
 """Do the garden's creatures learn? Each learner beside the random and scripted controls.
 
 Every creature lives alone in its own replica, so lives are independent. The interval of survival
-is Wilson's, and that of the bite rate is Student's over the seeds. Needs SciPy.
+is Wilson's, and the others are Student's over the seeds. Needs the `lab` extra, and about 3 minutes
+on 2 cores.
 """
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy import stats
 
-from alifekit.scenarios.garden.setups import ClassicGarden, Garden
+from alifekit import lab
+from alifekit.scenarios.garden import ClassicGarden, Garden
 
-SEEDS = range(1001, 1006)
-CONDITIONS = {
-    "random": {"brain": "random"},
-    "no learning": {"learner": "none"},
-    "ENAC": {"learner": "enac"},
-    "Q-learning": {"learner": "q"},
-    "scripted": {"brain": "scripted"},
+SEEDS, SIZE = range(1001, 1021), 500
+CONTROLS = {"random": {"brain": "random"}, "scripted": {"brain": "scripted"}}
+MINDS = {
+    Garden: {
+        "no learning": {"learner": "none"},
+        "ENAC": {"learner": "enac"},
+        "Q-learning": {"learner": "q"},
+    },
+    ClassicGarden: {
+        "derived, no learning": {"learner": "none"},
+        "derived, ENAC": {},
+        "derived, Q-learning": {"learner": "q"},
+        "naive, no memory, no learning": {"founders": "naive", "stm": False, "learner": "none"},
+        "naive, no memory, ENAC": {"founders": "naive", "stm": False},
+    },
 }
 
 
 def one_run(scenario, seed):
+    """How many reach the end, and their rates of biting rocks and eating in the second half."""
     world = scenario.build(seed)
     tally = world.populations["creature"].tally
 
-    def rock_counts():
-        return np.array([tally.count("eat", "rock").sum(), tally.count(target="rock").sum()])
+    def counts():
+        sorts = ("eat", "rock"), (None, "rock"), ("eat", "grass", True), ()
+        return np.array([tally.count(*sort).sum() for sort in sorts])
 
-    world.run(500)
-    before = rock_counts()
-    world.run(500)
-    bites, facing = rock_counts() - before
-    summary = world.run(6000).summary()
-    return summary["alive"], bites / facing, summary["meals_per_100_steps"]
+    world.run(scenario.ticks // 2)
+    before = counts()
+    world.run(scenario.ticks // 2)
+    # Where nobody lives that long, their whole lives count.
+    bites, facing, meals, steps = counts() - before * (len(world.creatures) > 0)
+    return len(world.creatures), bites / facing, 100 * meals / steps
 
 
-def report(scenario_class):
-    print("| Mind | Alive at 7,000 | Rock bites, ticks 500 to 1,000 | Meals per 100 steps |")
-    print("|---|--:|--:|--:|")
-    for name, parameters in CONDITIONS.items():
-        scenario = scenario_class(creatures=1, replicas=400, births="none", **parameters)
-        alive, bites, meals = np.array([one_run(scenario, seed) for seed in SEEDS]).T
-        test = stats.binomtest(int(alive.sum()), 400 * len(SEEDS))
-        low, high = test.proportion_ci(method="wilson")
-        margin = stats.t.ppf(0.975, len(SEEDS) - 1) * stats.sem(bites)
-        print(
-            f"| {name} | {test.statistic:.1%} ({low:.1%} to {high:.1%}) "
-            f"| {bites.mean():.3f} ± {margin:.3f} | {meals.mean():.2f} |"
-        )
+def row(name, scenario):
+    runs = Parallel(n_jobs=-1)(delayed(one_run)(scenario, seed) for seed in SEEDS)
+    alive, bites, meals = np.transpose(runs)
+    test = stats.binomtest(int(alive.sum()), SIZE * len(SEEDS))
+    low, high = test.proportion_ci(method="wilson")
+    rates = lab.plus_minus(bites, "{:.3f}"), lab.plus_minus(meals, "{:.2f}")
+    return f"| {name} | {test.statistic:.1%} ({low:.1%} to {high:.1%}) | {' | '.join(rates)} |"
 
 
 if __name__ == "__main__":
-    for scenario_class in (Garden, ClassicGarden):
-        print(f"\n{scenario_class.__name__}\n")
-        report(scenario_class)
+    for garden, minds in MINDS.items():
+        print(f"\n{garden.__name__}\n| Mind | Alive at 7,000 | Rock bites | Meals per 100 steps |")
+        for name, parameters in (CONTROLS | minds).items():
+            print(row(name, garden(creatures=1, replicas=SIZE, births="none", **parameters)))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from alifekit import lab
 from alifekit.scenarios.arena.setup import MINDS, Arena
 
-REPLICATES, HELPED, FREE, EACH, SEED = 20, 8000, 4000, 20, 101
+REPLICATES, HELPED, FREE, EACH, SEED = 40, 8000, 4000, 20, 101
 SAMPLES = 50
 
 

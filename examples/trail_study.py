@@ -2,7 +2,7 @@
 
 python trail_study.py [MAP]
 
-Forty runs of up to 50 generations take about 10 minutes on 2 cores.
+200 runs of up to 50 generations take about 10 minutes on 2 cores.
 """
 
 import sys
@@ -13,7 +13,7 @@ import alifekit as ak
 from alifekit import lab
 from alifekit.scenarios.trail import Trail
 
-SEEDS, GENERATIONS = range(101, 141), 50
+SEEDS, GENERATIONS = range(101, 301), 50
 
 
 def run(path, seed):
@@ -30,9 +30,8 @@ if __name__ == "__main__":
     path = sys.argv[1] if sys.argv[1:] else None
     runs = Parallel(n_jobs=-1)(delayed(run)(path, seed) for seed in SEEDS)
     solutions = [str(program) for _, left, program in runs if not left]
-    walkers = Trail(map=path, brain="random", replicas=40).build(101).run(600).measures()["eaten"]
-    print("Random walkers eat", lab.plus_minus(walkers, "{:.1f}"))
+    walkers = Trail(map=path, brain="random", replicas=len(SEEDS)).build(101).run(600)
+    print("Random walkers eat", lab.plus_minus(walkers.measures()["eaten"], "{:.1f}"))
     print("The best of a run eats", lab.plus_minus([eaten for eaten, _, _ in runs], "{:.1f}"))
-    print(
-        f"{len(solutions)} of 40 ate everything. The shortest:", min(solutions, key=len, default="")
-    )
+    shortest = min(solutions, key=len, default="")
+    print(f"{len(solutions)} of {len(runs)} ate everything. The shortest: {shortest}")

@@ -97,3 +97,32 @@ def test_random_hooks(seeds, monkeypatch):
             assert ours.fingerprint() == theirs.run(12, engine="numpy").fingerprint(), (seed, lines)
         compiled += report.endswith("compiled")
     assert compiled > 0.6 * len(seeds)
+
+
+RINGS = {
+    "written": "ring[..., picks, rows] = values",
+    "written, and read": "ring[..., picks, rows] = values; self.stored('last')[:] = ring[1, 3]",
+    "written twice": "ring[..., picks, rows] = values; ring[..., 49 - picks, rows] = 1",
+    "a copy is written": "ring.copy()[..., picks, rows] = values; c.last += 1",
+    "written, and reversed": "ring[..., picks, rows] = values; ring[...] = ring[:, ::-1]",
+    "a part is written": "ring[::-1][..., picks, rows] = values",
+}
+
+
+@pytest.mark.parametrize("hook", ["update", "failed"])
+@pytest.mark.parametrize("line", RINGS.values(), ids=RINGS)
+def test_a_write_to_one_slot_of_a_large_column_gives_numpys_bits(line, hook, monkeypatch):
+    monkeypatch.setattr(program, "_CHECKS", 0)
+    setup = "ring, rows = self.stored('ring'), c[c.age % 3 > 0].rows"
+    picks = "picks = (self.stored('age') * 7 + self.stored('id'))[rows] % 50"
+    values = "values = np.stack([picks + 1, picks * 2, -picks]).astype('f4')"
+    names = {"__name__": "drawn", "np": np}
+    exec(f"def {hook}(self, c): {setup}; {picks}; {values}; {line}", names)
+    columns = {"ring": ak.Column(0.0, shape=(3, 50)), "last": ak.Column(0.0), hook: names[hook]}
+    body, worlds = type("Ringed", (ak.Creature,), columns)(actions=[ak.Forward(), ak.Eat()]), []
+    for engine in ("numpy", "compiled"):
+        worlds.append(world := ak.GridWorld((9, 9), seed=1))
+        world.populate(body, count=21, brain=ak.RandomBrain())
+        world.run(40, engine=engine)
+    assert worlds[0].fingerprint() == worlds[1].fingerprint()
+    assert "in Python:" not in worlds[1].explain(5)

@@ -23,6 +23,7 @@ LATE = {  # Hooks that need a longer run, the viewer or a summary.
     "evolution_study": {"died"},
     "hexagons": {"drawing"},
     "seasons": {"measures"},
+    "thesis_study": {"died"},
 }
 MEAN = r"-?\d+\.\d+ ± \d+\.\d+"
 CONTRASTS = {
@@ -53,12 +54,13 @@ REPORTS = {
     "imitation": r"(\| (whole-field|shared) \| (oja|polyworld|plain) \| \d+% ± .*\n){6}",
     "keep": r"\{'forward': .*'play': ",
     "kinship": r"choosy=False, family_share: .*\nchoosy=True, family_share: ",
-    "learning_study": r"(?s)(\| Q-learning \| 100.*?\| scripted \| 100.*? 0\.000 ± 0\.000 .*){2}",
+    "learning_study": r"(?s)(\| random \| 100.*?\| scripted \| 100.*?Q-learning \| 100.*){2}",
     "memory": r"recurrent \d+\.\d% ± .*\nfeed-forward \d+\.\d% ± ",
     "nettle": r"^\d+\n\d+\.\d+",
     "predators": r"hares +wolves +corpses\n +\d+ +[1-9]\d+ +[1-9]\d+ ",
-    "recurrent_mating": r"(network, seed \d+: [1-9]\d+ alive.*\n){5}(random, seed \d+: .*\n){5}",
+    "recurrent_mating": r"network: 2 of 2 lasted \(34% to 100%\): \[[1-9]\d+, .*\nrandom: ",
     "seasons": r"learning( +\S+ ± \S+){4}\nfrozen after season 1( +\S+ ± \S+){4}",
+    "thesis_study": r"(\| (17|4) \| \w+ \| [\d.]+ to .*\n){6}(.* walker .*\n){2}(.*\n){4}.* ceiling 3",
     "tournament": r"(?s)(\| scripted \| \d+ ± \d+ \| 0 ± 0 \|.*){3}",
     "trail_study": rf"Random walkers eat {MEAN}\nThe best of a run eats {MEAN}\n\d+ of ",
 }

@@ -9,6 +9,7 @@ from __future__ import annotations
 from alifekit.compiler.llvm import DONE, PYTHON, SKIP
 from alifekit.compiler.pointers import (
     Bytes,
+    Floats,
     Kernel,
     Words,
     call,
@@ -100,6 +101,30 @@ def apart(
             if mask[row]:
                 code, marks[targets[row]] = PYTHON if mark & marks[targets[row]] else code, mark
     return code
+
+
+@Kernel
+def put(
+    size: Words,
+    mask: Bytes,
+    rows: Words,
+    picks: Words,
+    values: Floats,
+    stride: int,
+    block: Floats,
+    capacity: int,
+    lines: Words,
+    entries: int,
+    slots: int,
+) -> int:
+    """`column[..., picks, rows] = values`. `lines` has the block's row for each entry and slot."""
+    if count_of(mask, size[0]):
+        for entry in range(entries):
+            for one in range(size[0]):
+                if mask[one]:
+                    line = lines[entry * slots + picks[one]]
+                    block[line * capacity + rows[one]] = values[entry * stride + one]
+    return DONE
 
 
 @Kernel

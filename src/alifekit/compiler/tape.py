@@ -97,6 +97,7 @@ class Tape:
         streams: The generators that are drawn from, which must be put back if Python takes over.
         reordered: Whether some array may lie in memory with the creatures not last.
         acting: Whether the task is an action's, and so may take from fields and give to them.
+        puts: Whether a kernel may write to a slot of a column, which can then not be read again.
     """
 
     nodes: list[Node] = attrs.Factory(list)
@@ -112,6 +113,7 @@ class Tape:
     streams: list[np.random.Generator] = attrs.Factory(list)
     reordered: bool = False
     acting: bool = False
+    puts: bool = True
     size: Any = None  # The word that holds the number of creatures.
     _numbers: dict[Any, int] = attrs.Factory(dict)
 

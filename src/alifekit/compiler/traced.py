@@ -9,12 +9,25 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from alifekit.compiler.tape import BOOL, TRUE, Tape, Untraceable
+from alifekit.compiler import kernels
+from alifekit.compiler.tape import (
+    BOOL,
+    CAPACITY,
+    INT,
+    SPENT,
+    STRIDE,
+    TRUE,
+    Call,
+    Row,
+    Tape,
+    Untraceable,
+)
 from alifekit.core.state.arrays import Array
 
 # What `operations.py` supplies: ufuncs by method, and other functions and methods by name.
 UFUNC_METHODS: dict[str, Callable[..., Any]] = {}
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
+_FEW_SLOTS = 128  # Up to this many entries, choosing the new value of each is the faster.
 _METHODS = frozenset("all any argmax argmin clip cumsum max mean min prod round sum take".split())
 
 
@@ -193,6 +206,8 @@ class Traced(NDArrayOperatorsMixin):
         return Traced(self.tape, self.ids[leading].copy(), self.dtype, mask)
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if self._picks(key) is not None and self._put(*key[-2:], value):
+            return
         if options := self._options(key):
             (given := options[0][0].copy())[...] = value
             for number, (kept, chosen) in enumerate(options):
@@ -205,7 +220,8 @@ class Traced(NDArrayOperatorsMixin):
             return
         leading, mask = self._split(key)
         target = Traced(self.tape, self.ids[leading], self.dtype, mask or self.mask)
-        new = target.nodes_of(value, self.dtype)
+        if SPENT in (new := target.nodes_of(value, self.dtype)):
+            raise Untraceable("it reads what a kernel has changed")
         if target.mask != self.mask:
             old, where = target.ids, self.tape.where
             pairs = zip(np.broadcast_to(new, old.shape).flat, old.flat, strict=True)
@@ -245,17 +261,41 @@ class Traced(NDArrayOperatorsMixin):
     def nonzero(self) -> tuple[Rows]:
         return (Rows(self.tape, selected(self.astype(bool), self.mask), self.mask),)
 
-    def _options(self, key: Any) -> list[tuple["Traced", Any]]:
-        """For an index such as `[..., picks, rows]`: each slice that can be picked, and by whom."""
+    def _picks(self, key: Any) -> "Traced | None":
+        """The `picks` of an index such as `[..., picks, rows]`, if it is one."""
         if type(key) is not tuple or [*map(type, key[-1:])] != [Rows]:
-            return []
+            return None
         if len(key) < 2 or not isinstance(picks := key[-2], Traced):
-            return []
+            return None
         whole = key[:-2] == (...,) or (len(key) == 2 == self.ndim)
         if not whole or picks.ndim != 1 or picks.dtype.kind not in "iu":
             raise Untraceable("it indexes with several arrays at once")
-        ((picks >= 0) & (picks < (size := self.ids.shape[-2]))).assume()
-        return [(self[..., n, :][..., key[-1]], picks == n) for n in range(size)]
+        ((picks >= 0) & (picks < self.ids.shape[-2])).assume()
+        return picks
+
+    def _options(self, key: Any) -> list[tuple["Traced", Any]]:
+        """For such an index: each slice that can be picked, and by whom."""
+        if (picks := self._picks(key)) is None:
+            return []
+        return [(self[..., n, :][..., key[-1]], picks == n) for n in range(self.ids.shape[-2])]
+
+    def _put(self, picks: "Traced", rows: Rows, value: Any) -> bool:
+        """Leaves a write to one slot of a large column to a kernel, which skips the other slots."""
+        tape, slots = self.tape, self.ids.shape[-2]
+        if not tape.puts or self.ids.size <= _FEW_SLOTS or self.dtype != np.float32:
+            return False
+        nodes = [tape.nodes[number] for number in self.ids.ravel().tolist()]
+        if any(node.op != "load" or node.detail[0] not in tape.blocks for node in nodes):
+            return False
+        (given := self[..., 0, :][..., rows].copy())[...] = value
+        lines = np.array([node.detail[1] for node in nodes], INT).reshape(-1, slots)
+        places = Row(tape.node("row", INT)), tape.rows(given.nodes_of(picks, INT))
+        table = tape.memories[nodes[0].detail[0]], CAPACITY, lines, *lines.shape
+        tape.effects.append(
+            Call(kernels.put, given.mask, (*places, tape.rows(given.ids), STRIDE, *table))
+        )
+        tape.spend(self.ids)
+        return True
 
     def _split(self, key: Any) -> tuple[tuple[Any, ...], int | None]:
         """An index for `ids`, and the mask that it selects if it selects creatures."""

@@ -16,7 +16,7 @@ import attrs
 import numpy as np
 
 from alifekit.brains.symbolic import classifier, machine
-from alifekit.compiler import brains, operations
+from alifekit.compiler import brains, kernels, operations
 from alifekit.compiler.cells import TracedCells
 from alifekit.compiler.crowds import TracedCrowds
 from alifekit.compiler.mirror import Mirror, Note
@@ -66,18 +66,22 @@ class Trace:
     gives: list[Note] = attrs.Factory(list)
 
 
-def trace(task: Task, mirror: Mirror, known: Mapping[str, Mapping[Any, Note | str]]) -> Trace:
+def trace(
+    task: Task, mirror: Mirror, known: Mapping[str, Mapping[Any, Note | str]], puts: bool = True
+) -> Trace:
     """Traces a task of one kind, given what is in the scratch. The world is left as it was."""
     assert task.kind is not None
     with _LOCK:
         tracer = _Tracer(task.kind, mirror, known)
         result = Trace(tracer.tape, tracer.inspector.watch)
-        tracer.tape.acting = task.run.func is acting.act
+        tracer.tape.acting, tracer.tape.puts = task.run.func is acting.act, puts
         try:
             with tracer.standing_in():
                 task.run()
             tracer.finish(result)
         except (Untraceable, Exception) as error:
+            if any(effect.kernel is kernels.put for effect in tracer.tape.effects):
+                return trace(task, mirror, known, puts=False)
             result.reason, result.needs = _explained(error), tracer.gate_needs
         return result
 

@@ -28,10 +28,10 @@ def natural_gradient(psi: Array, returns: Array, ridge: float) -> tuple[Array, A
     psi, returns = np.array(psi, np.float64, order="C"), np.asarray(returns, np.float64)
     mean_psi, mean_return = psi.mean(axis=1), returns.mean(axis=1)
     psi -= mean_psi[:, None]
-    # The system in episodes has the same solution as that in weights, and is the smaller.
-    gram = np.einsum("nkw,nlw->nkl", psi, psi)
-    penalty = ridge * np.einsum("nkk->n", gram) / gram.shape[1] + 1e-12
-    gram += penalty[:, None, None] * np.eye(gram.shape[1])
+    # The system in episodes has the same solution as that in weights, and stays small in any brain.
+    gram = psi @ psi.transpose(0, 2, 1)
+    diagonal = np.einsum("nkk->nk", gram)
+    diagonal += ridge * diagonal.mean(axis=1, keepdims=True) + 1e-12
     mix = np.linalg.solve(gram, (returns - mean_return[:, None])[..., None])[..., 0]
     gradient = np.einsum("nk,nkw->nw", mix, psi)
     return gradient, mean_return - np.einsum("nw,nw->n", mean_psi, gradient)
@@ -48,8 +48,8 @@ class ENAC(SynapticLearner):
 
     Args:
         rate: The step along the natural gradient.
-        decay: The share of each weight that is lost at a step. Without it the policy soon becomes
-            certain, stops exploring, and so stops learning.
+        decay: The share of a weight that is lost at a step, as far as those episodes have tested
+            it. Without it the policy soon becomes certain, stops exploring, and so stops learning.
         window: The ticks in an episode.
         episodes: The episodes in a regression.
         ridge: See `natural_gradient`.
@@ -58,7 +58,7 @@ class ENAC(SynapticLearner):
     needs: ClassVar[frozenset[str]] = frozenset({"synapses", "gradients"})
 
     rate: float = trait(2.5, "the step size", low=0)
-    decay: float = trait(0.005, "the share of each weight lost at a step", low=0, high=1)
+    decay: float = trait(0.005, "the share of a tested weight lost at a step", low=0, high=1)
     window: int = parameter(3, "ticks in an episode", low=1)
     episodes: int = parameter(12, "episodes in a regression", low=2, high=1000)
     ridge: float = parameter(1.0, "regularisation of the regression", low=1e-9)
@@ -114,15 +114,13 @@ class ENAC(SynapticLearner):
         own, creatures = self.stored, experience.creatures[rows]
         blocks = [own(f"psi:{link.key}")[:episodes, ..., rows] for link in self.trained]
         psi = np.concatenate([block.reshape(episodes, -1, len(rows)) for block in blocks], axis=1)
-        returns = own("returns")[:episodes, rows]
-        gradient = natural_gradient(psi.transpose(2, 0, 1), returns.T, self.ridge)[0].T
+        olds = [self.brain.weights(link)[..., rows].reshape(-1, len(rows)) for link in self.trained]
+        # Decay goes through the regression, or it would wear away what is learned of rare things.
+        pull = np.einsum("kwn,wn->kn", psi, np.concatenate(olds), dtype=float)
         rate, decay = self.trait("rate", creatures), self.trait("decay", creatures)
-        start = 0
-        for link, block in zip(self.trained, blocks, strict=True):
-            end, weights = start + block[0, ..., 0].size, self.brain.weights(link)
-            change = (
-                rate * gradient[start:end].reshape(block.shape[1:]) - decay * weights[..., rows]
-            )
-            weights[..., rows] += change * link.plan.plasticity
-            start = end
+        targets = rate * own("returns")[:episodes, rows] - decay * pull
+        steps = natural_gradient(psi.transpose(2, 0, 1), targets.T, self.ridge)[0].T
+        for link, block, old in zip(self.trained, blocks, olds, strict=True):
+            change, steps = steps[: len(old)].reshape(block.shape[1:]), steps[len(old) :]
+            self.brain.weights(link)[..., rows] += change * link.plan.plasticity
         own("ticks")[rows] = 0

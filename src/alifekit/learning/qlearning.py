@@ -1,12 +1,12 @@
 """Q(λ) on the connections into an output lobe."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
-from alifekit.core.interfaces import ACTION, Choice, Layout, parameter, register, trait
+from alifekit.core.interfaces import ACTION, Choice, Layout, make, parameter, register, trait
 from alifekit.core.state import Array, Column, Creatures, Experience, is_large
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.neurons.wiring import Connection
@@ -23,7 +23,7 @@ class QLearning(SynapticLearner):
     With values `Q`, their maximum `V` and reward `r` over `layout.reward_scale`, the error is
     `r + discount * V' - Q(a) - gap * (V - Q(a))`, where `V'` is the next tick's, or 0 after death.
     The step is divided by the squared norm of the inputs, so that a rate is the share of the error
-    that one step removes. `gap=0, caution=1, mature=1` is the textbook rule.
+    that one step removes. `gap=0, caution=1, mature=1, habituation=0` is the textbook rule.
 
     Args:
         rate: The rate at birth.
@@ -38,21 +38,38 @@ class QLearning(SynapticLearner):
         head: The `Choice` head whose lobe holds the values.
         explore: The chance of a random action in each tick. By default it is 0.1 in a brain that
             would never explore, because it takes the highest output without noise, and else 0.
+        habituation: An input that is always 1 gets `1 / (1 + habituation)` of the share of a step
+            that a new one gets. So what is seldom seen takes the credit, and not the background.
+        recovery: How fast that wears off, as a share in each tick.
+        shock: A negative error `e` raises the rate of that step by `shock * e**2` times `rate`, up
+            to `rate` itself. So the old still learn when a food turns bad.
     """
 
     needs: ClassVar[frozenset[str]] = frozenset({"synapses", "values"})
 
-    rate: float = trait(0.8, "the share of an error that one step removes", low=0, high=1)
-    discount: float = trait(0.94, "how much the next tick's value counts", low=0, high=1)
+    rate: float = trait(0.9, "the share of an error that one step removes", low=0, high=1)
+    discount: float = trait(0.89, "how much the next tick's value counts", low=0, high=1)
     trace: float = trait(0.0, "how much of an error reaches the tick before", low=0, high=1)
-    gap: float = trait(0.98, "how far poor actions are pushed below the best", low=0, high=1)
-    caution: float = trait(0.7, "the share of the rate that bad news gets", low=0, high=1)
-    mature: float = trait(0.1, "the share of the rate left in old age", low=0, high=1)
-    youth: float = trait(1200.0, "the age at which the rate is half way there", low=1)
+    gap: float = trait(0.995, "how far poor actions are pushed below the best", low=0, high=1)
+    caution: float = trait(0.6, "the share of the rate that bad news gets", low=0, high=1)
+    mature: float = trait(0.01, "the share of the rate left in old age", low=0, high=1)
+    youth: float = trait(440.0, "the age at which the rate is half way there", low=1)
     head: str = parameter(ACTION, "the head whose values it learns")
     explore: float | None = parameter(
         None, "the chance of a random action", low=0, high=1, type=float, kw_only=True
     )
+    habituation: float = trait(2.0, "how much less a constant input learns", low=0)
+    recovery: float = trait(0.003, "how fast that wears off", low=1e-6, high=1)
+    shock: float = trait(0.2, "how far a large loss brings back the rate of youth", low=0)
+
+    @classmethod
+    def expand(cls, state: dict[str, Any]) -> Self:
+        """Checkpoint format 1 had neither of two parameters, and no column for them."""
+        learner: Self = make(cls, {"habituation": 0.0, "shock": 0.0} | state)
+        return learner
+
+    def unused(self) -> Mapping[str, str]:
+        return {} if self._has("habituation") else {"recovery": "habituation is 0"}
 
     def guide(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         if (chance := self.explore) is None:
@@ -82,7 +99,9 @@ class QLearning(SynapticLearner):
         }
         for link in self.trained:
             columns[f"pre:{link.key}"] = Column(0.0, shape=link.pre_axes)
-            if self._traced:
+            if self._has("habituation"):
+                columns[f"novelty:{link.key}"] = Column(1.0, shape=link.pre_axes)
+            if self._has("trace"):
                 columns[f"trace:{link.key}"] = Column(0.0, shape=link.axes)
         return columns
 
@@ -104,15 +123,21 @@ class QLearning(SynapticLearner):
         error -= value
         self._remember(taken)
 
-    @property
-    def _traced(self) -> bool:
-        return "trace" in self.heritable or bool(self.trace)
+    def _has(self, name: str) -> bool:
+        """Whether a parameter is above 0, or could be in some creature."""
+        return name in self.heritable or bool(getattr(self, name))
 
     def _step(self, error: Array, age: Array) -> Array:
         rate = age.astype(np.float32)
         rate += self.youth
         np.divide(self.rate * (1 - self.mature) * self.youth, rate, out=rate)
         rate += self.rate * self.mature
+        if self._has("shock"):
+            loss = np.minimum(error, 0)
+            loss *= loss
+            loss *= self.rate * self.shock
+            rate += loss
+            np.minimum(rate, self.rate, out=rate)
         step: Array = self.caution * error
         np.maximum(step, error, out=step)  # caution <= 1, so only negative errors are scaled.
         step *= rate
@@ -120,7 +145,7 @@ class QLearning(SynapticLearner):
 
     def _update(self, step: Array) -> None:
         brain, own = self.brain, self.stored
-        traced = self._traced
+        traced = self._has("trace")
         shares = own("share") if traced else own("share") * step
         for link in self.trained:
             weights, pre = brain.weights(link), own(f"pre:{link.key}")
@@ -145,7 +170,15 @@ class QLearning(SynapticLearner):
         norm: Any = 1e-6
         for link in self.trained:
             pre = brain.pre(link)
-            squares = np.multiply(pre, link.plan.plasticity, out=own(f"pre:{link.key}")) * pre
+            scaled = np.multiply(pre, link.plan.plasticity, out=own(f"pre:{link.key}"))
+            if self._has("habituation"):
+                novelty, wear = own(f"novelty:{link.key}"), pre * pre
+                wear *= self.habituation * self.recovery
+                wear += 1 + self.recovery
+                novelty += self.recovery
+                novelty /= wear
+                scaled *= novelty
+            squares = scaled * pre
             if (mask := brain.mask(link)) is not None:
                 norm += np.add.reduce(link.forward(mask, squares) * taken)
             elif link.sparse:
@@ -162,6 +195,6 @@ class QLearning(SynapticLearner):
             change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")[..., rows]))
             if (mask := brain.mask(link)) is not None:
                 change *= mask[..., rows]
-            if self._traced:
+            if self._has("trace"):
                 change += own(f"trace:{link.key}")[..., rows]
             brain.weights(link)[..., rows] += step * change

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 from alifekit.core.engine import mount_of
-from alifekit.core.interfaces import Layout, Plugin, register, trait
+from alifekit.core.interfaces import Layout, Plugin, parameter, register, trait
 from alifekit.core.state import Array, Column, Creatures
 
 
@@ -73,17 +73,29 @@ class Tanh(Lobe):
 @register("short-term-memory")
 @attrs.frozen
 class ShortTermMemory(Lobe):
-    """A neuron with input adds it to its activation, and the others fade. Inputs are 0 or more."""
+    """A neuron with input adds it to its activation, and the others fade. Inputs are 0 or more.
+
+    Args:
+        decay: The share that is left after a tick without input.
+        cutoff: A faded activation below this is 0.
+        ceiling: The greatest activation. Without one, a synapse that excites the action that feeds
+            its neuron grows stronger with each repeat, until nothing else can be chosen.
+    """
 
     decay: float = trait(0.5, "the share that is left after a tick without input", low=0, high=1)
     cutoff: float = trait(1.0, "a faded activation below this is 0", low=0)
+    ceiling: float | None = parameter(None, "the greatest activation", low=1e-6, type=float)
+
+    def parameters(self) -> dict[str, Any]:
+        # Left out unless set, so that every genome from before it existed keeps its digest.
+        return {k: v for k, v in super().parameters().items() if k != "ceiling" or v}
 
     def activate(self, inputs: Array, previous: Array) -> Array:
         faded: Array = previous * self.decay
         faded *= faded >= self.cutoff
         np.maximum(faded, previous * (inputs > 0), out=faded)  # np.where is several times slower.
         faded += inputs
-        return faded
+        return faded if self.ceiling is None else np.minimum(faded, self.ceiling)
 
 
 @register("sigmoid")

@@ -124,5 +124,5 @@ class Arena(ak.Scenario):
 
 def _mind(name: str) -> dict[str, Any]:
     if name == "network":
-        return {"brain": ak.NetworkBrain(temperature=0.1), "learners": [ak.QLearning(0.5, 0.8)]}
+        return {"brain": ak.NetworkBrain(temperature=0.1), "learners": [ak.QLearning(discount=0.8)]}
     return {"brain": script() if name == "scripted" else ak.lookup(name, ak.Brain)()}

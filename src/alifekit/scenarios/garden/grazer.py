@@ -15,8 +15,8 @@ CLIMBING = (
     ak.Move("down", ak.Toward(5)),
     ak.Rays({"up": 4, "down": 5}, reach=1, name="Plumb"),
 )
-_KINDS = ("dirt", "grass", "ball", "rock", "creature")
-MUTATION_STEP = 0.4
+KINDS = ("dirt", "grass", "ball", "rock", "creature")
+MUTATION_STEP = 0.25
 
 
 @ak.register("grazer")
@@ -65,7 +65,7 @@ def link(source: str, target: str, *ends: float, **options: Any) -> ak.Connectio
     return attrs.evolve(gene, evolves=True)
 
 
-def genome(*, stm: bool = True, ploidy: int = 2, kinds: Sequence[str] = _KINDS) -> ak.StrandGenome:
+def genome(*, stm: bool = True, ploidy: int = 2, kinds: Sequence[str] = KINDS) -> ak.StrandGenome:
     """The founders of `garden`, who know nothing: all actions start with the same high hopes.
 
     Args:
@@ -78,30 +78,23 @@ def genome(*, stm: bool = True, ploidy: int = 2, kinds: Sequence[str] = _KINDS) 
     return _garden_genome(stm, ploidy, kinds)
 
 
-def classic_genome(*, stm: bool = True, ploidy: int = 2) -> ak.StrandGenome:
-    """The founders of `garden-classic`: wide random weights, and a strong, plastic memory."""
-    memory = link("STM", "Action", -0.97, -0.32, pattern="one-to-one", delay=1)
-    senses = (link(name, "Action", -1.5, 1.5) for name in ("Vision", "Drive"))
-    return _genome([*senses, *[memory] * stm], ploidy, _KINDS)
-
-
 def _garden_genome(stm: bool, ploidy: int, kinds: Sequence[str] | None) -> ak.StrandGenome:
     fixed = {"pattern": "one-to-one", "delay": 1, "bias_only": True, "step": 0.0004}
     links = [
-        link("Vision", "Action", 0.98, 1.02),
+        link("Vision", "Action", 1.18, 1.22),
         # The drives say little about what to do next, so they learn slowly.
-        link("Drive", "Action", plasticity=0.03),
-        link("STM", "Action", -0.0032, -0.0028, **fixed),
+        link("Drive", "Action", plasticity=0.02),
+        link("STM", "Action", -0.0072, -0.0068, **fixed),
     ]
-    return _genome(links if stm else links[:2], ploidy, kinds)
+    return linked_genome(links if stm else links[:2], ploidy, kinds)
 
 
-def _genome(
+def linked_genome(
     links: Sequence[ak.ConnectionGene], ploidy: int, kinds: Sequence[str] | None
 ) -> ak.StrandGenome:
-    """Without `kinds`, it gets all its synapse genes in the world, to fit its body."""
+    """A grazer's lobes with these links. Without `kinds`, it gets its synapse genes in a world."""
     actions = [action.name for action in ACTIONS]
-    usual = {"Vision": _KINDS, "Drive": [drive.name for drive in DRIVES], "STM": actions}
+    usual = {"Vision": KINDS, "Drive": [drive.name for drive in DRIVES], "STM": actions}
     genes: list[ak.Gene] = [ak.LobeGene("Vision"), ak.LobeGene("Drive"), ak.LobeGene("Action")]
     for one in links:
         memory = one.source == "STM"

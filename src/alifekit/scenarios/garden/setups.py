@@ -7,7 +7,8 @@ from typing import ClassVar, Self
 import attrs
 
 import alifekit as ak
-from alifekit.scenarios.garden.grazer import CLIMBING, Grazer, classic_genome, genome, link, script
+from alifekit.scenarios.garden.classic import FOUNDERS, classic_genome
+from alifekit.scenarios.garden.grazer import CLIMBING, Grazer, genome, link, script
 from alifekit.scenarios.garden.things import Ball, Grass, Rock
 
 _LEARNERS = ("q", "enac", "none")
@@ -52,8 +53,8 @@ class _Garden(ak.Scenario):
     learner: str = ak.parameter("q", "how a network learns", choices=_LEARNERS)
     stm: bool = ak.parameter(True, "whether a network has short-term memory")
     choice: str = ak.parameter("softmax", "how a network picks its action", choices=_CHOICES)
-    temperature: float = ak.parameter(0.22, "the randomness of a softmax choice", low=1e-6)
-    noise: float = ak.parameter(1.0, "a learner's exploration noise under argmax", low=1e-6)
+    temperature: float = ak.parameter(0.12, "the randomness of a softmax choice", low=1e-6)
+    noise: float = ak.parameter(1.0, "the exploration noise under argmax", low=1e-6)
 
     def __attrs_post_init__(self) -> None:
         cells = self.size**2 * self.layers
@@ -85,11 +86,10 @@ class _Garden(ak.Scenario):
         if self.layers > 1:
             body = body.with_parts(*CLIMBING)
         if self.brain == "network":
-            explores = self.learner != "none" and self.choice == "argmax"
-            brain = ak.NetworkBrain(
-                choice=self.choice, temperature=self.temperature, noise=self.noise * explores
-            )
-            founder = self.founder().with_crossover(self.crossover)
+            noise = self.noise * (self.choice == "argmax")
+            brain = ak.NetworkBrain(choice=self.choice, temperature=self.temperature, noise=noise)
+            if (founder := self.founder()).crossover != self.crossover:
+                founder = founder.with_crossover(self.crossover)
             if self.layers > 1:
                 founder = founder.with_genes(ak.LobeGene("Plumb"), link("Plumb", "Action"))
             if self.ranges is not None:
@@ -180,9 +180,18 @@ class ClassicGarden(_Garden):
     balls: float = ak.parameter(2 / 64, "the share of cells with a ball", low=0, high=1)
     rocks: float = ak.parameter(1 / 64, "the share of cells with a rock", low=0, high=1)
     births: str = ak.parameter("none", "replace gives a founder for each death", choices=_BIRTHS)
+    crossover: str = ak.parameter("splice", "how strands mix", choices=_CROSSOVERS)
     learner: str = ak.parameter("enac", "how a network learns", choices=_LEARNERS)
     choice: str = ak.parameter("argmax", "how a network picks its action", choices=_CHOICES)
     temperature: float = ak.parameter(0.6, "the randomness of a softmax choice", low=1e-6)
+    founders: str = ak.parameter(
+        "derived", "weights as survivors had them, all equal, or within ±1.5", choices=FOUNDERS
+    )
 
     def founder(self) -> ak.StrandGenome:
-        return classic_genome(stm=self.stm, ploidy=self.ploidy)
+        return classic_genome(founders=self.founders, stm=self.stm, ploidy=self.ploidy)
+
+    def _learners(self) -> list[ak.Learner] | None:
+        # Food is everywhere, so there is time to gather a large sample before each step.
+        patient = ak.ENAC(rate=3, decay=0.05, episodes=60, ridge=0.4)
+        return [patient] if self.learner == "enac" else super()._learners()
