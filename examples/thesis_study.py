@@ -1,7 +1,7 @@
 """Does short-term memory lengthen life and cut repeated actions? Cara Reedy's question of 2015.
 
 Each group is 10,002 lives in gardens of three. The garden is the unit of the 95% intervals.
-Writes study-memory.png in the current folder. Needs the `lab` extra, and about 8 minutes on 2 cores.
+Writes study-memory.png in the current folder. Needs the `lab` extra, and 5 minutes on 2 cores.
 """
 
 import attrs
@@ -50,7 +50,7 @@ def lock_in(name, *genes):
     genome, locked = classic_genome().with_genes(*genes), Locked()
     world = ClassicGarden(replicas=REPLICATES // 10 + 2).build(301, genomes=[genome])
     world.observe(locked)
-    alive = lab.plus_minus(100 * world.run(world.scenario.ticks).measures()["survival"].by_replica)
+    alive = lab.plus_minus(100 * world.run(ClassicGarden.ticks).measures()["survival"], "{:.1f}")
     return f"| {name} | {alive} | {locked.count} of {world.summary()['deaths']} |"
 
 

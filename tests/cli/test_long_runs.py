@@ -327,12 +327,15 @@ def test_folders_of_every_format_open_and_go_on(version, capsys):
     ) == 5
     line = "compare garden --seed 1 --set size=8 --set creatures=4 --vary stm=true,false"
     line += " --replicates 2 --ticks 4 --out experiment"
+    assert do(line) == 2 and "conditions (it has temperature=0.22)" in capsys.readouterr().err
+    line, description = f"{line} --set temperature=0.22", Path("experiment/experiment.json")
+    description.write_text(description.read_text().replace("0.2.0.dev0", "0.1.1"))
     old = Path("experiment/replicates.csv").read_text()
     assert do(line) == 0 and Path("experiment/replicates.csv").read_text() == old
     Path("experiment/jobs/job-1.json").unlink()
     kept = contents("experiment/jobs")
     assert do(line) == do(line) == 0 and contents("experiment/jobs").items() >= kept.items()
-    assert version > 1 or "all are run again" in capsys.readouterr().err
+    assert "all are run again" in capsys.readouterr().err
 
 
 @needs_signals

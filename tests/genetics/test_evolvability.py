@@ -27,7 +27,7 @@ def test_every_synapse_gets_a_gene(genome, late):
     assert set(creature.brain.weights) <= set(creature.genome.loci.synapses)
     assert creature.population.founders[0] is creature.genome
     new, old = (creature.genome.alleles(f"Vision.{k}->Action.kick")[0] for k in ("clover", "dirt"))
-    assert (new.low, new.step, new.mutation_rate) == (old.low, 0.4, 0.05)
+    assert (new.low, new.step, new.mutation_rate) == (old.low, 0.25, 0.05)
     absent = {"Vision.grass", "Vision.ball", "Vision.rock"} if genome else set()
     assert {locus.partition("->")[0] for locus in ak.silent_genes(creature.population)} == absent
     assert ak.silent_genes(creature) == ak.silent_genes(creature.population)

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 import pytest
-from helpers import draw, everyone, example
+from helpers import ROOT, draw, everyone, example
 from scipy import stats
 
 import alifekit as ak
@@ -20,7 +20,14 @@ def matrix(brain):
     return np.array(rows), np.array([lobes[lobe][neuron] for lobe, neuron in names])
 
 
-@pytest.mark.parametrize("q", [ak.QLearning(), ak.QLearning(0.2, 0.85, 0.6, gap=0, caution=1)])
+@pytest.mark.parametrize(
+    "q",
+    [
+        ak.QLearning(),
+        ak.QLearning(youth=5, recovery=0.1, shock=3),
+        ak.QLearning(0.2, 0.85, 0.6, gap=0, caution=1, habituation=0, shock=0),
+    ],
+)
 def test_q_learning_matches_its_definition_up_to_the_fatal_step(q):
     world = draw('>"#', "o.#", '.".', learners=[q])
     creature, lived = world.creature(0), []
@@ -40,16 +47,17 @@ def test_q_learning_matches_its_definition_up_to_the_fatal_step(q):
     everyone(world, "play")
 
     def step(error, age):
-        rate = q.rate * (q.mature + (1 - q.mature) / (1 + age / q.youth))
-        return rate * error * (q.caution if error < 0 else 1)
+        share = q.mature + (1 - q.mature) / (1 + age / q.youth) + q.shock * min(error, 0) ** 2
+        return q.rate * min(share, 1) * error * (q.caution if error < 0 else 1)
 
     plasticity = np.array([1] * 5 + [garden.genome().alleles("Drive->Action")[0].plasticity] * 3)
-    trace, unfinished = np.zeros_like(weights), 0
+    trace, unfinished, novelty = np.zeros_like(weights), 0, 1
     for age, (_, inputs, action, reward) in enumerate(lived, 1):
         values, taken = weights @ inputs, ACTIONS.index(action)
         weights += step(unfinished + q.discount * values.max(), age) * trace
         trace *= q.discount * q.trace
-        trace[taken] += plasticity * inputs / (plasticity @ inputs**2)
+        novelty = (novelty + q.recovery) / (1 + q.recovery * (1 + q.habituation * inputs**2))
+        trace[taken] += plasticity * novelty * inputs / (plasticity * novelty @ inputs**2)
         unfinished = reward / 30 - values[taken] - q.gap * (values.max() - values[taken])
     weights += step(unfinished, len(lived)) * trace
     assert len(lived) == 61
@@ -90,7 +98,7 @@ def lives(seed, **parameters):
 
 def test_default_creatures_learn_to_live_and_to_leave_rocks_alone():
     alive, bites = lives(101)
-    assert alive >= 0.75 and bites <= 0.05
+    assert alive >= 0.92 and bites <= 0.04
 
 
 @pytest.mark.parametrize("control", [{"learner": "none"}, {"brain": "random"}])
@@ -199,3 +207,22 @@ def test_the_nettle_example_runs_and_its_creatures_beat_random_walkers(capsys):
     random = [meals(seed, brain=ak.RandomBrain()) for seed in range(1, 6)]
     assert learned[0] == names["world"].action_counts["eat:grass"]
     assert min(learned) > 1.5 * max(random)
+
+
+def test_enac_lets_only_the_weights_that_it_has_tested_decay():
+    genome = garden.genome(stm=False).without("Drive")
+    enac = ak.ENAC(rate=0, decay=0.5, ridge=1e-3, episodes=30)
+    brain = ak.NetworkBrain(choice="argmax", noise=1)
+    world = draw(">..", "...", "...", genome=genome, brain=brain, learners=[enac])
+    before = dict(world.creature(0).brain.weights)
+    after = world.run(90).creature(0).brain.weights
+    for name, weight in before.items():
+        share = 0.5 if name.startswith("Vision.dirt") else 1
+        assert after[name] == pytest.approx(share * weight, rel=0.01)
+
+
+def test_a_q_learner_of_format_1_goes_on_without_habituation_or_shock():
+    world = ak.load(ROOT / "tests/samples/world-1.alife")
+    learners = [q for group in world.populations.values() for q in group.learners]
+    settings = {(q.habituation, q.shock, q.gap) for q in learners if isinstance(q, ak.QLearning)}
+    assert settings == {(0, 0, 0.98)}

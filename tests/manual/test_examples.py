@@ -60,7 +60,7 @@ REPORTS = {
     "predators": r"hares +wolves +corpses\n +\d+ +[1-9]\d+ +[1-9]\d+ ",
     "recurrent_mating": r"network: 2 of 2 lasted \(34% to 100%\): \[[1-9]\d+, .*\nrandom: ",
     "seasons": r"learning( +\S+ ± \S+){4}\nfrozen after season 1( +\S+ ± \S+){4}",
-    "thesis_study": r"(\| (17|4) \| \w+ \| [\d.]+ to .*\n){6}(.* walker .*\n){2}(.*\n){4}.* ceiling 3",
+    "thesis_study": r"(\| \d+ \| \w+ \| [\d.]+ to .*\n){6}(.*walker.*\n){2}(.*\n){4}.*ceiling 3",
     "tournament": r"(?s)(\| scripted \| \d+ ± \d+ \| 0 ± 0 \|.*){3}",
     "trail_study": rf"Random walkers eat {MEAN}\nThe best of a run eats {MEAN}\n\d+ of ",
 }

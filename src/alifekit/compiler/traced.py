@@ -206,7 +206,7 @@ class Traced(NDArrayOperatorsMixin):
         return Traced(self.tape, self.ids[leading].copy(), self.dtype, mask)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if self._picks(key) is not None and self._put(*key[-2:], value):
+        if (picks := self._picks(key)) is not None and self._put(picks, key[-1], value):
             return
         if options := self._options(key):
             (given := options[0][0].copy())[...] = value

@@ -72,6 +72,8 @@ class Ledger:
             keys += ["batch"] * (same_version or batch is not None)
             keys += ["starting worlds"] * (not differences(theirs))
             odd = [f"its {key}" for key in keys if not describes(old[key], new[key])]
+            if changed := _changed_parameters(old["conditions"], new["conditions"]):
+                odd[odd.index("its conditions")] += f" (it has {', '.join(changed[:5])})"
             # Compiled code differs between versions of Python, so only like can be compared.
             comparable = "code" in old and _minor(theirs["python"]) == _minor(ours["python"])
             if comparable and (edited := _edited(old["code"], new["code"])):
@@ -93,6 +95,17 @@ class Ledger:
                     stacklevel=4,
                 )
         return None
+
+
+def _changed_parameters(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """The old values that differ in conditions of one name, as after a change of a default."""
+    found = {
+        f"{key}={value}": None
+        for name, condition in old.items()
+        for key, value in condition.items()
+        if isinstance(value, int | float | str) and new.get(name, {}).get(key, value) != value
+    }
+    return [*found]
 
 
 def _minor(version: str) -> list[str]:
