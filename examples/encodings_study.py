@@ -1,6 +1,6 @@
 """Compares the three encodings, with whole-field and shared vision. Writes encodings.png here.
 
-Needs the `lab` extra, and about 15 minutes on 2 cores.
+Needs the `lab` extra, and about 20 minutes on 2 cores.
 """
 
 import numpy as np
