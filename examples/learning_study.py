@@ -1,7 +1,7 @@
 """Do the garden's creatures learn? Each learner beside the random and scripted controls.
 
 Every creature lives alone in its own replica, so lives are independent. The interval of survival
-is Wilson's, and the others are Student's over the seeds. Needs the `lab` extra, and about 3 minutes
+is Wilson's, and the others are Student's over the seeds. Needs the `lab` extra, and about 2 minutes
 on 2 cores.
 """
 
