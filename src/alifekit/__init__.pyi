@@ -93,16 +93,23 @@ from alifekit.genetics.graphs.genome import GraphGenome as GraphGenome
 from alifekit.genetics.graphs.grammar import GrammarGenome as GrammarGenome
 from alifekit.genetics.graphs.maps import MapGenome as MapGenome
 from alifekit.genetics.linear import LinearGenome as LinearGenome
+from alifekit.genetics.measures.diversity import (
+    allele_frequencies as allele_frequencies,
+    allele_frequency as allele_frequency,
+    heterozygosity as heterozygosity,
+)
+from alifekit.genetics.measures.genotypes import Genotypes as Genotypes, genotypes as genotypes
+from alifekit.genetics.measures.kinship import inbreeding as inbreeding, kinship as kinship
+from alifekit.genetics.measures.structure import (
+    Disequilibrium as Disequilibrium,
+    fst as fst,
+    linkage_disequilibrium as linkage_disequilibrium,
+)
 from alifekit.genetics.selection import (
     Proportional as Proportional,
     Selection as Selection,
     Tournament as Tournament,
     Truncation as Truncation,
-)
-from alifekit.genetics.strands.diversity import (
-    allele_frequencies as allele_frequencies,
-    allele_frequency as allele_frequency,
-    heterozygosity as heterozygosity,
 )
 from alifekit.genetics.strands.fitting import silent_genes as silent_genes
 from alifekit.genetics.strands.genes import (
@@ -113,9 +120,16 @@ from alifekit.genetics.strands.genes import (
     TraitGene as TraitGene,
 )
 from alifekit.genetics.strands.genome import StrandGenome as StrandGenome
+from alifekit.genetics.strands.panels import (
+    Disorders as Disorders,
+    Markers as Markers,
+    Panel as Panel,
+)
 from alifekit.genetics.symbolic.classifiers import ClassifierGenome as ClassifierGenome
 from alifekit.genetics.symbolic.programs import ProgramGenome as ProgramGenome
+from alifekit.lab.ancestry import Ancestry as Ancestry
 from alifekit.lab.lineage import Lineage as Lineage
+from alifekit.lab.lineagefiles import read_lineage as read_lineage
 from alifekit.learning.backpropagation import Backpropagation as Backpropagation, Fit as Fit
 from alifekit.learning.brigade import BucketBrigade as BucketBrigade
 from alifekit.learning.demonstrations import Samples as Samples, collect as collect
@@ -149,7 +163,9 @@ from alifekit.viewer.live import Viewer as Viewer, view as view
 from alifekit.worlds.cells import CellWorld as CellWorld
 from alifekit.worlds.cellspace import CellSpace as CellSpace
 from alifekit.worlds.crowds import CrowdSpace as CrowdSpace
+from alifekit.worlds.graph import GraphWorld as GraphWorld
 from alifekit.worlds.grid import GridWorld as GridWorld
+from alifekit.worlds.migration import Migration as Migration
 from alifekit.worlds.plane import PlaneSpace as PlaneSpace, PlaneWorld as PlaneWorld
 from alifekit.worlds.pushing import Push as Push
 from alifekit.worlds.restocking import Restock as Restock

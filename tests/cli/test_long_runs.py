@@ -10,6 +10,7 @@ from pathlib import Path
 
 import attrs
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import ROOT, contents, finish, needs_signals, start, suggested, wait_until
 
@@ -330,8 +331,10 @@ def test_folders_of_every_format_open_and_go_on(version, capsys):
     assert do(line) == 2 and "conditions (it has temperature=0.22)" in capsys.readouterr().err
     line, description = f"{line} --set temperature=0.22", Path("experiment/experiment.json")
     description.write_text(description.read_text().replace("0.2.0.dev0", "0.1.1"))
-    old = Path("experiment/replicates.csv").read_text()
-    assert do(line) == 0 and Path("experiment/replicates.csv").read_text() == old
+    old = pd.read_csv("experiment/replicates.csv")
+    assert do(line) == 0 and pd.read_csv("experiment/replicates.csv").drop(columns="stm").equals(
+        old
+    )
     Path("experiment/jobs/job-1.json").unlink()
     kept = contents("experiment/jobs")
     assert do(line) == do(line) == 0 and contents("experiment/jobs").items() >= kept.items()

@@ -6,6 +6,7 @@ import signal
 import time
 
 import attrs
+import networkx as nx
 import numpy as np
 import pytest
 from engines import agree, in_python
@@ -40,6 +41,31 @@ def test_every_scenario(name):
 )
 def test_gardens_are_wholly_compiled(settings):
     assert in_python(agree(lambda: garden.Garden(**settings).build(2), 600)) == []
+
+
+@pytest.mark.parametrize("crowds", [False, True])
+@pytest.mark.parametrize("graph", [False, True])
+def test_regions_and_graphs_are_wholly_compiled(graph, crowds):
+    @attrs.frozen
+    class Homesick(garden.Grazer):
+        def acted(self, creatures):
+            creatures.pain += self.world.space.region_at(creatures.cell) == 1
+
+    def make():
+        options = {"seed": 1, "replicas": 3, "crowds": crowds}
+        hubs = nx.barabasi_albert_graph(144, 2, seed=1)
+        world = ak.GraphWorld(hubs, **options) if graph else ak.GridWorld((12, 12), **options)
+        world.add_region("a", np.arange(144) % 3 == 0)
+        world.add_region("b", np.arange(144) % 12 == 1)
+        world.scatter(garden.Grass(regrowth=9), density=0.3, region="a")
+        world.scatter(garden.Grass(regrowth=9), count=9)
+        world.scatter(garden.Ball(), count=9, region="b")  # So full that placing scans it.
+        life = ak.Mating(150, 60, cost=100, reach=2 - 2 * crowds, sexes=True)
+        world.populate(Homesick(life=life), count=12, region="a").keep_pedigree()
+        world.add_process(ak.Migration("creature", 0.002))
+        return world
+
+    assert in_python(agree(make, 300)) == []
 
 
 def test_the_nettle_is_wholly_compiled():

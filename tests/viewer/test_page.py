@@ -215,6 +215,25 @@ def test_the_other_scenarios_show_their_brains(page, watch, name):
     expect(page.locator("#legend button:has-text('food') small")).to_have_text(str(count - 1))
 
 
+def test_a_graph_is_drawn_with_its_edges_and_regions(page, watch):
+    corners = {"a": (0, 0), "b": (1, 0), "c": (1, 1), "d": (0, 1)}
+    world = ak.GraphWorld([("a", "b"), ("b", "c"), ("c", "d")], seed=1, positions=corners)
+    world.add_region("pond", world.mask("a"))
+    world.populate(garden.Grazer(), at=world.at("c"))
+    watch(world)
+    a, b, c, d = world.drawing(np.arange(4)).T
+    click_cell(page, *c.tolist())
+    page.wait_for_selector("#brain")
+
+    def brightest(point):
+        x, y = ask(page, f"stage.toScreen{tuple((point + 0.5).tolist())}")
+        pixels = f"stage.canvas.getContext('2d').getImageData({x} - 2, {y} - 2, 5, 5).data"
+        return max(ask(page, f"[...{pixels}]")[::4])
+
+    assert brightest((a + d) / 2) < brightest((c + d) / 2) < brightest((a + b) / 2)
+    assert [*ask(page, "stage.frame.labels")] == ["pond"]
+
+
 @pytest.mark.parametrize("mind", ["classifier", "program", "cognitive-map", "recurrent-brain"])
 def test_each_kind_of_mind_shows_itself_in_a_world_of_layers(page, watch, mind):
     scenario = garden.Garden(size=6, layers=3, creatures=4).with_brain(ak.lookup(mind)())

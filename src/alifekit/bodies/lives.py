@@ -9,10 +9,13 @@ from alifekit.core.state import Creatures, rows_where
 @register("replace")
 @attrs.frozen
 class Replace(LifeCycle):
-    """Each death brings a newborn with a founder's genome, at a random place in that replica."""
+    """Each death brings a newborn with a founder's genome, at a random place in that replica.
+
+    If the population was placed in regions, it is in the region of the death.
+    """
 
     def died(self, creatures: Creatures) -> None:
-        self.population.add_founders(creatures.replica)
+        self.population.add_founders(self.world.space.homes(self.population, creatures.rows))
 
 
 @register("old-age")

@@ -5,8 +5,19 @@ import numpy as np
 
 from alifekit.bodies.lives import OldAge
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import Layout, overrides, parameter, register, trait
+from alifekit.core.interfaces import Layout, Plugin, overrides, parameter, register, trait
 from alifekit.core.state import Array, Column, Creatures, expect_shape, traits_of
+
+
+@attrs.frozen
+class Sexes(Plugin):
+    """Founders are female and male in turn, and a child is either by chance."""
+
+    sex = Column(0, options=("female", "male"))
+
+    def born(self, creatures: Creatures) -> None:
+        drawn = self.rng.integers(2, size=len(creatures))
+        creatures.sex = np.where(creatures.founder, creatures.id % 2, drawn)
 
 
 @register("mating")
@@ -14,7 +25,7 @@ from alifekit.core.state import Array, Column, Creatures, expect_shape, traits_o
 class Mating(OldAge):
     """Two mature, well-fed neighbours who accept each other have one child, beside one of them.
 
-    Any two can mate, at most once a tick. A birth for which there is no room costs nothing.
+    Each mates at most once a tick. A birth for which there is no room costs nothing.
     Override `accepts` for mate choice.
 
     Args:
@@ -23,7 +34,10 @@ class Mating(OldAge):
         drive: The drive that pays for a child.
         threshold: The least level of that drive for mating. It is never below `cost`.
         cost: What each parent pays.
-        reach: How many steps apart mates can be, walking round solid objects.
+        reach: How many steps apart mates can be, walking round solid objects. In a world with
+            crowds, 0 confines them to one cell.
+        sexes: Whether each is female or male, by the column `sex`, and only opposites mate. The
+            mother is then the first parent. If not, any two can.
     """
 
     max_age = 3000.0
@@ -31,11 +45,17 @@ class Mating(OldAge):
     drive: str = parameter("satiation", "the drive that pays for a child")
     threshold: float = trait(120, "the least level of that drive for mating")
     cost: float = trait(50, "what each parent pays", low=0)
-    reach: int = parameter(2, "how many steps apart mates can be", low=1, high=10)
+    reach: int = parameter(2, "how many steps apart mates can be", low=0, high=10)
+    sexes: bool = parameter(False, "whether only a female and a male can mate", kw_only=True)
+
+    def parts(self) -> dict[str, Plugin]:
+        return {"sexes": Sexes()} if self.sexes else {}
 
     def columns(self, layout: Layout) -> dict[str, Column]:
         if self.drive not in (drives := self.population.drives):
             raise UnknownNameError(f"Mating needs a drive. {unknown('drive', self.drive, drives)}")
+        if not (self.reach or self.world.space.crowds):
+            raise SetupError("With reach=0 mates must share a cell, which needs crowds=True.")
         return {}
 
     def unused(self) -> dict[str, str]:
@@ -55,6 +75,8 @@ class Mating(OldAge):
         rows = ready.nonzero()[0]
         population = self.population
         pairs = rows[self.world.space.pairs(population.batch(rows), self.reach)]
+        if pairs.size and self.sexes:
+            pairs = pairs[:, np.not_equal(*self.stored("sex")[pairs])]
         if pairs.size:
             pairs = self._match(self._willing(creatures, pairs), len(creatures))
             born = population.give_birth(population.batch(pairs[0]), population.batch(pairs[1]))
@@ -82,4 +104,6 @@ class Mating(OldAge):
             np.minimum.at(first, pairs.ravel(), np.concatenate([rank, rank]))
             pairs = pairs[:, (first[pairs] == rank).all(axis=0)]
         # Which parent comes first matters to crossover and to where the child is put.
+        if self.sexes:
+            return np.where(self.stored("sex")[pairs[0]] == 0, pairs, pairs[::-1])
         return np.where(self.rng.random(pairs.shape[1]) < 0.5, pairs, pairs[::-1])

@@ -11,6 +11,7 @@ from alifekit.cli.hints import command_line
 from alifekit.cli.text import Outcome, say, table
 from alifekit.core.errors import FileError, SetupError, StateError
 from alifekit.lab import experiment, report, workers
+from alifekit.lab.comparison import label
 
 
 def add_to(commands: Any) -> argparse.ArgumentParser:
@@ -54,7 +55,7 @@ def execute(options: argparse.Namespace) -> Outcome:
         vary[name] = [value[name] for value in parsed]
     for text in options.condition:
         changes = settings.parse_settings(known, re.split(r"[,\s]+(?=\w+\s*=)", text.strip()))
-        if (title := experiment.label(changes)) in conditions or changes.keys() & vary.keys():
+        if (title := label(changes)) in conditions or changes.keys() & vary.keys():
             raise SetupError(f"--condition {title} repeats another condition or --vary.")
         conditions[title] = scenario.with_parameters(**changes)
         named += changes

@@ -11,6 +11,7 @@ from alifekit.cli.text import Outcome, Progress, number, table
 from alifekit.core.parameters import fields, whole_number
 from alifekit.genetics.evolution import Evolution, Settings
 from alifekit.lab.generations import GenerationLog, is_of
+from alifekit.lab.lineage import Lineage, checked
 
 GENERATIONS = 50
 
@@ -53,14 +54,20 @@ def run_evolution(
     end = evolution.generation + generations
     ours = bool(options.out) and is_of(evolution, options.out)
     settle_saving(options, source)
+    if options.keep:
+        checked(options.keep, [evolution.sample_population()])
     check_outputs(options, source, ours, end)
     saver, resuming = Saver(options, evolution, end), ours and source is not None
     progress, note = Progress(end, "generations", options.progress), ""
     with contextlib.ExitStack() as stack:
         if options.out:
-            log = GenerationLog(evolution, options.out, resuming, options.overwrite)
+            keep = options.keep if options.lineage is True else None
+            log = GenerationLog(evolution, options.out, resuming, options.overwrite, keep)
             saver.then = stack.enter_context(log).write
         stack.enter_context(saver.running())
+        if isinstance(path := options.lineage, str):
+            lineage = Lineage(evolution, path, keep=options.keep, overwrite=options.overwrite)
+            stack.enter_context(lineage)
         try:
             while evolution.generation < end:
                 with options.stop.heeded():

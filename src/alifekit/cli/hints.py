@@ -28,6 +28,8 @@ def resume_command(options: argparse.Namespace, checkpoint: Path, end: int) -> s
     for flag in ("lineage", "video", "replay"):  # These cannot be continued, so each gets a sequel.
         if isinstance(given := getattr(options, flag, None), str):
             words += [f"--{flag}", _path(fresh_name(given))]
+    if isinstance(options.lineage, str):
+        words += [word for name in options.keep for word in ("--keep", name)]
     if options.checkpoint_every is not None:
         words += ["--checkpoint-every", options.checkpoint_every]
     words += [word for plugin in options.plugin for word in ("--plugin", plugin)]

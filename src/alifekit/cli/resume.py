@@ -16,7 +16,7 @@ from alifekit.files.versions import differences
 from alifekit.setups.scenario import Scenario
 from alifekit.storage.loading import load
 
-_FOR_WORLDS = ("ticks", "set", "every", "record", "ids", "lineage", "video", "replay")
+_FOR_WORLDS = ("ticks", "set", "every", "record", "ids", "video", "replay")
 
 
 def add_to(commands: Any) -> argparse.ArgumentParser:

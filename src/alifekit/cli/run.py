@@ -16,7 +16,7 @@ from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
 from alifekit.extras import need
-from alifekit.lab.lineage import Lineage
+from alifekit.lab.lineage import Lineage, checked
 from alifekit.lab.recording import Recorder, is_of
 from alifekit.lab.results import Results
 from alifekit.setups.scenario import Scenario
@@ -44,13 +44,6 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ids", type=int, nargs="+", help="record it for these creatures only")
     parser.add_argument("--video", metavar="FILE", help="film the first replica, as a .gif")
     parser.add_argument("--replay", metavar="FILE", help="write an .html page that replays it")
-    parser.add_argument(
-        "--lineage",
-        nargs="?",
-        const=True,
-        metavar="FILE",
-        help="write who descends from whom, to this CSV file or else into --out",
-    )
 
 
 def execute(options: argparse.Namespace) -> Outcome:
@@ -71,6 +64,7 @@ def run_world(
     if Video in files:
         need("imageio.v3", "lab")
     settle_saving(options, source)
+    checked(options.keep, world.populations.values())
     check_outputs(options, source, ours, end)
     saver = Saver(options, world, end)
     with contextlib.ExitStack() as records:
@@ -80,7 +74,8 @@ def run_world(
             saver.not_before = recorder.recorded
         with saver.running(), contextlib.ExitStack() as closing:
             for cls, path in files.items():
-                closing.enter_context(cls(world, path, overwrite=options.overwrite))
+                keep = {"keep": options.keep} if cls is Lineage else {}
+                closing.enter_context(cls(world, path, overwrite=options.overwrite, **keep))
             if recorder is not None:
                 closing.push(partial(_close, recorder))
             world.observe(pacer := _Pacer(end, options.progress, saver))
@@ -118,7 +113,7 @@ def _recorder(
     given = {"every": options.every, "record": options.record or None, "ids": options.ids}
     given = {key: value for key, value in given.items() if value is not None}
     if options.lineage is True:
-        given["lineage"] = True
+        given |= {"lineage": True, "keep": options.keep} if options.keep else {"lineage": True}
     if options.out is None:
         if given:
             raise SetupError(f"--{next(iter(given))} needs --out, to say where to write.")
@@ -127,7 +122,7 @@ def _recorder(
         given.setdefault("every", 100 * max(-(-ticks // _SPAN), 1))
         return Recorder(world, options.out, overwrite=options.overwrite, **given)
     for key, value in given.items():
-        if Results(options.out).run["recording"][key] != value:
+        if Results(options.out).run["recording"].get(key) != value:
             raise SetupError(f"{options.out} was begun with another --{key}. Leave it out.")
     recorder = Recorder.resume(world, options.out)
     if engine_of(world).as_loaded and world.tick < recorder.recorded:

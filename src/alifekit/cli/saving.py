@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from alifekit.cli.hints import fresh_name, resume_command
+from alifekit.cli.settings import add_repeated
 from alifekit.cli.text import say
 from alifekit.core.errors import FileError, SetupError, StateError
 from alifekit.core.parameters import whole_number
@@ -19,15 +20,22 @@ _SOONEST, _LATEST = 2.0, 30.0  # Seconds between two checkpoints.
 
 
 def add_saving_options(parser: argparse.ArgumentParser) -> None:
-    """Adds `--save`, `--checkpoint-every` and `--out`."""
+    """Adds `--save`, `--checkpoint-every`, `--out`, `--lineage` and `--keep`."""
     parser.add_argument("--save", metavar="FILE", help="keep a checkpoint here as it runs")
     meaning = "save every N ticks or generations, as well as by the clock"
     parser.add_argument("--checkpoint-every", type=int, metavar="N", help=meaning)
     parser.add_argument("--out", metavar="FOLDER", help="write results, and a checkpoint, here")
+    meaning = "write who descends from whom, to this CSV file or else into --out"
+    parser.add_argument("--lineage", nargs="?", const=True, metavar="FILE", help=meaning)
+    add_repeated(parser, "--keep", "NAME", "keep this trait or column in it too, or the genome")
 
 
 def settle_saving(options: argparse.Namespace, source: str | None) -> None:
-    """Checks `--checkpoint-every`, which by itself saves to the checkpoint that is resumed."""
+    """Checks these options. `--checkpoint-every` alone saves to the checkpoint that is resumed."""
+    if options.keep and options.lineage is None:
+        raise SetupError("--keep cannot matter without --lineage.")
+    if options.lineage is True and options.out is None:
+        raise SetupError("--lineage needs --out, or the name of a file, to say where to write.")
     if options.checkpoint_every is not None:
         whole_number("--checkpoint-every", options.checkpoint_every, 1)
         if options.save is None and options.out is None:

@@ -33,6 +33,8 @@ class TracedCells(TracedSpace, CellSpace):
         for name, lookup in lookups.items():
             setattr(self, name, lookup)
         vars(self._lattice).update(_steps=Lookup(lattice._steps), _starts=Lookup(lattice._starts))
+        self.uneven, self._edges = real.uneven, _with_lookups(real._edges)
+        self.regions, self._regions = real.regions, _with_lookups(real._regions)
 
     def surroundings(self, reach: int) -> Surroundings:
         around: Surroundings = copy.copy(self._real.surroundings(reach))
@@ -51,6 +53,7 @@ class TracedCells(TracedSpace, CellSpace):
         return moved
 
     def stride(self, creatures: Any, directions: Any, limits: Any) -> Any:
+        self.check_directions("stride")
         real, homes = self._real, creatures.cell
         directions, limits = (
             self._each(creatures, full(homes.shape, x)) for x in (directions, limits)
@@ -106,6 +109,9 @@ class TracedCells(TracedSpace, CellSpace):
         self._under.take(old := column[rows])  # So that the kernel can trust those cells.
         arguments = row_of(old), row_of(cells), *(grid or (*self._grid(creatures._kind), Work(0)))
         tape.effects.append(Call(kernel, tape.both(moved.mask, moved.ids.item()), arguments))
+        if self._edges:
+            before = (heading := creatures._table["heading"])[rows]
+            heading[rows] = np.where(moved, self._edges.onward(old, before, cells), before)
         column[rows] = np.where(moved, cells, old)
         self._ahead.clear()
         self._outdate("_top")
@@ -122,3 +128,11 @@ class TracedCells(TracedSpace, CellSpace):
 
     def _grid(self, kind: Kind) -> tuple[Any, ...]:
         return self._real._top, self._real._under, self._real._underfoot, kind.index
+
+
+def _with_lookups(real: Any) -> Any:
+    """A copy of some tables, if there are any, that traced numbers can index."""
+    if (tables := copy.copy(real)) is not None:
+        arrays = {k: x for k, x in vars(real).items() if isinstance(x, np.ndarray)}
+        vars(tables).update({name: Lookup(array) for name, array in arrays.items()})
+    return tables

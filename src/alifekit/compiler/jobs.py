@@ -171,7 +171,12 @@ def _regrowth(job: Job, mirror: Mirror, known: Known) -> None:
         grid = [space.size, 0, 0, 0, 0]
     lists = objects.state, mirror.tick, mirror.pending, objects.leaving, lambda: objects.waiting
     columns = blocks, column_of(kind, "replica"), column_of(kind, "cell" if cells else "point")
-    place = [*grid, mirror.engine.replicas], native.bits_of(space.placing(kind)), kind.index * cells
+    zones: list[Any] = [replicas := mirror.engine.replicas, replicas, 0, 0, 0]
+    if kind.regional:
+        regions = space._regions
+        homes = replicas * (len(regions.starts) - 1)
+        zones[1:] = homes, regions.numbers, regions.cells, regions.starts
+    place = [*grid, *zones], native.bits_of(space.placing(kind)), kind.index * cells
     work = [mirror.buffer(("work", n), [kind], INT) for n in range(3)]
     job.body = [Op(objectkernels.regrow, (*lists, *columns, *place, *work))]
 

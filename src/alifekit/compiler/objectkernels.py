@@ -62,7 +62,7 @@ def lift(
 
 @helper
 def _reserve(
-    replicas: Words, count: int, cells: Words, left: Words, grid: Words, bits: Words, kind: int
+    homes: Words, count: int, cells: Words, left: Words, grid: Words, bits: Words, kind: int
 ) -> bool:
     """The twin of `reserve`. Where a `CellSpace` would scan the grid, this changes nothing.
 
@@ -82,9 +82,14 @@ def _reserve(
     waiting = count
     for _ in range(ROUNDS):
         for one in range(waiting):
-            start, found = replicas[left[one]] * area, -1
+            home, first, size, found = homes[left[one]], 0, area, -1
+            if home >= grid[5]:
+                zone, home = home // grid[5], home % grid[5]
+                first = words_at(grid[9])[zone]
+                size = words_at(grid[9])[zone + 1] - first
             for _ in range(DRAWS):
-                cell = start + int(call_for_float(bits[3], (bits[0],)) * area)
+                cell = int(call_for_float(bits[3], (bits[0],)) * size)
+                cell = home * area + (words_at(grid[8])[first + cell] if first else cell)
                 if found < 0 and top[cell] == GROUND:
                     found, marks[cell] = cell, one
             cells[left[one]] = found
@@ -144,35 +149,40 @@ def regrow(
     grid: Words,
     bits: Words,
     kind: int,
-    replicas: Words,
+    homes: Words,
     cells: Words,
     left: Words,
 ) -> int:
     """The twin of `ObjectKind._settle`. If it hands over halfway, that can go on from there.
 
-    `grid` has the addresses of `_top`, `_under`, `_object_row` and `_scratch`, the area and the
-    number of replicas. On a plane, `kind` is 0, `grid` starts with the address of its size, and
-    `cell` is the points. `waiting` has two words for each object: the tick due, and its replica.
+    `grid` has the addresses of `_top`, `_under`, `_object_row` and `_scratch`, the area, the
+    numbers of replicas and of homes and, for a regional kind, the addresses of the three arrays of
+    `Regions`. On a plane, `kind` is 0, `grid` starts with the address of its size, and `cell` is
+    the points. `waiting` has two words for each object: the tick due, and its home.
     """
     count, capacity = state[LEAVING], state[CAPACITY]
     if count:
         for one in range(count):
             if not 0 <= leaving[3 * one] < state[SIZE]:
                 return PYTHON
-            replicas[one], left[one] = replica[leaving[3 * one]], leaving[3 * one]
-            if not 0 <= replicas[one] < grid[5]:
+            homes[one], left[one] = replica[leaving[3 * one]], leaving[3 * one]
+            if not 0 <= homes[one] < grid[5]:
                 return PYTHON
+            if grid[7]:
+                if cell[left[one]] < 0:
+                    return PYTHON
+                homes[one] += (words_at(grid[7])[cell[left[one]] % grid[4]] + 2) * grid[5]
         sort(left, count)
         for one in range(1, count):
             if left[one] == left[one - 1]:
                 return PYTHON
         if state[LIFTS] == 1 and leaving[2] > 0 and leaving[1] == tick[0]:
-            if not _reserve(replicas, count, cells, left, grid, bits, kind):
+            if not _reserve(homes, count, cells, left, grid, bits, kind):
                 return PYTHON
             for one in range(count):
                 row = leaving[3 * one]
                 _set_row(blocks, capacity, row, -1)
-                replica[row] = replicas[one]
+                replica[row] = homes[one] % grid[5] if grid[7] else homes[one]
                 _put(grid, cell, capacity, kind, row, cells[one], left[one])
         else:
             size = state[SIZE] - count
@@ -187,10 +197,7 @@ def regrow(
             for one in range(count):
                 row, due = leaving[3 * one], leaving[3 * one + 1]
                 if due != NEVER:
-                    waiting[2 * state[WAITING]], waiting[2 * state[WAITING] + 1] = (
-                        due,
-                        replicas[one],
-                    )
+                    waiting[2 * state[WAITING]], waiting[2 * state[WAITING] + 1] = due, homes[one]
                     state[WAITING], state[SOONEST] = state[WAITING] + 1, min(state[SOONEST], due)
                 if row >= size:
                     cells[row - size] = 0
@@ -211,15 +218,15 @@ def regrow(
         count = 0
         for one in range(state[WAITING]):
             if waiting[2 * one] <= tick[0]:
-                if state[SIZE] + count == capacity or not 0 <= waiting[2 * one + 1] < grid[5]:
+                if state[SIZE] + count == capacity or not 0 <= waiting[2 * one + 1] < grid[6]:
                     return PYTHON
-                replicas[count], count = waiting[2 * one + 1], count + 1
-        if not _reserve(replicas, count, cells, left, grid, bits, kind):
+                homes[count], count = waiting[2 * one + 1], count + 1
+        if not _reserve(homes, count, cells, left, grid, bits, kind):
             return PYTHON
         for one in range(count):
             row = state[SIZE] + one
             _set_row(blocks, capacity, row, -1)
-            replica[row] = replicas[one]
+            replica[row] = homes[one] % grid[5] if grid[7] else homes[one]
             _put(grid, cell, capacity, kind, row, cells[one], left[one])
         kept, state[SOONEST] = 0, 1 << 62
         for one in range(state[WAITING]):

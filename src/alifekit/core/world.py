@@ -95,6 +95,7 @@ class World(Plugin, ABC):
         at: Any = None,
         name: str | None = None,
         replica: int | None = None,
+        region: str | None = None,
     ) -> ObjectKind:
         """Places objects in every replica. Give one of `count`, `density` and `at`.
 
@@ -105,11 +106,13 @@ class World(Plugin, ABC):
             at: A list of coordinates.
             name: The kind's name, so that one class can be several kinds.
             replica: Place them in this replica only.
+            region: Place them in this region only, of which a density is then a share. From now
+                on, each object of this kind that respawns comes back in the region that it left.
 
         Raises:
             NoRoomError: They do not fit. Nothing has changed.
         """
-        request = founding.Placement(self._engine, count, density, at, replica, False)
+        request = founding.Placement(self._engine, count, density, at, replica, False, region)
         objects = founding.object_kind(self._engine, kind, name)
         founding.scatter(request, objects)
         return objects
@@ -126,6 +129,7 @@ class World(Plugin, ABC):
         learners: Sequence[Learner] | None = None,
         name: str | None = None,
         replica: int | None = None,
+        region: str | None = None,
     ) -> Population:
         """Places founders, as `scatter` places objects.
 
@@ -141,11 +145,12 @@ class World(Plugin, ABC):
             learners: How the brains learn. By default, the brain decides; `[]` freezes them.
             name: The population's name.
             replica: Place them in this replica only.
+            region: Place them in this region only.
 
         Raises:
             SetupError: They do not fit, or the plugins cannot work together. Nothing has changed.
         """
-        request = founding.Placement(self._engine, count, density, at, replica, True)
+        request = founding.Placement(self._engine, count, density, at, replica, True, region)
         return founding.populate(request, creature, name, genome, brain, learners)
 
     def layout_for(self, creature: Creature, *, name: str | None = None) -> Layout:

@@ -20,7 +20,11 @@ def document_text(kind: str, data: Mapping[str, Any]) -> str:
 
 def read_document(path: Where, kind: str, keys: Sequence[str]) -> Any:
     """The plain data in a file, which must have exactly these keys besides its header."""
-    text = read_text(path)
+    return parse_document(read_text(path), path, kind, keys)
+
+
+def parse_document(text: str, path: Where, kind: str, keys: Sequence[str]) -> Any:
+    """Like `read_document`, given the text. Errors name the `path`."""
     with reading(path):
         try:
             data = json.loads(text, object_pairs_hook=_no_repeats)

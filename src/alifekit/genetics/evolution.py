@@ -6,7 +6,7 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
@@ -28,6 +28,17 @@ from alifekit.setups.supplies import Supplies
 Fitness = Callable[[Creatures], Array]
 _LARGE, _SAMPLE = 4_000_000, 4
 _PROGRESS = ("fitness", "mean_fitness", "best_fitness", "_totals", "_actions", "_seconds")
+Probes = dict[str, Callable[[Creatures], list[Any]]]
+
+
+class Watcher(Protocol):
+    """What `Evolution.observe` takes, such as a `Lineage`."""
+
+    def replacing(self, evolution: "Evolution", /) -> None:
+        """The next generation has been tried, and is about to take the place of the last."""
+
+    def saving(self, evolution: "Evolution", /) -> None:
+        """A checkpoint is about to be written."""
 
 
 def _selection(value: Selection | str) -> Selection:
@@ -79,6 +90,9 @@ class Evolution:
     Attributes:
         genomes: The generation that was tried last or, before any trial, the first.
         fitness: Their scores, `(size,)`.
+        parents: Where their parents were in the generation before, or -1, `(2, size)`.
+        probes: By name, functions that give a list of plain values for a batch at its trial's end.
+        probed: What each gave for the `genomes`.
         mean_fitness: The mean score of each generation so far.
         best_fitness: The highest score of each.
         world: The world of the last trial.
@@ -118,7 +132,12 @@ class Evolution:
         # A checkpoint's genomes go on as they are, whatever a user's would be refused for.
         trial.restoring = not check
         replace_founders(trial, [first[row % len(first)] for row in range(self.settings.size)])
-        self.genomes: list[Any] = list(trial.founders)
+        rng = np.random.default_rng(self._seed(2))
+        self.genomes: list[Any] = list(type(first[0]).drawn(trial.founders, rng))
+        self.parents: Array = np.full((2, self.settings.size), -1)
+        self.probes: Probes = {}
+        self.probed: dict[str, list[Any]] = {}
+        self._watchers: list[Watcher] = []
         if check and self._given:
             with contextlib.suppress(NoRoomError):
                 self._supplies.build(scenario, 0)  # For the files that `showcase` needs.
@@ -152,9 +171,12 @@ class Evolution:
         """Tries that many more generations. If it is interrupted, it can go on from there."""
         for _ in range(whole_number("generations", generations)):
             start = time.perf_counter()
-            genomes = self._children() if self.generation else self.genomes
-            world, fitness = self._try(genomes)
+            genomes, parents = self._children() if self.generation else (self.genomes, self.parents)
+            world, fitness, probed = self._try(genomes)
             with deferred_interrupt():  # Ctrl-C must not leave a generation half counted.
+                for watcher in self._watchers:
+                    watcher.replacing(self)
+                self.parents, self.probed = parents, probed
                 self._count(genomes, fitness, world)
                 self._seconds += time.perf_counter() - start
             self._litter += world.space.area * world.replicas
@@ -162,6 +184,20 @@ class Evolution:
                 self._litter = 0
                 gc.collect()  # A world refers to itself, and Python cannot see how large it is.
         return self
+
+    def observe(self, watcher: Watcher) -> None:
+        """Tells a watcher of every generation from now on."""
+        self._watchers.append(watcher)
+
+    def unobserve(self, watcher: Watcher) -> None:
+        """Stops telling it."""
+        self._watchers = [one for one in self._watchers if one is not watcher]
+
+    def sample_population(self) -> Population:
+        """The population of a new trial that has not run, which shows its columns and traits."""
+        population = self._population(self._trial())
+        replace_founders(population, self.genomes)
+        return population
 
     def summary(self) -> dict[str, Any]:
         """As `World.summary`. Counts are sums; `alive` and the measures are the last trial's."""
@@ -199,6 +235,8 @@ class Evolution:
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes a checkpoint, as `World.save` does. `ak.load` goes on from it."""
         about = {"holds": "evolution", "seed": self.seed, "generation": self.generation}
+        for watcher in self._watchers:
+            watcher.saving(self)
         save(path, overwrite, self.files, {"evolution": self.snapshot()}, **about)
 
     def snapshot(self) -> dict[str, Any]:
@@ -209,6 +247,7 @@ class Evolution:
         progress = {name.lstrip("_"): getattr(self, name) for name in _PROGRESS}
         given = {"scenario": self.scenario, "seed": self.seed, "genomes": self.genomes}
         given["files"] = {k: np.frombuffer(x, np.uint8) for k, x in self._supplies.files.items()}
+        progress |= {"parents": self.parents, "probed": self.probed}
         return {**given, **progress, "settings": settings, "last": self._last_summary()}
 
     @classmethod
@@ -224,6 +263,7 @@ class Evolution:
         self = cls(data["scenario"], check=False, files=files, **settings)
         vars(self).update({name: data[name.lstrip("_")] for name in _PROGRESS}, _last=data["last"])
         self._totals, self._actions = Counter(self._totals), Counter(self._actions)
+        self.parents, self.probed = data.get("parents", self.parents), data.get("probed", {})
         return self
 
     def _last_summary(self) -> dict[str, Any]:
@@ -280,26 +320,28 @@ class Evolution:
         replace_founders(population, [first[row % len(first)] for row in range(count)])
         return world
 
-    def _try(self, genomes: list[Any]) -> tuple[World, Array]:
+    def _try(self, genomes: list[Any]) -> tuple[World, Array, dict[str, list[Any]]]:
         world = self._trial()
         population = self._population(world)
         if world.replicas != (1 if self.settings.shared else len(genomes)):
             raise SetupError(f"{type(self.scenario).__name__} does not build the replicas asked.")
         population.sterile = True
         ids = replace_founders(population, genomes)
-        judge = _Judge(population.name, ids, self.settings.fitness or self.scenario.fitness)
+        fitness = self.settings.fitness or self.scenario.fitness
+        judge = _Judge(population.name, ids, fitness, self.probes)
         world.observe(judge)
         world.run(self.settings.ticks)
         judge.died(population.members)
         world.unobserve(judge)
         # A genome that could not develop has never lived, and ranks with the worst that has.
         untried = np.isnan(judge.scores)
-        return world, np.where(untried, min(judge.scores[~untried], default=0), judge.scores)
+        scores = np.where(untried, min(judge.scores[~untried], default=0), judge.scores)
+        return world, scores, judge.probed
 
-    def _children(self) -> list[Any]:
+    def _children(self) -> tuple[list[Any], Array]:
         settings, rng = self.settings, np.random.default_rng(self._seed(1))
         count = settings.size - settings.elite
-        elite = [self.genomes[row] for row in ranking(self.fitness, rng)[: settings.elite]]
+        best = ranking(self.fitness, rng)[: settings.elite]
         wanted, source = (
             count * (1 + settings.sexual),
             f"{type(settings.selection).__name__}.choose",
@@ -309,14 +351,19 @@ class Evolution:
         )
         parents = [self.genomes[row] for row in chosen]
         seconds = parents[count:] if settings.sexual else None
-        return [*elite, *type(parents[0]).offspring(parents[:count], seconds, rng)]
+        children = type(parents[0]).offspring(parents[:count], seconds, rng)
+        rows = np.full((2, settings.size), -1)
+        rows[0, : len(best)] = best
+        rows[: 1 + settings.sexual, len(best) :] = chosen.reshape(-1, count) % settings.size
+        return [*(self.genomes[row] for row in best), *children], rows
 
 
 class _Judge(Observer):
     """Scores each founder of a trial when it dies, or when the trial ends."""
 
-    def __init__(self, name: str, ids: Array, fitness: Fitness | str) -> None:
-        self._name, self._fitness = name, fitness
+    def __init__(self, name: str, ids: Array, fitness: Fitness | str, probes: Probes) -> None:
+        self._name, self._fitness, self._probes = name, fitness, probes
+        self.probed: dict[str, list[Any]] = {key: [None] * len(ids) for key in probes}
         self._slots = {identity: slot for slot, identity in enumerate(ids.tolist())}
         self.scores = np.full(len(ids), np.nan)
 
@@ -328,9 +375,12 @@ class _Judge(Observer):
         scores = expect_shape(scores, (len(creatures),), "The fitness")
         if scores.dtype.kind not in "biuf" or not np.isfinite(scores).all():
             raise SetupError("The fitness must be a finite number for every creature.")
-        for identity, score in zip(creatures.id.tolist(), scores.tolist(), strict=True):
-            if identity in self._slots:
-                self.scores[self._slots[identity]] = score
+        slots = [self._slots.get(identity) for identity in creatures.id.tolist()]
+        found: list[Any] = [(self.probed[k], probe(creatures)) for k, probe in self._probes.items()]
+        for kept, values in [(self.scores, scores.tolist()), *found]:
+            for slot, value in zip(slots, values, strict=True):
+                if slot is not None:
+                    kept[slot] = value
 
 
 def evolve(scenario: Scenario, generations: int, **options: Any) -> Evolution:

@@ -1,23 +1,53 @@
 """The results of an experiment, as pandas frames."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from alifekit.core.interfaces import to_plain
+from alifekit.core.parameters import native
 from alifekit.core.state import Array
 from alifekit.extras import need
 from alifekit.lab import statistics
 from alifekit.lab.trials import Job
 
 MEAN_LIFE, MEDIAN_LIFE = "lifespan_restricted_mean", "lifespan_median"
+_COLUMNS = {"condition", "replicate", "measure", "value", "tick", "population", "age", "died", "n"}
+_COLUMNS |= {"lives", "estimate", "low", "high", "baseline", "difference", "hedges_g", "p"}
+_COLUMNS |= {"p_adjusted", "different"}
+
+
+def label(values: Mapping[str, Any]) -> str:
+    """A condition's name, such as `stm=true size=8`."""
+    given = map(native, values.values())
+    texts = (str(v).lower() if isinstance(v, bool | None) else str(v) for v in given)
+    return " ".join(f"{name}={text}" for name, text in zip(values, texts, strict=True))
+
+
+def _factors(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:
+    """For each parameter that is not the same in all conditions, its value in each."""
+    given = {job.condition: to_plain(job.scenario.settings(), lenient=True) for job in jobs}
+    factors = {}
+    for name in {name: None for settings in given.values() for name in settings}:
+        values = {condition: settings.get(name) for condition, settings in given.items()}
+        texts = {condition: json.dumps(value) for condition, value in values.items()}
+        if len(set(texts.values())) > 1:
+            nested = any(isinstance(value, list | dict) for value in values.values())
+            factors[f"factor_{name}" if name in _COLUMNS else name] = texts if nested else values
+    return factors
 
 
 class Comparison:
     """What `compare` returns. The first condition is the baseline.
 
+    Each table but `jobs` has a column for each factor, after `condition`.
+
     Attributes:
+        factors: For each parameter that differs between the conditions, its value in each. One that
+            has the name of a table's own column is called like `factor_age`.
         description: The scenarios, seed and versions that reproduce it.
         replicates: One row for each condition, replicate and measure, with its final value.
         curves: The same over time. `reward_now` is the reward per step since the last row.
@@ -30,7 +60,7 @@ class Comparison:
     ) -> None:
         pandas = need("pandas", "lab")
         self.description = description
-        self.conditions = list(description["conditions"])
+        self.conditions, self.factors = list(description["conditions"]), _factors(jobs)
         finals: list[Any] = []
         curves, lives = [], []
         for job, result in zip(jobs, results, strict=True):
@@ -46,20 +76,19 @@ class Comparison:
                     pandas.DataFrame({"condition": job.condition, **columns, "value": value})
                 )
             lives += [(job.condition, job.first + r, k, *rest) for k, r, *rest in result["lives"]]
-        self.curves = pandas.concat(curves, ignore_index=True)
+        self.curves = self._with_factors(pandas.concat(curves, ignore_index=True))
         self.jobs = pandas.DataFrame(
             {key: getattr(job, key) for key in ("condition", "first", "count", "seed")}
             | result.get("ran", description.get("software", {}))
             for job, result in zip(jobs, results, strict=True)
         )
         names = ["condition", "replicate", "population", "age", "died", "lives"]
-        self.ages = pandas.DataFrame(lives, columns=names)
+        self.ages = self._with_factors(pandas.DataFrame(lives, columns=names))
         for (condition, prefix), groups in self.lifespans.items():
             means = (statistics.Survival(g).restricted_mean(description["ticks"]) for g in groups)
             finals += [(condition, n, prefix + MEAN_LIFE, mean) for n, mean in enumerate(means)]
-        self.replicates = pandas.DataFrame(
-            finals, columns=["condition", "replicate", "measure", "value"]
-        )
+        names = ["condition", "replicate", "measure", "value"]
+        self.replicates = self._with_factors(pandas.DataFrame(finals, columns=names))
 
     @cached_property
     def lifespans(self) -> dict[tuple[str, str], list[Array]]:
@@ -96,7 +125,7 @@ class Comparison:
             count = self.description["replicates"]
             rows.append((prefix + MEDIAN_LIFE, condition, count, median, *ends))
         columns = ["measure", "condition", "n", "estimate", "low", "high"]
-        return need("pandas", "lab").DataFrame(rows, columns=columns)
+        return self._with_factors(need("pandas", "lab").DataFrame(rows, columns=columns))
 
     @cached_property
     def effects(self) -> Any:
@@ -130,7 +159,13 @@ class Comparison:
         effects = pandas.DataFrame(rows, columns=columns)
         effects["p_adjusted"] = statistics.adjusted(effects["p"].to_numpy(float))
         effects["different"] = effects["p_adjusted"] < 0.05
-        return effects
+        return self._with_factors(effects)
+
+    def _with_factors(self, table: Any) -> Any:
+        after = table.columns.get_loc("condition") + 1
+        for place, (name, values) in enumerate(self.factors.items(), after):
+            table.insert(place, name, table["condition"].map(values))
+        return table
 
     @cached_property
     def _values(self) -> dict[str, dict[str, Array]]:

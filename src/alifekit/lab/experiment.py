@@ -11,13 +11,13 @@ import numpy as np
 from alifekit.checkpoints.snapshot import recipe
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import expect, to_plain
-from alifekit.core.parameters import as_names, native, whole_number
+from alifekit.core.parameters import as_names, whole_number
 from alifekit.core.world import fixed_seed
 from alifekit.extras import need
 from alifekit.files.disk import Where
 from alifekit.files.versions import header, software
 from alifekit.lab import independence, report
-from alifekit.lab.comparison import Comparison
+from alifekit.lab.comparison import Comparison, label
 from alifekit.lab.ledger import Ledger
 from alifekit.lab.trials import Job
 from alifekit.lab.usercode import UserCode
@@ -109,13 +109,6 @@ def compare(
     return comparison
 
 
-def label(values: Mapping[str, Any]) -> str:
-    """A condition's name, such as `stm=true size=8`."""
-    given = map(native, values.values())
-    texts = (str(v).lower() if isinstance(v, bool | None) else str(v) for v in given)
-    return " ".join(f"{name}={text}" for name, text in zip(values, texts, strict=True))
-
-
 def _conditions(
     scenario: Scenario | Mapping[str, Scenario], vary: Mapping[str, Iterable[Any]]
 ) -> dict[str, Scenario]:
@@ -151,7 +144,7 @@ def _survey(
     Returns:
         Each one's batch size, and a fingerprint that shows if a file that it reads has changed.
     """
-    sizes, starts, known = {}, {}, {}
+    sizes, starts, known = {}, {}, dict[str, int]()
     for name, scenario in conditions.items():
         world = supplies.build(scenario, 0)
         code.follow(recipe(world))
@@ -161,7 +154,7 @@ def _survey(
         if not world.populations:
             raise SetupError(f"The condition {name!r} has no creatures to compare.")
         for genome in (g for group in world.populations.values() for g in group.founders):
-            known.update(dict.fromkeys(getattr(getattr(genome, "loci", None), "names", ())))
+            known.update(getattr(getattr(genome, "loci", None), "units", {}))
         # Large enough to spread a tick's fixed cost, and never a matter of how many workers exist.
         creatures = max(sum(map(len, world.populations.values())), 1)
         room = max(min(_CREATURES_A_JOB // creatures, int(_CELLS_A_JOB // world.space.area)), 1)

@@ -3,17 +3,20 @@
 import csv
 import io
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from alifekit.core.errors import ExistsError, FileError
+from alifekit.core.errors import ExistsError, FileError, SetupError
 from alifekit.core.interfaces import describes, genome_text, to_plain
 from alifekit.core.parameters import fields
 from alifekit.files.disk import Where, write_text
 from alifekit.files.jsontext import dumps
 from alifekit.files.versions import header, software
 from alifekit.genetics.evolution import Evolution, Settings
+from alifekit.lab.lineage import Generations
 from alifekit.lab.results import BEST, FILES, FITNESS, RUN, SUMMARY, Results
+from alifekit.lab.streams import Streams
 from alifekit.storage.folders import Folder, holds
 
 
@@ -38,22 +41,44 @@ class GenerationLog:
         where: The folder.
         resume: Whether to go on with this run's own results there.
         overwrite: Or else, whether to replace what is there.
+        keep: If it is to write `lineage.csv` too, what that keeps. A resumed one goes on as it was.
     """
 
-    def __init__(self, evolution: Evolution, where: Where, resume: bool, overwrite: bool) -> None:
-        self._evolution, self._folder = evolution, Folder(where)
-        self._checksums: dict[str, list[int]] = {}
+    def __init__(
+        self,
+        evolution: Evolution,
+        where: Where,
+        resume: bool,
+        overwrite: bool,
+        keep: Sequence[str] | None = None,
+    ) -> None:
+        self._evolution, self._checksums = evolution, dict[str, list[int]]()
+        self._lineage = None if keep is None or resume else Generations(evolution, keep)
+        self._folder = Folder(where)
         try:
             if resume:
-                self._take_up(Results(where).run)
+                self._take_up(Results(where).run, keep)
             elif holds(where, FILES) and not overwrite:
                 raise ExistsError(f"{where} already holds results. Choose another folder.")
             else:
                 self._folder.clear(FILES)
                 self._describe()
+            if self._lineage:
+                headers = {"lineage": self._lineage.header}
+                self._streams = Streams(self._folder.path, headers, resume)
+                self.saving(evolution)
+                evolution.observe(self)
         except BaseException:
             self._folder.close()
             raise
+
+    def replacing(self, evolution: Evolution) -> None:
+        if self._lineage and evolution.generation >= self._streams.recorded:
+            self._streams.write("lineage", self._lineage.rows(alive=False))
+
+    def saving(self, evolution: Evolution) -> None:
+        if evolution.generation >= self._streams.recorded:
+            self._streams.commit(tick=evolution.generation)
 
     def write(self) -> None:
         """Brings the files up to the present generation. Call it after saving the checkpoint."""
@@ -77,10 +102,20 @@ class GenerationLog:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *failure: object) -> None:
-        self._folder.close()
+    def __exit__(self, failure: type | None, *details: object) -> None:
+        evolution = self._evolution
+        evolution.unobserve(self)
+        with self._folder:
+            if self._lineage and not failure and evolution.generation >= self._streams.recorded:
+                self.saving(evolution)
+                self._streams.write("lineage", self._lineage.rows(alive=True))
+                self._streams.close()
 
-    def _take_up(self, run: dict[str, Any]) -> None:
+    def _take_up(self, run: dict[str, Any], keep: Sequence[str] | None) -> None:
+        begun = run.get("lineage")
+        if keep is not None and (not begun or (keep and [*keep] != begun["keep"])):
+            raise SetupError(f"{self._folder.path} was begun with another --lineage. Leave it out.")
+        self._lineage = begun and Generations(self._evolution, begun["keep"], begun["first"])
         if run.get("generations", 0) > self._evolution.generation:
             raise FileError(
                 f"{self._folder.path} is already at generation {run['generations']:,}, past this "
@@ -105,4 +140,6 @@ class GenerationLog:
     def _describe(self) -> None:
         run = {**header("results"), **_identity(self._evolution)}
         run |= {"generations": self._evolution.generation, "checksums": self._checksums}
+        if self._lineage:
+            run["lineage"] = {"keep": self._lineage.keep, "first": self._lineage.first}
         write_text(self._folder.path / RUN, dumps({**run, "software": software()}, True), True)

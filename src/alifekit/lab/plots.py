@@ -1,13 +1,16 @@
-"""The figures of a comparison. Each function returns a Matplotlib figure, and needs no display."""
+"""Figures of comparisons and lineages. Each is a Matplotlib figure, and needs no display."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.parameters import as_names
 from alifekit.extras import need
 from alifekit.lab import statistics
-from alifekit.lab.comparison import Comparison
+from alifekit.lab.comparison import Comparison, label
+from alifekit.lab.trees import shares as shares, tree as tree
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -20,10 +23,10 @@ def survival(comparison: Comparison) -> Any:
     figure, panels = _figure("Survival", prefixes)
     for (condition, prefix), groups in comparison.lifespans.items():
         curve, panel = statistics.Survival(np.concatenate(groups)), panels[prefix]
-        style = _style(comparison, condition)
+        style = _style(comparison.conditions, condition)
         panel.step(np.r_[0, curve.ages], np.r_[1, curve.alive], where="post", **style)
         panel.set(xlabel="age", ylabel="share alive", ylim=(-0.02, 1.02))
-    return _finish(figure, comparison)
+    return _finish(figure, comparison.conditions)
 
 
 def learning(comparison: Comparison) -> Any:
@@ -41,6 +44,61 @@ def alleles(comparison: Comparison) -> Any:
     return _curves(comparison, "Frequency of the first founder's allele", "allele", "frequency")
 
 
+def is_sweep(comparison: Comparison) -> bool:
+    """Whether the conditions are all combinations of two factors or more, or many values of one."""
+    levels = [len(set(values.values())) for values in comparison.factors.values()]
+    settings = {*zip(*(values.values() for values in comparison.factors.values()), strict=True)}
+    return 2 < len(comparison.conditions) == len(settings) == np.prod(levels)
+
+
+def sweep(comparison: Comparison, measures: str | Iterable[str] = (), x: str | None = None) -> Any:
+    """Final measures against one factor, with a line for each setting of the other factors.
+
+    Args:
+        comparison: Its conditions must differ in their parameters.
+        measures: One panel for each. By default, all that differ between conditions.
+        x: The factor along the axis. By default, the one with the most values.
+    """
+    factors, summary = comparison.factors, comparison.summary.dropna(subset="estimate")
+    if len({*zip(*(one.values() for one in factors.values()), strict=True)}) < len(
+        comparison.conditions
+    ):
+        raise SetupError("This is no sweep: two of its conditions have the same parameters.")
+    x = max(factors, key=lambda name: len(set(factors[name].values()))) if x is None else x
+    measured = {*comparison.replicates["measure"], *comparison.summary["measure"]}
+    kinds = summary.groupby("measure", sort=False)["estimate"].nunique()
+    names = as_names(measures) or [*(kinds[kinds > 1] if kinds.max() > 1 else kinds).index]
+    for what, name, known in [
+        ("factor", x, factors),
+        *(("measure", k, measured) for k in names),
+    ]:
+        if name not in known:
+            raise UnknownNameError(unknown(what, name, known))
+    levels = [*dict.fromkeys(factors[x].values())]
+    levels = sorted(levels) if all(type(level) in (int, float) for level in levels) else levels
+    lines: dict[str, list[str]] = {}
+    for condition in comparison.conditions:
+        others = label({name: one[condition] for name, one in factors.items() if name != x})
+        lines.setdefault(others, []).append(condition)
+    figure, panels = _figure("", names, min(len(names), 4))
+    for name, panel in panels.items():
+        rows = summary[summary["measure"] == name].set_index("condition")
+        for number, (line, conditions) in enumerate(lines.items()):
+            conditions.sort(key=lambda one: levels.index(factors[x][one]))
+            mean, low, high = (
+                rows.reindex(conditions)[["estimate", "low", "high"]].to_numpy(float).T
+            )
+            # Values are spaced evenly, since sweeps often are not, and lines a little apart.
+            at = np.array([levels.index(factors[x][one]) for one in conditions], float)
+            at += 0.15 * (number - (len(lines) - 1) / 2) / len(lines)
+            ends = np.nan_to_num(np.abs([mean - low, high - mean]), posinf=0)
+            panel.errorbar(at, mean, ends, marker="o", markersize=4, **_style([*lines], line))
+        texts = [label({"": level})[1:] for level in levels]
+        panel.set_xticks(range(len(levels)), texts, parse_math=False)
+        panel.set_xlabel(x, parse_math=False)
+    return _finish(figure, [*lines]) if len(lines) > 1 else figure
+
+
 def _curves(comparison: Comparison, title: str, ending: str, unit: str) -> Any:
     curves = comparison.curves
     names = [name for name in curves["measure"].unique() if name.rpartition(" ")[2] == ending]
@@ -54,7 +112,7 @@ def _curves(comparison: Comparison, title: str, ending: str, unit: str) -> Any:
         mean, low, high = np.array([statistics.mean_interval(row) for row in table.to_numpy()]).T
         # A band from two or three survivors would be wide enough to hide everything else.
         enough = table.count(axis=1).to_numpy() >= min(5, table.shape[1])
-        panel, style = panels[name.removesuffix(ending)], _style(comparison, condition)
+        panel, style = panels[name.removesuffix(ending)], _style(comparison.conditions, condition)
         panel.plot(table.index, mean, **style)
         panel.fill_between(table.index, low, high, enough, color=style["color"], alpha=0.18, lw=0)
         panel.set(xlabel="tick", ylabel=unit)
@@ -63,15 +121,18 @@ def _curves(comparison: Comparison, title: str, ending: str, unit: str) -> Any:
             panel.set_ylim(-0.02, 1.02)
         elif ending == "alive":
             panel.set_ylim(bottom=0)
-    return _finish(figure, comparison)
+    return _finish(figure, comparison.conditions)
 
 
-def _figure(title: str, names: Sequence[str]) -> tuple[Any, dict[str, Any]]:
+def _figure(title: str, names: Sequence[str], across: int = 0) -> tuple[Any, dict[str, Any]]:
     names = names or [""]
-    size = (3.4 * len(names) + 2.6, 3.8)
+    down = -(-len(names) // (across or len(names)))
+    size = (2.7 * across + 0.8, 2.5 * down + 0.5) if across else (3.4 * len(names) + 2.6, 3.8)
     figure = need("matplotlib.figure", "lab").Figure(figsize=size, layout="constrained")
-    figure.suptitle(title, fontweight="bold")
-    panels = dict(zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True))
+    if title:
+        figure.suptitle(title, fontweight="bold")
+    grid = down, across or len(names)
+    panels = {name: figure.add_subplot(*grid, number) for number, name in enumerate(names, 1)}
     for name, panel in panels.items():
         panel.set_title(name.strip(), fontsize=10, parse_math=False)
         panel.spines[["top", "right"]].set_visible(False)
@@ -79,14 +140,14 @@ def _figure(title: str, names: Sequence[str]) -> tuple[Any, dict[str, Any]]:
     return figure, panels
 
 
-def _style(comparison: Comparison, condition: str) -> dict[str, Any]:
-    lap, colour = divmod(comparison.conditions.index(condition), len(_COLOURS))
+def _style(names: list[str], name: str) -> dict[str, Any]:
+    lap, colour = divmod(names.index(name), len(_COLOURS))
     return {"color": _COLOURS[colour], "linestyle": _DASHES[lap % len(_DASHES)]}
 
 
-def _finish(figure: Any, comparison: Comparison) -> Any:
-    line, names = need("matplotlib.lines", "lab").Line2D, comparison.conditions
-    handles = [line([], [], **_style(comparison, name)) for name in names]
+def _finish(figure: Any, names: list[str]) -> Any:
+    line = need("matplotlib.lines", "lab").Line2D
+    handles = [line([], [], **_style(names, name)) for name in names]
     columns = max(1, min(len(names), 60 // (max(map(len, names)) + 6)))
     legend = figure.legend(
         handles, [" "] * len(names), loc="outside lower center", ncols=columns, frameon=False

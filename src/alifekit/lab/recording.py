@@ -42,6 +42,7 @@ class Recorder(Results, Observer):
             connections (`creature.brain.Vision->Action`) and parameters (`rock.pain`).
         ids: The creatures to record them for. By default, all.
         lineage: Whether to write `lineage.csv` too, in the ALife Data Standards format.
+        keep: What else that has for each creature, as `ak.Lineage` takes it.
         overwrite: Whether to replace results that are in the folder.
     """
 
@@ -54,6 +55,7 @@ class Recorder(Results, Observer):
         record: Sequence[str] = (),
         ids: Sequence[int] | None = None,
         lineage: bool = False,
+        keep: Sequence[str] = (),
         overwrite: bool = False,
     ) -> None:
         options = {
@@ -63,6 +65,10 @@ class Recorder(Results, Observer):
             "lineage": bool(lineage),
             "first_id": engine_of(world).next_id,
         }
+        if keep := phylogeny.checked(keep, world.populations.values()):
+            options["keep"] = list(keep)
+            if not lineage:
+                raise SetupError("keep cannot matter without a lineage.")
         headers = self._prepare(world, options)
         if folder is None:
             self._temporary = tempfile.mkdtemp(prefix="alifekit-")
@@ -240,7 +246,10 @@ class Recorder(Results, Observer):
             "samples": _SAMPLES,
             "changes": ("tick", "path", "value"),
         }
-        return headers | ({"lineage": phylogeny.HEADER} if options["lineage"] else {})
+        self._keep = options.get("keep", ())
+        return headers | (
+            {"lineage": (*phylogeny.HEADER, *self._keep)} if options["lineage"] else {}
+        )
 
     def _save_start(self, folder: Path) -> str | None:
         """A script can change a world in ways that no list of parameters shows. This holds all."""
@@ -284,7 +293,8 @@ class Recorder(Results, Observer):
         columns += [c.cause, *parents, c.generation, c.offspring, c.total_reward]
         self._streams.write("lives", zip(*(column.tolist() for column in columns), strict=True))
         if self._options["lineage"]:
-            self._streams.write("lineage", phylogeny.rows(c, death, self._options["first_id"]))
+            rows = phylogeny.rows(c, death, self._options["first_id"], self._keep)
+            self._streams.write("lineage", rows)
 
 
 def is_of(world: World, folder: Where) -> bool:

@@ -13,7 +13,7 @@ from alifekit.lab import plots
 from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
 
 _TABLES = ("replicates", "curves", "ages", "summary", "effects", "jobs")
-_PLOTS = ("survival", "learning", "population", "alleles")
+_PLOTS = ("survival", "learning", "population", "alleles", "sweep")
 FILES = ("report.html", *(f"{n}.csv" for n in _TABLES), *(f"{n}.png" for n in _PLOTS))
 
 _PAGE = """<!doctype html>
@@ -24,6 +24,7 @@ body {{ font: 15px/1.5 system-ui, sans-serif; color: #1c2321; max-width: 72rem; 
   padding: 0 1rem }}
 h1 {{ font-size: 1.5rem; margin-bottom: 0 }} h2 {{ font-size: 1.1rem; margin-top: 2rem }}
 img {{ height: 17.5rem; max-width: 100%; object-fit: contain; margin: .5rem 0 }}
+img[alt^=sweep] {{ height: auto }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; display: block;
   overflow-x: auto }}
 th, td {{ padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #dde3e0 }}
@@ -46,14 +47,15 @@ replicates, n says how many have it.</p>
 
 
 def write(comparison: Comparison, folder: Path) -> None:
-    """Writes all of `FILES`."""
+    """Writes all of `FILES`, but the plot of a sweep only if it is one."""
     for name in _TABLES:
         table = getattr(comparison, name).copy()
-        for column in table.columns.intersection(["condition", "baseline", "measure"]):
+        texts = ["condition", "baseline", "measure", *comparison.factors]
+        for column in table.columns.intersection(texts):
             table[column] = table[column].map(as_text)
         write_text(folder / f"{name}.csv", table.to_csv(index=False), True)
     images = []
-    for name in _PLOTS:
+    for name in _PLOTS if plots.is_sweep(comparison) else _PLOTS[:-1]:
         getattr(plots, name)(comparison).savefig(picture := io.BytesIO(), format="png", dpi=110)
         with atomic(folder / f"{name}.png", True) as partial:
             partial.write_bytes(picture.getvalue())

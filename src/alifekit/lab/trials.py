@@ -16,9 +16,10 @@ from alifekit.core.registry import is_builtin
 from alifekit.core.state import Array, Creatures, Ratio
 from alifekit.core.world import World
 from alifekit.files.versions import differences, software
-from alifekit.genetics.strands.diversity import allele_frequency
+from alifekit.genetics.measures.diversity import allele_frequency
 from alifekit.genetics.strands.genes import Gene
 from alifekit.genetics.strands.genome import StrandGenome
+from alifekit.genetics.strands.panels import Panel
 from alifekit.lab.independence import reseeded
 from alifekit.setups.scenario import Scenario
 from alifekit.setups.supplies import Supplies
@@ -95,18 +96,23 @@ def _run_to(world: World, tick: int) -> World:
     return world
 
 
-def tracked_alleles(population: Population, loci: tuple[str, ...] | None) -> list[Gene]:
-    """The first founder's allele at each locus. By default, three loci that vary or can mutate."""
+def tracked_alleles(population: Population, loci: tuple[str, ...] | None) -> list[Gene | str]:
+    """The first founder's allele at each locus, or a site's name. By default, three that vary."""
     founders = [genome for genome in population.founders if isinstance(genome, StrandGenome)]
     if not founders:
         return []
     strands = [strand for genome in dict.fromkeys(founders) for strand in genome.strands]
+    strands = [tuple(gene for gene in one if not isinstance(gene, Panel)) for one in strands]
     first = {gene.locus: gene for strand in reversed(strands) for gene in strand}
     if loci is not None:
-        return [first[locus] for locus in loci if locus in first]
+        return [
+            first.get(locus, locus)
+            for locus in loci
+            if locus in first or locus in founders[0].loci.units
+        ]
     counts = Counter(gene for strand in strands for gene in strand)
     varied = [gene for gene in first.values() if counts[gene] < len(strands)]
-    return (varied or [gene for gene in first.values() if gene.mutation_rate])[:3]
+    return [*(varied or (gene for gene in first.values() if gene.mutation_rate))][:3]
 
 
 class _Watch(Observer):
@@ -134,7 +140,7 @@ class _Watch(Observer):
             row[f"{prefix}reward_now"] = Ratio(reward - old_reward, steps - old_steps).by_replica
             for allele in self._alleles[name]:
                 frequency = allele_frequency(population, allele).by_replica
-                row[f"{prefix}{allele.locus} allele"] = frequency
+                row[f"{prefix}{getattr(allele, 'locus', allele)} allele"] = frequency
         return row | world.measures()
 
     def lives(self) -> list[list[Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
-from alifekit.pictures.scene import GROUND, Scene, field_shades
+from alifekit.pictures.scene import GROUND, LINE_COLOURS, Scene, field_shades
 
 FIELD_COLOURS = ("#4f9d55", "#b0803f", "#6a7fe0", "#c562a8")
 _ANGLES, _MAX_PIXELS, _MAX_TEXT = 16, 100_000_000, 100
@@ -29,6 +29,9 @@ def render(scene: Scene, scale: int | None) -> Array:
         image[:] = image * (1 - share) + _rgb(FIELD_COLOURS[number % len(FIELD_COLOURS)]) * share
     if scene.panels:
         image[scene.outside().repeat(scale, axis=0).repeat(scale, axis=1)] = 0
+    for name, lines in scene.lines.items():
+        x, y = _pixels(lines * scale)
+        image[y.clip(0, height - 1), x.clip(0, width - 1)] = _rgb(LINE_COLOURS[name])
     for group in scene.groups:
         corners = np.floor(group.points * scale - (scale - 1) / 2).astype(np.intp)
         angles = np.zeros(len(group.rows)) if group.angles is None else group.angles
@@ -60,6 +63,16 @@ def text(scene: Scene) -> str:
             page[y.clip(0, height - 1), x.clip(0, width - 1)] = marks
     lines = ["".join(row) for row in page] or [f"({width} by {height}: too large to print)"]
     return "\n".join([*lines, "   ".join(key)])
+
+
+def _pixels(lines: Array) -> Array:
+    """Those that `(4, n)` lines pass through, `(2, pixels)`."""
+    steps = lines[2:] - lines[:2]
+    counts = np.abs(steps).max(axis=0).astype(int) + 2
+    owners = np.arange(len(counts)).repeat(counts)
+    shares = (np.arange(len(owners)) - (counts.cumsum() - counts)[owners]) / (counts[owners] - 1)
+    pixels: Array = (lines[:2, owners] + steps[:, owners] * shares).astype(np.intp)
+    return pixels
 
 
 def _rgb(colour: str) -> Array:

@@ -14,6 +14,7 @@ from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
 
 GROUND = "#2b2620"
+LINE_COLOURS = {"links": "#5c554b", "borders": "#b9c4bd"}
 _OBJECTS = ("#d77fb3", "#5bc8c0", "#e8c547", "#a58bf0", "#e8875b", "#7fb2f0", "#b5d66b")
 _CREATURES = ("#ffd98a", "#7fd0ff", "#ff9d9d", "#c9b2ff", "#9df0c0", "#f5f5f5")
 # A kind that is named after a colour gets that colour.
@@ -73,6 +74,8 @@ class Scene:
     groups: list[Group]
     fields: Mapping[str, Array]
     panels: Mapping[str, tuple[int, int, int, int]]
+    lines: Mapping[str, Array]
+    labels: Mapping[str, tuple[float, float]]
 
     def outside(self) -> Array:
         """Which squares of the page lie between panels, `(height, width)`."""
@@ -97,7 +100,8 @@ def scene(engine: Engine, replica: int = 0) -> Scene:
             look = _look(kind, palette[number:] + palette, *taken)
             groups.append(Group(kind.name, *look, rows, engine.space.points(batch), angles, ids))
     space = engine.space
-    return Scene(space.page_size, groups, space.field_images(replica), space.panels())
+    fixed = space.panels(), space.lines(), space.labels()
+    return Scene(space.page_size, groups, space.field_images(replica), *fixed)
 
 
 def _look(

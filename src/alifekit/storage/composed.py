@@ -16,11 +16,12 @@ from alifekit.core.interfaces import (
     plugin_class,
     register,
 )
-from alifekit.core.parameters import fields, rule_of
+from alifekit.core.parameters import Rule, fields, rule_of
 from alifekit.core.registry import plugins
 from alifekit.core.world import World
 from alifekit.genetics.strands.genome import StrandGenome
 from alifekit.setups.scenario import Scenario
+from alifekit.worlds.cellspace import CellSpace
 
 Entry = tuple[Any, Mapping[str, Any]]
 
@@ -36,12 +37,14 @@ class Composed(Scenario):
         objects: Pairs of an object type and the arguments of `scatter`.
         populations: Pairs of a creature and the arguments of `populate`, or `genes` to add.
         processes: Pairs of a process and the arguments of `add_process`.
+        regions: Pairs of a name and the rows of a map, with `#` for the region's cells.
         brain: A kind of mind to replace that of every population.
         learner: How that mind learns. It stands in for any `learner` parameter of the base.
     """
 
     base: Scenario | None = None
     geometry: tuple[str, Mapping[str, Any]] | None = None
+    regions: tuple[tuple[str, tuple[str, ...]], ...] = attrs.field(default=(), kw_only=True)
     objects: tuple[Entry, ...] = ()
     populations: tuple[Entry, ...] = ()
     processes: tuple[Entry, ...] = ()
@@ -74,6 +77,8 @@ class Composed(Scenario):
             name, options = self.geometry
             fixed = {"seed": seed, "replicas": self.replicas}
             world = make(plugin_class(name, World), {**options, **fixed})
+        for name, rows in self.regions:
+            CellSpace.of(world).add_region(name, [[cell == "#" for cell in row] for row in rows])
         for plugin, options in self.objects:
             world.scatter(plugin, **options)
         for creature, options in self.populations:
@@ -81,7 +86,10 @@ class Composed(Scenario):
             if genes := options.pop("genes", ()):
                 genome = options.get("genome") or creature.default_genome() or StrandGenome()
                 options["genome"] = genome.with_genes(*genes)
-            world.populate(creature, **options)
+            Rule(bool).check("pedigree", pedigree := options.pop("pedigree", False))
+            population = world.populate(creature, **options)
+            if pedigree:
+                population.keep_pedigree()
         for process, options in self.processes:
             world.add_process(process, **options)
         if self.brain is not None:

@@ -7,8 +7,8 @@ from alifekit.checkpoints.snapshot import restore_world
 from alifekit.core.engine import engine_of
 from alifekit.core.errors import FileError
 from alifekit.core.interfaces import Genome, expect, from_plain
-from alifekit.files.disk import Where
-from alifekit.files.documents import read_document
+from alifekit.files.disk import Where, read_text
+from alifekit.files.documents import parse_document
 from alifekit.files.versions import reading
 from alifekit.genetics.evolution import Evolution, Fitness
 from alifekit.genetics.strands.fitting import neurons
@@ -42,7 +42,12 @@ def load(path: Where, *, fitness: Fitness | None = None) -> Any:
 
 def load_genome(path: Where) -> Any:
     """Reads a genome file."""
-    data = read_document(path, "genome", ("genome",))
+    return parse_genome(read_text(path), path)
+
+
+def parse_genome(text: str, path: Where) -> Any:
+    """The genome in the text of a file. Errors name the `path`."""
+    data = parse_document(text, path, "genome", ("genome",))
     with reading(path):
         genome = expect(from_plain(data["genome"], Genome), Genome, "genome")
     if data["version"] == 1 and isinstance(genome, StrandGenome):  # It took any name.

@@ -11,19 +11,21 @@ import attrs
 from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Creature, ObjectType, Process, from_plain, make, plugin_class
 from alifekit.core.parameters import fields, whole_number
+from alifekit.core.registry import check_name
 from alifekit.core.world import World
 from alifekit.files.disk import Where, read_text
 from alifekit.files.versions import reading
 from alifekit.setups.scenario import Scenario
 from alifekit.storage.composed import Composed, Entry
+from alifekit.storage.maps import read_map
 
-_PLACING = ("count", "density", "at", "name")
+_PLACING = ("count", "density", "at", "name", "region")
 _SECTIONS: dict[str, tuple[type[Any], tuple[str, ...]]] = {
     "objects": (ObjectType, _PLACING),
-    "populations": (Creature, (*_PLACING, "genome", "genes", "brain", "learners")),
+    "populations": (Creature, (*_PLACING, "genome", "genes", "brain", "learners", "pedigree")),
     "processes": (Process, ("name",)),
 }
-_KEYS = ("scenario", "seed", "ticks", "parameters", "world", *_SECTIONS)
+_KEYS = ("scenario", "seed", "ticks", "parameters", "world", "regions", *_SECTIONS)
 
 
 @attrs.frozen
@@ -53,6 +55,7 @@ def load_scenario(path: Where) -> ScenarioFile:
             raise SetupError(f"{min(both)} is given twice.")
         base = make(cls, _beside(path, cls, from_plain({**loose, **given}))) if cls else None
         sections: dict[str, Any] = {name: tuple(_entries(data, name)) for name in _SECTIONS}
+        sections["regions"] = tuple(_regions(path, _table(data.get("regions", {}), "regions")))
         if "world" in data:
             world = dict(_table(data["world"], "world"))
             if "seed" in world:
@@ -92,6 +95,14 @@ def _beside(path: Where, cls: type[Any], parameters: dict[str, Any]) -> dict[str
     return parameters
 
 
+def _regions(path: Where, files: Mapping[str, Any]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for name, file in files.items():
+        if not isinstance(file, str):
+            raise SetupError(f'Each region names a map file, as in {name} = "{name}.txt".')
+        rows = read_map(Path(path).parent / file).tolist()
+        yield check_name(name, "region"), tuple("".join(".#"[x] for x in row) for row in rows)
+
+
 @contextmanager
 def _inside(place: str) -> Iterator[None]:
     try:
@@ -113,5 +124,7 @@ def _entries(data: Mapping[str, Any], section: str) -> Iterator[Entry]:
             cls = plugin_class(named[0], interface)
             values = _keys(entry, ["plugin", *arguments, *fields(cls)], "key")
             del values["plugin"]
-            options = {key: from_plain(values.pop(key)) for key in arguments if key in values}
+            # A plugin's own parameter may have one of these two names.
+            taken = [k for k in arguments if k not in {"region", "pedigree"} & fields(cls).keys()]
+            options = {key: from_plain(values.pop(key)) for key in taken if key in values}
             yield make(cls, from_plain(values)), options

@@ -13,7 +13,7 @@ from alifekit.core.state import Array, Individual, traits_of
 from alifekit.core.world import World
 from alifekit.files.jsontext import finite
 from alifekit.pictures.drawing import FIELD_COLOURS
-from alifekit.pictures.scene import GROUND, field_shades, scene
+from alifekit.pictures.scene import GROUND, LINE_COLOURS, field_shades, scene
 
 _SHOWN_APART = {"id", "replica", "genome", "parents", "fate", "founder", "success", "birth", "cell"}
 _SHOWN_APART |= {"heading"}
@@ -44,7 +44,11 @@ def encode(world: World, replica: int, **more: Any) -> bytes:
     ]
     head = {"tick": world.tick, "seed": str(world.seed), "size": view.size, "ground": GROUND}
     head |= {"replica": replica, "replicas": world.replicas, "cells": world.space.has_cells}
-    head |= {"panels": view.panels}
+    lines = [
+        {"name": name, "colour": LINE_COLOURS[name], "count": x.shape[1], "ends": add(x.T, "<f4")}
+        for name, x in view.lines.items()
+    ]
+    head |= {"panels": view.panels, "lines": lines, "labels": view.labels}
     text = json.dumps(finite({**head, "groups": groups, "fields": fields, **more})).encode()
     text += b" " * (-(len(text) + 4) % 8)
     return struct.pack("<I", len(text)) + text + blobs

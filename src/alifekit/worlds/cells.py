@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
 from typing_extensions import override
 
 from alifekit.core.engine import Engine, engine_of
+from alifekit.core.errors import StateError
 from alifekit.core.interfaces import parameter
 from alifekit.core.registry import check_name
 from alifekit.core.state import Array
@@ -24,8 +25,13 @@ class CellWorld(World):
 
     Args:
         crowds: Whether any number of creatures can share a cell. If not, it holds one.
+
+    Attributes:
+        uneven: Whether the -1s that end a row of `neighbours` are padding, and not walls. A
+            creature then faces only the neighbours that its cell has.
     """
 
+    uneven: ClassVar[bool] = False
     crowds: bool = parameter(False, "whether creatures can share a cell", kw_only=True)
 
     if TYPE_CHECKING:
@@ -77,6 +83,21 @@ class CellWorld(World):
         """
         engine_of(self).check_idle("be added to")
         self.space.add_field(check_name(name, "field"), values)
+
+    def add_region(self, name: str, mask: Any) -> None:
+        """Names some cells, in all replicas, before the first tick. Regions cannot overlap.
+
+        `scatter`, `populate`, `population.total` and the genetic measures take it as `region=`.
+
+        Args:
+            name: The region's name.
+            mask: True for its cells, `(cells,)`. For a grid it may also be a picture,
+                `(height, width)`, as `ak.read_map` reads one from a file.
+        """
+        engine_of(self).check_idle("be added to", between_ticks=True)
+        if self.tick:
+            raise StateError(f"{name!r} is a new region, but they are fixed at the first tick.")
+        self.space.add_region(check_name(name, "region"), mask)
 
     def make_space(self, engine: Engine) -> CellSpace:
         return (CrowdSpace if self.crowds else CellSpace)(engine, self)

@@ -12,9 +12,11 @@ from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupErro
 from alifekit.core.interfaces import ObjectType, Space
 from alifekit.core.state import ALL, Array, Batch, Column, every, kind_of, repeats, rows_where
 from alifekit.worlds import walking
+from alifekit.worlds.edges import Edges
 from alifekit.worlds.fields import Fields
 from alifekit.worlds.lattice import Lattice
 from alifekit.worlds.page import Page
+from alifekit.worlds.regions import Regions, region_mask
 from alifekit.worlds.shapes import field_values, neighbour_table
 from alifekit.worlds.surroundings import Surroundings
 
@@ -56,7 +58,8 @@ class CellSpace(Space):
     Attributes:
         area: The cells in one replica.
         directions: How many neighbours a cell has.
-        headings: How many ways a creature can face.
+        headings: How many ways a creature can face, at the most.
+        uneven: Whether that differs from cell to cell, as in a graph.
         fields: A float32 value for each cell number, by name.
     """
 
@@ -69,13 +72,14 @@ class CellSpace(Space):
         self._world = world
         self.area, self.directions = table.shape
         self.headings = world.headings or self.directions
+        self.uneven, self._edges = world.uneven, Edges(table) if world.uneven else None
         self._turns = [np.roll(np.arange(self.headings), -n) for n in range(self.headings)]
         # The flanks lie one turn away on a square grid, and two on a hexagonal or eight-way one.
         turns = 1 if self.headings <= 4 else 2
-        self._sideways = np.array(
-            [self._turns[-turns], self._turns[turns % self.headings]], np.uint8
-        )
+        sideways = [self._turns[-turns], self._turns[turns % self.headings]]
+        self._sideways = np.array(sideways, np.min_scalar_type(self.headings))
         check_size(self.area, engine.replicas)
+        self._regions: Regions | None = None
         self._span = np.array(self.area, float)
         self._lattice = Lattice(table, engine.replicas)
         self.wall = self._lattice.wall
@@ -112,7 +116,12 @@ class CellSpace(Space):
 
     def flanks(self, cells: Array, headings: Array) -> Array:
         """The cells to the left and right of `cells`, as seen with these headings, `(2, n)`."""
-        return self._lattice.neighbour(cells, self._sideways.take(headings, axis=1))
+        if self._edges is None:
+            return self._lattice.neighbour(cells, self._sideways.take(headings, axis=1))
+        degrees = self._edges.degrees(cells)
+        left, right = (self.neighbour(cells, (headings + turn) % degrees) for turn in (-1, 1))
+        # With fewer than three edges, one would be seen twice.
+        return np.stack([np.where(degrees > n, x, self.wall) for n, x in ((2, left), (1, right))])
 
     def kind_at(self, cells: Array) -> Array:
         """The number of the kind seen on each cell. A creature hides the object under it."""
@@ -121,6 +130,11 @@ class CellSpace(Space):
     def object_at(self, cells: Array) -> Array:
         """The number of the kind of object on each cell, whoever stands on it."""
         return self._under.take(cells)
+
+    def region_at(self, places: Array) -> Array:
+        if self._regions is None:
+            raise SetupError("This world has no regions. Make them with world.add_region.")
+        return np.where(places == self.wall, -1, self._regions.numbers.take(places % self.area))
 
     def solid_at(self, cells: Array) -> Array:
         """Whether each cell holds a solid object, or lies beyond the world's edge."""
@@ -160,19 +174,29 @@ class CellSpace(Space):
 
     def surroundings(self, reach: int) -> Surroundings:
         """The cells within `reach` steps, nearest first, for senses that look all around."""
+        self.check_directions("A sense that looks all around")
         if reach not in self._surroundings:
             steps = self._page.steps if (given := self._world.steps()) is None else given
             self._surroundings[reach] = Surroundings(self, steps, reach)
         return self._surroundings[reach]
 
+    def check_directions(self, user: str) -> None:
+        """Refuses what needs a direction to mean the same on every cell, where it does not."""
+        if self.uneven:
+            raise SetupError(f"{user} needs straight lines, which a graph does not have.")
+
     def face(self, creatures: Batch, headings: Array | int) -> None:
         """Sets the creatures' headings. Numbers wrap, so -1 is the last heading."""
         self._ahead.clear()
-        kind_of(creatures).table["heading"][creatures.rows] = np.asarray(headings) % self.headings
+        table, rows = kind_of(creatures).table, creatures.rows
+        ways = self._edges.degrees(table["cell"].take(rows)) if self._edges else self.headings
+        table["heading"][rows] = np.asarray(headings) % ways
 
     def turn(self, creatures: Batch, steps: int) -> None:
         """Turns the creatures `steps` headings to the right, or to the left if negative."""
         rows, heading = creatures.rows, kind_of(creatures).table["heading"]
+        if self._edges:
+            return self.face(creatures, heading.take(rows) + steps)
         self._ahead.clear()
         heading[rows] = self.turned(heading.take(rows), steps)
 
@@ -196,11 +220,27 @@ class CellSpace(Space):
             moved[self._contest(cells, creatures.rng)] = False
         if not every(moved):
             rows, cells = rows[moved], cells[moved]
-        column = kind.table["cell"]
-        self._vacate(column.take(rows))
+        self._vacate(kind.table["cell"].take(rows))
         self._top[cells] = kind.index
-        column[rows] = cells
-        self._ahead.clear()
+        self._arrive(kind, rows, cells)
+        return moved
+
+    def send(self, creatures: Batch, regions: Array | int) -> Array:
+        """Moves creatures to random free cells of some regions, by number, with random headings.
+
+        Returns:
+            An `(n,)` mask of those for whom there was room.
+        """
+        kind, numbers = kind_of(creatures), np.asarray(regions)
+        if not kind.mobile or repeats(creatures):
+            raise BatchError("send takes each creature once.")
+        if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= len(self.regions))).any():
+            raise BatchError(
+                "send needs the numbers of regions, as space.region_number gives them."
+            )
+        moved, cells = self.reserve(kind, self.home(np.asarray(creatures.replica), numbers))
+        self.lift(kind, rows := creatures.rows[moved])
+        self.put(kind, rows, cells)
         return moved
 
     def stride(self, creatures: Batch, directions: Array | int, limits: Array | int) -> Array:
@@ -211,6 +251,7 @@ class CellSpace(Space):
         Returns:
             How many steps each took, `(n,)`.
         """
+        self.check_directions("stride")
         going, steps = np.arange(len(creatures)), np.zeros(len(creatures), int)
         directions, limits = steps + directions, steps + limits
         while len(going):
@@ -231,6 +272,18 @@ class CellSpace(Space):
         start = field_values(name, values, self._world.field_shape or (self.area,))
         self._fields[name] = np.append(np.resize(start, self.wall), np.float32(0))
 
+    def add_region(self, name: str, mask: Any) -> None:
+        """See `CellWorld.add_region`."""
+        if name in self.regions:
+            raise SetupError(f"There is already a region named {name!r}.")
+        inside = region_mask(name, mask, self._world.field_shape or (self.area,))
+        numbers = self._regions.numbers if self._regions else np.full(self.area, -1)
+        if (other := numbers[inside].max()) >= 0:
+            raise SetupError(f"The region {name!r} overlaps {self.regions[other]!r}.")
+        self._regions = Regions(np.where(inside, len(self.regions), numbers), self.engine.replicas)
+        self.regions, self.engine.schedule = (*self.regions, name), None
+        vars(self).pop("_lines", None)
+
     # For pictures
 
     @cached_property
@@ -248,7 +301,23 @@ class CellSpace(Space):
         cells = batch.cell if self.wall == self.area else batch.cell % self.area
         return self._page.points.take(np.asarray(cells), axis=1)
 
+    def lines(self) -> Mapping[str, Array]:
+        return self._lines
+
+    @cached_property
+    def _lines(self) -> Mapping[str, Array]:
+        return self._page.lines(self._regions.numbers if self._regions else None)
+
+    def labels(self) -> Mapping[str, tuple[float, float]]:
+        homes = self.home(np.zeros(1, int), np.arange(len(self.regions))).tolist()
+        firsts = (self._page.points[:, self._cells_of(home)[0]].tolist() for home in homes)
+        return dict(zip(self.regions, firsts, strict=True))
+
     def angles(self, creatures: Batch) -> Array:
+        if self._edges:
+            x, y = self._page.points[:, self.ahead(creatures) % self.area] - self.points(creatures)
+            angles: Array = np.arctan2(y, x)
+            return angles
         return self._page.angles.take(np.asarray(creatures.heading))
 
     def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
@@ -261,7 +330,10 @@ class CellSpace(Space):
     # What the engine needs
 
     def state(self) -> dict[str, Any]:
-        return {"fields": self._fields} if self._fields else {}
+        state: dict[str, Any] = {"fields": self._fields} if self._fields else {}
+        if self._regions:
+            state["regions"] = {"names": self.regions, "numbers": self._regions.numbers}
+        return state
 
     def acted(self) -> None:
         if self.fields.pending:
@@ -282,6 +354,13 @@ class CellSpace(Space):
     def room(self, mobile: bool = False) -> Array:
         taken: Array = np.count_nonzero(self._top[:-1].reshape(-1, self.area), axis=1)
         return self.area - taken
+
+    def region_area(self, region: int) -> int:
+        return len(self._cells_of(int(self.home(np.array(0), region))))
+
+    def room_in(self, region: int, mobile: bool) -> Array:
+        homes = self.home(np.arange(self.engine.replicas), region).tolist()
+        return np.array([np.sum(~self._blocked(self._cells_of(home), mobile)) for home in homes])
 
     def locate(self, coordinates: Any, replicas: Array, mobile: bool = False) -> Array:
         known = self._world.coordinates(np.arange(self.area))
@@ -320,9 +399,9 @@ class CellSpace(Space):
         left = (~won).nonzero()[0]
         left = left[replicas[left].argsort(kind="stable")]
         crowded, starts = np.unique(replicas[left], return_index=True)
-        for replica, requests in zip(crowded, np.split(left, starts[1:]), strict=False):
-            start = replica * self.area
-            free = (self._top[start : start + self.area] == GROUND).nonzero()[0] + start
+        for home, requests in zip(crowded, np.split(left, starts[1:]), strict=False):
+            free = self._cells_of(home)
+            free = free[self._top.take(free) == GROUND]
             requests = requests[: len(free)]
             cells[requests] = rng.choice(free, len(requests), replace=False)
             self._top[cells[requests]] = kind.index
@@ -370,7 +449,8 @@ class CellSpace(Space):
         if kind.mobile:
             self._ahead.clear()
             draws = self.placing(kind).random(len(rows))
-            kind.table["heading"][rows] = draws * self.headings
+            ways = self._edges.degrees(places) if self._edges else self.headings
+            kind.table["heading"][rows] = draws * ways
         else:
             self._under[places] = kind.index
             self._object_row[places] = rows
@@ -406,11 +486,28 @@ class CellSpace(Space):
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self._fields.update(state.get("fields", {}))
+        if regions := state.get("regions"):
+            for number, name in enumerate(regions["names"]):
+                self.add_region(name, regions["numbers"] == number)
         for kind in self.engine.objects.values():
             self.put(kind, np.arange(len(kind)), kind.table["cell"])
         for population in self.engine.populations.values():
             self._underfoot |= bool(self._under[population.table["cell"]].any())
             self._top[population.table["cell"]] = population.index
+
+    def _arrive(self, kind: Kind, rows: Array, cells: Array) -> None:
+        """Notes a move in the creatures' own columns."""
+        table = kind.table
+        if self._edges:
+            left = table["cell"].take(rows), table["heading"].take(rows)
+            table["heading"][rows] = self._edges.onward(*left, cells)
+        table["cell"][rows] = cells
+        self._ahead.clear()
+
+    def _cells_of(self, home: int) -> Array:
+        if self._regions:
+            return self._regions.cells_of(home)
+        return np.arange(home * self.area, (home + 1) * self.area)
 
     def _check_move(self, creatures: Batch, cells: Array) -> None:
         if cells.shape != (len(creatures),):
@@ -438,9 +535,12 @@ class CellSpace(Space):
         self, kind: Kind, replicas: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         count = len(replicas)
-        draws = (rng.random(count * DRAWS) * self._span).astype(np.intp)
-        if self.wall > self.area:
-            draws += (replicas * self.area).repeat(DRAWS)
+        if self._regions:
+            draws = self._regions.pick(replicas.repeat(DRAWS), rng.random(count * DRAWS))
+        else:
+            draws = (rng.random(count * DRAWS) * self._span).astype(np.intp)
+            if self.wall > self.area:
+                draws += (replicas * self.area).repeat(DRAWS)
         seen, firsts = self._top.take(draws), np.arange(0, count * DRAWS, DRAWS)
         picks = seen.reshape(count, DRAWS).argmin(1)
         picks += firsts

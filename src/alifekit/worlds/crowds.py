@@ -59,7 +59,7 @@ class CrowdSpace(CellSpace):
         if not claimed:
             self._check_move(creatures, cells)
         moved = self._enterable(cells)
-        kind_of(creatures).table["cell"][creatures.rows[moved]] = cells[moved]
+        self._arrive(kind_of(creatures), creatures.rows[moved], cells[moved])
         self._changed()
         return moved
 
@@ -69,15 +69,22 @@ class CrowdSpace(CellSpace):
         enterable = self._enterable(slice(self.wall)).reshape(-1, self.area)
         return np.where(enterable.any(axis=1), MAX_CREATURES, 0)
 
+    def room_in(self, region: int, mobile: bool) -> Array:
+        room = super().room_in(region, mobile)
+        return np.where(room > 0, MAX_CREATURES, 0) if mobile else room
+
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
         if not kind.mobile:
             return super().reserve(kind, replicas)
         rng = self.placing(kind)
-        cells = replicas * self.area + rng.integers(self.area, size=len(replicas))
+        if self._regions:
+            cells = self._regions.pick(replicas, rng.random(len(replicas)))
+        else:
+            cells = replicas * self.area + rng.integers(self.area, size=len(replicas))
         for row in (~self._enterable(cells)).nonzero()[0]:
-            first = replicas[row] * self.area
-            free = self._enterable(slice(first, first + self.area)).nonzero()[0]
-            cells[row] = first + rng.choice(free) if len(free) else -1
+            free = self._cells_of(replicas[row])
+            free = free[self._enterable(free)]
+            cells[row] = rng.choice(free) if len(free) else -1
         return cells >= 0, cells[cells >= 0]
 
     def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:

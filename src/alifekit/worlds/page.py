@@ -21,7 +21,7 @@ class Page:
     """
 
     def __init__(self, world: "CellWorld") -> None:
-        neighbours = np.asarray(world.neighbours())
+        self._world, neighbours = world, np.asarray(world.neighbours())
         points = np.asarray(world.drawing(np.arange(len(neighbours))), np.float32)
         if points.shape != (2, len(neighbours)):
             raise SetupError(
@@ -39,6 +39,25 @@ class Page:
             ways.append(np.median(steps, axis=1) if steps.size else (1, 0))
         self.steps: Array = np.array(ways, float)
         self.angles: Array = np.arctan2(self.steps[:, 1], self.steps[:, 0]).astype(np.float32)
+
+    def lines(self, regions: Array | None) -> dict[str, Array]:
+        """See `Space.lines`. `regions` has each cell's number, if there are any."""
+        found: dict[str, Array] = {}
+        if self._world.uneven or regions is not None:
+            table = np.asarray(self._world.neighbours())
+            cells, ways = (table > np.arange(len(table))[:, None]).nonzero()
+            ones, others = self.points[:, cells], self.points[:, table[cells, ways]]
+            if self._world.uneven:
+                found["links"] = np.concatenate([ones, others])
+            if regions is not None:
+                lengths = np.hypot(*(others - ones))
+                # On a regular page, a longer step is a diagonal or crosses a seam.
+                drawn = (lengths < 1.2) | self._world.uneven
+                drawn &= (regions[cells] != regions[table[cells, ways]]) & (lengths > 0)
+                middles, steps = (ones + others)[:, drawn] / 2, (others - ones)[:, drawn]
+                across = steps[::-1] * [[-0.5], [0.5]] / lengths[drawn]
+                found["borders"] = np.concatenate([middles - across, middles + across])
+        return found
 
     def image(self, values: Array) -> Array:
         """One value for each cell, as `(height, width)` pixels."""

@@ -48,9 +48,8 @@ class Restock(Process):
         group = world.populations[self.population]
         if min((alive := group.total()).tolist()) >= self.least:
             return
-        wanted = np.maximum(
-            self.least - alive - np.bincount(group.waiting_founders, None, len(alive)), 0
-        )
+        coming = np.bincount(group.waiting_founders % len(alive), None, len(alive))
+        wanted = np.maximum(self.least - alive - coming, 0)
         if not wanted.any():
             return
         replicas = np.arange(len(alive)).repeat(wanted)

@@ -35,6 +35,8 @@ def neighbour_table(world: "CellWorld") -> Array:
         )
     if not 1 <= (world.headings or directions) <= directions:
         raise SetupError(f"{name}.headings must be from 1 to its {directions} directions.")
+    if world.uneven and (world.headings or ((table[:, :-1] < 0) & (table[:, 1:] >= 0)).any()):
+        raise SetupError(f"{name} is uneven, so its -1s must come last, and it sets no headings.")
     return table if table.dtype.kind == "i" else table.astype(np.int32)
 
 

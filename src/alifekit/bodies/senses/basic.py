@@ -14,7 +14,10 @@ from alifekit.worlds.cellspace import CellSpace
 @register("vision")
 @attrs.frozen
 class Vision(Sense):
-    """One value for each kind: 1 for the cell ahead, plus `flank` for each cell beside that one."""
+    """One value for each kind: 1 for the cell ahead, plus `flank` for each cell beside that one.
+
+    In a graph, those two are the cells that a turn to the left and to the right would face.
+    """
 
     needs_cells = True
     name: str = "Vision"
@@ -27,7 +30,8 @@ class Vision(Sense):
         space, heading = CellSpace.of(self.world), self.stored("heading")
         ahead = space.ahead(creatures)
         kinds = numbers(len(self.layout.kinds))
-        sides = (space.kind_at(space.flanks(ahead, heading))[:, None] == kinds).view(np.uint8)
+        flanks = space.flanks(self.stored("cell") if space.uneven else ahead, heading)
+        sides = (space.kind_at(flanks)[:, None] == kinds).view(np.uint8)
         seen: Array = (sides[0] + sides[1]).astype(np.float32)
         seen *= self.flank
         seen += (space.kind_at(ahead) == kinds).astype(np.float32)

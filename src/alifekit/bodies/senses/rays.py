@@ -106,6 +106,7 @@ class Probe(ak.Sense):
 def _ways(sense: Rays | Probe) -> ak.Array:
     """The direction of each ray, `(rays, n)` or `(rays, 1)`."""
     space, ways = ak.CellSpace.of(sense.world), np.array([*sense.rays.values()])[:, None]
+    space.check_directions(type(sense).__name__)
     if sense.relative:
         upright = (ways >= space.headings) & (ways < space.directions)  # Up and down do not turn.
         return np.where(upright, ways, (ways + sense.stored("heading")) % space.headings)

@@ -32,7 +32,14 @@ class Placement:
     """How many things to place and where, checked before anything changes."""
 
     def __init__(
-        self, engine: Engine, count: Any, density: Any, at: Any, replica: int | None, mobile: bool
+        self,
+        engine: Engine,
+        count: Any,
+        density: Any,
+        at: Any,
+        replica: int | None,
+        mobile: bool,
+        region: str | None = None,
     ) -> None:
         engine.check_idle("be added to")
         if sum(option is not None for option in (count, density, at)) != 1:
@@ -41,17 +48,21 @@ class Placement:
         chosen = np.arange(engine.replicas)
         if replica is not None:
             chosen = chosen[[whole_number("replica", replica, 0, engine.replicas - 1)]]
+        if at is not None and region is not None:
+            raise SetupError("Give at= or region=, not both.")
+        self._region = None if region is None else space.region_number(region)
+        area = space.area if self._region is None else space.region_area(self._region)
         self.places = None if at is None else space.locate(at, chosen, mobile)
         if self.places is not None:
             count = self.places.shape[-1] // len(chosen)
         elif density is not None:
             Rule(float, 0, 1).check("density", density)
-            count = round(density * space.area)
+            count = round(density * area)
         self.each = whole_number("count", count)
-        if at is None and self.each > (room := space.room(mobile)[chosen].min()):
+        if at is None and self.each > (room := self._room(mobile)[chosen].min()):
             raise NoRoomError(
                 f"There is no room for {self.each:,} more things: only {room:,} of the "
-                f"{space.area:,} places are free."
+                f"{area:,} places{f' of {region}' * bool(region)} are free."
             )
         self.replicas = np.repeat(chosen, self.each)
 
@@ -60,9 +71,18 @@ class Placement:
             raise SetupError(f"A world can start with at most {MAX_CREATURES:,} creatures.")
 
     def take_places(self, kind: Kind) -> Array:
-        if self.places is None:
-            return self.engine.space.reserve(kind, self.replicas)[1]
-        return self.places
+        if self.places is not None:
+            return self.places
+        space, homes = self.engine.space, self.replicas
+        if self._region is not None:
+            homes = space.home(homes, self._region)
+            if not kind.regional:  # Compiled regrowth must hear of it.
+                kind.regional, self.engine.schedule = True, None
+        return space.reserve(kind, homes)[1]
+
+    def _room(self, mobile: bool) -> Array:
+        space = self.engine.space
+        return space.room(mobile) if self._region is None else space.room_in(self._region, mobile)
 
 
 def object_kind(engine: Engine, plugin: ObjectType, name: str | None) -> ObjectKind:

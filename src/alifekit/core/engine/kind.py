@@ -28,6 +28,7 @@ class Kind:
         name: The name that keys neurons and counts.
         index: The kind's number, which is its position in `world.kinds`.
         mobile: Whether it is a population.
+        regional: Whether some were placed with `region=`, so that each is replaced in its region.
     """
 
     mobile: ClassVar[bool] = False
@@ -36,7 +37,7 @@ class Kind:
 
     def __init__(self, engine: "Engine", name: str, original: Plugin) -> None:
         self._engine, self.name, self.original = engine, name, original
-        self.index = len(engine.kinds)
+        self.index, self.regional = len(engine.kinds), False
         self._binding, self.table = Binding(), Table({})
 
     def __len__(self) -> int:
@@ -69,6 +70,12 @@ class Kind:
     def members(self) -> Any:
         """Everyone as one batch. Reads are snapshots, and writes work until the next tick."""
         return self.batch(np.arange(self.table.size))
+
+    def within(self, region: str) -> Any:
+        """Those who are in a region now, as a batch like `members`."""
+        space = self._engine.space
+        number = space.region_number(region)
+        return self.batch((space.region_at(space.places(self.batch())) == number).nonzero()[0])
 
     def batch(self, rows: slice | Array = ALL, unique: bool | None = True) -> Any:
         """A batch of some rows. Pass `unique=None` if one of them may be there twice."""
@@ -135,7 +142,8 @@ class Kind:
 
     def _state(self) -> dict[str, Any]:
         """Everything that the future depends on, as arrays and plain values."""
-        return {"columns": {name: self.table[name] for name in self.table.columns}}
+        columns = {name: self.table[name] for name in self.table.columns}
+        return {"columns": columns, **({"regional": True} if self.regional else {})}
 
     def _restore(self, state: Mapping[str, Any], capacity: int) -> None:
         """The reverse of `_state`. The capacity is kept, since it can change NumPy's rounding."""
@@ -151,7 +159,7 @@ class Kind:
                     f"The column {name!r} of {self.name} is not as it was saved, so one of its "
                     "plugins has changed since."
                 )
-        self.table = Table(columns, capacity)
+        self.table, self.regional = Table(columns, capacity), state.get("regional", False)
         self._add_rows(size)
         for name, values in saved.items():
             self.table[name][...] = values

@@ -24,7 +24,7 @@ class ObjectKind(Kind):
         self._leaving: list[tuple[Array, Any]] = []  # Rows, and the tick or ticks they are due.
         self._amended: list[tuple[Array, Any]] = []  # Later words on rows that are leaving.
         self._spawned: list[tuple[Array, Array, dict[str, Array]]] = []
-        self._waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the replica.
+        self._waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the home.
 
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "waiting": self._waiting}
@@ -75,7 +75,7 @@ class ObjectKind(Kind):
             ready = (self._waiting[0] <= self._engine.tick).nonzero()[0]
             if len(ready):
                 placed, places = self._engine.space.reserve(self, self._waiting[1, ready])
-                replicas = self._waiting[1, ready[placed]]
+                replicas = self._waiting[1, ready[placed]] % self._engine.replicas
                 self._waiting = np.delete(self._waiting, ready[placed], axis=1)
                 if len(replicas):
                     self._add(replicas, places)
@@ -95,7 +95,7 @@ class ObjectKind(Kind):
         ):
             # The common case, eaten and back in the same tick, reuses the rows.
             replicas = table["replica"].take(rows)
-            _, places = engine.space.reserve(self, replicas)
+            _, places = engine.space.reserve(self, engine.space.homes(self, rows))
             if places.shape[-1] == len(rows):
                 if self._binding.has_columns:
                     table.reset(rows)
@@ -110,7 +110,7 @@ class ObjectKind(Kind):
             again, later = self._amended.pop(0)
             order = rows.argsort()
             due[order[rows.searchsorted(again, sorter=order)]] = later
-        queue = np.stack([due.astype(np.int64), table["replica"].take(rows)])
+        queue = np.stack([due.astype(np.int64), engine.space.homes(self, rows)])
         self._waiting = np.concatenate([self._waiting, queue[:, due != NEVER]], axis=1)
         self._remove_rows(np.sort(rows))
 

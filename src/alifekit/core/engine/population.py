@@ -1,13 +1,14 @@
 """A population: one named kind of creature in one world."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from alifekit.core.engine.anatomy import Anatomy, Stock
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount
+from alifekit.core.engine.pedigree import Pedigree
 from alifekit.core.errors import BatchError
 from alifekit.core.interfaces.action import Action
 from alifekit.core.interfaces.brain import Brain, SavedBrain
@@ -46,6 +47,7 @@ class Population(Kind):
     Attributes:
         sterile: Whether births are switched off, as they are in a trial of `evolve`.
         tally: Its births, deaths and actions so far, for each replica.
+        pedigree: None, until `keep_pedigree` is called.
     """
 
     mobile = True
@@ -62,7 +64,8 @@ class Population(Kind):
         self._binding = Anatomy(stock, np.dtype(drive_type))
         self.sterile = self.anyone_dying = False
         self.tally = Tally(engine.replicas)
-        self.waiting_founders: Array = np.zeros(0, np.int64)  # The replica of each.
+        self.pedigree: Pedigree | None = None
+        self.waiting_founders: Array = np.zeros(0, np.int64)  # The home of each: see `Space.homes`.
         self._causes = [""]
         self._births: list[Births] = []
 
@@ -112,8 +115,28 @@ class Population(Kind):
         """The rows of the living in order of birth, which deaths do not disturb."""
         return self.table["id"].argsort()
 
-    def total(self, column: str | None = None) -> Array:
-        """How many are alive in each replica, or the sum of one of their columns: `(replicas,)`."""
+    def keep_pedigree(self) -> Self:
+        """From now on, keeps what `ak.kinship` and `ak.inbreeding` need, and saves it too.
+
+        Those who are alive now count as unrelated. Memory grows with the square of the number alive
+        in a replica, and not with the births.
+        """
+        self._engine.check_idle("begin a pedigree", between_ticks=True)
+        if self.pedigree is None:
+            pedigree, ids = Pedigree(self._engine.replicas), self.table["id"]
+            pedigree.add(ids, self.table["replica"], -1, [ids])
+            self.pedigree = pedigree
+        return self
+
+    def total(self, column: str | None = None, *, region: str | None = None) -> Array:
+        """How many are alive in each replica, or the sum of one of their columns: `(replicas,)`.
+
+        With a `region`, only those who are in it now count.
+        """
+        if region is not None:
+            rows = self.within(region).rows
+            weights = None if column is None else self.table[column][rows]
+            return np.bincount(self.table["replica"][rows], weights, self._engine.replicas)
         values = None if column is None else self.table[column]
         living = np.bincount(self.table["replica"], values, self._engine.replicas)
         total: Array = living + self.tally.state()["sums"].get(column, 0)
@@ -130,6 +153,7 @@ class Population(Kind):
         """Asks for one newborn in each of `replicas`, with a founder's genome drawn at random.
 
         They are born at random free places at this tick's births, or as soon as there is room.
+        In place of replicas, it takes what `space.homes` gives.
         """
         self.waiting_founders = np.concatenate([self.waiting_founders, replicas])
 
@@ -149,7 +173,8 @@ class Population(Kind):
         Args:
             firsts: One parent of each child.
             seconds: The other.
-            anywhere: Put the children at random free places of their parents' replicas.
+            anywhere: Put the children at random free places of their parents' replicas or, if the
+                population was placed in regions, of the first parent's region.
             **columns: Starting values for the children, each one value or one for each of `firsts`.
 
         Returns:
@@ -166,7 +191,7 @@ class Population(Kind):
             return np.zeros(len(firsts), bool)
         space = self._engine.space
         if anywhere:
-            born, places = space.reserve(self, replicas[0])
+            born, places = space.reserve(self, space.homes(self, rows[0]))
         else:
             born, places = space.reserve_near(self, np.array([*map(space.places, sides)]))
         if some(born):
@@ -235,8 +260,11 @@ class Population(Kind):
     def _begin(self, rows: slice, mounts: Iterable[Mount] | None = None) -> None:
         """Expresses the genomes of new rows, calls `born`, and gives them any saved brain."""
         if (genome := self._binding.genome) is not None:
+            genomes = self.table["genome"][rows]
+            if len(genomes) and self.table["parents"][0, rows.start] < 0:
+                genomes[...] = object_array(genome.drawn(genomes.tolist(), genome.rng))
             with traits_of(newborn := genome._mount.batch(rows)):
-                genome.express(self.table["genome"][rows].tolist(), newborn)
+                genome.express(genomes.tolist(), newborn)
         super()._begin(rows, mounts)
         self._imprint(rows)
 
@@ -262,12 +290,15 @@ class Population(Kind):
 
     def _state(self) -> dict[str, Any]:
         extra = {"causes": self._causes, "owed": self.waiting_founders, "sterile": self.sterile}
-        return {**super()._state(), **extra, "tally": self.tally.state()}
+        rare = {} if self.pedigree is None else {"pedigree": self.pedigree.state()}
+        return {**super()._state(), **extra, **rare, "tally": self.tally.state()}
 
     def _restore(self, state: Mapping[str, Any], capacity: int) -> None:
         super()._restore(state, capacity)
         self._causes, self.sterile = state["causes"], state["sterile"]
         self.waiting_founders = state["owed"]
         self.tally.restore(state["tally"])
+        if "pedigree" in state:
+            self.pedigree = Pedigree.restore(state["pedigree"])
         self._fit_genomes()
         self.restoring = False

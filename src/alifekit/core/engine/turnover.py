@@ -38,7 +38,8 @@ def refill(engine: "Engine") -> None:
             population.waiting_founders = population.waiting_founders[:0]
         if len(waiting := population.waiting_founders):
             placed, places = engine.space.reserve(population, waiting)
-            replicas, population.waiting_founders = waiting[placed], waiting[~placed]
+            replicas = waiting[placed] % engine.replicas
+            population.waiting_founders = waiting[~placed]
             genomes = object_array(population.founders or [None])
             if len(genomes) > 1:
                 genomes = population._binding.life.rng.choice(genomes, len(replicas))
@@ -84,6 +85,9 @@ def deliver(population: Population, new: Births) -> None:
     table["generation"][rows] = new.generation
     table["founder"][rows] = new.founders
     population.tally.born(new.replicas, new.founders)
+    if population.pedigree is not None:
+        needed = [table["id"], *(births.parents for births in (new, *population._births))]
+        population.pedigree.add(table["id"][rows], new.replicas, new.parents, needed)
     engine.space.put(population, np.arange(rows.start, rows.stop), new.places)
     population._begin(rows)
     for key, values in new.columns.items():

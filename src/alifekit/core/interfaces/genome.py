@@ -66,6 +66,11 @@ class Genome(Plugin, ABC):
         """Returns each genome after its chance to mutate. The originals do not change."""
 
     @classmethod
+    def drawn(cls, genomes: Sequence[Self], rng: np.random.Generator) -> Sequence[Self]:
+        """Returns the genomes that founders carry, where those given leave some to chance."""
+        return genomes
+
+    @classmethod
     def offspring(
         cls, firsts: Sequence[Self], seconds: Sequence[Self] | None, rng: np.random.Generator
     ) -> list[Self]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces.object_type import ObjectType
-from alifekit.core.state.arrays import Array
+from alifekit.core.state.arrays import Array, index_of
 from alifekit.core.state.batch import Batch
 from alifekit.core.state.columns import Column
 
@@ -27,11 +27,13 @@ class Space(ABC):
     Attributes:
         area: The size of one replica, which a density is multiplied by.
         crowds: Whether creatures can share a cell.
+        regions: The names of its regions, in the order of their numbers.
     """
 
     area: float
     has_cells = False
     crowds = False
+    regions: tuple[str, ...] = ()
 
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
@@ -97,7 +99,7 @@ class Space(ABC):
 
     @abstractmethod
     def reserve(self, kind: "Kind", replicas: Array) -> tuple[Array, Array]:
-        """Takes a random free place in each of `replicas`, where there is one.
+        """Takes a random free place in each of `replicas`, or `homes`, where there is one.
 
         Returns:
             An `(n,)` mask of the requests that were met, and their places.
@@ -159,6 +161,39 @@ class Space(ABC):
     def restore(self, state: Mapping[str, Any]) -> None:
         """Rebuilds itself from its `state` and the kinds' columns, which have just been loaded."""
 
+    # Regions, which a space need not have
+
+    def region_number(self, name: str) -> int:
+        """A region's place in `regions`."""
+        if not self.regions:
+            advice = "Make it with world.add_region" if self.has_cells else "They need cells"
+            raise SetupError(f"There is no region {name!r}, nor any other. {advice}.")
+        return index_of("region", name, self.regions)
+
+    def region_at(self, places: Array) -> Array:
+        """The number of the region at each place, or -1 outside them all."""
+        raise NotImplementedError
+
+    def region_area(self, region: int) -> float:
+        """Like `area`, for one region."""
+        raise NotImplementedError
+
+    def room_in(self, region: int, mobile: bool) -> Array:
+        """Like `room`, for one region."""
+        raise NotImplementedError
+
+    def home(self, replicas: Array, regions: Array | int) -> Array:
+        """One number for a replica and a region of it. A replica's own stands for all of it."""
+        homes: Array = replicas + (np.asarray(regions, np.int64) + 2) * self.engine.replicas
+        return homes
+
+    def homes(self, kind: "Kind", rows: Array) -> Array:
+        """Where whatever replaces these individuals belongs, for `reserve`."""
+        replicas: Array = kind.table["replica"].take(rows)
+        if not kind.regional:
+            return replicas
+        return self.home(replicas, self.region_at(self.places(kind.batch(rows, None))))
+
     # For pictures
 
     @property
@@ -180,6 +215,14 @@ class Space(ABC):
 
     def panels(self) -> Mapping[str, tuple[int, int, int, int]]:
         """Where the world is drawn in pieces, each one's title and its x, y, width and height."""
+        return {}
+
+    def lines(self) -> Mapping[str, Array]:
+        """Any `"links"` and `"borders"`, as `(4, n)`: the x and y of one end, and of the other."""
+        return {}
+
+    def labels(self) -> Mapping[str, tuple[float, float]]:
+        """Names to write on the page, and where."""
         return {}
 
     def field_images(self, replica: int) -> Mapping[str, Array]:

@@ -20,6 +20,8 @@ class Objects(Batch):
     def respawn(self, after: int | Array = 0) -> None:
         """Takes the objects away now. Each reappears, reset, at random in its replica.
 
+        If their kind was scattered in regions, each reappears in the region that it left.
+
         Args:
             after: Ticks to wait, one number or `(n,)`. With 0 they are back at the end of this
                 tick. They wait longer if there is no free place.

@@ -9,8 +9,9 @@ import numpy as np
 
 from alifekit.core.errors import SetupError
 from alifekit.core.state import Array
-from alifekit.genetics.strands.genes import Gene, mutate_synapses
-from alifekit.genetics.strands.loci import RATE, Loci
+from alifekit.genetics.strands.genes import Gene, mutate_synapses, with_dominance
+from alifekit.genetics.strands.loci import DOMINANCE, RATE, Loci
+from alifekit.genetics.strands.panels import Panel
 
 if TYPE_CHECKING:
     from alifekit.genetics.strands.genome import StrandGenome
@@ -19,8 +20,24 @@ G = TypeVar("G", bound="StrandGenome")
 Strand = tuple[Gene | None, ...]
 
 
+def drawn(genomes: Sequence[G], rng: np.random.Generator) -> list[G]:
+    """Gives alleles to the panels that have only frequencies, on each strand by itself."""
+    results = list(genomes)
+    for row, genome in enumerate(genomes):
+        if genome.loci.counts:
+            panels: list[Any] = [one[n] for one in genome.objects for n in genome.loci.panels]
+            if any(panel is not None and panel.alleles is None for panel in panels):
+                objects = tuple(
+                    tuple(gene.drawn(rng) if isinstance(gene, Panel) else gene for gene in strand)
+                    for strand in genome.objects
+                )
+                results[row] = genome.derive(genome.loci, objects, genome.synapses)
+    return results
+
+
 def recombine(firsts: Sequence[G], seconds: Sequence[G], rng: np.random.Generator) -> list[G]:
     """One child for each pair. Parents whose loci differ are first laid on one common map."""
+    firsts, seconds = drawn(firsts, rng), drawn(seconds, rng)
     keys = (
         (first.loci, second.loci, first.ploidy, second.ploidy, first.crossover, first.morgans)
         for first, second in zip(firsts, seconds, strict=True)
@@ -38,19 +55,20 @@ def recombine(firsts: Sequence[G], seconds: Sequence[G], rng: np.random.Generato
 
 def mutated(genomes: Sequence[G], rng: np.random.Generator) -> list[G]:
     """Gives every gene on every strand its chance to mutate."""
-    results = list(genomes)
-    for (loci, ploidy), rows in _groups((g.loci, len(g.objects)) for g in genomes).items():
+    results = genomes = drawn(genomes, rng)
+    keys = ((g.loci, len(g.objects), g.dominance_mutation) for g in genomes)
+    for (loci, ploidy, share), rows in _groups(keys).items():
         synapses = np.array([genomes[row].synapses for row in rows])
         rates = synapses[:, :, RATE]  # NaN, for an absent gene, is never above a draw.
         child, strand, locus = (rng.random(rates.shape) < rates).nonzero()
         if len(child):
             mutants = child, strand, slice(None), locus
-            synapses[mutants] = mutate_synapses(synapses[mutants], rng)
+            synapses[mutants] = _mutate_synapses(synapses[mutants], share, rng)
         changed = set(child.tolist())
         mutable: dict[int, list[tuple[int, float]]] = {}
         for number, row in enumerate(rows):
             genome = genomes[row]
-            objects = [_mutate_strand(genes, mutable, rng) for genes in genome.objects]
+            objects = [_mutate_strand(genes, mutable, share, rng) for genes in genome.objects]
             same = objects[0] is genome.objects[0] and objects[-1] is genome.objects[ploidy - 1]
             if number in changed or not same:
                 kept = genome.objects if same else tuple(objects)
@@ -102,14 +120,19 @@ def _cross(firsts: list[G], seconds: list[G], *, rng: np.random.Generator) -> li
     pool = np.array([g.synapses for pair in zip(firsts, seconds, strict=True) for g in pair])
     pool = pool.reshape(count, 2 * ploidy, *pool.shape[2:])
     synapses = pool.take(ones, axis=1)
-    np.copyto(synapses, pool.take(others, axis=1), where=switched[:, :, None, loci.is_synapse])
-    sources, children = [*zip(ones.tolist(), others.tolist(), strict=True)], []
-    plans = switched[:, :, ~loci.is_synapse].tolist()
+    np.copyto(synapses, pool.take(others, axis=1), where=switched[:, :, None, loci.synapse_units])
+    sources, children = [*zip(ones.tolist(), others.tolist(), strict=True)], list[G]()
+    plans = switched[:, :, loci.gene_units].tolist()
     for first, second, plan, arrays in zip(firsts, seconds, plans, synapses, strict=True):
         strands = first.objects + second.objects
         objects = tuple(
             _mix(strands[a], strands[b], mask) for (a, b), mask in zip(sources, plan, strict=True)
         )
+        if loci.counts:
+            crossed = zip(objects, sources, switched[len(children)], strict=True)
+            objects = tuple(
+                _mix_sites(x, strands[a], strands[b], loci, k) for x, (a, b), k in crossed
+            )
         if objects[0] is strands[0] and objects[-1] is strands[ploidy - 1]:
             objects = first.objects
         known = first.known if second.known <= first.known else first.known | second.known
@@ -118,11 +141,12 @@ def _cross(firsts: list[G], seconds: list[G], *, rng: np.random.Generator) -> li
 
 
 def _switched(parent: "StrandGenome", count: int, rng: np.random.Generator) -> Array:
-    """Whether each locus comes from the second of its two strands, `(count, ploidy, loci)`."""
-    shape = count, parent.ploidy, len(parent.loci.names)
+    """Whether each unit comes from the second of its two strands, `(count, ploidy, units)`."""
+    shape = count, parent.ploidy, len(parent.loci.units)
     if parent.crossover == "meiosis":
-        changes = rng.random(shape) < parent.loci.recombination(parent.morgans)
-        return np.logical_xor.accumulate(changes, axis=2)
+        chances, ranks = parent.loci.meiosis(parent.morgans)
+        along: Array = np.logical_xor.accumulate(rng.random(shape) < chances, axis=2)
+        return along if ranks is None else along.take(ranks, axis=2)
     cuts = count, 1 if parent.crossover == "splice" else parent.ploidy, 1
     switched = np.arange(shape[2]) >= rng.integers(1, max(shape[2], 2), cuts)
     if parent.crossover == "one-point":
@@ -138,19 +162,44 @@ def _mix(one: Strand, other: Strand, switched: list[bool]) -> Strand:
     return next((old for old in (one, other) if all(map(operator.is_, old, mixed))), mixed)
 
 
+def _mix_sites(mixed: Strand, one: Any, other: Any, loci: Loci, switched: Array) -> Strand:
+    """Crosses the panels site by site. One that a strand lacks has gone whole, or not at all."""
+    genes: list[Any] = list(mixed)
+    for index, units in loci.panels.items():
+        if one[index] is not None and other[index] is not None:
+            bits = np.where(switched[units], other[index].bits, one[index].bits)
+            genes[index] = genes[index].carrying(bits)
+    return tuple(genes)
+
+
+def _mutate_synapses(genes: Array, share: float, rng: np.random.Generator) -> Array:
+    if not share:
+        return mutate_synapses(genes, rng)
+    ranked = rng.random(len(genes)) < share
+    genes[~ranked] = mutate_synapses(genes[~ranked], rng)
+    genes[ranked, DOMINANCE] += 2 * rng.integers(2, size=ranked.sum()) - 1
+    return genes
+
+
 def _mutate_strand(
-    strand: Strand, mutable: dict[int, list[tuple[int, float]]], rng: np.random.Generator
+    strand: Strand,
+    mutable: dict[int, list[tuple[int, float]]],
+    share: float,
+    rng: np.random.Generator,
 ) -> Strand:
     if (chances := mutable.get(id(strand))) is None:
         chances = mutable[id(strand)] = [
-            (index, gene.mutation_rate)
+            (index, gene.chance if isinstance(gene, Panel) else gene.mutation_rate)
             for index, gene in enumerate(strand)
             if gene is not None and gene.mutation_rate
         ]
     for index, rate in chances:
         if rng.random() < rate:
             old: Any = strand[index]
-            new = old.mutate(rng)
+            if share and not isinstance(old, Panel) and rng.random() < share:
+                new = with_dominance(old, old.dominance + (1 if rng.random() < 0.5 else -1))
+            else:
+                new = old.mutate(rng)
             if not isinstance(new, Gene) or new.locus != old.locus:
                 raise SetupError(
                     f"{type(old).__name__}.mutate must return a gene at the locus {old.locus!r}, "

@@ -9,6 +9,7 @@ from alifekit.core.interfaces import Plugin
 from alifekit.core.parameters import fields
 from alifekit.core.registry import name_of
 from alifekit.genetics.strands.genes import ConnectionGene, Gene, LobeGene, SynapseGene
+from alifekit.genetics.strands.panels import Panel
 
 if TYPE_CHECKING:
     from alifekit.genetics.strands.genome import StrandGenome
@@ -28,7 +29,8 @@ def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any
             top = max(allele.dominance for allele in present)
             # Where neither allele is what was expressed, the two were blended.
             on = [allele is not None and allele == shown.get(locus) for allele in alleles]
-            on = on if any(on) else [a is not None and a.dominance == top for a in alleles]
+            if not any(on) or isinstance(present[0], Panel):
+                on = [allele is not None and allele.dominance == top for allele in alleles]
             marks += [[len(rows), strand + 1] for strand, is_on in enumerate(on) if is_on]
             rows.append([locus, *map(_allele, alleles)])
     columns = ["locus", *(f"strand {strand + 1}" for strand in range(genome.ploidy))]
@@ -39,6 +41,8 @@ def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any
 def _allele(gene: Gene | None) -> str:
     if gene is None:
         return "absent"
+    if isinstance(gene, Panel):
+        return f"allele 1 at {gene.bits.sum()} of {gene.count} sites"
     values = gene.parameters()
     words = []
     if isinstance(gene, SynapseGene | ConnectionGene):

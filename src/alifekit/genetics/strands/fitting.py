@@ -98,7 +98,8 @@ class _Fitter:
         after: dict[str, dict[tuple[str, bool], None]] = {}
         for _, link, synapse in new:
             after.setdefault(lasts[link], {})[synapse.locus, True] = None
-        wider = Loci(item for old in loci.items for item in (old, *after.get(old[0], ())))
+        items = (item for old in loci.items for item in (old, *after.get(old[0], ())))
+        wider = Loci(items, loci.counts, loci.places)
         places = {locus: index for index, locus in enumerate(wider.synapses)}
         additions = np.full((len(links), len(SYNAPSE_FIELDS), len(places)), np.nan)
         for strand, _, synapse in new:

@@ -65,6 +65,13 @@ class Gene(Plugin, ABC):
             allele.express(newborn[rows])
 
 
+def with_dominance(gene: Gene, dominance: int) -> Gene:
+    """The same allele with another dominance, and all else that it knows."""
+    gene = copy.copy(gene)
+    object.__setattr__(gene, "dominance", dominance)
+    return gene
+
+
 class NetworkGene(Gene):
     """A gene that the genome expresses together with the others of its network."""
 

@@ -25,7 +25,17 @@ from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.state import Array, Column, Creatures
 from alifekit.genetics.strands import breeding, describing, expression, fitting, nets
 from alifekit.genetics.strands.genes import Gene, SynapseGene, TraitGene
-from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci
+from alifekit.genetics.strands.loci import (
+    DOMINANCE,
+    HIGH,
+    LOW,
+    SYNAPSE_FIELDS,
+    Loci,
+    Place,
+    place,
+    site_names,
+)
+from alifekit.genetics.strands.panels import Panel
 
 Alleles = tuple[tuple[Gene | None, ...], ...]
 CROSSOVERS = ("meiosis", "one-point", "splice")
@@ -46,13 +56,16 @@ class StrandGenome(DigestGenome):
             `"one-point"` is the same with exactly one cut, as in a genetic algorithm. With
             `"splice"`, all the child's strands come from the first parent up to one point, and from
             the second after it. A child follows its first parent in this.
-        morgans: For meiosis, the map distance from the first locus to the last: the mean number of
-            crossovers in a gamete. The loci lie evenly along it.
+        morgans: For meiosis, the length of chromosome 1: the mean number of crossovers in it. The
+            loci that have no place lie evenly along it.
+        places: For some loci or sites, a chromosome and a position on it in Morgans.
+        dominance_mutation: The share of a gene's mutations that move its dominance up or down by 1,
+            and change nothing else.
         strands: In place of `genes` and `ploidy`, the genes of each strand.
         known: Neurons, as `"Vision.clover"`, that are no typing error though a world may lack them.
             Those of any world that it or its ancestors have lived in are added.
-        order: The loci, each with whether it is a synapse, where the strands do not show their
-            order or have lost some in a cross. By default, as the strands give them.
+        order: The loci, each with whether it is a synapse and, for a panel, its count, where the
+            strands do not show their order or have lost some in a cross.
 
     Attributes:
         loci: The names and order of the loci.
@@ -65,6 +78,7 @@ class StrandGenome(DigestGenome):
     synapses: Array
     crossover: str
     morgans: float
+    dominance_mutation: float
     known: frozenset[str]
 
     def __init__(
@@ -74,14 +88,18 @@ class StrandGenome(DigestGenome):
         *,
         crossover: str = "meiosis",
         morgans: float = 1.0,
+        places: Mapping[str, tuple[int | str, float]] | None = None,
+        dominance_mutation: float = 0.0,
         strands: Iterable[Iterable[Gene]] | None = None,
         known: Iterable[str] = (),
-        order: Iterable[tuple[str, bool]] = (),
+        order: Iterable[tuple[Any, ...]] = (),
     ) -> None:
         Rule(str, choices=CROSSOVERS).check("crossover", crossover)
         Rule(float, 0).check("morgans", morgans)
-        if morgans != 1 and crossover != "meiosis":
-            raise SetupError(f"morgans cannot matter: {crossover} always makes exactly one cut.")
+        Rule(float, 0, 1).check("dominance_mutation", dominance_mutation)
+        if (morgans != 1 or places) and crossover != "meiosis":
+            unused = "A place" if places else "morgans"
+            raise SetupError(f"{unused} cannot matter: {crossover} always makes exactly one cut.")
         genes = tuple(genes)
         if strands is None:
             strands = [genes] * whole_number("ploidy", 2 if ploidy is None else ploidy, 1, 2)
@@ -90,8 +108,9 @@ class StrandGenome(DigestGenome):
         maps = [_by_locus(strand) for strand in strands]
         if ploidy not in (None, whole_number("The number of strands", len(maps), 1, 2)):
             raise SetupError(f"ploidy={ploidy} does not fit {len(maps)} strand(s). Leave it out.")
-        orders = (Loci((k, isinstance(g, SynapseGene)) for k, g in one.items()) for one in maps)
-        loci = reduce(Loci.union, orders, Loci((name, bool(synapse)) for name, synapse in order))
+        if dominance_mutation and len(maps) == 1:
+            raise SetupError("dominance_mutation cannot matter: a haploid has no second allele.")
+        loci = _map(maps, list(order), places or {})
         synapses = np.full((len(maps), len(SYNAPSE_FIELDS), len(loci.synapses)), np.nan)
         for strand, found in zip(synapses, maps, strict=True):
             for column, locus in enumerate(loci.synapses):
@@ -103,15 +122,17 @@ class StrandGenome(DigestGenome):
             objects = objects[:1] * len(objects)
         vars(self).update(loci=loci, objects=objects, synapses=synapses, known=frozenset(known))
         vars(self).update(crossover=str(crossover), morgans=float(morgans))
+        vars(self).update(dominance_mutation=float(dominance_mutation))
 
     def derive(
         self, loci: Loci, objects: Alleles, synapses: Array, known: frozenset[str] | None = None
     ) -> Self:
         """A genome like this one with other contents, which it takes as they are."""
         synapses.setflags(write=False)
-        new = object.__new__(type(self))
-        vars(new).update(loci=loci, objects=objects, synapses=synapses, known=known or self.known)
-        vars(new).update(crossover=self.crossover, morgans=self.morgans)
+        state = vars(new := object.__new__(type(self)))
+        state.update(loci=loci, objects=objects, synapses=synapses, known=known or self.known)
+        state["crossover"], state["morgans"] = self.crossover, self.morgans
+        state["dominance_mutation"] = self.dominance_mutation
         return new
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -134,6 +155,11 @@ class StrandGenome(DigestGenome):
             for strand in range(self.ploidy)
         )
 
+    @property
+    def places(self) -> dict[str, Place]:
+        """The chromosome and the position, in Morgans, of every locus and site."""
+        return self.loci.layout(self.morgans)
+
     def alleles(self, locus: str) -> tuple[Any, ...]:
         """Each strand's gene at a locus, or None where it has none."""
         if locus in self.loci.genes:
@@ -143,23 +169,43 @@ class StrandGenome(DigestGenome):
         rows = self.synapses[:, :, self.loci.synapses.index(locus)].tolist()
         return tuple(None if np.isnan(row[0]) else _synapse_gene(locus, row) for row in rows)
 
-    def with_genes(self, *genes: Gene, strand: int | None = None) -> Self:
+    def with_genes(
+        self, *genes: Gene, strand: int | None = None, chromosome: Any = None, position: Any = None
+    ) -> Self:
         """Returns a copy in which each gene replaces the one at its locus, or is added at the end.
 
         Args:
             *genes: The genes.
             strand: Change only strand 0 or 1. By default, all.
+            chromosome: Puts them on this one, as `placed` does. By default a locus keeps its place.
+            position: Where on it.
         """
         new = _by_locus(genes)
         if strand is not None:
             whole_number("strand", strand, 0, self.ploidy - 1)
-        return type(self)(
-            **self._options(),
-            strands=[
-                {**_by_locus(old), **new}.values() if strand in (None, number) else old
-                for number, old in enumerate(self.strands)
-            ],
+        genome = self._with_strands(
+            {**_by_locus(old), **new}.values() if strand in (None, number) else old
+            for number, old in enumerate(self.strands)
         )
+        if chromosome is None and position is None:
+            return genome
+        return genome.placed(*new, chromosome=chromosome, position=position)
+
+    def placed(self, *loci: str, chromosome: Any, position: Any) -> Self:
+        """Returns a copy in which these loci lie at given places, whatever other genes there are.
+
+        Args:
+            *loci: Their names. A panel's stands for all its sites.
+            chromosome: A number or a name, or one for each locus or site.
+            position: In Morgans from its start: one number, or one for each.
+        """
+        counts = dict(self.loci.counts)
+        units = [x for k in loci for x in (site_names(k, counts[k]) if k in counts else [k])]
+        given = [[x] * len(units) if np.ndim(x) == 0 else list(x) for x in (chromosome, position)]
+        if {*map(len, given)} != {len(units)}:
+            raise SetupError(f"Give one chromosome or {len(units)}, and likewise the position.")
+        places = dict(zip(units, zip(*given, strict=True), strict=True))
+        return self._with(places=dict(self.loci.places) | places)
 
     def without(self, *loci: str) -> Self:
         """Returns a copy without these loci. A lobe takes its connections and synapses with it."""
@@ -171,40 +217,60 @@ class StrandGenome(DigestGenome):
             within = [*lobes, "->".join(lobes)] if len(lobes) == 2 else []
             return {gene.locus, *within}.isdisjoint(loci)
 
-        return type(self)(**self._options(), strands=[filter(kept, s) for s in self.strands])
+        return self._with_strands(filter(kept, strand) for strand in self.strands)
 
     def with_crossover(self, crossover: str = "meiosis", morgans: float = 1.0) -> Self:
         """Returns a copy that recombines in another way."""
-        options: dict[str, Any] = {"crossover": crossover, "morgans": morgans}
+        return self._with(crossover=crossover, morgans=morgans)
+
+    def with_dominance_mutation(self, share: float) -> Self:
+        """Returns a copy in which this share of all mutations change a gene's dominance."""
+        return self._with(dominance_mutation=share)
+
+    def _with(self, **options: Any) -> Self:
         return type(self)(**self.parameters() | options)
 
+    def _with_strands(self, strands: Iterable[Iterable[Gene]]) -> Self:
+        genome = type(self)(**self._options(), strands=strands)
+        places = {name: at for name, at in self.loci.places if name in genome.loci.units}
+        return genome._with(places=places) if places else genome
+
     def _options(self) -> dict[str, Any]:
-        return {"crossover": self.crossover, "morgans": self.morgans, "known": self.known}
+        rare = {"dominance_mutation": self.dominance_mutation} if self.dominance_mutation else {}
+        return {"crossover": self.crossover, "morgans": self.morgans, **rare, "known": self.known}
 
     def parameters(self) -> dict[str, Any]:
-        plain = type(self)(strands=(strands := self.strands))
-        order = {} if plain.loci == self.loci else {"order": self.loci.items}
-        return {**self._options(), **order, "strands": strands}
+        loci, options = self.loci, self._options()
+        plain = _map([*map(_by_locus, strands := self.strands)], [], {})
+        if (plain.items, plain.counts) != (loci.items, loci.counts):
+            counts = dict(loci.counts)
+            options["order"] = [(*x, counts[x[0]]) if x[0] in counts else x for x in loci.items]
+        if loci.places:
+            options["places"] = dict(loci.places)
+        return {**options, "strands": strands}
 
     def compact(self) -> dict[str, Any]:
-        contents = {"objects": self.objects, "synapses": self.synapses}
-        return {**self._options(), "loci": self.loci.items, **contents}
+        loci, contents = self.loci, {"objects": self.objects, "synapses": self.synapses}
+        rare = {"counts": loci.counts, "places": loci.places} if loci.digest else {}
+        return {**self._options(), "loci": loci.items, **rare, **contents}
 
     @classmethod
     def expand(cls, state: dict[str, Any]) -> Self:
         """The reverse of `compact`."""
         new = object.__new__(cls)
         state["synapses"].setflags(write=False)
-        loci = _shared_loci(state["loci"])
-        # Format 1 had neither, and took any name.
-        vars(new).update({"morgans": 1.0, "known": fitting.neurons(loci), **state}, loci=loci)
+        loci = _shared_loci(state["loci"], state.pop("counts", ()), state.pop("places", ()))
+        # Format 1 had no map length, and took any name.
+        usual = {"morgans": 1.0, "dominance_mutation": 0.0, "known": fitting.neurons(loci)}
+        vars(new).update(usual | state, loci=loci)
         return new
 
     @cached_property
     def digest(self) -> bytes:
         mixing = self.crossover if self.morgans == 1 else [self.crossover, self.morgans]
+        mixing = [mixing, self.dominance_mutation] if self.dominance_mutation else mixing
         text = json.dumps([mixing, self.loci.names, to_plain(self.objects)], sort_keys=True)
-        return hashlib.sha256(text.encode() + self.synapses.tobytes()).digest()
+        return hashlib.sha256(text.encode() + self.synapses.tobytes() + self.loci.digest).digest()
 
     @classmethod
     def for_brain(cls, brain: Any, layout: Layout, rng: np.random.Generator) -> Self:
@@ -218,7 +284,12 @@ class StrandGenome(DigestGenome):
     def design(cls, founders: Sequence[Self], brain: Brain | None) -> Brain:
         if len({genome.ploidy for genome in founders}) > 1:
             raise SetupError("Haploid and diploid genomes cannot be one population.")
+        reduce(Loci.union, {one.loci: 0 for one in founders if one.loci.digest}, Loci(()))
         return expression.design(founders, brain)
+
+    @classmethod
+    def drawn(cls, genomes: Sequence[Self], rng: np.random.Generator) -> Sequence[Self]:
+        return breeding.drawn(genomes, rng)
 
     @classmethod
     def recombine(
@@ -272,6 +343,21 @@ def _examples(genomes: Sequence[StrandGenome]) -> Iterable[Gene]:
     strands = {id(strand): strand for genome in genomes for strand in genome.objects}
     genes = {id(gene): gene for strand in strands.values() for gene in strand if gene is not None}
     return {(gene.locus, type(gene)): gene for gene in genes.values()}.values()
+
+
+def _map(strands: list[dict[str, Gene]], order: list[Any], places: Mapping[str, Any]) -> Loci:
+    """The loci of some strands. See `StrandGenome` for the other two."""
+    loci = Loci([(x[0], bool(x[1])) for x in order], [(x[0], int(x[2])) for x in order if x[2:]])
+    for genes in strands:
+        counts = [(name, gene.count) for name, gene in genes.items() if isinstance(gene, Panel)]
+        loci = loci.union(Loci([(k, isinstance(g, SynapseGene)) for k, g in genes.items()], counts))
+    for name, given in places.items():
+        if name not in loci.units:
+            raise UnknownNameError(unknown("locus or site to place", name, loci.units))
+        if not isinstance(given, tuple | list) or len(given) != 2:
+            raise SetupError(f"The place of {name} is a chromosome and a position, not {given!r}.")
+    checked = [(name, place(*given)) for name, given in places.items()]
+    return Loci(loci.items, loci.counts, checked) if places else loci
 
 
 def _by_locus(genes: Iterable[Gene]) -> dict[str, Gene]:

@@ -1,53 +1,139 @@
 """The map of loci that related genomes share."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
+from alifekit.core.errors import SetupError
+from alifekit.core.parameters import Rule, native
 from alifekit.core.state import Array
 
 # The rows of a strand's synapse array. All are NaN where the strand lacks the gene.
 SYNAPSE_FIELDS = ("low", "high", "dominance", "mutation_rate", "step", "least_width")
 LOW, HIGH, DOMINANCE, RATE, STEP, WIDTH = range(len(SYNAPSE_FIELDS))
+MAIN = "1"  # The chromosome of the loci that have no place of their own.
+
+Place = tuple[str, float]  # A chromosome, and a position on it in Morgans.
+T = TypeVar("T")
+
+
+def place(chromosome: Any, position: Any) -> Place:
+    """Checks a place that a user gives."""
+    chromosome, rule = native(chromosome), Rule(float, 0, 20)
+    if type(chromosome) not in (int, str) or not re.fullmatch(r"\w[\w.-]*", str(chromosome)):
+        raise SetupError(f"A chromosome is a whole number or one word, not {chromosome!r}.")
+    rule.check("A position, which is in Morgans,", position := rule.convert(position))
+    return str(chromosome), position
+
+
+def site_names(panel: str, count: int) -> list[str]:
+    """What the sites of a panel are called."""
+    return [f"{panel}.{number}" for number in range(count)]
 
 
 class Loci:
-    """The names of a genome's loci in their order along the strand.
+    """The names of a genome's loci, and where they lie.
 
-    Synapse loci are stored as arrays and all others as gene objects, each in that same order.
+    Synapse loci are stored as arrays and all others as gene objects, each in the order of `names`.
+    A panel is one gene object with many sites. Crossover deals in units: sites, and other loci.
 
     Attributes:
         names: All loci.
         genes: The loci that hold gene objects.
         synapses: The loci that hold synapse genes.
-        is_synapse: Which of `names` are synapses, `(loci,)`.
+        counts: The name of each panel, and how many sites it has.
+        places: The units that have a place of their own, each with that.
     """
 
-    def __init__(self, loci: Iterable[tuple[str, bool]]) -> None:
+    def __init__(
+        self,
+        loci: Iterable[tuple[str, bool]],
+        counts: Iterable[tuple[str, int]] = (),
+        places: Iterable[tuple[str, Place]] = (),
+    ) -> None:
         self.items = tuple(loci)
+        self.counts, self.places = tuple(sorted(counts)), tuple(sorted(places))
         self.names = tuple(name for name, _ in self.items)
         self.genes = tuple(name for name, synapse in self.items if not synapse)
         self.synapses = tuple(name for name, synapse in self.items if synapse)
-        self.is_synapse = np.array([synapse for _, synapse in self.items], bool)
-        self._hash = hash(self.items)
+        self._key = self.items, self.counts, self.places
+        self._hash = hash(self._key)
+        self._meioses: dict[float, tuple[Array, Array | None]] = {}
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Loci) and self.items == other.items)
+        return self is other or (isinstance(other, Loci) and self._key == other._key)
 
     def __hash__(self) -> int:
         return self._hash
 
-    def __reduce__(self) -> tuple[type["Loci"], tuple[object]]:
-        return Loci, (self.items,)  # The hash of a string differs between processes.
+    def __reduce__(self) -> tuple[type["Loci"], tuple[object, ...]]:
+        return Loci, self._key  # The hash of a string differs between processes.
 
-    def recombination(self, morgans: float) -> Array:
-        """For each locus, the chance that a gamete changes strands just before it, `(loci,)`.
+    @cached_property
+    def units(self) -> dict[str, int]:
+        """The number of each unit: the loci that are not panels, and then all sites."""
+        panels = dict(self.counts)
+        names = [name for name in self.names if name not in panels]
+        names += [site for panel in self.counts for site in site_names(*panel)]
+        if len(numbers := {name: n for n, name in enumerate(names)}) < len(names):
+            raise SetupError("A gene has the name of a panel's site. Give the panel another name.")
+        return numbers
 
-        The loci lie evenly along one chromosome of that length. Crossovers are a Poisson process,
-        so this is Haldane's function of each gap, and one half where a chromosome begins.
+    @cached_property
+    def synapse_units(self) -> Array:
+        return np.array([self.units[name] for name in self.synapses], np.intp)
+
+    @cached_property
+    def gene_units(self) -> Array:
+        """The unit of each of `genes`. A panel's is that of its first site."""
+        firsts = {panel: f"{panel}.0" for panel, _ in self.counts}
+        return np.array([self.units[firsts.get(name, name)] for name in self.genes], np.intp)
+
+    @cached_property
+    def panels(self) -> dict[int, slice]:
+        """For each of `genes` that is a panel, its index and its units."""
+        found = ((self.genes.index(name), count) for name, count in self.counts)
+        return {n: slice(first := int(self.gene_units[n]), first + count) for n, count in found}
+
+    @cached_property
+    def digest(self) -> bytes:
+        """A hash of its panels and places, which is empty if it has neither."""
+        text = json.dumps([self.counts, self.places]).encode()
+        return hashlib.sha256(text).digest() if self.counts or self.places else b""
+
+    def layout(self, morgans: float) -> dict[str, Place]:
+        """Where each unit lies.
+
+        Without a place of its own, a site is linked to nothing, and the other loci lie evenly along
+        `morgans` of the main chromosome.
         """
-        return _haldane(len(self.names), morgans)
+        sites = {site: (site, 0.0) for panel in self.counts for site in site_names(*panel)}
+        known = sites | dict(self.places)
+        loose = [name for name in self.units if name not in known]
+        evenly = np.linspace(0, morgans, len(loose)).tolist()
+        known |= {name: (MAIN, at) for name, at in zip(loose, evenly, strict=True)}
+        return {name: known[name] for name in self.units}
+
+    def meiosis(self, morgans: float) -> tuple[Array, Array | None]:
+        """Along the chromosomes, the chance that a gamete changes strands before each unit.
+
+        Crossovers are a Poisson process, so this is Haldane's function of each gap, and one half
+        where a chromosome begins. With it comes each unit's rank in that order, if that differs.
+        """
+        if morgans not in self._meioses:
+            places = [*self.layout(morgans).values()]
+            order = sorted(range(len(places)), key=places.__getitem__)
+            chromosomes, positions = (np.array([places[n][k] for n in order]) for k in (0, 1))
+            gaps = np.full(len(order), np.inf)
+            gaps[1:] = np.where(chromosomes[1:] == chromosomes[:-1], np.diff(positions), np.inf)
+            ranks = None if order == sorted(order) else np.argsort(order)
+            self._meioses[morgans] = -np.expm1(-2 * gaps) / 2, ranks
+        return self._meioses[morgans]
 
     def union(self, other: "Loci") -> "Loci":
         """All loci of both. One that only `other` has follows the locus that it follows there."""
@@ -64,13 +150,16 @@ class Loci:
         merged = list(after.get(None, []))
         for item in self.items:
             merged += [item, *after.get(item, [])]
-        return Loci(merged) if after else self
+        counts = _agreed("number of sites", dict(self.counts), dict(other.counts))
+        places = _agreed("place", dict(self.places), dict(other.places))
+        return self if (both := Loci(merged, counts.items(), places.items())) == self else both
 
 
-@lru_cache(maxsize=64)
-def _haldane(count: int, morgans: float) -> Array:
-    gaps = np.full(count, morgans / max(count - 1, 1))
-    gaps[:1] = np.inf
-    chances: Array = -np.expm1(-2 * gaps) / 2
-    chances.setflags(write=False)
-    return chances
+def _agreed(what: str, ours: Mapping[str, T], theirs: Mapping[str, T]) -> dict[str, T]:
+    for name, value in ours.items():
+        if theirs.get(name, value) != value:
+            raise SetupError(
+                f"Strands cannot pair unless {name} has one {what}, but it has {value} on one and "
+                f"{theirs[name]} on another."
+            )
+    return {**ours, **theirs}

@@ -14,5 +14,6 @@ export function decode(buffer) {
   for (const field of frame.fields) {
     field.shades = read(Uint8Array, field.shades, field.shape[0] * field.shape[1]);
   }
+  for (const lines of frame.lines) lines.ends = read(Float32Array, lines.ends, 4 * lines.count);
   return frame;
 }

@@ -124,10 +124,13 @@ export class Stage {
     context.fillStyle = frame.ground;
     context.fillRect(...box);
     for (const field of frame.fields) this.drawField(context, field, box);
-    if (frame.cells && scale >= 12) this.drawGrid(context, box, width, height);
+    const isGraph = frame.lines.some(({ name }) => name === "links");
+    if (frame.cells && !isGraph && scale >= 12) this.drawGrid(context, box, width, height);
     this.drawPanels(context, box);
+    for (const lines of frame.lines) this.drawLines(context, lines, box);
     if (scale * devicePixelRatio < LEAST_FOR_SPRITES) this.drawDots(context, box);
     else for (const group of frame.groups) this.drawSprites(context, group, box, width, height);
+    this.drawLabels(context);
     const chosen = this.find(this.selected);
     if (chosen) {
       context.beginPath();
@@ -154,6 +157,32 @@ export class Stage {
     for (const [title, [x, y, width]] of panels) {
       const [right, above] = this.toScreen(x + width, y);
       context.fillText(title, right, above - 3);
+    }
+  }
+
+  // The edges of a graph, with a dot for each node, or the borders of regions.
+  drawLines(context, { name, colour, ends }, [left, top]) {
+    const { scale } = this, lines = new Path2D(), dots = new Path2D(), radius = scale / 7;
+    for (let index = 0; index < ends.length; index += 2) {
+      const x = left + ends[index] * scale, y = top + ends[index + 1] * scale;
+      lines[index % 4 ? "lineTo" : "moveTo"](x, y);
+      if (name === "links" && radius >= 1) {
+        dots.moveTo(x, y);
+        dots.arc(x, y, radius, 0, 2 * Math.PI);
+      }
+    }
+    Object.assign(context, { lineWidth: 1, strokeStyle: colour, fillStyle: colour }).stroke(lines);
+    context.fill(dots);
+  }
+
+  // Each region's name, at its first cell.
+  drawLabels(context) {
+    Object.assign(context, { fillStyle: "#e8eeea", strokeStyle: "#000000b0", lineWidth: 3, lineJoin: "round" });
+    Object.assign(context, { font: "12px Inter, system-ui, sans-serif", textAlign: "left" });
+    for (const [name, [x, y]] of Object.entries(this.frame.labels)) {
+      const [left, top] = this.toScreen(x - 0.5, y - 0.5);
+      context.strokeText(name, left + 4, top + 14);
+      context.fillText(name, left + 4, top + 14);
     }
   }
 

@@ -1,0 +1,1 @@
+"""What a population geneticist measures: diversity, structure, linkage and kinship."""
