@@ -234,6 +234,7 @@ SMALL = {
     "foragers": {},
     "garden": {"size": 9},
     "garden-classic": {},
+    "habitats": {"size": 6},
     "recurrent": {"organisms": 4, "size": 10},
     "trail": {},
 }

@@ -77,7 +77,7 @@ def test_third_party_plugins_resume_with_no_code_of_their_own(name):
     names = example(name)
     world = {
         "seasons": lambda: names["build"](1, replicas=2).run(1400),
-        "predators": lambda: names["build"](1, size=40).run(300),
+        "predators": lambda: names["Predators"](size=32).build(1).run(300),
         "colours": lambda: names["build"](names["Choosy"](maturity=50), 1, replicas=2).run(200),
         "nettle": lambda: names["world"],
     }[name]()

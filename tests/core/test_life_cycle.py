@@ -186,12 +186,44 @@ def test_learners_follow_the_seasons_and_frozen_brains_do_not():
     assert learning[0].min() > 0.6 and learning[1].max() < 0.45 and frozen[1].mean() > 0.55
 
 
+@attrs.frozen
+class Corpse(ak.ObjectType):
+    rot: float = 0.5
+    meat = ak.Column(0.0)
+
+    def update(self, corpses):
+        corpses.meat -= self.rot
+        corpses[corpses.meat <= 0].remove()
+
+    def on_bite(self, event):
+        mouthful = np.minimum(event.targets.meat, 40)
+        event.targets.meat -= mouthful
+        event.actors.satiation += mouthful
+
+
+@attrs.frozen
+class Hare(garden.Grazer):
+    health = ak.Column(3)
+
+    def on_bite(self, event):  # Several wolves may bite one hare, and every bite counts.
+        event.targets.health -= 1
+        event.actors.satiation += 2
+        event.targets[event.targets.health <= 0].kill("wolves")
+
+    def died(self, hares):
+        hares.spawn("corpse", meat=20 + hares.satiation / 2)
+
+
+@attrs.frozen
+class Wolf(garden.Grazer):
+    actions = (ak.Forward(), ak.Turn("left", -1), ak.Turn("right", 1), ak.Interact("bite"))
+
+
 def test_a_killed_hare_leaves_a_corpse_that_is_eaten_and_rots():
-    names = example("predators")
     world = ak.GridWorld((3, 3), seed=1)
-    corpses = world.scatter(names["Corpse"](), count=0)
-    world.populate(names["Hare"](), at=[(1, 1)])
-    wolves = world.populate(names["Wolf"](), at=[(0, 1), (2, 1), (1, 0)])
+    corpses = world.scatter(Corpse(), count=0)
+    world.populate(Hare(), at=[(1, 1)], name="hare")
+    wolves = world.populate(Wolf(), at=[(0, 1), (2, 1), (1, 0)])
     world.space.face(wolves.members, [1, 3, 2])
     world.step({0: "left", 1: "bite", 2: "bite", 3: "bite"})
     assert picture(world, {"c": None}) == (".v.", ">c<", "...")
@@ -202,7 +234,19 @@ def test_a_killed_hare_leaves_a_corpse_that_is_eaten_and_rots():
         assert len(corpses) == 1
         everyone(world, "left")
     assert len(corpses) == 0
-    check_grid(names["build"](1, size=32).run(400))
+    check_grid(world)
+
+
+def test_wolves_catch_hares_only_in_the_open():
+    world, deaths = example("predators")["Predators"](size=32).build(1), []
+
+    class Coroner(ak.Observer):
+        def died(self, creatures):
+            deaths.extend(world.space.region_at(creatures.cell[creatures.cause == "wolves"]))
+
+    world.observe(Coroner())
+    check_grid(world.run(400))
+    assert len(deaths) > 10 and set(deaths) == {-1}
 
 
 def test_colour_is_seen_and_sways_mate_choice():

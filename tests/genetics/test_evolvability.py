@@ -34,7 +34,7 @@ def test_every_synapse_gets_a_gene(genome, late):
 
 
 def test_the_wolfs_genes_are_those_of_its_synapses():
-    wolf = next(iter(example("predators")["build"](1, size=24).populations["wolf"]))
+    wolf = next(iter(example("predators")["Predators"](size=24).build(1).populations["wolf"]))
     assert set(wolf.genome.loci.synapses) == set(wolf.brain.weights)
     assert "Vision.hare->Action.bite" in wolf.brain.weights
 

@@ -21,6 +21,7 @@ SMALL = {
     "foragers": {"size": 12, "foragers": 4},
     "garden": {"size": 8, "creatures": 4},
     "garden-classic": {},
+    "habitats": {"size": 8},
     "recurrent": {"size": 10, "organisms": 4},
     "trail": {},
 }
@@ -35,6 +36,7 @@ REFUSED = {
     "foragers": ("", "brain choice hidden explorers push filter before survivors training"),
     "garden": ("noise", GARDEN_MINDS),
     "garden-classic": (f"{MATING} temperature", f"{MATING} {GARDEN_MINDS}"),
+    "habitats": ("", "ploidy dominance markers disorders"),
     "recurrent": (
         "teacher",
         "encoding strains vision neurons activation rule rate childhood teacher brain",

@@ -12,6 +12,7 @@ from alifekit.core.engine.mount import mounts_of
 from alifekit.scenarios import garden
 from alifekit.scenarios.arena.setup import Arena
 from alifekit.scenarios.foragers.setup import Foragers
+from alifekit.scenarios.habitats import Habitats
 from alifekit.scenarios.recurrent.setup import Recurrent
 from alifekit.scenarios.trail import Trail
 from alifekit.testing import check_plugin
@@ -25,6 +26,7 @@ SCENARIOS = {
     "composed": garden.ClassicGarden().with_brain(ak.RandomBrain()),
     "foragers": Foragers(brain="random"),
     "garden": garden.Garden(size=6, layers=3, creatures=5),
+    "habitats": Habitats(size=6, founders=0.2, mates="unrelated", disorders=9, season=7),
     "recurrent": Recurrent(size=8, organisms=5, childhood=5),
     "trail": Trail(strains=3),
 }
@@ -40,6 +42,7 @@ ARGUMENTS = {
     "features": [["satiation", "age"]],
     "feeling": ["fear"],
     "grammar-genome": [ak.GrammarGenome.random(RNG, 32).rules, 32],
+    "graph": [[(n, k) for n in range(20) for k in (n + 1, 2 * n + 3)]],
     "grid": [(4, 4, 3)],
     "interact": ["poke"],
     "lobe-plan": ["A"],
@@ -82,6 +85,7 @@ HOSTS = {
     "foragers-": attrs.evolve(SCENARIOS["foragers"], replicas=3),
     "recurrent-(?!brain)|shared-brain": Recurrent(size=6, organisms=4, replicas=3, vision="shared"),
     "trail-": attrs.evolve(SCENARIOS["trail"], replicas=3),
+    "habitat-|choosy-|migration": attrs.evolve(SCENARIOS["habitats"], replicas=3, migration=0.01),
     "hearing|smell": noisy,
 }
 

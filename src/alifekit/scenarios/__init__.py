@@ -1,5 +1,5 @@
 """The built-in scenarios. They use only what a third party could."""
 
-from alifekit.scenarios import arena, bacteria, foragers, garden, recurrent, trail
+from alifekit.scenarios import arena, bacteria, foragers, garden, habitats, recurrent, trail
 
-__all__ = ["arena", "bacteria", "foragers", "garden", "recurrent", "trail"]
+__all__ = ["arena", "bacteria", "foragers", "garden", "habitats", "recurrent", "trail"]
