@@ -33,6 +33,7 @@ nav:
       - minds.md
       - faculties.md
       - heredity.md
+      - populations.md
       - evolution.md
       - viewer.md
       - recording.md
@@ -59,6 +60,7 @@ nav:
       - interfaces/scenario.md
   - Scenarios:
       - garden.md
+      - habitats.md
       - bacteria.md
       - foragers.md
       - recurrent.md
