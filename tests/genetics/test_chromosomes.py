@@ -227,3 +227,23 @@ def test_with_sexes_each_child_has_a_mother_and_then_a_father():
     world.run(150)
     assert {(sexes[mother], sexes[father]) for mother, father in parents} == {("female", "male")}
     assert len(sexes) > 500 and near([*sexes.values()].count("male") / len(sexes), 0.5, len(sexes))
+
+
+def test_a_strand_without_a_panel_has_zeros():
+    ill, clean = ak.StrandGenome([ak.Disorders(2, 1), ak.Markers(1, 1)]), ak.StrandGenome(traits())
+    carrier = ill.cross(clean, rng())
+    group = ak.GridWorld((5, 5)).populate(
+        garden.Grazer(), count=9, genome=[clean, carrier], brain=ak.RandomBrain()
+    )
+    assert len(group) == 9 and ak.genotypes(group).matrix.ravel().tolist() == [0, 1] * 4 + [0]
+    children = ak.StrandGenome.offspring([carrier] * N, [carrier] * N, rng())
+    assert near((ak.genotypes(children, "disorder").matrix < 2).all(axis=1).mean(), 9 / 16)
+
+
+@pytest.mark.parametrize("crossover", ["one-point", "splice"])
+def test_sites_are_unlinked_under_any_crossover(crossover):
+    parents = (ak.StrandGenome([ak.Markers(9, x)], 1, crossover=crossover) for x in (0, 1))
+    children = ak.genotypes(
+        ak.StrandGenome.offspring(*([one] * N for one in parents), rng())
+    ).matrix
+    assert near((children[:, 3] != children[:, 4]).mean(), 0.5)

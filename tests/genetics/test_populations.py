@@ -72,6 +72,10 @@ def test_fst_by_a_column_is_that_by_its_values(group):
     by_column = ak.fst(group, "heading").by_replica
     assert (by_column == ak.fst(group, group.members.heading.astype(str)).by_replica).all()
     assert abs(by_column).max() < 0.03
+    some = np.where(group.members.heading == 3, None, group.members.heading)
+    assert ak.fst(group, some).pooled == pytest.approx(
+        ak.fst(group.members[group.members.heading != 3], "heading").pooled
+    )
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -131,6 +135,10 @@ def test_measures_of_nobody_are_undefined(group):
     [
         (lambda x: ak.fst(x, "headng"), "Did you mean 'heading'"),
         (lambda x: ak.fst(x, [0, 1]), "one label for each"),
+        (lambda x: ak.fst(ak.GridWorld((3, 3))), "and no GridWorld"),
+        (lambda x: ak.heterozygosity([*x]), "and no Individual"),
+        (lambda x: ak.allele_frequency(x, 3), "must be an ak.Gene"),
+        (lambda x: ak.genotypes(x).write_vcf("a.vcf.gz"), "plain text"),
         (lambda x: ak.fst(x, estimator="wright"), "one of hudson"),
         (lambda x: ak.genotypes(x, "markers"), "Did you mean 'marker'"),
         (lambda x: ak.heterozygosity(x, region="d"), "no region 'd'"),

@@ -245,3 +245,17 @@ def test_an_evolution_that_is_killed_between_saves_repeats_no_row(monkeypatch):
 @pytest.mark.parametrize("command", ["run garden", "evolve garden --size 4"])
 def test_options_that_cannot_work_write_nothing(command, line):
     assert run(f"{command} --ticks 2 --save a.alife {line}") == 2 and not contents(".")
+
+
+def test_branches_reach_the_end_of_the_run_and_a_tree_reads_back():
+    world = ak.scenarios.habitats.Habitats(size=6, gap=0).build(1)
+    with ak.Lineage(world, "tree.csv", keep=["region", "satiation"]):
+        world.run(50)
+    pd.read_csv("tree.csv").astype({"origin_time": float}).to_csv("tree.csv", sep=";", decimal=",")
+    ancestry = ak.read_lineage("tree.csv")
+    assert ancestry["region"].tolist() == ["west", "west", "east", "east"]
+    assert ancestry["satiation"] == pytest.approx([one.satiation for one in world.creatures])
+    for name in ("one.nwk", "one.csv"):
+        ancestry.write_tree(name)
+    assert Path("one.nwk").read_text() == "(3:50,2:50,1:50,0:50)n4:0;\n"
+    assert ak.read_lineage("one.csv").common_ancestor() == 4

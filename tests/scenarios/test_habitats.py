@@ -69,3 +69,13 @@ def test_a_sweep_has_a_column_for_each_factor_and_a_plot_of_both(tmp_path):
     assert (tmp_path / "sweep.png").exists() and "marker.3 allele" in set(result.curves.measure)
     with pytest.raises(ak.UnknownNameError, match="no factor 'size'"):
         lab.plots.sweep(result, x="size")
+
+
+def test_given_genomes_reach_a_body_that_reads_its_traits_at_birth():
+    scenario = Habitats(size=8, sexes=True)
+    founder = scenario.build(1).populations["creature"].founders[0]
+    tastes = [founder.with_genes(ak.TraitGene("taste", x)) for x in (-1, 0.5)]
+    world = scenario.build(2, genomes=tastes)
+    assert [one.gut for one in world.creatures] == [-1, 0.5] * 4
+    run = ak.evolve(scenario, 1, seed=1, size=4, ticks=1, genomes=tastes, fitness="gut")
+    assert run.fitness.tolist() == [-1, 0.5] * 2

@@ -21,7 +21,7 @@ SMALL = {
     "foragers": {"size": 12, "foragers": 4},
     "garden": {"size": 8, "creatures": 4},
     "garden-classic": {},
-    "habitats": {"size": 8},
+    "habitats": {"size": 10},
     "recurrent": {"size": 10, "organisms": 4},
     "trail": {},
 }

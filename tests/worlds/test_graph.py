@@ -134,3 +134,9 @@ def living(*parts, life=None):
 def test_refusals(call, message):
     with pytest.raises(ak.SetupError, match=message):
         call()
+
+
+def test_numbered_nodes_are_their_own_coordinates():
+    world = ak.GraphWorld([(1, 2), (2, 3), (3, 10)])
+    world.populate(garden.Grazer(), at=[(2,), *world.at(10)])
+    assert [(x.position, x.cell) for x in world.creatures] == [((2,), 1), ((10,), 3)]

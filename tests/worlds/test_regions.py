@@ -142,3 +142,27 @@ def lonely():
 def test_refusals(call, message):
     with pytest.raises(ak.AlifeError, match=message):
         call(islands())
+
+
+def strains(life):
+    """Sealed in by standing still. The west has the allele 0, and the east 1 and a trait gene."""
+    world, body = islands(), garden.Grazer(life=life, actions=[ak.Eat()])
+    for region, genes in {"west": [], "east": [ak.TraitGene("satiation.fall", 0.25)]}.items():
+        genome = ak.StrandGenome([ak.Markers(4, int(region == "east")), *genes])
+        group = world.populate(body, count=4, genome=genome, brain=ak.RandomBrain(), region=region)
+    return world, group
+
+
+def test_each_region_is_refilled_from_its_own_founders(tmp_path):
+    world, group = strains(ak.Replace())
+    world.save(tmp_path / "a.alife")
+    assert ak.load(tmp_path / "a.alife").run(700).fingerprint() == world.run(700).fingerprint()
+    assert group.tally.births.tolist() == [12] * 3 and ak.fst(group).pooled == 1
+
+
+def test_restocking_keeps_to_regions_and_sexes():
+    world, group = strains(ak.Mating(sexes=True))
+    world.add_process(ak.Restock("creature", least=20))
+    children = [one for one in world.run(1).creatures if one.parents]
+    sexes = {tuple(world.creature(x).sex for x in one.parents) for one in children}
+    assert len(children) == 36 and sexes == {("female", "male")} and ak.fst(group).pooled == 1

@@ -35,7 +35,7 @@ class Ancestry:
         births: The times of birth.
         deaths: The times of death, and infinity for the living.
         columns: The other columns, by name.
-        end: The time of the last birth or death in the file.
+        end: The time at which the recording ended.
     """
 
     ids: Array

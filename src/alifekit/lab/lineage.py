@@ -18,7 +18,8 @@ from alifekit.genetics.evolution import Evolution
 
 STANDARD = ("id", "ancestor_list", "origin_time", "destruction_time")
 HEADER = (*STANDARD, "population", "replica", "generation", "cause")
-GENOME = "genome"
+GENOME, REGION = "genome", "region"
+RECORDED = "recorded_time"  # When a world's row was written, which shows how long the run was.
 Row = tuple[Any, ...]
 
 
@@ -29,7 +30,10 @@ def _keepable(population: Population) -> dict[str, str]:
         k for k in population.columns if not (columns[k].shape or columns[k].storage.hasobject)
     )
     found = {name.removeprefix("trait:"): name for name in plain if name not in HEADER}
-    return found | ({GENOME: GENOME} if population.founders else {})
+    others = [GENOME] * bool(population.founders) + [REGION] * bool(
+        engine_of(population).space.regions
+    )
+    return dict.fromkeys(others, "") | found
 
 
 def checked(keep: str | Iterable[str], populations: Iterable[Population]) -> tuple[str, ...]:
@@ -50,11 +54,17 @@ def _packed(genome: Any) -> str:
 
 def _cells(name: str, creatures: Creatures) -> list[Any]:
     population: Any = kind_of(creatures)
+    engine = engine_of(population)
+    if name == RECORDED:
+        return [engine.clock] * len(creatures)
     if (key := _keepable(population).get(name)) is None:
         return [None] * len(creatures)
-    values, options = getattr(creatures, key), population.table.columns[key].options
     if name == GENOME:
-        return [*map(_packed, values)]
+        return [*map(_packed, creatures.genome)]
+    if key:
+        values, options = getattr(creatures, key), population.table.columns[key].options
+    else:
+        values, options = engine.space.region_at(creatures.cell), engine.space.regions
     if options:
         return [options[x] if 0 <= x < len(options) else None for x in values.tolist()]
     # By way of text, so that a float32 has no more digits than it holds.
@@ -118,7 +128,8 @@ class Lineage(Observer):
     Args:
         world: The world to watch, or an `Evolution`, whose times are generations.
         path: The CSV file.
-        keep: Further columns: traits by their paths, columns as they were at death, and `"genome"`.
+        keep: Further columns: traits by their paths, `"genome"`, and columns or the `"region"` as
+            they were at death.
         overwrite: Whether to replace an existing file.
     """
 
@@ -136,7 +147,8 @@ class Lineage(Observer):
             self._generations = Generations(world, keep)
             self._rows = [self._generations.header]
         else:
-            self._keep, self._engine = checked(keep, world.populations.values()), engine_of(world)
+            self._keep = RECORDED, *checked(keep, world.populations.values())
+            self._engine = engine_of(world)
             self._first_id, self._rows = self._engine.next_id, [(*HEADER, *self._keep)]
         with writing(path):
             self._file = self._path.open("w", encoding="utf-8", newline="")

@@ -12,7 +12,9 @@ from alifekit.core.errors import FileError, UnknownNameError, unknown
 from alifekit.core.state import Array, object_array
 from alifekit.files.disk import Where, read_text
 from alifekit.lab.ancestry import Ancestry
-from alifekit.lab.lineage import STANDARD
+from alifekit.lab.lineage import RECORDED, STANDARD
+
+_DECIMAL_COMMA = re.compile(r"\s*-?\d+,\d+(e[-+]?\d+)?\s*", re.I)
 
 _HEADING = re.compile(
     r"^.*?([,;\t]) *\"?ancestor_list\b|^\W*ancestor_list\"? *([,;\t])", re.I | re.M
@@ -49,7 +51,8 @@ def _read(path: Where) -> Ancestry:
         raise FileError(f"{path} has no rows. Those of the living are written when it is closed.")
     table = dict(zip(names, zip(*rows, strict=True), strict=True))
     ids, births, deaths = (np.array(table.pop(name)) for name in ("id", *STANDARD[2:]))
-    parents, order = np.array(table.pop("ancestor_list")).T, np.lexsort((ids, births))
+    parents = np.array(table.pop("ancestor_list")).T
+    order = np.lexsort((ids, parents[0] >= 0, births))
     distinct, times = np.unique(ids, return_counts=True)
     if len(distinct) < len(ids):
         raise FileError(f"{path} has the id {distinct[times.argmax()]} more than once.")
@@ -64,8 +67,10 @@ def _read(path: Where) -> Ancestry:
     found[parents < 0] = -1
     if (late := found >= np.arange(len(ids))).any():
         raise FileError(f"In {path}, {parents[late][0]} is not born before its own child.")
-    end = max(births.max(), deaths[np.isfinite(deaths)].max(initial=-np.inf))
     columns = {name: _column(cells)[order] for name, cells in table.items() if name}
+    if (recorded := columns.get(RECORDED, births)).dtype.hasobject:
+        raise FileError(f"In {path}, {RECORDED} must be numbers.")
+    end = (times := np.concatenate([births, deaths, recorded]))[np.isfinite(times)].max()
     return Ancestry(ids, found, births[order], deaths[order], columns, float(end))
 
 
@@ -90,6 +95,8 @@ def _rows(path: Where) -> Iterator[list[Any]]:
             where = f"{path}, line {above + lines.line_num}"
             if len(row) != len(names):
                 raise FileError(f"{where} has {len(row)} cells, and the header {len(names)}.")
+            if lines.dialect.delimiter != ",":
+                row = [x.replace(",", ".") if _DECIMAL_COMMA.fullmatch(x) else x for x in row]
             for index, convert in places:
                 try:
                     row[index] = convert(row[index].strip())

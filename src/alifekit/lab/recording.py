@@ -65,10 +65,9 @@ class Recorder(Results, Observer):
             "lineage": bool(lineage),
             "first_id": engine_of(world).next_id,
         }
-        if keep := phylogeny.checked(keep, world.populations.values()):
-            options["keep"] = list(keep)
-            if not lineage:
-                raise SetupError("keep cannot matter without a lineage.")
+        if (keep := phylogeny.checked(keep, world.populations.values())) and not lineage:
+            raise SetupError("keep cannot matter without a lineage.")
+        options["keep"] = list(keep)
         headers = self._prepare(world, options)
         if folder is None:
             self._temporary = tempfile.mkdtemp(prefix="alifekit-")
@@ -246,7 +245,8 @@ class Recorder(Results, Observer):
             "samples": _SAMPLES,
             "changes": ("tick", "path", "value"),
         }
-        self._keep = options.get("keep", ())
+        # The lineage of format 1 had no further column.
+        self._keep = (phylogeny.RECORDED, *options["keep"]) if "keep" in options else ()
         return headers | (
             {"lineage": (*phylogeny.HEADER, *self._keep)} if options["lineage"] else {}
         )

@@ -62,7 +62,7 @@ class GraphWorld(CellWorld):
     """Each node is a cell, and a creature faces one of that node's edges.
 
     Turning takes it to the next edge, and `Forward` along it. The cells are numbered in the order
-    of `nodes`, and a cell's one coordinate is that number.
+    of `nodes`. A cell's one coordinate is its node, if all are numbers, and else the cell's number.
 
     Args:
         edges: Pairs of nodes, or a NetworkX graph. Edges lead both ways, and have no weights. A
@@ -94,17 +94,13 @@ class GraphWorld(CellWorld):
         except TypeError:
             return tuple(nodes)
 
-    def at(self, nodes: Iterable[Any]) -> list[tuple[int]]:
-        """The coordinates of some nodes, for `scatter` and `populate`."""
-        wanted = [_node(node) for node in ([nodes] if isinstance(nodes, str) else nodes)]
-        for node in wanted:
-            if node not in self._numbers:
-                raise UnknownNameError(unknown("node", str(node), [*map(str, self.nodes)]))
-        return [(self._numbers[node],) for node in wanted]
+    def at(self, nodes: Any) -> list[tuple[int]]:
+        """The coordinates of a list of nodes, for `scatter` and `populate`."""
+        return [(axis,) for axis in self._axis[self._cells(nodes)].tolist()]
 
-    def mask(self, nodes: Iterable[Any]) -> Array:
-        """Which cells are among some nodes, `(cells,)`, for `add_region`."""
-        return np.isin(np.arange(len(self.nodes)), self.at(nodes))
+    def mask(self, nodes: Any) -> Array:
+        """Which cells are among a list of nodes, `(cells,)`, for `add_region`."""
+        return np.isin(np.arange(len(self.nodes)), self._cells(nodes))
 
     def neighbours(self) -> Array:
         starts, ends = self._arcs
@@ -114,10 +110,23 @@ class GraphWorld(CellWorld):
         return table
 
     def coordinates(self, cells: Array) -> Array:
-        return np.asarray(cells)[None]
+        return self._axis[cells][None]
 
     def drawing(self, cells: Array) -> Array:
         return self._points[:, cells]
+
+    def _cells(self, nodes: Any) -> list[int]:
+        several = isinstance(nodes, Iterable) and not isinstance(nodes, str)
+        wanted = [*map(_node, nodes if several else [nodes])]
+        for node in wanted:
+            if node not in self._numbers:
+                raise UnknownNameError(unknown("node", node, [*map(str, self.nodes)]))
+        return [self._numbers[node] for node in wanted]
+
+    @cached_property
+    def _axis(self) -> Array:
+        numbered = all(type(node) is int and abs(node) < 2**53 for node in self.nodes)
+        return np.array(self.nodes) if numbered else np.arange(len(self.nodes))
 
     @cached_property
     def _numbers(self) -> dict[Any, int]:

@@ -3,8 +3,9 @@
 import attrs
 import numpy as np
 
+from alifekit.core.engine import Population
 from alifekit.core.interfaces import Process, parameter, register
-from alifekit.core.state import Column
+from alifekit.core.state import Array, Column
 from alifekit.core.world import World
 
 
@@ -14,7 +15,9 @@ class Restock(Process):
     """Where too few are left, breeds more from random survivors, free of cost and anywhere.
 
     Those who live longer are drawn more often, so selection goes on. An empty replica gets
-    founders. The columns `added` and `last` give the total, and the last tick that needed any.
+    founders. Mates are of opposite sexes, if there are sexes, and of one region, if the population
+    was placed in regions. The columns `added` and `last` give the total, and the last tick that
+    needed any.
 
     Args:
         population: Its name.
@@ -58,8 +61,25 @@ class Restock(Process):
         rows = group.table["replica"].argsort(kind="stable")[(alive.cumsum() - alive)[bred] + picks]
         best = group.table["total_reward"][rows].argmax(axis=0, keepdims=True)
         (rows,) = np.take_along_axis(rows, best, axis=0)
-        born = group.give_birth(*(group.batch(side, unique=None) for side in rows), anywhere=True)
+        born, mated = np.zeros(len(bred), bool), self._match(group, rows)
+        parents = (group.batch(side, unique=None) for side in rows[:, mated])
+        born[mated] = group.give_birth(*parents, anywhere=True)
         group.add_founders(replicas[alive[replicas] == 0])
         added = wanted - np.bincount(bred[~born], None, len(alive))
         self.replicas.added += added
         self.replicas[added > 0].last = world.tick
+
+    def _match(self, group: Population, rows: Array) -> Array:
+        """Draws another second parent for each pair that cannot mate. Returns which have one."""
+        mated, sexes = np.ones(rows.shape[1], bool), "sexes" in group.plugin.part("life").parts()
+        if sexes or group.regional:
+            homes, table = self.world.space.homes(group, np.arange(len(group))), group.table
+            sex = table["sex"] if sexes else np.zeros(len(group), int)
+            for pair, first in enumerate(rows[0].tolist()):
+                fitting = (homes == homes[first]) & ((sex != sex[first]) == sexes)
+                mated[pair] = fitting.any()
+                if mated[pair] and not fitting[rows[1, pair]]:
+                    rivals = self.rng.choice(fitting.nonzero()[0], self.rivals)
+                    rows[1, pair] = rivals[table["total_reward"][rivals].argmax()]
+            rows[...] = np.where(sex[rows[0]] == 0, rows, rows[::-1])
+        return mated

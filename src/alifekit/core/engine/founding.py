@@ -1,5 +1,6 @@
 """Filling a world: the work behind `declare`, `scatter` and `populate`."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
@@ -50,7 +51,7 @@ class Placement:
             chosen = chosen[[whole_number("replica", replica, 0, engine.replicas - 1)]]
         if at is not None and region is not None:
             raise SetupError("Give at= or region=, not both.")
-        self._region = None if region is None else space.region_number(region)
+        self.region, self._region = region, None if region is None else space.region_number(region)
         area = space.area if self._region is None else space.region_area(self._region)
         self.places = None if at is None else space.locate(at, chosen, mobile)
         if self.places is not None:
@@ -136,12 +137,27 @@ def populate(
         population._expected = len(placement.replicas)
         engine.add_kinds(population)
         genomes = list(population.founders)
+    if placement.region is not None and genomes:
+        _note_natives(population, placement.region, genomes)
     dealt = np.resize(object_array(genomes or [None]), len(placement.replicas))
     with engine.running_hooks():
         places = placement.take_places(population)
         deliver(population, Births(placement.replicas, places, dealt, founders=True))
         settle(engine)
     return population
+
+
+def _note_natives(population: Population, region: str, genomes: Sequence[Genome]) -> None:
+    """Counts some genomes among the founders, and as those of a region."""
+    known = {founder.digest for founder in population.founders}
+    if new := {genome.digest: genome for genome in genomes if genome.digest not in known}:
+        with population._engine.rebinding([population]):
+            anatomy = population._binding = copy.copy(population._binding)
+            anatomy.stock = anatomy.stock._replace(founders=(*population.founders, *new.values()))
+            population._bind()
+    numbers = {founder.digest: number for number, founder in enumerate(population.founders)}
+    natives = {*population._natives.get(region, ()), *(numbers[one.digest] for one in genomes)}
+    population._natives[region] = sorted(natives)
 
 
 def layout_for(engine: Engine, creature: Creature, name: str | None) -> Layout:
@@ -262,7 +278,7 @@ def _restock(population: Population, stock: Stock) -> None:
     engine = population._engine
     for mount in population._binding.private:
         engine.streams.pop(mount.path, None)
-    population._causes, population.tally = [""], Tally(engine.replicas)
+    population._causes, population._natives, population.tally = [""], {}, Tally(engine.replicas)
     population.tally.lay_out(tuple(population.actions), engine.world.kinds)
     population.tally.born(population.table["replica"], founders=True)
     population._bind(stock)

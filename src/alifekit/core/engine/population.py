@@ -65,6 +65,7 @@ class Population(Kind):
         self.sterile = self.anyone_dying = False
         self.tally = Tally(engine.replicas)
         self.pedigree: Pedigree | None = None
+        self._natives: dict[str, list[int]] = {}  # By region, which founders were placed there.
         self.waiting_founders: Array = np.zeros(0, np.int64)  # The home of each: see `Space.homes`.
         self._causes = [""]
         self._births: list[Births] = []
@@ -153,7 +154,7 @@ class Population(Kind):
         """Asks for one newborn in each of `replicas`, with a founder's genome drawn at random.
 
         They are born at random free places at this tick's births, or as soon as there is room.
-        In place of replicas, it takes what `space.homes` gives.
+        Given `space.homes` in place of replicas, each is born in its region, from its founders.
         """
         self.waiting_founders = np.concatenate([self.waiting_founders, replicas])
 
@@ -218,6 +219,18 @@ class Population(Kind):
         replicas = table["replica"][rows[0]]
         self._births.append(Births(replicas, places, genomes, parents, generation, False, columns))
 
+    def _founders_for(self, homes: Array) -> Array:
+        """A founder's genome for each home, drawn at random: one of its region's, if it had any."""
+        founders, rng = object_array(self.founders or [None]), self._binding.life.rng
+        if len(founders) == 1:
+            return founders
+        genomes: Array = rng.choice(founders, len(homes))
+        space = self._engine.space
+        for region, natives in self._natives.items():
+            there = homes == space.home(homes % self._engine.replicas, space.region_number(region))
+            genomes[there] = rng.choice(founders[natives], there.sum())
+        return genomes
+
     def _kill(self, rows: Array, cause: str) -> None:
         """Marks rows, for `turnover.deaths` to remove."""
         if len(rows):
@@ -250,8 +263,12 @@ class Population(Kind):
         self._imprint(slice(0))  # Refuses a saved brain that does not fit.
         if old and anew:
             rows, private = self._add_rows(old.size), self.table.columns.keys() - self.columns
+            # The parts of the body whose `born` may have read what the old genes set start again.
+            born = [one for one in anatomy.hooks["born"] if one not in anatomy.private]
+            again = [one for one in born if one.plugin.heritable or anatomy.inherited]
+            private |= {name for mount in again for name in mount.columns()}
             self.table.copy_from(old, skip=private | {*anatomy.traits.columns, *anatomy.inherited})
-            self._begin(rows, anatomy.private)
+            self._begin(rows, [*again, *anatomy.private])
         else:
             self._adopt(old)
         if anew or reshaped:
@@ -290,7 +307,9 @@ class Population(Kind):
 
     def _state(self) -> dict[str, Any]:
         extra = {"causes": self._causes, "owed": self.waiting_founders, "sterile": self.sterile}
-        rare = {} if self.pedigree is None else {"pedigree": self.pedigree.state()}
+        rare: dict[str, Any] = {"natives": self._natives} if self._natives else {}
+        if self.pedigree is not None:
+            rare["pedigree"] = self.pedigree.state()
         return {**super()._state(), **extra, **rare, "tally": self.tally.state()}
 
     def _restore(self, state: Mapping[str, Any], capacity: int) -> None:
@@ -298,6 +317,7 @@ class Population(Kind):
         self._causes, self.sterile = state["causes"], state["sterile"]
         self.waiting_founders = state["owed"]
         self.tally.restore(state["tally"])
+        self._natives = state.get("natives", {})
         if "pedigree" in state:
             self.pedigree = Pedigree.restore(state["pedigree"])
         self._fit_genomes()

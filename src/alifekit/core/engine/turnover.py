@@ -12,7 +12,7 @@ from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.population import Births, Population
 from alifekit.core.errors import StateError
-from alifekit.core.state.arrays import Array, object_array
+from alifekit.core.state.arrays import Array
 
 if TYPE_CHECKING:
     from alifekit.core.engine.engine import Engine
@@ -38,12 +38,9 @@ def refill(engine: "Engine") -> None:
             population.waiting_founders = population.waiting_founders[:0]
         if len(waiting := population.waiting_founders):
             placed, places = engine.space.reserve(population, waiting)
-            replicas = waiting[placed] % engine.replicas
-            population.waiting_founders = waiting[~placed]
-            genomes = object_array(population.founders or [None])
-            if len(genomes) > 1:
-                genomes = population._binding.life.rng.choice(genomes, len(replicas))
-            population._births.append(Births(replicas, places, genomes))
+            homes, population.waiting_founders = waiting[placed], waiting[~placed]
+            genomes = population._founders_for(homes)
+            population._births.append(Births(homes % engine.replicas, places, genomes))
 
 
 def births(engine: "Engine") -> None:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from alifekit.core.errors import SetupError
+from alifekit.core.interfaces import expect
 from alifekit.core.state import Array, Ratio
-from alifekit.genetics.measures.sample import ABSENT, Group, Names, Sample, codes
+from alifekit.genetics.measures.sample import Group, Names, Sample, codes
 from alifekit.genetics.strands.genes import Gene
 
 
@@ -33,6 +34,8 @@ def allele_frequency(group: Group, allele: Gene | str, *, region: str | None = N
     The name of a site, such as `"marker.3"`, stands for its allele 1.
     """
     sample = Sample(group, region)
+    if not isinstance(allele, str):
+        expect(allele, Gene, "allele")
     locus, wanted = (allele, 1) if isinstance(allele, str) else (allele.locus, allele)
     pairs = sample.alleles(locus)
     if isinstance(allele, str) and pairs and locus not in sample.sites:
@@ -66,8 +69,8 @@ def heterozygosity(
     alike = _alike_genes(sample, genes, sizes) if loci else np.zeros(sample.replicas)
     for replica in sizes.nonzero()[0] if sites else ():
         strands = bits[sample.carried[sample.replica == replica]].reshape(-1, len(sites))
-        counts = [(strands == allele).sum(axis=0, dtype=np.int32) for allele in range(ABSENT + 1)]
-        alike[replica] += np.square(np.divide(counts, len(strands))).sum()
+        shares = strands.sum(axis=0, dtype=np.int32) / len(strands)
+        alike[replica] += (np.square(shares) + np.square(1 - shares)).sum()
     return Ratio(np.maximum(1 - alike / len(names), 0) * sizes, sizes)
 
 

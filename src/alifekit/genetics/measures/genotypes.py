@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -21,8 +22,8 @@ _FIXED = ("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT
 class Genotypes:
     """The alleles of some creatures, in order of birth. `ak.genotypes` makes it.
 
-    A site's alleles are 0 and 1, and 2 on a strand that lacks the panel. At any other locus the
-    first founder's first allele is 0, and the others are numbered as they are met.
+    A site's alleles are 0 and 1. At any other locus the first founder's first allele is 0, and the
+    others are numbered as they are met.
 
     Attributes:
         calls: The alleles, `(loci, creatures, ploidy)`, as `allel.GenotypeArray` takes them. Under
@@ -52,6 +53,8 @@ class Genotypes:
         Alleles have no bases, so 0 is written as A, and the others as C, G, T, CA and so on. A
         centimorgan is a million bases.
         """
+        if Path(path).suffix.lower() in (".gz", ".bgz", ".bcf"):
+            raise SetupError(f"{path} would be plain text. Name it *.vcf, and then use bgzip.")
         if not self.calls.size:
             raise SetupError("There is nobody, or no locus, to write to a VCF file.")
         with atomic(path, overwrite) as partial, partial.open("w", -1, "utf-8", newline="") as file:

@@ -9,6 +9,7 @@ import numpy as np
 
 from alifekit.core.engine import Population, engine_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.interfaces import Genome
 from alifekit.core.parameters import as_names
 from alifekit.core.state import Array, Creatures, Ratio, kind_of
 from alifekit.genetics.strands.genes import Gene
@@ -18,7 +19,6 @@ from alifekit.genetics.strands.panels import Markers, bits_of
 
 Group = Population | Creatures | Sequence[StrandGenome]
 Names = str | Iterable[str] | None
-ABSENT = 2  # The allele of a site on a strand that lacks its panel.
 
 
 def members_of(group: Any, region: str | None) -> Any:
@@ -53,7 +53,13 @@ class Sample:
             self.members = members if self.founders else members[:0]
             genomes, self.replica = self.members.genome.tolist(), np.array(self.members.replica)
         else:
-            genomes, self.replica, self.replicas = list(group), np.zeros(len(group), np.intp), 1
+            genomes = list(group) if isinstance(group, Iterable) else [group]
+            self.replica, self.replicas = np.zeros(len(genomes), np.intp), 1
+            if genomes and not isinstance(genomes[0], Genome):
+                raise SetupError(
+                    "Give a population, a batch of creatures or a list of genomes, and no "
+                    f"{type(genomes[0]).__name__}."
+                )
         distinct: dict[int, Any] = dict(zip(map(id, genomes), genomes, strict=True))
         self.genomes: list[StrandGenome] = [*distinct.values()]
         if not all(isinstance(one, StrandGenome) for one in (*self.genomes, *self.founders[:1])):
@@ -86,19 +92,19 @@ class Sample:
 
     def neutral(self) -> list[str]:
         """The sites of all `Markers` or, if there are none, all loci."""
-        strands = (
-            one for genome in [*self.founders[:1], *self.genomes[:1]] for one in genome.objects
-        )
-        panels = {gene.locus: None for one in strands for gene in one if isinstance(gene, Markers)}
-        return self.select([*panels] or None)
+        panels = []
+        for name, _ in self.loci.counts:
+            carriers = (x for x in (*self.founders, *self.genomes) if name in x.loci.genes)
+            gene = next((gene for one in carriers for gene in one.alleles(name) if gene), None)
+            panels += [name] * isinstance(gene, Markers)
+        return self.select(panels or None)
 
     def alleles(self, locus: str) -> list[tuple[Any, ...]]:
-        """For each genome, its genes at a locus or its numbers at a site. None is for a lack."""
+        """For each genome, its numbers at a site, or its genes at a locus with None for a lack."""
         if len(self.select(locus)) > 1 or locus in dict(self.loci.counts):
             raise SetupError(f"{locus} is a panel. Name one of its sites, such as '{locus}.0'.")
         if locus in self.sites:
-            rows = self.bits([locus])[:, :, 0].tolist()
-            return [tuple(None if x == ABSENT else x for x in row) for row in rows]
+            return [*map(tuple, self.bits([locus])[:, :, 0].tolist())]
         return [
             genome.alleles(locus) if locus in genome.loci.names else (None,) * genome.ploidy
             for genome in self.genomes
@@ -132,7 +138,7 @@ class Sample:
         present = [gene for gene in genes if gene is not None]
         if present and len(present) == len(genes):
             return bits_of(present)
-        found = np.full((len(genes), count), ABSENT, np.uint8)
+        found = np.zeros((len(genes), count), np.uint8)
         found[[gene is not None for gene in genes]] = bits_of(present) if present else 0
         return found
 

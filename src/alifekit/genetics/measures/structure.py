@@ -29,7 +29,7 @@ def fst(
     Args:
         group: A population, a batch, or a list of genomes.
         by: What makes the groups: `"region"`, which leaves out those who are in none, the name of a
-            column, or a label for each creature, in the order of `members`.
+            column, or a label for each creature, in the order of `members`. None leaves one out.
         loci: Names of loci, panels or sites. By default all `Markers`, or without any, all loci.
         estimator: `"hudson"`, summed over all pairs of groups, and `"weir-cockerham"` allow for
             sampling, and so can be a little below 0. `"nei"` is (HT - HS)/HT with equal weights.
@@ -67,7 +67,9 @@ def _labels(sample: Sample, by: Any) -> Array:
         raise SetupError(
             f"by needs one label for each of the {len(sample.replica):,}, not shape {np.shape(by)}."
         )
-    return np.unique(np.asarray(by), return_inverse=True)[1]
+    numbers: dict[Any, int] = {None: -1}
+    labels = (label if label == label else None for label in np.asarray(by).tolist())
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.intp)
 
 
 def _split(labels: Array, rows: Array) -> Iterator[tuple[int, Array]]:

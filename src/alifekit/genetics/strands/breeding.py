@@ -148,7 +148,10 @@ def _switched(parent: "StrandGenome", count: int, rng: np.random.Generator) -> A
         along: Array = np.logical_xor.accumulate(rng.random(shape) < chances, axis=2)
         return along if ranks is None else along.take(ranks, axis=2)
     cuts = count, 1 if parent.crossover == "splice" else parent.ploidy, 1
-    switched = np.arange(shape[2]) >= rng.integers(1, max(shape[2], 2), cuts)
+    loci = shape[2] - sum(sites for _, sites in parent.loci.counts)
+    switched = np.arange(shape[2]) >= rng.integers(1, max(loci, 2), cuts)
+    if loci < shape[2]:  # Sites lie on no chromosome here.
+        switched[..., loci:] = rng.random(switched[..., loci:].shape) < 0.5
     if parent.crossover == "one-point":
         switched ^= rng.random(cuts) < 0.5
     return np.broadcast_to(switched, shape)
@@ -163,12 +166,12 @@ def _mix(one: Strand, other: Strand, switched: list[bool]) -> Strand:
 
 
 def _mix_sites(mixed: Strand, one: Any, other: Any, loci: Loci, switched: Array) -> Strand:
-    """Crosses the panels site by site. One that a strand lacks has gone whole, or not at all."""
+    """Crosses the panels site by site."""
     genes: list[Any] = list(mixed)
     for index, units in loci.panels.items():
-        if one[index] is not None and other[index] is not None:
-            bits = np.where(switched[units], other[index].bits, one[index].bits)
-            genes[index] = genes[index].carrying(bits)
+        if panel := genes[index] or one[index] or other[index]:
+            theirs, ours = ((strand[index] or panel.blank()).bits for strand in (other, one))
+            genes[index] = panel.carrying(np.where(switched[units], theirs, ours))
     return tuple(genes)
 
 

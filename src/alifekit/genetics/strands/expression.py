@@ -12,6 +12,7 @@ from alifekit.core.interfaces import Brain
 from alifekit.core.state import Array, Creatures, object_array
 from alifekit.genetics.strands.genes import Gene, NetworkGene
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, Loci
+from alifekit.genetics.strands.panels import Panel
 from alifekit.neurons.plans import ConnectionPlan, LobePlan
 
 if TYPE_CHECKING:
@@ -179,6 +180,7 @@ def _settle(genome: "StrandGenome") -> tuple[tuple[Gene, ...], list[tuple[int, G
         if first is None or (second is not None and second.dominance > first.dominance):
             first, second = second, None
         if first is not None:
+            second = first.blank() if second is None and isinstance(first, Panel) else second
             tied = (
                 second is not None and second is not first and second.dominance == first.dominance
             )

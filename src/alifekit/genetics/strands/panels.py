@@ -29,7 +29,8 @@ def _frequencies(given: Any) -> float | tuple[float, ...]:
 class Panel(Gene):
     """Sites named `name.0`, `name.1` and so on, each with the alleles 0 and 1.
 
-    Each founder draws its own alleles. The sites are unlinked, unless `with_genes` places them.
+    Each founder draws its own alleles. The sites are unlinked, unless `with_genes` places them. A
+    strand that lacks the panel has the allele 0 at every site.
 
     Args:
         count: How many sites.
@@ -79,6 +80,10 @@ class Panel(Gene):
         object.__setattr__(new, "alleles", text)
         object.__setattr__(new, "frequency", self._usual)
         return new
+
+    def blank(self) -> Self:
+        """The same panel with the allele 0 at every site."""
+        return self.carrying(np.zeros(self.count, np.uint8))
 
     def drawn(self, rng: np.random.Generator) -> Self:
         """Itself if it has alleles, or else a copy with a draw from its frequencies."""

@@ -82,6 +82,9 @@ class Habitats(ak.Scenario):
     def miniature(self) -> Self:
         return attrs.evolve(self, replicas=1, size=min(self.size, 12))
 
+    def unused_in(self, world: ak.World) -> Mapping[str, str]:
+        return {} if self.selection else {"season": "with selection=0, any tang is worth the same"}
+
     def fitness(self, creatures: ak.Creatures) -> ak.Array:
         eaten: ak.Array = creatures.eaten
         return eaten
