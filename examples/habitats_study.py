@@ -15,7 +15,7 @@ SEASONAL = Habitats(size=20, gap=0, selection=0.25)
 # The conditions, the values to try in each, and the measures to show.
 STUDIES = {
     "adaptation": (
-        Habitats(mates="similar"),
+        Habitats(size=24, mates="similar"),
         {"gap": [0, 0.1, 0.3, 1], "selection": [0.5, 0]},
         ["fst", "adaptation", "choosiness"],
     ),
@@ -30,8 +30,8 @@ STUDIES = {
             "diploid": SEASONAL,
             "diploid, evolving dominance": SEASONAL.with_parameters(dominance=0.3),
         },
-        {"season": [0, 3000, 15_000]},
-        ["alive", "adaptation", "lifespan_restricted_mean"],
+        {"season": [0, 9000]},
+        ["adaptation", "births", "alive"],
     ),
 }
 
