@@ -1,7 +1,7 @@
 """Three questions of population genetics in the scenario `habitats`, each over 200 generations.
 
 Name one of `adaptation`, `inbreeding` and `ploidy`, or none for all. Each writes its report to a
-folder of its name, and its figure beside that. Needs the `lab` extra, and TIME each on 2 cores.
+folder of its name, and its figure beside that. Needs the `lab` extra, and 10 to 20 minutes each.
 """
 
 import os
