@@ -97,10 +97,19 @@ class Survival:
 
 def median_draws(replicates: Sequence[Array], rng: np.random.Generator) -> Array:
     """Bootstrap draws of the pooled median, resampling whole replicates. Unreached is infinity."""
+    # A long run has many lives and few ages, so each draw reweighs counts, and sorts nothing.
+    lives, sizes = np.concatenate(replicates), [*map(len, replicates)]
+    ages, ranks = np.unique(lives[:, 0], return_inverse=True)
+    keys = np.arange(len(sizes)).repeat(sizes) * 2 * len(ages) + 2 * ranks + lives[:, 1]
+    keys, counts = np.unique(keys, return_counts=True)
+    owners, ends = np.divmod(keys, 2 * len(ages))
 
     def median(chosen: Any) -> float:
-        value = Survival(np.concatenate([replicates[int(index)] for index in chosen])).median
-        return -1.0 if np.isnan(value) else value
+        weights = counts * np.bincount(chosen.astype(int), minlength=len(sizes))[owners]
+        censored, died = np.bincount(ends, weights, 2 * len(ages)).reshape(-1, 2).T
+        at_risk = (censored + died)[::-1].cumsum()[::-1]
+        reached = ages[np.cumprod(1 - died / np.maximum(at_risk, 1)) <= 0.5 + 1e-12]
+        return float(reached[0]) if len(reached) else -1.0
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # SciPy warns if every draw is the same.
