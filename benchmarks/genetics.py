@@ -12,14 +12,15 @@ from alifekit.scenarios import garden
 
 
 def pedigree() -> None:
-    world = ak.GridWorld((64, 64), seed=1)
-    life = ak.Mating(max_age=4, maturity=1, threshold=0, cost=0)
+    world = ak.GridWorld((40, 40), seed=1)
+    life = ak.Mating(max_age=10, maturity=1, threshold=0, cost=0)
     body = garden.Grazer(life=life)
     group = world.populate(body, count=1000, brain=ak.RandomBrain()).keep_pedigree()
     with tempfile.TemporaryDirectory() as folder, ak.Lineage(world, Path(folder, "tree.csv")):
         for births in (100_000, 500_000, 1_000_000):
             while group.tally.births.sum() < births:
                 world.run(10, engine="numpy")
+                assert len(group), "They died out."
             f = ak.inbreeding(group).pooled
             print(f"{births:,} births, {len(group):,} alive, F {f:.3f}: {peak_megabytes():.0f} MB")
 
