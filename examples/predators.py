@@ -4,7 +4,7 @@ Three things keep the two from booming and busting: hares are safe in thickets, 
 when it is hungry, and wolves breed only where they have a territory to themselves.
 
 The study runs each seed for 100,000 ticks. It then tries newborns with the founders' genome and
-with the last ones, with and without learning. Needs the `lab` extra, and TIME on 2 cores.
+with the last ones, with and without learning. Needs the `lab` extra, and 8 minutes on 2 cores.
 
 To watch it: alifekit view predators --plugin predators.py
 """
@@ -59,6 +59,7 @@ class Wolf(garden.Grazer):
 @attrs.frozen
 class Predators(ak.Scenario):
     size: int = 48
+    meat: float = 100.0
     learns: bool = True
     breeds: bool = True
     replicas: int = 1
@@ -73,7 +74,7 @@ class Predators(ak.Scenario):
         )
         hare, wolf = lives if self.breeds else (None, None)
         learners = None if self.learns else []
-        world.populate(Hare(life=hare), density=0.05, learners=learners)
+        world.populate(Hare(life=hare, meat=self.meat), density=0.05, learners=learners)
         world.populate(Wolf(life=wolf), density=0.006, learners=learners)
         return world
 
@@ -99,8 +100,9 @@ def history(seed):
 
 def newborns(seed, name, genomes, learns):
     """The meals in 100 steps of one species' newborns, among founders of the other."""
-    world = Predators(learns=learns, breeds=False, replicas=5).build(seed, genomes={name: genomes})
-    return world.run(TRIAL).summary()[f"{name}_meals"]
+    # Lean hares keep a wolf hungry, so that its kills measure its skill and not its appetite.
+    trial = Predators(meat=20, learns=learns, breeds=False, replicas=10)
+    return trial.build(seed, genomes={name: genomes}).run(TRIAL).summary()[f"{name}_meals"]
 
 
 if __name__ == "__main__":
