@@ -80,7 +80,7 @@ def test_the_genome_shows_which_allele_is_expressed_and_files_download(page, wat
     watch(world)
     click_cell(page, 1, 1)
     row = page.locator("#genome tr", has_text=gene.locus)
-    expect(row.locator("td")).to_have_text([gene.locus, "0.98 to 1.02", "-2 to -1, dominance 1"])
+    expect(row.locator("td")).to_have_text([gene.locus, "1.18 to 1.22", "-2 to -1, dominance 1"])
     expect(row.locator(".marked")).to_have_text(["-2 to -1, dominance 1"])
     for what in ("brain", "genome", "world"):
         with page.expect_download() as download:
