@@ -35,7 +35,7 @@ REFUSED = {
     "bacteria": ("", "hidden topology brain learner"),
     "foragers": ("", "brain choice hidden explorers push filter before survivors training"),
     "garden": ("noise", GARDEN_MINDS),
-    "garden-classic": (f"{MATING} temperature", f"{MATING} {GARDEN_MINDS}"),
+    "garden-classic": (f"{MATING} temperature", f"{MATING} {GARDEN_MINDS} founders"),
     "habitats": ("", "ploidy dominance markers disorders"),
     "recurrent": (
         "teacher",
