@@ -229,3 +229,12 @@ def test_a_missing_extra_gives_the_command_to_install_it(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "pandas", None)
     assert main(["compare", "garden", "--vary", "stm=true,false"]) == 2
     assert 'pip install "alifekit[lab]"' in capsys.readouterr().err
+
+
+def test_a_resampled_median_is_that_of_the_pooled_curve():
+    rng = np.random.default_rng(1)
+    one, other = (np.c_[rng.integers(top, size=41), rng.random(41) < 0.8] for top in (30, 90))
+    pools = [(one, one), (one, other), (other, other)]
+    expected = {statistics.Survival(np.concatenate(pool)).median for pool in pools}
+    assert len(expected) == 3
+    assert set(statistics.median_draws([one, other], rng).tolist()) == expected

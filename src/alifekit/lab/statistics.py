@@ -84,8 +84,7 @@ class Survival:
     @property
     def median(self) -> float:
         """The first age at which half or fewer are alive, or NaN if that is not reached."""
-        reached = self.ages[self.alive <= 0.5 + 1e-12]
-        return float(reached[0]) if len(reached) else np.nan
+        return _half_gone(self.ages, self.alive, np.nan)
 
     def restricted_mean(self, cap: float) -> float:
         """The mean lifespan up to `cap`: the area under the curve, held level after its end."""
@@ -93,6 +92,11 @@ class Survival:
             return np.nan
         edges = np.minimum(np.r_[0, self.ages, cap], cap)
         return float(np.diff(edges) @ np.r_[1, self.alive])
+
+
+def _half_gone(ages: Array, alive: Array, never: float) -> float:
+    reached = ages[alive <= 0.5 + 1e-12]
+    return float(reached[0]) if len(reached) else never
 
 
 def median_draws(replicates: Sequence[Array], rng: np.random.Generator) -> Array:
@@ -108,8 +112,7 @@ def median_draws(replicates: Sequence[Array], rng: np.random.Generator) -> Array
         weights = counts * np.bincount(chosen.astype(int), minlength=len(sizes))[owners]
         censored, died = np.bincount(ends, weights, 2 * len(ages)).reshape(-1, 2).T
         at_risk = (censored + died)[::-1].cumsum()[::-1]
-        reached = ages[np.cumprod(1 - died / np.maximum(at_risk, 1)) <= 0.5 + 1e-12]
-        return float(reached[0]) if len(reached) else -1.0
+        return _half_gone(ages, np.cumprod(1 - died / np.maximum(at_risk, 1)), -1.0)
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # SciPy warns if every draw is the same.

@@ -106,7 +106,7 @@ def genotypes(group: Group, loci: Names = None, *, region: str | None = None) ->
         region: Only those who are in this region.
     """
     sample = Sample(group, region)
-    names = sample.neutral() if loci is None else sample.select(loci)
+    names = sample.select_or_neutral(loci)
     ids = np.arange(len(sample.carried)) if sample.members is None else np.array(sample.members.id)
     order = ids.argsort()
     layout = sample.loci.layout(next((x.morgans for x in (*sample.founders, *sample.genomes)), 1))

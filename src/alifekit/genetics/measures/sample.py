@@ -88,10 +88,12 @@ class Sample:
                 raise UnknownNameError(unknown("locus", name, self.loci.names))
         if not names:
             raise SetupError("Name at least one locus, or leave loci out.")
-        return [x for k in names for x in (site_names(k, counts[k]) if k in counts else [k])]
+        return self.loci.units_of(names)
 
-    def neutral(self) -> list[str]:
-        """The sites of all `Markers` or, if there are none, all loci."""
+    def select_or_neutral(self, loci: Names) -> list[str]:
+        """Like `select`, but by default the sites of all `Markers`, if there are any."""
+        if loci is not None:
+            return self.select(loci)
         panels = []
         for name, _ in self.loci.counts:
             carriers = (x for x in (*self.founders, *self.genomes) if name in x.loci.genes)

@@ -36,7 +36,7 @@ def fst(
     """
     Rule(str, choices=ESTIMATORS).check("estimator", estimator)
     sample = Sample(group)
-    names = sample.neutral() if loci is None else sample.select(loci)
+    names = sample.select_or_neutral(loci)
     labels, totals = _labels(sample, by), np.zeros((2, sample.replicas))
     if sample.genomes and names:
         calls = numbered(sample, names)
@@ -160,7 +160,7 @@ def linkage_disequilibrium(
         phased: If false, it ignores which strand an allele is on, as Rogers and Huff (2009) must.
     """
     sample = Sample(group, region)
-    names = sample.neutral() if loci is None else sample.select(loci)
+    names = sample.select_or_neutral(loci)
     if sample.replicas * len(names) ** 2 > MAX_PAIRS:
         raise SetupError(
             f"{len(names):,} loci in {sample.replicas:,} replica(s) make over {MAX_PAIRS:,} pairs. "

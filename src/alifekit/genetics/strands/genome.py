@@ -25,16 +25,7 @@ from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.state import Array, Column, Creatures
 from alifekit.genetics.strands import breeding, describing, expression, fitting, nets
 from alifekit.genetics.strands.genes import Gene, SynapseGene, TraitGene
-from alifekit.genetics.strands.loci import (
-    DOMINANCE,
-    HIGH,
-    LOW,
-    SYNAPSE_FIELDS,
-    Loci,
-    Place,
-    place,
-    site_names,
-)
+from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci, Place, place
 from alifekit.genetics.strands.panels import Panel
 
 Alleles = tuple[tuple[Gene | None, ...], ...]
@@ -199,8 +190,7 @@ class StrandGenome(DigestGenome):
             chromosome: A number or a name, or one for each locus or site.
             position: In Morgans from its start: one number, or one for each.
         """
-        counts = dict(self.loci.counts)
-        units = [x for k in loci for x in (site_names(k, counts[k]) if k in counts else [k])]
+        units = self.loci.units_of(loci)
         given = [[x] * len(units) if np.ndim(x) == 0 else list(x) for x in (chromosome, position)]
         if {*map(len, given)} != {len(units)}:
             raise SetupError(f"Give one chromosome or {len(units)}, and likewise the position.")

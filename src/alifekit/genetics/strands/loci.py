@@ -106,6 +106,11 @@ class Loci:
         text = json.dumps([self.counts, self.places]).encode()
         return hashlib.sha256(text).digest() if self.counts or self.places else b""
 
+    def units_of(self, names: Iterable[str]) -> list[str]:
+        """The same names, with its sites in place of each panel's."""
+        counts = dict(self.counts)
+        return [x for k in names for x in (site_names(k, counts[k]) if k in counts else [k])]
+
     def layout(self, morgans: float) -> dict[str, Place]:
         """Where each unit lies.
 
