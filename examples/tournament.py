@@ -1,6 +1,6 @@
 """The arena's tournament: each mind alone, all from scratch, and all after evolving apart.
 
-Writes tournament.png in the current folder. Needs the `lab` extra, and under 10 minutes on 2 cores.
+Writes tournament.png in the current folder. Needs the `lab` extra, and 30 minutes on 2 cores.
 """
 
 import numpy as np
@@ -8,10 +8,12 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from alifekit import lab
-from alifekit.scenarios.arena.setup import MINDS, Arena
+from alifekit.scenarios.arena import setup
+from alifekit.scenarios.arena.setup import Arena
 
-REPLICATES, HELPED, FREE, EACH, SEED = 40, 8000, 4000, 20, 101
-SAMPLES = 50
+REPLICATES, HELPED, FREE, EACH, SEED = 20, 80_000, 4000, 20, 101
+SAMPLES, MINDS = 50, (*setup.MINDS, "neat")
+EVERYONE = "+".join(MINDS)
 
 
 def census(world, ticks, samples=SAMPLES):
@@ -36,7 +38,7 @@ def evolve(brain, replicates=REPLICATES, helped=HELPED, free=FREE):
 
 def meet(genomes, replicates=REPLICATES, free=FREE):
     """The census when as many of each mind start together, with no restocking."""
-    arena = Arena(replicas=replicates, creatures=EACH, least=0)
+    arena = Arena(brain=EVERYONE, replicas=replicates, creatures=EACH, least=0)
     return census(arena.build(SEED + 1, genomes=genomes), free)
 
 
@@ -46,11 +48,11 @@ def late(counts):
 
 
 if __name__ == "__main__":
-    brains = ("all", *MINDS, "random")
+    brains = (EVERYONE, *MINDS, "random")
     runs = dict(zip(brains, Parallel(n_jobs=-1)(map(delayed(evolve), brains)), strict=True))
     rounds = {
         "alone": {name: runs[name][0][name] for name in brains[1:]},
-        "together from scratch": runs["all"][0],
+        "together from scratch": runs[EVERYONE][0],
         "together after evolving apart": meet({name: runs[name][1] for name in MINDS[1:]}),
     }
     figure = Figure(figsize=(9, 3.4), layout="constrained")
@@ -68,5 +70,5 @@ if __name__ == "__main__":
             axes.fill_between(ticks, low, high, alpha=0.2, lw=0)
         axes.set(title=title, xlabel="ticks without restocking")
     figure.axes[0].set_ylabel("creatures")
-    figure.legend(frameon=False, loc="outside upper center", ncols=6)
+    figure.legend(frameon=False, loc="outside upper center", ncols=7)
     figure.savefig("tournament.png", dpi=110)

@@ -33,6 +33,7 @@ from alifekit.brains.networks.network import NetworkBrain as NetworkBrain
 from alifekit.brains.networks.perceptron import perceptron as perceptron
 from alifekit.brains.recurrent.cognitive import CognitiveMap as CognitiveMap, Concept as Concept
 from alifekit.brains.recurrent.matrix import RecurrentBrain as RecurrentBrain
+from alifekit.brains.recurrent.neat import NeatBrain as NeatBrain, NeatRules as NeatRules
 from alifekit.brains.recurrent.shared import SharedBrain as SharedBrain
 from alifekit.brains.symbolic.classifier import ClassifierBrain as ClassifierBrain
 from alifekit.brains.symbolic.program import ProgramBrain as ProgramBrain
@@ -86,7 +87,15 @@ from alifekit.core.state.individual import Individual as Individual
 from alifekit.core.state.objects import Objects as Objects
 from alifekit.core.state.tally import Ratio as Ratio, Tally as Tally
 from alifekit.core.world import World as World
-from alifekit.genetics.evolution import Evolution as Evolution, evolve as evolve
+from alifekit.genetics.evolution.objective import Objective as Objective
+from alifekit.genetics.evolution.run import Evolution as Evolution, evolve as evolve
+from alifekit.genetics.evolution.selection import (
+    Proportional as Proportional,
+    Selection as Selection,
+    Tournament as Tournament,
+    Truncation as Truncation,
+)
+from alifekit.genetics.evolution.speciation import Speciation as Speciation
 from alifekit.genetics.graphs.cellular import CellularGenome as CellularGenome
 from alifekit.genetics.graphs.direct import DirectGenome as DirectGenome
 from alifekit.genetics.graphs.genome import GraphGenome as GraphGenome
@@ -105,12 +114,7 @@ from alifekit.genetics.measures.structure import (
     fst as fst,
     linkage_disequilibrium as linkage_disequilibrium,
 )
-from alifekit.genetics.selection import (
-    Proportional as Proportional,
-    Selection as Selection,
-    Tournament as Tournament,
-    Truncation as Truncation,
-)
+from alifekit.genetics.neat.genome import NeatGenome as NeatGenome
 from alifekit.genetics.strands.fitting import silent_genes as silent_genes
 from alifekit.genetics.strands.genes import (
     ConnectionGene as ConnectionGene,
@@ -127,6 +131,7 @@ from alifekit.genetics.strands.panels import (
 )
 from alifekit.genetics.symbolic.classifiers import ClassifierGenome as ClassifierGenome
 from alifekit.genetics.symbolic.programs import ProgramGenome as ProgramGenome
+from alifekit.genetics.weights import WeightGenome as WeightGenome
 from alifekit.lab.ancestry import Ancestry as Ancestry
 from alifekit.lab.lineage import Lineage as Lineage
 from alifekit.lab.lineagefiles import read_lineage as read_lineage
@@ -144,6 +149,7 @@ from alifekit.neurons.lobes import (
     Constant as Constant,
     Linear as Linear,
     Lobe as Lobe,
+    Logistic as Logistic,
     Mixed as Mixed,
     ShortTermMemory as ShortTermMemory,
     Sigmoid as Sigmoid,

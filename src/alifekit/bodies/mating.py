@@ -59,7 +59,8 @@ class Mating(OldAge):
         return {}
 
     def unused(self) -> dict[str, str]:
-        names = ("maturity", "drive", "threshold", "cost", "reach") * self.population.sterile
+        idle = self.population.sterile and not self.population.counts_births
+        names = ("maturity", "drive", "threshold", "cost", "reach") * idle
         return dict.fromkeys(names, "nobody breeds")
 
     def accepts(self, choosers: Creatures, suitors: Creatures) -> Array:

@@ -6,14 +6,27 @@ from typing import Any
 
 from alifekit.cli.outputs import check_outputs
 from alifekit.cli.saving import Saver, add_saving_options, settle_saving
-from alifekit.cli.settings import add_output_options, add_scenario_options, named, scenario_from
+from alifekit.cli.settings import (
+    add_output_options,
+    add_scenario_options,
+    named,
+    parse_settings,
+    scenario_from,
+)
 from alifekit.cli.text import Outcome, Progress, number, table
 from alifekit.core.parameters import fields, whole_number
-from alifekit.genetics.evolution import Evolution, Settings
+from alifekit.genetics.evolution.run import Evolution
+from alifekit.genetics.evolution.settings import Settings, populations
 from alifekit.lab.generations import GenerationLog, is_of
 from alifekit.lab.lineage import Lineage, checked
 
 GENERATIONS = 50
+_OWN = {
+    "size": "genomes in a generation",
+    "fitness": "the column to maximise, such as age or offspring",
+    "selection": "tournament, truncation, proportional, or a plugin's name",
+    "elite": "how many of the best go on unchanged",
+}
 
 
 def add_to(commands: Any) -> argparse.ArgumentParser:
@@ -21,14 +34,16 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
     add_scenario_options(parser)
     option, flag = parser.add_argument, argparse.BooleanOptionalAction
     option("--generations", type=int, default=GENERATIONS, help="how many (default: %(default)s)")
-    option("--size", type=int, help="genomes in a generation")
     option("--ticks", type=int, help="the length of each generation's trial")
+    option("--trials", type=int, help="how many lives each genome gets")
     option("--shared", action=flag, help="try all in one world, and not each in its own replica")
-    option("--selection", help="tournament, truncation, proportional, or a plugin's name")
-    option("--elite", type=int, help="how many of the best go on unchanged")
     option("--sexual", action=flag, help="give a child two parents")
-    option("--fitness", metavar="COLUMN", help="the column to maximise, such as age")
-    option("--population", help="the one that evolves, where there are several")
+    option("--births", action=flag, help="let creatures breed in a trial, and count offspring")
+    option("--speciation", action=flag, help="breed within species (default: only for NEAT)")
+    option("--population", help="the one that evolves, or several joined by +")
+    own = parser.add_argument_group("for all populations, or repeated as POPULATION=VALUE")
+    for name, meaning in _OWN.items():
+        own.add_argument(f"--{name}", action="append", help=meaning)
     add_saving_options(parser)
     add_output_options(parser)
     parser.set_defaults(execute=execute)
@@ -39,8 +54,23 @@ def execute(options: argparse.Namespace) -> Outcome:
     generations = whole_number("--generations", options.generations, 1)
     scenario = scenario_from(options)
     given = {k: value for k in fields(Settings) if (value := getattr(options, k)) is not None}
+    names = populations({**scenario.evolution, **given})
+    given |= {name: _by_population(name, given[name], names) for name in given.keys() & _OWN}
     evolution = Evolution(scenario, seed=options.seed, named=named(options), **given)
     return run_evolution(evolution, generations, options.scenario, options)
+
+
+def _by_population(name: str, texts: list[str], names: list[str | None]) -> Any:
+    """An option's one value, or a dict of them by population."""
+    values: dict[str | None, Any] = {}
+    for text in texts:
+        population, _, value = map(str.strip, text.rpartition("="))
+        values[population or None] = value
+        if name in ("size", "elite"):
+            values[population or None] = parse_settings(fields(Settings), [f"{name}={value}"])[name]
+    if [*values] == [None]:
+        return values[None]
+    return dict.fromkeys(names, values.pop(None)) | values if None in values else values
 
 
 def run_evolution(
@@ -55,7 +85,7 @@ def run_evolution(
     ours = bool(options.out) and is_of(evolution, options.out)
     settle_saving(options, source)
     if options.keep:
-        checked(options.keep, [evolution.sample_population()])
+        checked(options.keep, evolution.sample_populations())
     check_outputs(options, source, ours, end)
     saver, resuming = Saver(options, evolution, end), ours and source is not None
     progress, note = Progress(end, "generations", options.progress), ""
@@ -71,7 +101,8 @@ def run_evolution(
         try:
             while evolution.generation < end:
                 with options.stop.heeded():
-                    note = f"mean fitness {number(evolution.run(1).mean_fitness[-1])}"
+                    means = (pool.mean_fitness[-1] for pool in evolution.run(1).pools.values())
+                note = f"mean fitness {', '.join(map(number, means))}"
                 saver.reached(evolution.generation)
                 progress.update(evolution.generation, note)
         except KeyboardInterrupt:
@@ -87,16 +118,21 @@ def run_evolution(
 
 
 def _text(name: str, evolution: Evolution, summary: dict[str, Any]) -> str:
-    done, settings = evolution.generation, evolution.settings
+    done, pools = evolution.generation, evolution.pools
     shown = sorted({*range(0, done, max(done // 10, 1)), *range(done)[-1:]})
-    rows = [
-        [str(index), number(evolution.mean_fitness[index]), number(evolution.best_fitness[index])]
-        for index in shown
-    ]
+    curves, sizes = dict[str, list[float]](), []
+    for key, pool in pools.items():
+        if len(pools) > 1:
+            curves |= {f"{key} mean": pool.mean_fitness, f"{key} best": pool.best_fitness}
+        else:
+            curves |= {"mean fitness": pool.mean_fitness, "best fitness": pool.best_fitness}
+        species = f", now in {len(pool.species):,} species" if pool.species else ""
+        sizes.append(f"{pool.settings.size:,}{f' {key}' * (len(pools) > 1)} genomes{species}")
+    rows = [[str(index), *(number(curve[index]) for curve in curves.values())] for index in shown]
     lost = f", {count:,} of all not viable" if (count := summary.get("non_viable")) else ""
     return (
-        f"{name}, seed {summary['seed']}: {done:,} generations of {settings.size:,} genomes{lost}\n"
+        f"{name}, seed {summary['seed']}: {done:,} generations of {' and '.join(sizes)}{lost}\n"
         f"{summary['creature_steps']:,} creature-steps in {summary['seconds']:.2f} s\n\n"
-        f"{table([['generation', 'mean fitness', 'best fitness'], *rows], right=True)}\n\n"
+        f"{table([['generation', *curves], *rows], right=True)}\n\n"
         f"Fingerprint {summary['fingerprint']}"
     )

@@ -13,7 +13,7 @@ from alifekit.cli.text import say
 from alifekit.core.errors import FileError, SetupError, StateError
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
-from alifekit.genetics.evolution import Evolution
+from alifekit.genetics.evolution.run import Evolution
 from alifekit.lab.results import CHECKPOINT
 
 _SOONEST, _LATEST = 2.0, 30.0  # Seconds between two checkpoints.

@@ -78,7 +78,7 @@ def _map(job: Job, mirror: Mirror, known: Known) -> None:
         job.misses, job.gives, job.watch = found.misses, found.gives, found.watch
         if job.task.run.func is hooks.breed:
             facts = vars(job.task.kind)
-            job.watch.names.append((facts, "sterile", facts["sterile"]))
+            job.watch.names += [(facts, key, facts[key]) for key in ("sterile", "counts_births")]
 
 
 def _on_demand(word: str, forgets: bool = False) -> Callable[[Job, Mirror, Known], None]:

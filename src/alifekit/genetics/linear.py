@@ -175,6 +175,13 @@ class LinearGenome(DigestGenome):
     def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
         return [genome._mutant(rng) for genome in genomes]
 
+    def distance(self, other: Self) -> float:
+        """The mean difference of their weights, plus that of their neurons' parameters."""
+        weights = abs(self.weights * self.links - other.weights * other.links)
+        neurons = abs(self.neurons - other.neurons)
+        neurons[:, 0] = neurons[:, 0] > 0
+        return float(weights.mean() + neurons.mean())
+
     def describe(self, creature: Creatures) -> Mapping[str, Any]:
         names = [
             f"{lobe} {i}" for lobe, span in self._lobes() for i in range(span.stop - span.start)

@@ -9,19 +9,18 @@ from typing import Any, Self
 
 from alifekit.core.errors import ExistsError, FileError, SetupError
 from alifekit.core.interfaces import describes, genome_text, to_plain
-from alifekit.core.parameters import fields
 from alifekit.files.disk import Where, write_text
 from alifekit.files.jsontext import dumps
 from alifekit.files.versions import header, software
-from alifekit.genetics.evolution import Evolution, Settings
+from alifekit.genetics.evolution.run import Evolution
 from alifekit.lab.lineage import Generations
-from alifekit.lab.results import BEST, FILES, FITNESS, RUN, SUMMARY, Results
+from alifekit.lab.results import BEST, FILES, FITNESS, RUN, SUMMARY, Results, best_of, files_in
 from alifekit.lab.streams import Streams
 from alifekit.storage.folders import Folder, holds
 
 
 def _identity(evolution: Evolution) -> dict[str, Any]:
-    settings = {name: getattr(evolution.settings, name) for name in fields(Settings)}
+    settings = evolution.arguments()
     given = {"seed": evolution.seed, "scenario": evolution.scenario, "evolution": settings}
     identity: dict[str, Any] = to_plain(given, lenient=True)
     return identity
@@ -53,15 +52,17 @@ class GenerationLog:
         keep: Sequence[str] | None = None,
     ) -> None:
         self._evolution, self._checksums = evolution, dict[str, list[int]]()
+        pools = evolution.pools
+        self._best = {best_of(k) if len(pools) > 1 else BEST: pool for k, pool in pools.items()}
         self._lineage = None if keep is None or resume else Generations(evolution, keep)
         self._folder = Folder(where)
         try:
             if resume:
                 self._take_up(Results(where).run, keep)
-            elif holds(where, FILES) and not overwrite:
+            elif holds(where, [*FILES, *self._best]) and not overwrite:
                 raise ExistsError(f"{where} already holds results. Choose another folder.")
             else:
-                self._folder.clear(FILES)
+                self._folder.clear([*files_in(where), *self._best])
                 self._describe()
             if self._lineage:
                 headers = {"lineage": self._lineage.header}
@@ -84,12 +85,19 @@ class GenerationLog:
         """Brings the files up to the present generation. Call it after saving the checkpoint."""
         evolution, text = self._evolution, io.StringIO()
         self._folder.begun()
-        curves = range(evolution.generation), evolution.mean_fitness, evolution.best_fitness
-        heading = "generation", "mean_fitness", "best_fitness"
-        csv.writer(text).writerows([heading, *zip(*curves, strict=True)])
+        several = len(self._best) > 1
+        rows: list[Any] = [
+            ["generation", *["population"] * several, "mean_fitness", "best_fitness"]
+        ]
+        rows += (
+            [n, *[name] * several, pool.mean_fitness[n], pool.best_fitness[n]]
+            for n in range(evolution.generation)
+            for name, pool in evolution.pools.items()
+        )
+        csv.writer(text).writerows(rows)
         texts = {FITNESS: text.getvalue()}
         if evolution.generation:
-            texts[BEST] = genome_text(evolution.best)
+            texts |= {name: genome_text(pool.best) for name, pool in self._best.items()}
         # Until all are replaced, a file may be either the old or the new.
         old, new = self._unchanged(), {k: zlib.crc32(one.encode()) for k, one in texts.items()}
         self._checksums = {name: [new[name], *old.get(name, [])] for name in new}
@@ -127,7 +135,7 @@ class GenerationLog:
     def _unchanged(self) -> dict[str, list[int]]:
         """The checksums of the files as they are, unless somebody else has changed one."""
         found = {}
-        for name in (FITNESS, BEST):
+        for name in (FITNESS, *self._best):
             if (path := self._folder.path / name).exists():
                 found[name] = [zlib.crc32(path.read_bytes())]
                 if found[name][0] not in self._checksums.get(name, found[name]):

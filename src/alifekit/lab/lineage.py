@@ -14,7 +14,7 @@ from alifekit.core.parameters import as_names
 from alifekit.core.state import Creatures, kind_of
 from alifekit.core.world import World
 from alifekit.files.disk import Where, as_text, check_target, writing
-from alifekit.genetics.evolution import Evolution
+from alifekit.genetics.evolution.run import Evolution
 
 STANDARD = ("id", "ancestor_list", "origin_time", "destruction_time")
 HEADER = (*STANDARD, "population", "replica", "generation", "cause")
@@ -95,27 +95,31 @@ class Generations:
     """
 
     def __init__(self, evolution: Evolution, keep: str | Iterable[str], first: int | None = None):
-        self._evolution, population = evolution, evolution.sample_population()
-        self.keep, self._name = checked(keep, [population]), population.name
+        self._evolution, self.keep = evolution, checked(keep, evolution.sample_populations())
         if "fitness" in self.keep:
             raise SetupError("An evolution's lineage has its own column named fitness.")
         self.first = max(evolution.generation - 1, 0) if first is None else first
         self.header = (*HEADER, "fitness", *self.keep)
-        evolution.probes |= {name: partial(_cells, name) for name in self.keep if name != GENOME}
+        for pool in evolution.pools.values():
+            pool.probes |= {name: partial(_cells, name) for name in self.keep if name != GENOME}
 
     def rows(self, alive: bool) -> Iterator[Row]:
         """Those of the generation that was tried last, if any was."""
-        evolution = self._evolution
-        size, number = len(evolution.fitness), evolution.generation - 1
-        found = {**evolution.probed}
-        if GENOME in self.keep:
-            found[GENOME] = [*map(_packed, evolution.genomes[:size])]
-        kept = [found.get(name, [None] * size) for name in self.keep]
-        columns = zip(evolution.parents.T.tolist(), evolution.fitness.tolist(), *kept, strict=False)
-        for row, (parents, *rest) in enumerate(columns):
-            ids = [(number - 1) * size + one for one in parents if one >= 0 and number > self.first]
-            times = number, None if alive else number + 1
-            yield number * size + row, _ancestors(ids), *times, self._name, 0, number, "", *rest
+        pools, number = self._evolution.pools, self._evolution.generation - 1
+        everyone = sum(len(pool.fitness) for pool in pools.values())
+        start, times = number * everyone, (number, None if alive else number + 1)
+        for name, pool in pools.items():
+            size, found = len(pool.fitness), {**pool.probed}
+            if GENOME in self.keep:
+                found[GENOME] = [*map(_packed, pool.genomes[:size])]
+            kept = [found.get(key, [None] * size) for key in self.keep]
+            columns = zip(pool.parents.T.tolist(), pool.fitness.tolist(), *kept, strict=False)
+            for row, (parents, *rest) in enumerate(columns):
+                ids = [
+                    start - everyone + one for one in parents if one >= 0 and number > self.first
+                ]
+                yield start + row, _ancestors(ids), *times, name, 0, number, "", *rest
+            start += size
 
 
 class Lineage(Observer):

@@ -22,7 +22,7 @@ from alifekit.files.jsontext import dumps
 from alifekit.files.versions import differences, header, reading, software
 from alifekit.lab import lineage as phylogeny
 from alifekit.lab.probes import Probes
-from alifekit.lab.results import FILES, RUN, START, SUMMARY, Results
+from alifekit.lab.results import FILES, RUN, START, SUMMARY, Results, files_in
 from alifekit.lab.streams import Streams
 from alifekit.storage.folders import Folder, holds
 
@@ -77,7 +77,7 @@ class Recorder(Results, Observer):
                 raise ExistsError(
                     f"{path} already holds results. Choose another folder, or ask to overwrite it."
                 )
-            self._folder.clear(FILES)
+            self._folder.clear(files_in(path))
             run = {**header("results"), **_identity(world), "first_tick": world.tick}
             run.update(recording=options, software=software(), start=self._save_start(path))
             write_text(path / RUN, dumps(run, exact=True), False)

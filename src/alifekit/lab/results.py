@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from alifekit.core.errors import FileError
 from alifekit.extras import need
 from alifekit.files.disk import Where
 from alifekit.files.jsontext import read_json
@@ -17,6 +18,23 @@ FILES = (
     *(f"{name}.csv" for name in _TABLES),
     *map(journal, _TABLES),
 )
+
+
+def best_of(population: str) -> str:
+    """The file of a population's best genome, where several evolve."""
+    return f"best-genome-{population}.json"
+
+
+def files_in(folder: Where) -> list[str]:
+    """The names that a run may have written in a folder."""
+    try:
+        written = [*Results(folder).run.get("checksums", ())]
+    except FileError:
+        written = []
+    return [
+        *FILES,
+        *(path.name for path in Path(folder).glob(best_of("*")) if path.name in written),
+    ]
 
 
 class Results:

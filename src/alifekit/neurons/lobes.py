@@ -115,6 +115,25 @@ class Sigmoid(Lobe):
         return slope
 
 
+@register("logistic")
+@attrs.frozen
+class Logistic(Lobe):
+    """A sigmoid of any steepness and range. By default it is NEAT's, `1 / (1 + exp(-4.9 x))`."""
+
+    gain: float = trait(4.9, "the factor of its inputs")
+    low: float = parameter(0.0, "its value for very negative inputs")
+    high: float = parameter(1.0, "its value for very positive inputs")
+
+    def activate(self, inputs: Array, previous: Array) -> Array:
+        half = (self.high - self.low) / 2
+        return np.tanh(0.5 * self.gain * inputs) * half + (self.low + half)
+
+    def slope(self, inputs: Array, outputs: Array) -> Array:
+        bent = np.tanh(0.5 * self.gain * inputs)
+        slope: Array = (1 - bent * bent) * (self.gain * (self.high - self.low) / 4)
+        return slope
+
+
 @register("threshold")
 @attrs.frozen
 class Threshold(Lobe):

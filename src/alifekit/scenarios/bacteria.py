@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import attrs
 
@@ -82,6 +82,12 @@ class Bacteria(ak.Scenario):
             brains = {"random": ak.RandomBrain(), "straight": straight, "scripted": steering()}
             world.populate(body, count=self.bacteria, brain=brains[self.brain], name="bacterium")
         return world
+
+    def mindless(self) -> Self:
+        return attrs.evolve(self, brain="random", signed=self.signed or self.brain == "scripted")
+
+    def for_trials(self, replicas: int) -> Self:
+        return attrs.evolve(self, replicas=replicas, bacteria=self.bacteria if replicas == 1 else 1)
 
     def measures(self, world: ak.World) -> Mapping[str, ak.Ratio]:
         tally = world.populations["bacterium"].tally

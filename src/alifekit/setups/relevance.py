@@ -5,12 +5,9 @@ later reads it. That holds for any scenario, since it asks nothing of the scenar
 """
 
 import contextlib
-import dis
-import inspect
 import io
 import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
-from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -21,6 +18,7 @@ from alifekit.core.interfaces import alike
 from alifekit.core.parameters import native, rule_of
 from alifekit.core.registry import is_builtin
 from alifekit.core.world import World
+from alifekit.setups import reading
 
 if TYPE_CHECKING:
     from alifekit.setups.scenario import Scenario
@@ -223,60 +221,17 @@ def _read_later(scenario: "Scenario", world: World, use: Use) -> set[str]:
     cls = type(scenario)
     roots = {"ticks", *use.methods}
     if use.scripted:
-        building = _reached(cls, {"make", "for_trials", "miniature", "__attrs_post_init__"})
+        building = reading.reached(cls, {"make", "for_trials", "miniature", "__attrs_post_init__"})
         methods = {
-            name for name in _own(cls) - building if _functions(cls, name) and name[0] != "_"
+            name
+            for name in reading.own(cls) - building
+            if reading.functions(cls, name) and name[0] != "_"
         }
         roots |= methods | {"fitness", "evolution"}
-    engine, names = engine_of(world), _reached(cls, roots)
+    engine, names = engine_of(world), reading.reached(cls, roots)
     for kind in engine.everything:
         for plugin in (type(mount.plugin) for mount in mounts_of(kind)):
             if not is_builtin(plugin):
-                functions = [one for name in _own(plugin) for one in _functions(plugin, name)]
-                words = {w for one in functions for c in _codes(one.__code__) for w in c.co_names}
-                names |= _reached(cls, words) if "scenario" in words else set()
+                words = reading.words(plugin, reading.own(plugin))
+                names |= reading.reached(cls, words) if "scenario" in words else set()
     return names
-
-
-def _own(cls: type) -> set[str]:
-    """The attributes that a user has written, and not alifekit or attrs."""
-    bases = [base for base in cls.__mro__ if not is_builtin(base)]
-    return {name for base in bases for name in vars(base) if not name.startswith("__")}
-
-
-def _reached(cls: type, roots: set[str]) -> set[str]:
-    """Some attributes of a class, those that their code reads from `self`, and so on."""
-    found, waiting = set(roots), list(roots)
-    while waiting:
-        for function in _functions(cls, waiting.pop()):
-            names = set(_read_from_self(function))
-            waiting += names - found
-            found |= names
-    return found
-
-
-def _functions(cls: type, name: str) -> list[Any]:
-    values = (vars(base).get(name) for base in cls.__mro__)
-    unwrapped = (getattr(one, "fget", None) or getattr(one, "func", one) for one in values)
-    return [inspect.unwrap(one) for one in unwrapped if inspect.isfunction(one)]
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
-
-
-def _read_from_self(function: Any) -> Iterator[str]:
-    """The attributes that a method reads from `self`, and any that its helper functions read."""
-    this = function.__code__.co_varnames[:1]
-    for code in _codes(function.__code__):
-        steps = [one for one in dis.get_instructions(code) if one.opname != "EXTENDED_ARG"]
-        for before, step in itertools.pairwise(steps):
-            loaded = before.argval if isinstance(before.argval, tuple) else (before.argval,)
-            if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and loaded[-1:] == this:
-                yield step.argval
-        for helper in map(function.__globals__.get, code.co_names):
-            if inspect.isfunction(helper):
-                yield from (name for one in _codes(helper.__code__) for name in one.co_names)

@@ -1,5 +1,6 @@
 """Opening checkpoints and genome files."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from alifekit.checkpoints import archive
@@ -10,17 +11,19 @@ from alifekit.core.interfaces import Genome, expect, from_plain
 from alifekit.files.disk import Where, read_text
 from alifekit.files.documents import parse_document
 from alifekit.files.versions import reading
-from alifekit.genetics.evolution import Evolution, Fitness
+from alifekit.genetics.evolution.run import Evolution
+from alifekit.genetics.evolution.settings import Fitness
 from alifekit.genetics.strands.fitting import neurons
 from alifekit.genetics.strands.genome import StrandGenome
 
 
-def load(path: Where, *, fitness: Fitness | None = None) -> Any:
+def load(path: Where, *, fitness: Fitness | Mapping[str, Any] | None = None) -> Any:
     """Opens a checkpoint. It runs no code from the file: its plugins must be registered already.
 
     Args:
         path: A file from `world.save` or `evolution.save`.
         fitness: The fitness function of an evolution that had one, since files hold no code.
+            For several populations, the same dict as it had.
 
     Returns:
         The `World` or `Evolution`.

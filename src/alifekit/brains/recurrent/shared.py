@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 
-from alifekit.brains.recurrent.matrix import RecurrentBrain, RecurrentView
+from alifekit.brains.recurrent.graph import GraphView
+from alifekit.brains.recurrent.matrix import RecurrentBrain
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Choice, Layout, register
 from alifekit.core.parameters import as_names
@@ -141,7 +142,7 @@ class SharedBrain(RecurrentBrain):
         return folded
 
 
-class SharedView(RecurrentView):
+class SharedView(GraphView):
     """One individual's small net, in the pass that decided its last action."""
 
     def describe(self) -> dict[str, Any]:

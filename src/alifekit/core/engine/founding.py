@@ -208,10 +208,13 @@ def add_process(engine: Engine, process: Process, name: str | None) -> None:
     engine.changed()
 
 
-def replace_founders(population: Population, genomes: Sequence[Genome]) -> Array:
+def replace_founders(
+    population: Population, genomes: Sequence[Genome], learners: Sequence[Learner] | None = None
+) -> Array:
     """Gives a population that has not yet run other founders, dealt out replica by replica.
 
     Those who are there already keep their places and bodies, and any more are placed at random.
+    Any `learners` replace theirs.
 
     Returns:
         The id that each genome went to. One that is not viable is dead already.
@@ -225,7 +228,9 @@ def replace_founders(population: Population, genomes: Sequence[Genome]) -> Array
     if (missing > engine.space.room(True)).any():
         raise NoRoomError(f"There is no room for {each:,} creatures in one world.")
     dealt, kept = object_array(_genomes(genomes)).reshape(engine.replicas, each), ranks < each
-    stock = Stock.of(population.name, genomes, old.brain, old.learners)
+    stock = Stock.of(
+        population.name, genomes, old.brain, old.learners if learners is None else learners
+    )
     with engine.running_hooks():
         table["genome"][order[kept]] = dealt[replicas[kept], ranks[kept]]
         discard(population, np.sort(order[~kept]))

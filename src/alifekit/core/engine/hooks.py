@@ -138,7 +138,7 @@ def observe(engine: Engine) -> None:
 
 
 def breed(turn: Turn, life: LifeCycle) -> None:
-    if not turn.population.sterile:
+    if not turn.population.sterile or turn.population.counts_births:
         life.breed(turn.population.batch())
 
 

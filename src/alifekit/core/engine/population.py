@@ -46,6 +46,8 @@ class Population(Kind):
 
     Attributes:
         sterile: Whether births are switched off, as they are in a trial of `evolve`.
+        counts_births: Whether, though it is sterile, parents breed and pay as usual. Their column
+            `offspring` then counts children who are never born.
         tally: Its births, deaths and actions so far, for each replica.
         pedigree: None, until `keep_pedigree` is called.
     """
@@ -62,7 +64,7 @@ class Population(Kind):
     ) -> None:
         super().__init__(engine, name, creature)
         self._binding = Anatomy(stock, np.dtype(drive_type))
-        self.sterile = self.anyone_dying = False
+        self.sterile = self.counts_births = self.anyone_dying = False
         self.tally = Tally(engine.replicas)
         self.pedigree: Pedigree | None = None
         self._natives: dict[str, list[int]] = {}  # By region, which founders were placed there.
@@ -189,7 +191,8 @@ class Population(Kind):
             raise BatchError(f"Parents must be {self.name}s, paired row by row within a replica.")
         given = self._starting_values(columns, len(firsts)) if columns else {}
         if self.sterile:
-            return np.zeros(len(firsts), bool)
+            np.add.at(self.table["offspring"], rows.ravel(), int(self.counts_births))
+            return np.full(len(firsts), self.counts_births)
         space = self._engine.space
         if anywhere:
             born, places = space.reserve(self, space.homes(self, rows[0]))
@@ -308,6 +311,7 @@ class Population(Kind):
     def _state(self) -> dict[str, Any]:
         extra = {"causes": self._causes, "owed": self.waiting_founders, "sterile": self.sterile}
         rare: dict[str, Any] = {"natives": self._natives} if self._natives else {}
+        rare |= {"counts_births": True} if self.counts_births else {}
         if self.pedigree is not None:
             rare["pedigree"] = self.pedigree.state()
         return {**super()._state(), **extra, **rare, "tally": self.tally.state()}
@@ -315,7 +319,7 @@ class Population(Kind):
     def _restore(self, state: Mapping[str, Any], capacity: int) -> None:
         super()._restore(state, capacity)
         self._causes, self.sterile = state["causes"], state["sterile"]
-        self.waiting_founders = state["owed"]
+        self.waiting_founders, self.counts_births = state["owed"], "counts_births" in state
         self.tally.restore(state["tally"])
         self._natives = state.get("natives", {})
         if "pedigree" in state:

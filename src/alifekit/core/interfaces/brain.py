@@ -158,6 +158,11 @@ class SavedBrain(Plugin):
                     f"missing must be a weight or 'keep', not {self.missing!r}."
                 ) from None
 
+    def save(self, path: Where, *, overwrite: bool = False) -> None:
+        """Writes it as JSON that can be edited by hand. `ak.load_brain` reads it."""
+        data = to_plain({"brain": self.brain, "contents": self.contents}, registered=True)
+        write_text(path, document_text("brain", data), overwrite)
+
 
 def load_brain(
     path: Where, *, missing: float | str | None = None, extra: str = "refuse"
@@ -199,9 +204,7 @@ class BrainView:
 
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes it as JSON that can be edited by hand."""
-        saved = self.export()
-        data = to_plain({"brain": saved.brain, "contents": saved.contents}, registered=True)
-        write_text(path, document_text("brain", data), overwrite)
+        self.export().save(path, overwrite=overwrite)
 
     def load(self, source: "Where | SavedBrain", **policies: Any) -> None:
         """Takes on what a saved brain has learned. Learning goes on from there.

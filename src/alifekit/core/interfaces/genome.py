@@ -15,6 +15,7 @@ from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.plain import to_plain
 from alifekit.core.interfaces.plugin import Plugin
 from alifekit.core.registry import lookup
+from alifekit.core.state.arrays import Array
 from alifekit.core.state.columns import Column
 from alifekit.core.state.creatures import Creatures
 from alifekit.files.disk import Where, write_text
@@ -32,9 +33,13 @@ class Genome(Plugin, ABC):
     The methods work on all the genomes of a batch at once. The world mounts the first founder's
     genome, so `self.rng`, `self.layout` and `columns` work as in any plugin, but `self` stands for
     the encoding there and not for any one individual.
+
+    Attributes:
+        evolution: Its own defaults for the settings of `Evolution`, which overrule a scenario's.
     """
 
     interface: ClassVar[str] = "genome"
+    evolution: ClassVar[Mapping[str, Any]] = {}
 
     @classmethod
     @abstractmethod
@@ -82,6 +87,20 @@ class Genome(Plugin, ABC):
     def cross(self, other: Self, rng: np.random.Generator) -> Self:
         """One child of this genome and another, mutation included."""
         return self.offspring([self], [other], rng)[0]
+
+    def distance(self, other: Self) -> float:
+        """How much two genomes differ: 0 or more. For `Speciation`, define it or `distances`."""
+        if type(self).distances.__func__ is Genome.distances.__func__:  # type: ignore[attr-defined]
+            raise SetupError(
+                f"A {type(self).__name__} has no distance, by which to tell species apart. "
+                "Define distance(self, other) for it."
+            )
+        return float(self.distances([self], [other])[0, 0])
+
+    @classmethod
+    def distances(cls, genomes: Sequence[Self], others: Sequence[Self]) -> Array:
+        """The `distance` of each genome from each of the others, `(genomes, others)`."""
+        return np.array([[one.distance(other) for other in others] for one in genomes], float)
 
     def describes(self, brain: Brain) -> bool:
         """Whether it can complete a brain that `needs_genome`."""

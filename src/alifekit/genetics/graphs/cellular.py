@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 
-from alifekit.brains.recurrent.matrix import MAX_NEURONS
+from alifekit.brains.recurrent.graph import MAX_NEURONS
 from alifekit.brains.symbolic.trees import MAX_DEPTH, Node, Tree, graft
 from alifekit.core.interfaces import parameter, register
 from alifekit.core.parameters import whole_number

@@ -8,7 +8,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from alifekit.brains.recurrent.matrix import MAX_NEURONS
+from alifekit.brains.recurrent.graph import MAX_NEURONS
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Layout, parameter, register
 from alifekit.core.parameters import Rule, whole_number
@@ -94,6 +94,12 @@ class DirectGenome(GraphGenome):
             attrs.evolve(one, bits=one.bits ^ (rng.random(one.bits.shape, np.float32) < one.rate))
             for one in genomes
         ]
+
+    def distance(self, other: Self) -> float:
+        """The number of links that only one of them has."""
+        side = min(self.limit, other.limit)
+        shared = (self.bits[:side, :side] & other.bits[:side, :side]).sum()
+        return float(self.bits.sum() + other.bits.sum() - 2 * shared)
 
     def parameters(self) -> dict[str, Any]:
         return {"bits": str(self).split(), "rate": self.rate}

@@ -8,7 +8,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from alifekit.brains.recurrent.matrix import MAX_NEURONS
+from alifekit.brains.recurrent.graph import MAX_NEURONS
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import parameter, register
 from alifekit.core.parameters import Rule, whole_number

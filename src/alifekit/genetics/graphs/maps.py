@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from alifekit.brains.recurrent.cognitive import CognitiveMap
-from alifekit.brains.recurrent.matrix import BIAS
+from alifekit.brains.recurrent.graph import BIAS
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Brain, DigestGenome, Layout, parameter, register
 from alifekit.core.parameters import Rule, as_names

@@ -1,14 +1,17 @@
-"""A strand genome as a table of alleles, with the one that is expressed."""
+"""A strand genome allele by allele: as a table, and against another genome."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import numpy as np
 
 from alifekit.core.interfaces import Plugin
 from alifekit.core.parameters import fields
 from alifekit.core.registry import name_of
 from alifekit.genetics.strands.genes import ConnectionGene, Gene, LobeGene, SynapseGene
+from alifekit.genetics.strands.loci import HIGH, LOW
 from alifekit.genetics.strands.panels import Panel
 
 if TYPE_CHECKING:
@@ -36,6 +39,26 @@ def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any
     columns = ["locus", *(f"strand {strand + 1}" for strand in range(genome.ploidy))]
     note = "Marked alleles are expressed. Where both are and they differ, they blend."
     return {"columns": columns, "rows": rows, "marks": marks, "note": note}
+
+
+def distance(one: "StrandGenome", other: "StrandGenome") -> float:
+    """See `StrandGenome.distance`."""
+    weights, genes = [], []
+    for genome in (one, other):
+        middles = np.nan_to_num(genome.synapses[:, LOW : HIGH + 1]).mean(axis=(0, 1))
+        weights.append(dict(zip(genome.loci.synapses, middles.tolist(), strict=True)))
+        genes.append(dict(zip(genome.loci.genes, zip(*genome.objects, strict=True), strict=True)))
+    gaps = [abs(weights[0].get(k, 0) - weights[1].get(k, 0)) for k in weights[0] | weights[1]]
+    for locus in genes[0] | genes[1]:
+        ours, theirs = (side.get(locus, (None,) * one.ploidy) for side in genes)
+        if all(isinstance(gene, Panel) and gene.alleles for gene in ours + theirs):
+            doses = [np.mean([gene.bits for gene in side], axis=0) for side in (ours, theirs)]
+            gaps.append(abs(doses[0] - doses[1]).mean())
+        else:
+            gaps.append(
+                0 if ours == theirs else (Counter(ours) - Counter(theirs)).total() / len(ours)
+            )
+    return float(np.mean(gaps or [0]))
 
 
 def _allele(gene: Gene | None) -> str:

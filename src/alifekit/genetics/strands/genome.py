@@ -291,6 +291,10 @@ class StrandGenome(DigestGenome):
     def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
         return breeding.mutated(genomes, rng)
 
+    def distance(self, other: Self) -> float:
+        """The mean difference at their loci: of a synapse's starting weight, and else up to 1."""
+        return describing.distance(self, other)
+
     @classmethod
     def trait_paths(cls, founders: Sequence[Self]) -> Sequence[str]:
         return list({g.path: None for g in _examples(founders) if isinstance(g, TraitGene)})

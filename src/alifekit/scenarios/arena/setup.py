@@ -13,6 +13,7 @@ import alifekit as ak
 from alifekit.scenarios.arena.body import Contestant, script
 
 MINDS = ("scripted", "classifier", "program", "network", "cognitive-map")
+_OTHERS = ("neat", "random")  # These take part only when they are named.
 
 
 @ak.register("arena-growth")
@@ -42,9 +43,11 @@ class Arena(ak.Scenario):
 
     ticks: ClassVar[int] = 5000
     file_parameters = ("map",)
-    evolution: ClassVar[Mapping[str, object]] = {"size": 100, "ticks": 300}
+    evolution: ClassVar[Mapping[str, object]] = {"size": 100, "ticks": 300, "fitness": "offspring"}
 
-    brain: str = ak.parameter("all", f"any of {', '.join(MINDS)} and random, joined by +; or all")
+    brain: str = ak.parameter(
+        "all", f"any of {', '.join(MINDS + _OTHERS)}, joined by +; or all: the first five"
+    )
     map: str | None = ak.parameter(None, "a square map of the patches where food grows", type=str)
     tiles: int = ak.parameter(1, "how many times the map repeats along each side", low=1, high=200)
     wrap: bool = ak.parameter(True, "whether the edges join")
@@ -59,9 +62,9 @@ class Arena(ak.Scenario):
 
     def __attrs_post_init__(self) -> None:
         for name in self.minds:
-            if name not in (*MINDS, "random") or self.minds.count(name) > 1:
+            if name not in MINDS + _OTHERS or self.minds.count(name) > 1:
                 raise ak.SetupError(
-                    f"brain must be all, or some of {', '.join(MINDS)} and random, joined by + and "
+                    f"brain must be all, or some of {', '.join(MINDS + _OTHERS)}, joined by + and "
                     f"each once, not {self.brain!r}."
                 )
 

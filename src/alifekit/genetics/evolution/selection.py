@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from alifekit.core.interfaces import Plugin, parameter, register
-from alifekit.core.state import Array
+from alifekit.core.state import Array, expect_shape
 
 
 class Selection(Plugin, ABC):
@@ -19,6 +19,12 @@ class Selection(Plugin, ABC):
     @abstractmethod
     def choose(self, fitness: Array, count: int, rng: np.random.Generator) -> Array:
         """Returns `count` indices into the `(n,)` fitnesses, with repeats."""
+
+
+def chosen_by(selection: Selection, fitness: Array, count: int, rng: np.random.Generator) -> Array:
+    """What a selection chooses, checked."""
+    source = f"{type(selection).__name__}.choose"
+    return expect_shape(selection.choose(fitness, count, rng), (count,), source) % len(fitness)
 
 
 def ranking(fitness: Array, rng: np.random.Generator) -> Array:

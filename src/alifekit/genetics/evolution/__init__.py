@@ -1,0 +1,1 @@
+"""Evolution by generations: trials, selection, species, and outside optimisers."""

@@ -1,0 +1,1 @@
+"""NEAT: genomes of weighted links, whose topology grows."""
