@@ -19,6 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 CONSTANTS = {"SEEDS": (1, 2), "GENERATIONS": 2, "REPLICATES": 2, "SAMPLES": 5, "SIZE": 10}
 CONSTANTS |= {"CAP": 9, "TICKS": 9}
 LATE = {  # Hooks that need a longer run, the viewer or a summary.
+    "coevolution": {"on_catch"},
     "colours": {"accepts", "mutate"},
     "evolution_study": {"died"},
     "hexagons": {"drawing"},
@@ -49,6 +50,10 @@ REPORTS = {
     "arena_study": rf"(\| [a-z-]+ \| {MEAN} \| {MEAN} .*\n){{4}}",
     "bacteria_study": rf"\| scripted \| {MEAN} .*\n(\| evolved: .* \| {MEAN} .*\n){{3}}",
     "baldwin": r"(True .* 0\.2\d+ ± .* 0\.2\d+ ± .* 0\.[45]\d+ ± .*\n){3}(False .*\n){3}",
+    "cma_es": r"^\d+\.\d pieces in a life",
+    "coevolution": rf"\| first \| {MEAN} \| {MEAN} \|\n\| last \| {MEAN} ",
+    "map_elites": r"^\d+ of 100 niches, and \d+\.\d pieces",
+    "xor": r"NEAT: 0 of 2 runs solved it\nNo new neurons: 0 of 2 ",
     "colours": r"no preference: .* at 0\.50 .*\npale preferred: .* at 0\.50 ",
     "encodings_study": rf"(\| (direct|grammar|cellular) \| .* \| {MEAN} .*\n){{6}}random {MEAN}",
     "evolution_study": r"\| founders .*\| 1 \|\n\| drift .*\n\| free mating .*\n\| evolve ",
@@ -97,8 +102,9 @@ def cut_short(tmp_path, monkeypatch):
     def one_generation(whole, self, generations):
         """Tries one generation, and repeats its figures for the others."""
         whole(self, min(generations, 1))
-        for curve in (self.mean_fitness, self.best_fitness):
-            curve += curve[-1:] * (generations - 1)
+        for pool in self.pools.values():
+            for curve in (pool.mean_fitness, pool.best_fitness):
+                curve += curve[-1:] * (generations - 1)
         return self
 
     monkeypatch.chdir(tmp_path)
@@ -119,6 +125,8 @@ def closed(whole, world, options):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)
 def test_an_example_uses_all_its_code_and_reports_its_measures(path, capsys, monkeypatch):
+    if path.stem == "ppo":
+        pytest.skip("It trains for minutes, and needs PyTorch.")
     monkeypatch.setattr("sys.argv", [str(path)])
     monkeypatch.setitem(sys.modules, "__main__", module := types.ModuleType("__main__"))
     names, tree = vars(module), ast.parse(path.read_text(encoding="utf-8"))

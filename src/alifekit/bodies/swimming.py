@@ -45,6 +45,9 @@ class Sight(Sense):
             if kind not in self.layout.kinds[1:]:
                 raise UnknownNameError(unknown("kind to see", kind, self.layout.kinds[1:]))
 
+    def bounds(self) -> tuple[tuple[int, ...], float]:
+        return (0, -1) * len(self.kinds), 1
+
     def sense(self, creatures: Creatures) -> Array:
         seen = np.empty((len(self.kinds), 2, len(creatures)), np.float32)
         for values, kind in zip(seen, self.kinds, strict=True):

@@ -26,15 +26,21 @@ def recipe(world: "World") -> dict[str, Any]:
     return {"world": world, "scenario": engine.scenario, "kinds": kinds, "processes": processes}
 
 
+def contents(world: "World") -> dict[str, Any]:
+    """All that `restore_world` needs. Its arrays are the world's own, and change as that runs."""
+    engine = engine_of(world)
+    capacities = {kind.name: kind.table.capacity for kind in engine.kinds}
+    return {**recipe(world), "state": engine.state(), "capacities": capacities}
+
+
 def save_world(world: "World", path: Where, overwrite: bool) -> None:
     """See `World.save`."""
     engine = engine_of(world)
     engine.check_idle("be saved", between_ticks=True)
     for observer in engine.observers:
         observer.saving(world)
-    capacities = {kind.name: kind.table.capacity for kind in engine.kinds}
-    contents = {"world": {**recipe(world), "state": engine.state(), "capacities": capacities}}
-    save(path, overwrite, engine.files, contents, holds="world", seed=world.seed, tick=world.tick)
+    about = {"holds": "world", "seed": world.seed, "tick": world.tick}
+    save(path, overwrite, engine.files, {"world": contents(world)}, **about)
 
 
 def restore_world(data: Mapping[str, Any]) -> "World":

@@ -13,7 +13,7 @@ from alifekit.core.engine import founding, running, setting, tick
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.interrupts import deferred_interrupt
 from alifekit.core.engine.objects import ObjectKind
-from alifekit.core.engine.orders import Order
+from alifekit.core.engine.orders import Order, check_orders
 from alifekit.core.engine.population import Population
 from alifekit.core.errors import DeadError, SetupError, StateError, UnknownNameError
 from alifekit.core.interfaces.brain import Brain, SavedBrain
@@ -206,7 +206,8 @@ class World(Plugin, ABC):
         """
         if not isinstance(actions, Mapping | None):
             raise SetupError(f'actions must map ids to actions, as {{3: "eat"}}, not {actions!r}.')
-        running.run(self._engine, 1, None, actions or {})
+        self._engine.check_idle("step", between_ticks=True)
+        running.step_with(self._engine, check_orders(self._engine, actions) if actions else {})
 
     def perceive(self) -> dict[str, dict[str, Array]]:
         """Begins the next tick, and returns what each population senses: `(labels, n)` by sense.

@@ -9,6 +9,7 @@ import numpy as np
 
 import alifekit as ak
 from alifekit.core.engine import Kind, can_compile, engine_of, mounts_of, vary_traits
+from alifekit.core.interfaces import bounds_of
 from alifekit.core.parameters import trait_names
 from alifekit.core.state import expect_shape
 from alifekit.testing.hosts import REPLICAS, Host
@@ -39,6 +40,7 @@ def shapes_and_values(plugin: Any, build: Host) -> None:
     world = build(1)
     for _ in range(TICKS):
         seen = [(name, one) for inputs in world.perceive().values() for name, one in inputs.items()]
+        _check_bounds(plugin, world)
         world.step()
         seen += [
             (name, kind.table[name]) for kind in kinds_of(world) for name in kind.table.columns
@@ -61,6 +63,14 @@ def shapes_and_values(plugin: Any, build: Host) -> None:
     for creature in world.creatures[:1]:
         creature.brain.describe()
         creature.describe_genome()
+
+
+def _check_bounds(plugin: Any, world: ak.World) -> None:
+    for population in world.populations.values() if isinstance(plugin, ak.Sense) else ():
+        for name, values in population.sense().items():
+            low, high = bounds_of(sense := population.plugin.part(name))[..., None]
+            if type(sense) is type(plugin) and ((values < low) | (values > high)).any():
+                raise ak.PluginError(f"{name} goes beyond its bounds in tick {world.tick}.")
 
 
 def seeding(plugin: Any, build: Host) -> None:

@@ -43,6 +43,9 @@ class Acquaintance(ak.Sense):
         known[slot], met[slot] = facing[rows], self.world.tick
         facing[...] = self._ahead(creatures)
 
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         other = self._ahead(creatures)
         same = (self.stored("known") == other) & (other >= 0)
@@ -81,6 +84,9 @@ class Kinship(ak.Sense):
     def bequeath(self, firsts: ak.Creatures, seconds: ak.Creatures) -> Mapping[str, ak.Array]:
         heads = self.rng.random((self.marks, len(firsts))) < 0.5
         return {"family": np.where(heads, firsts.family, seconds.family)}
+
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         theirs = ak.CellSpace.of(self.world).column_at(

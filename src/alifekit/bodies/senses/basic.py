@@ -26,6 +26,9 @@ class Vision(Sense):
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return kinds
 
+    def bounds(self) -> tuple[float, float]:
+        return 0, np.inf if self.heritable else 1 + 2 * self.flank
+
     def sense(self, creatures: Creatures) -> Array:
         space, heading = CellSpace.of(self.world), self.stored("heading")
         ahead = space.ahead(creatures)
@@ -47,6 +50,9 @@ class Urges(Sense):
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return tuple(self.population.drives)
+
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
 
     def sense(self, creatures: Creatures) -> Array:
         drives = self.population.drives
@@ -74,6 +80,9 @@ class Appearance(Sense):
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return self.options or (self.column,)
+
+    def bounds(self) -> tuple[float, float]:
+        return (0, 1) if self.options else (-np.inf, np.inf)
 
     def sense(self, creatures: Creatures) -> Array:
         space = CellSpace.of(self.world)

@@ -48,6 +48,9 @@ class Rays(ak.Sense):
                 f"{self.name} looks for {kind!r}, but there are {self.layout.kinds}."
             )
 
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         space, home, known = ak.CellSpace.of(self.world), self.stored("cell"), self.layout.kinds
         ways = _ways(self)
@@ -92,6 +95,9 @@ class Probe(ak.Sense):
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return tuple(self.rays)
+
+    def bounds(self) -> tuple[float, float]:
+        return -1, 1
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         space, ways, cells = ak.CellSpace.of(self.world), _ways(self), self.stored("cell")

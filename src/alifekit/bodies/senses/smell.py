@@ -67,6 +67,9 @@ class Smell(ak.Sense):
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return "left", "ahead", "right"
 
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         space, here = ak.CellSpace.of(self.world), self.stored("cell")
         level, (left, right) = space.fields[self.field], space.flanks(here, self.stored("heading"))

@@ -2,13 +2,18 @@
 
 from alifekit.core.engine.anatomy import Stock
 from alifekit.core.engine.engine import Engine, Phase, engine_of
-from alifekit.core.engine.founding import replace_brain, replace_founders, vary_traits
+from alifekit.core.engine.founding import (
+    place_founders,
+    replace_brain,
+    replace_founders,
+    vary_traits,
+)
 from alifekit.core.engine.hooks import checked_output
 from alifekit.core.engine.interrupts import StopRequest, deferred_interrupt
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount, mount_of, mounts_of, parameter_paths
 from alifekit.core.engine.objects import ObjectKind
-from alifekit.core.engine.orders import Order
+from alifekit.core.engine.orders import Order, Orders, gathered
 from alifekit.core.engine.population import Population
 from alifekit.core.engine.running import (
     ENGINES,
@@ -16,9 +21,10 @@ from alifekit.core.engine.running import (
     VARIABLE,
     can_compile,
     next_multiple,
+    step_with,
     use_engine,
 )
 from alifekit.core.engine.setting import changes, find
 from alifekit.core.engine.stages import Map
-from alifekit.core.engine.tick import schedule
+from alifekit.core.engine.tick import open_next, schedule
 from alifekit.core.engine.turnover import MAX_CREATURES, discard

@@ -68,7 +68,7 @@ class Engine:
         self.layout = Layout(())
         self.scenario: Any = None
         self.schedule: Schedule | None = None
-        self.orders: dict[str, Orders] = {}
+        self.orders: Orders = {}
         self.scratch: dict[str, dict[Any, Array]] = defaultdict(dict)
         self.pace: Any = None
         self.files: set[object] = set()

@@ -271,6 +271,16 @@ def replace_brain(
         settle(engine)
 
 
+def place_founders(population: Population, homes: Array) -> None:
+    """Adds one founder at once in each of `homes` that has room. See `Population.add_founders`."""
+    engine = population._engine
+    with engine.running_hooks():
+        placed, places = engine.space.reserve(population, homes)
+        genomes = population._founders_for(homes := homes[placed])
+        deliver(population, Births(homes % engine.replicas, places, genomes, founders=True))
+        settle(engine)
+
+
 def vary_traits(population: Population, paths: Iterable[str]) -> None:
     """Gives each member its own value of some traits, as if genes set them."""
     population._varied = tuple(paths)

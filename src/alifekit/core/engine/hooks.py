@@ -78,9 +78,9 @@ def obey(turn: Turn, creature: Creature) -> None:
     if len(population._binding.actions) == 1:
         table["action"].fill(0)
     if orders := population._engine.orders.get(population.name):
-        for row in np.isin(table["id"], [*orders]).nonzero()[0].tolist():
-            for column, value in orders[table["id"].item(row)].items():
-                table[column][row] = value
+        for column, (ids, values) in orders.items():
+            rows, order = np.isin(table["id"], ids).nonzero()[0], ids.argsort()
+            table[column][rows] = values[order[ids[order].searchsorted(table["id"][rows])]]
 
 
 def reflect(turn: Turn, brain: Brain) -> None:

@@ -3,22 +3,25 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces.layout import ACTION, Choice, Head
 from alifekit.core.parameters import Rule
-from alifekit.core.state.arrays import Named, index_of
+from alifekit.core.state.arrays import Array, Named, index_of
 
 if TYPE_CHECKING:
     from alifekit.core.engine.engine import Engine
 
 Order: TypeAlias = str | Mapping[str, str | float]  # An action's name, or outputs by head.
-Orders: TypeAlias = dict[int, dict[str, float]]  # By id, the values of the heads' columns.
+# By population and then by a head's column: some ids, and the value for each.
+Orders: TypeAlias = dict[str, dict[str, tuple[Array, Array]]]
 
 
-def check_orders(engine: "Engine", given: Mapping[int, Order]) -> dict[str, Orders]:
+def check_orders(engine: "Engine", given: Mapping[int, Order]) -> Orders:
     """Sorts orders by population, and refuses any that cannot be followed."""
     homes = {n: group for group in engine.populations.values() for n in group.table["id"].tolist()}
-    orders: dict[str, Orders] = {}
+    orders: dict[str, dict[int, dict[str, float]]] = {}
     for identity, order in given.items():
         group = homes[identity] if identity in homes else engine.world.creature(identity).population
         action = Choice(ACTION, tuple(group.actions))
@@ -26,7 +29,17 @@ def check_orders(engine: "Engine", given: Mapping[int, Order]) -> dict[str, Orde
         outputs = order if isinstance(order, Mapping) else {ACTION: order}
         values = {heads[name].column: _value(heads[name], one) for name, one in outputs.items()}
         orders.setdefault(group.name, {})[identity] = values
-    return orders
+    return gathered(orders)
+
+
+def gathered(orders: Mapping[str, Mapping[int, Mapping[str, float]]]) -> Orders:
+    """From values by population, id and column."""
+    found: Orders = {name: {} for name in orders}
+    for name, given in orders.items():
+        for column in {column for values in given.values() for column in values}:
+            ids = [identity for identity, values in given.items() if column in values]
+            found[name][column] = np.array(ids), np.array([given[one][column] for one in ids])
+    return found
 
 
 def _value(head: Head, output: Any) -> float:

@@ -4,7 +4,7 @@ import importlib.util
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -12,7 +12,7 @@ import attrs
 
 from alifekit.core.engine import tick
 from alifekit.core.engine.engine import Engine
-from alifekit.core.engine.orders import Order, check_orders
+from alifekit.core.engine.orders import Orders
 from alifekit.core.engine.stages import Schedule
 from alifekit.core.errors import MissingExtraError, UnknownNameError, unknown
 from alifekit.core.interfaces.observer import Observer
@@ -69,16 +69,16 @@ def run(
     engine: Engine,
     ticks: int,
     choice: str | None,
-    actions: Mapping[int, Order] | None = None,
+    orders: Orders | None = None,
     stopping: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Runs ticks, or fewer if `stopping` says so. With `actions`, even an extinct world steps."""
+    """Runs ticks, or fewer if `stopping` says so. With `orders`, even an extinct world steps."""
     engine.check_idle("step", between_ticks=True)
     choice = _checked(os.environ.get(VARIABLE) or "auto" if choice is None else choice)
     end = engine.tick + ticks
-    while engine.tick < end and (actions is not None or not engine.extinct):
+    while engine.tick < end and (orders is not None or not engine.extinct):
         schedule, pace = tick.schedule(engine), engine.pace
-        engine.orders = check_orders(engine, actions) if actions else {}
+        engine.orders = orders or {}
         if pace is None or pace.schedule is not schedule or (pace.program and pace.program.retired):
             brief = pace is not None and pace.program is not None and pace.program.ticks < _SETTLED
             pace = engine.pace = Pace(schedule, _SETTLED * brief)
@@ -96,6 +96,11 @@ def run(
             observer.ticked(engine.world)
         if stopping():
             return
+
+
+def step_with(engine: Engine, orders: Orders) -> None:
+    """Runs one tick, in which some outputs are as ordered."""
+    run(engine, 1, None, orders)
 
 
 def explain(engine: Engine, ticks: int) -> str:

@@ -15,7 +15,7 @@ from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.plain import alike, describes, not_plain, saved_name, to_plain
 from alifekit.core.interfaces.plugin import Plugin, class_columns, expect, overrides
 from alifekit.core.interfaces.process import Process
-from alifekit.core.interfaces.sense import Sense
+from alifekit.core.interfaces.sense import Sense, bounds_of
 from alifekit.core.interfaces.space import Space, draw_losers
 from alifekit.core.parameters import parameter, trait
 from alifekit.core.registry import register

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from alifekit.core.interfaces.body_part import BodyPart
 from alifekit.core.state.arrays import Array
@@ -21,3 +23,18 @@ class Sense(BodyPart, ABC):
     @abstractmethod
     def sense(self, creatures: Creatures) -> Array:
         """Returns a new array `(labels, n)`. It may be asked twice: change and draw nothing."""
+
+    def bounds(self) -> tuple[Any, Any]:
+        """The least and the greatest that it can give: each one number, or one for each label.
+
+        Reinforcement learning uses them to scale observations. By default there are none.
+        """
+        return -np.inf, np.inf
+
+
+def bounds_of(sense: Sense) -> Array:
+    """Its bounds, `(2, labels)`. Those of a base class do not hold for a subclass's own `sense`."""
+    nearest = next(cls for cls in type(sense).__mro__ if {"sense", "bounds"} & vars(cls).keys())
+    bounds = sense.bounds() if "bounds" in vars(nearest) else Sense.bounds(sense)
+    count = len(sense.labels(sense.layout.kinds))
+    return np.array([np.broadcast_to(side, count) for side in bounds], float)

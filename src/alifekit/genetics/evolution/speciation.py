@@ -11,7 +11,7 @@ from alifekit.core.interfaces import Genome, Plugin, parameter, register
 from alifekit.core.state import Array
 from alifekit.genetics.evolution.selection import Selection, chosen_by, ranking
 
-_USUAL_COUNT, _SPARED, _ADJUSTMENT = 8, 2, 1.15
+_USUAL_COUNT, _SPARED = 8, 2
 
 
 class Species(NamedTuple):
@@ -33,11 +33,10 @@ class Species(NamedTuple):
 
 
 class Taxonomy(NamedTuple):
-    """A generation's species, how many there have ever been, and the threshold for the next."""
+    """A generation's species, and how many there have ever been."""
 
     species: tuple[Species, ...] = ()
     founded: int = 0
-    threshold: float | None = None
 
 
 @register("speciation")
@@ -52,7 +51,7 @@ class Speciation(Plugin):
 
     Args:
         threshold: The distance below which two genomes are of one species.
-        count: Or else, the number of species that the threshold is adjusted to keep: 8 by default.
+        count: Or else, about how many species there are to be, on any scale: 8 by default.
         stagnation: After this many generations without a record, a species has no children, unless
             it is one of the best two.
         champion: The best of a species with more members than this goes on unchanged.
@@ -77,13 +76,13 @@ class Speciation(Plugin):
         genomes = list(genomes)
         if not genomes:
             return np.zeros(0, np.intp)
-        return _grouped(genomes, [], self._first_threshold(genomes))
+        return _grouped(genomes, [], self._threshold(genomes))
 
     def classify(
         self, old: Taxonomy, genomes: Sequence[Genome], fitness: Array, rng: np.random.Generator
     ) -> Taxonomy:
         """The species of a generation that has been tried, given those of the one before."""
-        threshold = old.threshold or self._first_threshold(genomes)
+        threshold = self._threshold(genomes)
         labels = _grouped(genomes, [one.representative for one in old.species], threshold)
         species, founded = [], old.founded
         for label in np.unique(labels).tolist():
@@ -97,9 +96,7 @@ class Speciation(Plugin):
             else:
                 new = new._replace(number=was.number, record=was.record, stagnant=was.stagnant + 1)
             species.append(new)
-        if self.threshold is None:
-            threshold *= _ADJUSTMENT ** np.sign(len(species) - (self.count or _USUAL_COUNT)).item()
-        return Taxonomy(tuple(species), founded, max(threshold, 1e-12))
+        return Taxonomy(tuple(species), founded)
 
     def parents(
         self,
@@ -141,13 +138,13 @@ class Speciation(Plugin):
         bests = np.array([fitness[one.members].max() for one in species])
         fertile = np.array([one.stagnant < self.stagnation for one in species])
         fertile[ranking(bests, rng)[:_SPARED]] = True
-        raised = fitness - fitness.min()
+        raised = fitness - min(fitness.min(), 0)
         shares = np.array([raised[one.members].mean() for one in species]) * fertile
         edges = np.cumsum(shares if shares.any() else fertile)
         points = (np.arange(places) + rng.random()) * (edges[-1] / places)
         return np.bincount(edges[:-1].searchsorted(points, "right"), minlength=len(species))
 
-    def _first_threshold(self, genomes: Sequence[Genome]) -> float:
+    def _threshold(self, genomes: Sequence[Genome]) -> float:
         """Without one of its own: how far from `count` of these genomes the furthest other is."""
         if self.threshold is not None:
             return self.threshold

@@ -34,6 +34,9 @@ class Inward(ak.Sense):
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return "energy", "health", "fertile", "food", "company", "food load", "dirt load"
 
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         space, body, cells = (
             ak.CrowdSpace.of(self.world),
@@ -61,6 +64,9 @@ class Others(ak.Sense):
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return tuple(COMPASS)
+
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         space = ak.CrowdSpace.of(self.world)

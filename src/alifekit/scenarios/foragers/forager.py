@@ -54,6 +54,9 @@ class Surroundings(ak.Sense):
         nearest = [kind + way for kind in _SEEN for way in ways]
         return ["energy", *nearest, "can eat", "can mate", "can attack"]
 
+    def bounds(self) -> tuple[float, float]:
+        return -0.5, 0.5
+
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         space, number = ak.CellSpace.of(self.world), self.layout.kinds.index
         around = space.surroundings(self.sight)

@@ -56,6 +56,9 @@ class Here(ak.Sense):
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return "food", "poison", "energy"
 
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         under, number = (
             ak.CellSpace.of(self.world).object_at(self.stored("cell")),

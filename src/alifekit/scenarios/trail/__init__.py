@@ -43,6 +43,9 @@ class FoodAhead(ak.Sense):
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return ("food",)
 
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         space = ak.CellSpace.of(self.world)
         seen: ak.Array = space.object_at(space.ahead(creatures)) == self.layout.kinds.index(
