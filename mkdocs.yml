@@ -35,6 +35,7 @@ nav:
       - heredity.md
       - populations.md
       - evolution.md
+      - neat.md
       - viewer.md
       - recording.md
       - experiments.md

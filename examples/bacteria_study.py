@@ -1,6 +1,6 @@
 """What the bacteria evolve to, beside the controls. Writes bacteria.png in the current folder.
 
-Needs the `lab` extra, and about 4 minutes on 2 cores.
+Needs the `lab` extra, and about 5 minutes on 2 cores.
 """
 
 import numpy as np
@@ -12,11 +12,16 @@ import alifekit as ak
 from alifekit.scenarios.bacteria import Bacteria
 
 SEEDS = range(101, 121)
-EVOLVED = {"cosine": {}, "signed angle": {"signed": True}, "cosine, topology": {"topology": True}}
+EVOLVED = {
+    "cosine": Bacteria(),
+    "signed angle": Bacteria(signed=True),
+    "cosine, topology": Bacteria(topology=True),
+    "cosine, NEAT": Bacteria().with_brain(ak.NeatBrain()),
+}
 
 
-def curve(options, seed):
-    return ak.evolve(Bacteria(**options), 100, seed=seed).mean_fitness
+def curve(scenario, seed):
+    return ak.evolve(scenario, 100, seed=seed).mean_fitness
 
 
 def row(name, values):
@@ -26,7 +31,7 @@ def row(name, values):
 
 
 if __name__ == "__main__":
-    jobs = [delayed(curve)(options, seed) for options in EVOLVED.values() for seed in SEEDS]
+    jobs = [delayed(curve)(scenario, seed) for scenario in EVOLVED.values() for seed in SEEDS]
     curves = np.reshape(Parallel(n_jobs=-1)(jobs), (len(EVOLVED), len(SEEDS), -1))
     figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots(
@@ -42,6 +47,7 @@ if __name__ == "__main__":
     for name, runs in zip(EVOLVED, curves, strict=True):
         row(f"evolved: {name}", runs[:, -10:].mean(axis=1))
         axes.plot(runs.mean(axis=0), label=name)
+    row("NEAT at generation 60", curves[-1, :, 59])
     axes.set_xlim(0, 114)
-    figure.legend(frameon=False, loc="outside upper center", ncols=3)
+    figure.legend(frameon=False, loc="outside upper center", ncols=4)
     figure.savefig("bacteria.png", dpi=110)

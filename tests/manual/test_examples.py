@@ -48,7 +48,7 @@ REPORTS = {
     for name, (switch, measure) in CONTRASTS.items()
 } | {
     "arena_study": rf"(\| [a-z-]+ \| {MEAN} \| {MEAN} .*\n){{4}}",
-    "bacteria_study": rf"\| scripted \| {MEAN} .*\n(\| evolved: .* \| {MEAN} .*\n){{3}}",
+    "bacteria_study": rf"\| scripted \| {MEAN} .*\n(\| evolved: .* \| {MEAN} .*\n){{4}}",
     "baldwin": r"(True .* 0\.2\d+ ± .* 0\.2\d+ ± .* 0\.[45]\d+ ± .*\n){3}(False .*\n){3}",
     "cma_es": r"^\d+\.\d pieces in a life",
     "coevolution": rf"\| first \| {MEAN} \| {MEAN} \|\n\| last \| {MEAN} ",
