@@ -21,7 +21,7 @@ test-slow: .venv/installed-dev
 # The same tests again, with every world compiled from its first tick.
 test-compiled: .venv/installed-dev
 	ALIFEKIT_ENGINE=compiled $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" \
-		$(addprefix tests/,bodies brains checkpoints core genetics learning scenarios worlds test_rl.py)
+		$(addprefix tests/,bodies brains checkpoints chemistry core genetics learning scenarios worlds test_rl.py)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

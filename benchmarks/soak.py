@@ -25,6 +25,7 @@ CASES = {
     "foragers": ({}, {"size": 152, "foragers": 200}),
     "garden-classic": ({"births": "replace"}, {"size": 25, "creatures": 30}),
     "habitats": ({}, {"replicas": 10}),
+    "chemistry": ({}, {"size": 101, "creatures": 400}),
     "bacteria": ({}, {"size": 100 * ROOT_TEN, "bacteria": 400, "food": 300}),
     "trail": ({}, {"replicas": 10}),
 }

@@ -68,3 +68,8 @@ if __name__ == "__main__":
     print("| Hunters | Among the first prey | Among the last |")
     for row, era in enumerate(("first", "last")):
         print(f"| {era} | {' | '.join(lab.plus_minus(x, '{:.1f}') for x in results[:, row].T)} |")
+    for name, gains in (
+        ("hunters", results[:, 1, 1] - results[:, 0, 1]),
+        ("prey", results[:, 1, 0] - results[:, 1, 1]),
+    ):
+        print(f"Against the last rivals, the {name} gained {lab.plus_minus(gains, '{:.1f}')}")

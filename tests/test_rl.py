@@ -12,7 +12,16 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import alifekit as ak
 from alifekit import rl
-from alifekit.scenarios import arena, bacteria, foragers, garden, habitats, recurrent, trail
+from alifekit.scenarios import (
+    arena,
+    bacteria,
+    chemistry,
+    foragers,
+    garden,
+    habitats,
+    recurrent,
+    trail,
+)
 
 BUSY = garden.Garden(size=6, creatures=6, maturity=3, max_age=12, birth_cost=0)
 SCENARIOS = [
@@ -24,6 +33,7 @@ SCENARIOS = [
     arena.Arena(brain="scripted+program", creatures=4),
     trail.Trail(strains=1),
     habitats.Habitats(size=6),
+    chemistry.Chemistry(size=8, creatures=3),
 ]
 each_scenario = pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda one: type(one).__name__)
 

@@ -37,6 +37,19 @@ from alifekit.brains.recurrent.neat import NeatBrain as NeatBrain, NeatRules as 
 from alifekit.brains.recurrent.shared import SharedBrain as SharedBrain
 from alifekit.brains.symbolic.classifier import ClassifierBrain as ClassifierBrain
 from alifekit.brains.symbolic.program import ProgramBrain as ProgramBrain
+from alifekit.chemistry.body import (
+    ChemicalCreature as ChemicalCreature,
+    ChemicalDrive as ChemicalDrive,
+)
+from alifekit.chemistry.genes import (
+    ChemicalGene as ChemicalGene,
+    EmitterGene as EmitterGene,
+    InstinctGene as InstinctGene,
+    ReactionGene as ReactionGene,
+    ReceptorGene as ReceptorGene,
+)
+from alifekit.chemistry.surroundings import Contagion as Contagion, Edible as Edible
+from alifekit.chemistry.text import chemical_genes as chemical_genes
 from alifekit.core.engine.kind import Kind as Kind
 from alifekit.core.engine.objects import ObjectKind as ObjectKind
 from alifekit.core.engine.population import Population as Population

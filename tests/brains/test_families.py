@@ -231,6 +231,7 @@ FAMILIES = ("random", "network", "recurrent-brain", "classifier", "program", "co
 SMALL = {
     "arena": {"brain": "random", "creatures": 4},
     "bacteria": {"bacteria": 4},
+    "chemistry": {"size": 9, "creatures": 3},
     "foragers": {},
     "garden": {"size": 9},
     "garden-classic": {},

@@ -17,7 +17,7 @@ from alifekit.cli import main, view
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 CONSTANTS = {"SEEDS": (1, 2), "GENERATIONS": 2, "REPLICATES": 2, "SAMPLES": 5, "SIZE": 10}
-CONSTANTS |= {"CAP": 9, "TICKS": 9}
+CONSTANTS |= {"CAP": 9, "TICKS": 9, "TWINS": 3}
 LATE = {  # Hooks that need a longer run, the viewer or a summary.
     "coevolution": {"on_catch"},
     "colours": {"accepts", "mutate"},
@@ -50,6 +50,7 @@ REPORTS = {
     "arena_study": rf"(\| [a-z-]+ \| {MEAN} \| {MEAN} .*\n){{4}}",
     "bacteria_study": rf"\| scripted \| {MEAN} .*\n(\| evolved: .* \| {MEAN} .*\n){{4}}",
     "baldwin": r"(True .* 0\.2\d+ ± .* 0\.2\d+ ± .* 0\.[45]\d+ ± .*\n){3}(False .*\n){3}",
+    "chemistry_study": r"(?s)2 of 2 lasted.*instinct.*=0.06.*neither.*evolved rewards",
     "cma_es": r"^\d+\.\d pieces in a life",
     "coevolution": rf"\| first \| {MEAN} \| {MEAN} \|\n\| last \| {MEAN} ",
     "map_elites": r"^\d+ of 100 niches, and \d+\.\d pieces",

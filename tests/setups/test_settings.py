@@ -18,6 +18,7 @@ from alifekit.scenarios.garden.setups import ClassicGarden, Garden
 SMALL = {
     "arena": {"brain": "random", "creatures": 3},
     "bacteria": {"bacteria": 4, "size": 20.0},
+    "chemistry": {"size": 10, "creatures": 4},
     "foragers": {"size": 12, "foragers": 4},
     "garden": {"size": 8, "creatures": 4},
     "garden-classic": {},
@@ -33,6 +34,7 @@ MATING = "regrowth maturity max_age birth_cost crossover"
 REFUSED = {
     "arena": ("", ""),
     "bacteria": ("", "hidden topology brain learner"),
+    "chemistry": ("", "rewards brain"),
     "foragers": ("", "brain choice hidden explorers push filter before survivors training"),
     "garden": ("noise", GARDEN_MINDS),
     "garden-classic": (f"{MATING} temperature", f"{MATING} {GARDEN_MINDS} founders"),

@@ -11,6 +11,7 @@ from alifekit.core.engine.engine import engine_of
 from alifekit.core.engine.mount import mounts_of
 from alifekit.scenarios import garden
 from alifekit.scenarios.arena.setup import Arena
+from alifekit.scenarios.chemistry import Chemistry
 from alifekit.scenarios.foragers.setup import Foragers
 from alifekit.scenarios.habitats import Habitats
 from alifekit.scenarios.recurrent.setup import Recurrent
@@ -23,6 +24,7 @@ ARENA = Arena(brain="random", creatures=6, least=3, replicas=3)
 SCENARIOS = {
     "arena": attrs.evolve(ARENA, brain="all", creatures=2, least=1),
     "bacteria": ak.lookup("bacteria")(bacteria=4, size=20, food=8),
+    "chemistry": Chemistry(size=6, creatures=3),
     "composed": garden.ClassicGarden().with_brain(ak.RandomBrain()),
     "foragers": Foragers(brain="random"),
     "garden": garden.Garden(size=6, layers=3, creatures=5),
@@ -47,6 +49,7 @@ ARGUMENTS = {
     "interact": ["poke"],
     "lobe-plan": ["A"],
     "map-genome": [{"Vision.grass->Action.eat": 0.5, "Concept.A->Concept.B": 1.0}],
+    "neat-genome": [[("Vision.grass", 1, 2), (1, "Action.eat", 1)]],
     "need": ["thirst"],
     "plane": [(6, 6)],
     "program-genome": ["(IF Vision.grass eat (P2 left forward))"],
@@ -74,7 +77,36 @@ def noisy(seed):
     return world
 
 
+def chemical(seed):
+    lines = """
+        chemicals germ wear, half-life 9
+        age > 2 emits germ, gain 0.1, mutates 0.5
+        germ -> 2 wear, mutates 0.5, rewires germ wear
+        wear > 0.2 sets trait:q.rate
+        wear > 0.3 begins adult
+        Vision.edible teaches eat, from adult
+    """
+    world, life = ak.GridWorld((5, 5), seed=seed, replicas=3), ak.Mating(25, 5, "wear", 0, 0)
+    world.scatter(ak.Edible({"germ": 0.1}), count=4)
+    parts = {"drives": [ak.ChemicalDrive("wear")], "senses": [ak.Vision(), ak.Urges()]}
+    body = ak.ChemicalCreature(
+        chemistry=lines, actions=[ak.Eat(), ak.Forward()], life=life, **parts
+    )
+    world.populate(
+        body, count=4, genome=body.default_genome().with_duplication(0.5, 1), name="host"
+    )
+    world.add_process(ak.Contagion("host", "germ", every=2))
+    return world
+
+
+def weights():
+    world = garden.Garden().make(1)
+    network = ak.perceptron(world.populations["creature"].layout, hidden=[2])
+    return ak.WeightGenome(network, RNG.normal(size=9 * 2 + 3 * 5))
+
+
 MADE = {
+    "weight-genome": weights(),
     "strands": garden.genome(),
     "lobe-gene": ak.LobeGene("Hidden", size=2, max_size=4, mutation_rate=0.5),
 }
@@ -87,6 +119,8 @@ HOSTS = {
     "trail-": attrs.evolve(SCENARIOS["trail"], replicas=3),
     "habitat-|choosy-|migration": attrs.evolve(SCENARIOS["habitats"], replicas=3, migration=0.01),
     "hearing|smell": noisy,
+    "chemical-|(reaction|emitter|receptor|instinct)-gene|edible|contagion": chemical,
+    "chemistry-|digester": attrs.evolve(SCENARIOS["chemistry"], replicas=3),
 }
 
 
@@ -100,6 +134,7 @@ def test_a_built_in_passes(name):
         engine = engine_of(getattr(host, "build", host)(0))
         kinds = engine.everything
         found = [mount.original for mount in mounts_of(*kinds)]
+        found += [gene for plugin in found for gene in getattr(plugin, "chemistry", ())]
         found += [plugin.aim for plugin in found if hasattr(plugin, "aim")]
         plugin = next(plugin for plugin in found if type(plugin) is cls)
     else:

@@ -194,9 +194,9 @@ class Traced(NDArrayOperatorsMixin):
         return FUNCTIONS[function.__name__](*args, **kwargs)
 
     def __getitem__(self, key: Any) -> "Traced":
-        if options := self._options(key):
+        if options := self._options(key, several=self.ndim == 2):
             result = options[0][0]
-            for values, chosen in options[1:]:
+            for values, chosen in options[1:] or options:
                 result = FUNCTIONS["where"](chosen, values, result)
             return result.copy()
         leading, mask = self._split(key)
@@ -261,21 +261,21 @@ class Traced(NDArrayOperatorsMixin):
     def nonzero(self) -> tuple[Rows]:
         return (Rows(self.tape, selected(self.astype(bool), self.mask), self.mask),)
 
-    def _picks(self, key: Any) -> "Traced | None":
-        """The `picks` of an index such as `[..., picks, rows]`, if it is one."""
+    def _picks(self, key: Any, several: bool = False) -> "Traced | None":
+        """The `picks` of an index such as `[..., picks, rows]`: one row of them, or `several`."""
         if type(key) is not tuple or [*map(type, key[-1:])] != [Rows]:
             return None
         if len(key) < 2 or not isinstance(picks := key[-2], Traced):
             return None
         whole = key[:-2] == (...,) or (len(key) == 2 == self.ndim)
-        if not whole or picks.ndim != 1 or picks.dtype.kind not in "iu":
+        if not whole or (picks.ndim != 1 and not several) or picks.dtype.kind not in "iu":
             raise Untraceable("it indexes with several arrays at once")
         ((picks >= 0) & (picks < self.ids.shape[-2])).assume()
         return picks
 
-    def _options(self, key: Any) -> list[tuple["Traced", Any]]:
+    def _options(self, key: Any, several: bool = False) -> list[tuple["Traced", Any]]:
         """For such an index: each slice that can be picked, and by whom."""
-        if (picks := self._picks(key)) is None:
+        if (picks := self._picks(key, several)) is None:
             return []
         return [(self[..., n, :][..., key[-1]], picks == n) for n in range(self.ids.shape[-2])]
 

@@ -64,16 +64,17 @@ def details(creature: Individual, with_genome: bool) -> dict[str, Any]:
             bounded, good = span < math.inf, np.all(drive.valence >= 0)
             share = (level - drive.low) / span if bounded else drive.urge(np.array([level]))[0]
             drives.append({"name": name, "level": level, "share": share, "good": good})
+    body = getattr(population.plugin, "describe", lambda creature: None)(creature.batch())
+    shown = {*_SHOWN_APART, *population.drives, *(body or {}).get("levels", ())}
     facts = {
         name.removeprefix("trait:").replace("_", " "): getattr(creature, name)
         for name in ("age", "action", "reward", *population.columns)
-        if name not in {*_SHOWN_APART, *population.drives}
-        and not (columns[name].shape or columns[name].storage.hasobject)
+        if name not in shown and not (columns[name].shape or columns[name].storage.hasobject)
     }
     if facts["action"] is not None and not creature.success:
         facts["action"] += " (failed)"
     found = {"id": creature.id, "kind": population.name, "replica": creature.replica, "alive": True}
-    found |= {"drives": drives, "facts": facts, "parents": creature.parents}
+    found |= {"drives": drives, "facts": facts, "parents": creature.parents, "body": body}
     if with_genome:
         found["genome"] = creature.describe_genome()
     return found | {"brain": creature.brain.describe()}

@@ -98,6 +98,11 @@ class NetworkBrain(Brain):
         lobes = list(zip(self.lobes, map(self.part, self.parts()), strict=True))
         return Wiring(lobes, self.connections, self.varied, self.layout)
 
+    @cached_property
+    def _held(self) -> frozenset[str]:
+        """The lobes whose neurons a body sets, by columns `held:<lobe>` and `holding:<lobe>`."""
+        return frozenset(x for x in self.wiring.layers if f"held:{x}" in mount_of(self).names)
+
     def parts(self) -> Mapping[str, Plugin]:
         parts: dict[str, Plugin] = {}
         for index, plan in enumerate(self.lobes):
@@ -269,6 +274,9 @@ class NetworkBrain(Brain):
             result = expect_shape(result, stored.shape, f"The lobe {layer.name}")
         else:
             result = self._activate_variants(layer, total, stored)
+        if layer.name in self._held:
+            held, holding = (self.stored(f"{key}:{layer.name}") for key in ("held", "holding"))
+            result = np.where(held, holding, result)
         stored[...] = result
         if not layer.tame and np.may_share_memory(result, stored):
             result = stored.copy()  # The lobe worked in place, and biases are about to be added.

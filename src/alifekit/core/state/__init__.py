@@ -16,7 +16,7 @@ from alifekit.core.state.arrays import (
     weighted_sum,
 )
 from alifekit.core.state.batch import ALL, Batch, kind_of, repeats
-from alifekit.core.state.columns import Axis, Column
+from alifekit.core.state.columns import Axis, Column, Table
 from alifekit.core.state.copies import is_view, through_ufunc
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Event, Experience

@@ -10,7 +10,7 @@ import numpy as np
 from alifekit.core.interfaces import Plugin
 from alifekit.core.parameters import fields
 from alifekit.core.registry import name_of
-from alifekit.genetics.strands.genes import ConnectionGene, Gene, LobeGene, SynapseGene
+from alifekit.genetics.strands.genes import BodyGene, ConnectionGene, Gene, LobeGene, SynapseGene
 from alifekit.genetics.strands.loci import HIGH, LOW
 from alifekit.genetics.strands.panels import Panel
 
@@ -66,6 +66,8 @@ def _allele(gene: Gene | None) -> str:
         return "absent"
     if isinstance(gene, Panel):
         return f"allele 1 at {gene.bits.sum()} of {gene.count} sites"
+    if isinstance(gene, BodyGene):
+        return f"{gene}{f', dominance {gene.dominance}' * bool(gene.dominance)}"
     values = gene.parameters()
     words = []
     if isinstance(gene, SynapseGene | ConnectionGene):

@@ -1,6 +1,7 @@
 """From strands to a creature: dominance, ties, and the network that the genes describe."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -10,7 +11,7 @@ from alifekit.brains.networks.development import Blueprint
 from alifekit.brains.networks.network import NetworkBrain
 from alifekit.core.interfaces import Brain
 from alifekit.core.state import Array, Creatures, object_array
-from alifekit.genetics.strands.genes import Gene, NetworkGene
+from alifekit.genetics.strands.genes import BodyGene, Gene, NetworkGene
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, Loci
 from alifekit.genetics.strands.panels import Panel
 from alifekit.neurons.plans import ConnectionPlan, LobePlan
@@ -83,7 +84,7 @@ class Expresser:
         carriers: dict[tuple[str, type[Gene]], tuple[list[int], list[Gene]]] = {}
         for row, genes in enumerate(expressed):
             if id(genes) not in others:
-                others[id(genes)] = [gene for gene in genes if not isinstance(gene, NetworkGene)]
+                others[id(genes)] = [gene for gene in genes if not _is_joint(type(gene))]
             for gene in others[id(genes)]:
                 rows, alleles = carriers.setdefault((gene.locus, type(gene)), ([], []))
                 rows.append(row)
@@ -170,6 +171,11 @@ class Expresser:
             indices, places = np.array(pairs, np.intp).reshape(-1, 2).T
             self._places[loci] = indices, places
         return self._places[loci]
+
+
+@cache
+def _is_joint(cls: type[Gene]) -> bool:
+    return issubclass(cls, NetworkGene | BodyGene)
 
 
 def _settle(genome: "StrandGenome") -> tuple[tuple[Gene, ...], list[tuple[int, Gene]]]:

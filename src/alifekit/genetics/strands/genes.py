@@ -40,6 +40,15 @@ class Gene(Plugin, ABC):
         """The name by which it pairs with its allele. By default, the class's name."""
         return name_of(type(self))
 
+    @property
+    def traits(self) -> tuple[str, ...]:
+        """The paths of the traits that it needs to differ between creatures."""
+        return ()
+
+    def moved(self, locus: str) -> Self | None:
+        """The same allele at another locus. Without one, it is never duplicated or deleted."""
+        return None
+
     def mutate(self, rng: np.random.Generator) -> Self:
         """Returns a changed copy at the same locus, usually made with `attrs.evolve`."""
         raise NotImplementedError
@@ -70,6 +79,17 @@ def with_dominance(gene: Gene, dominance: int) -> Gene:
     gene = copy.copy(gene)
     object.__setattr__(gene, "dominance", dominance)
     return gene
+
+
+class BodyGene(Gene):
+    """A gene that a body expresses with others of its kind, from `StrandGenome.expressed`."""
+
+    def fits(self, body: object) -> bool:
+        """Whether a body does."""
+        return False
+
+    def express(self, newborn: Creatures) -> None:
+        raise TypeError(f"{type(self).__name__} is expressed by a body, with others of its kind.")
 
 
 class NetworkGene(Gene):
@@ -247,6 +267,10 @@ class TraitGene(Gene):
     @property
     def locus(self) -> str:
         return self.path
+
+    @property
+    def traits(self) -> tuple[str, ...]:
+        return (self.path,)
 
     def mutate(self, rng: np.random.Generator) -> Self:
         (low, high), step = self.limits, rng.normal(0, self.step)

@@ -22,9 +22,9 @@ from alifekit.core.interfaces import (
     to_plain,
 )
 from alifekit.core.parameters import Rule, whole_number
-from alifekit.core.state import Array, Column, Creatures
-from alifekit.genetics.strands import breeding, describing, expression, fitting, nets
-from alifekit.genetics.strands.genes import Gene, SynapseGene, TraitGene
+from alifekit.core.state import Array, Column, Creatures, kind_of
+from alifekit.genetics.strands import breeding, copying, describing, expression, fitting, nets
+from alifekit.genetics.strands.genes import BodyGene, Gene, SynapseGene
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci, Place, place
 from alifekit.genetics.strands.panels import Panel
 
@@ -52,6 +52,7 @@ class StrandGenome(DigestGenome):
         places: For some loci or sites, a chromosome and a position on it in Morgans.
         dominance_mutation: The share of a gene's mutations that move its dominance up or down by 1,
             and change nothing else.
+        duplication: The rate and the number of copies that `with_duplication` takes.
         strands: In place of `genes` and `ploidy`, the genes of each strand.
         known: Neurons, as `"Vision.clover"`, that are no typing error though a world may lack them.
             Those of any world that it or its ancestors have lived in are added.
@@ -70,6 +71,7 @@ class StrandGenome(DigestGenome):
     crossover: str
     morgans: float
     dominance_mutation: float
+    duplication: tuple[float, int] | None = None
     known: frozenset[str]
 
     def __init__(
@@ -81,6 +83,7 @@ class StrandGenome(DigestGenome):
         morgans: float = 1.0,
         places: Mapping[str, tuple[int | str, float]] | None = None,
         dominance_mutation: float = 0.0,
+        duplication: tuple[float, int] | None = None,
         strands: Iterable[Iterable[Gene]] | None = None,
         known: Iterable[str] = (),
         order: Iterable[tuple[Any, ...]] = (),
@@ -114,6 +117,10 @@ class StrandGenome(DigestGenome):
         vars(self).update(loci=loci, objects=objects, synapses=synapses, known=frozenset(known))
         vars(self).update(crossover=str(crossover), morgans=float(morgans))
         vars(self).update(dominance_mutation=float(dominance_mutation))
+        if duplication is not None:
+            Rule(float, 0, 1).check("The rate of duplication", duplication[0])
+            copies = whole_number("copies", duplication[1], 0, 1000)
+            vars(self).update(duplication=(float(duplication[0]), copies))
 
     def derive(
         self, loci: Loci, objects: Alleles, synapses: Array, known: frozenset[str] | None = None
@@ -123,7 +130,10 @@ class StrandGenome(DigestGenome):
         state = vars(new := object.__new__(type(self)))
         state.update(loci=loci, objects=objects, synapses=synapses, known=known or self.known)
         state["crossover"], state["morgans"] = self.crossover, self.morgans
-        state["dominance_mutation"] = self.dominance_mutation
+        state["dominance_mutation"], state["duplication"] = (
+            self.dominance_mutation,
+            self.duplication,
+        )
         return new
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -217,6 +227,17 @@ class StrandGenome(DigestGenome):
         """Returns a copy in which this share of all mutations change a gene's dominance."""
         return self._with(dominance_mutation=share)
 
+    def with_duplication(self, rate: float, copies: int = 4) -> Self:
+        """Returns a copy in which meiosis may duplicate or delete a gene, such as a reaction's.
+
+        Args:
+            rate: The chance that a new strand gains or loses one. The two are equally likely.
+            copies: The most loci that a genome can have gained. A child with more loses some.
+        """
+        if not any(gene and gene.moved(gene.locus) for strand in self.objects for gene in strand):
+            raise SetupError("This genome has no gene that can be duplicated. Add those first.")
+        return self._with(duplication=(rate, copies))
+
     def _with(self, **options: Any) -> Self:
         return type(self)(**self.parameters() | options)
 
@@ -226,7 +247,7 @@ class StrandGenome(DigestGenome):
         return genome._with(places=places) if places else genome
 
     def _options(self) -> dict[str, Any]:
-        rare = {"dominance_mutation": self.dominance_mutation} if self.dominance_mutation else {}
+        rare = {k: x for k in ("dominance_mutation", "duplication") if (x := getattr(self, k))}
         return {"crossover": self.crossover, "morgans": self.morgans, **rare, "known": self.known}
 
     def parameters(self) -> dict[str, Any]:
@@ -259,6 +280,7 @@ class StrandGenome(DigestGenome):
     def digest(self) -> bytes:
         mixing = self.crossover if self.morgans == 1 else [self.crossover, self.morgans]
         mixing = [mixing, self.dominance_mutation] if self.dominance_mutation else mixing
+        mixing = [mixing, self.duplication] if self.duplication else mixing
         text = json.dumps([mixing, self.loci.names, to_plain(self.objects)], sort_keys=True)
         return hashlib.sha256(text.encode() + self.synapses.tobytes() + self.loci.digest).digest()
 
@@ -285,7 +307,7 @@ class StrandGenome(DigestGenome):
     def recombine(
         cls, firsts: Sequence[Self], seconds: Sequence[Self], rng: np.random.Generator
     ) -> list[Self]:
-        return breeding.recombine(firsts, seconds, rng)
+        return copying.miscopied(breeding.recombine(firsts, seconds, rng), rng)
 
     @classmethod
     def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
@@ -297,7 +319,7 @@ class StrandGenome(DigestGenome):
 
     @classmethod
     def trait_paths(cls, founders: Sequence[Self]) -> Sequence[str]:
-        return list({g.path: None for g in _examples(founders) if isinstance(g, TraitGene)})
+        return list({path: None for gene in _examples(founders) for path in gene.traits})
 
     @classmethod
     def body_columns(cls, founders: Sequence[Self]) -> Mapping[str, Column]:
@@ -309,11 +331,23 @@ class StrandGenome(DigestGenome):
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
         self._expresser.express(genomes, newborn)
 
+    @staticmethod
+    def expressed(creatures: Creatures) -> Array:
+        """For each creature, a tuple of the genes that it expresses, but for the synapses'."""
+        genes: Array = kind_of(creatures).table["genome.expressed"][creatures.rows]
+        return genes
+
     def fitted(self, genomes: Sequence[Self]) -> Sequence[Self]:
         return fitting.fitted(genomes, cast(Population, mount_of(self).kind))
 
     def vet(self, genomes: Sequence[Self]) -> None:
         fitting.check_names(genomes, self.brain)
+        body = mount_of(self).kind.plugin
+        for gene in _examples(genomes):
+            if isinstance(gene, BodyGene) and not gene.fits(body):
+                raise SetupError(
+                    f"A {type(body).__name__} does not express a {type(gene).__name__}."
+                )
 
     def describe(self, creature: Creatures) -> Mapping[str, Any]:
         return describing.describe(self, creature.expressed[0])

@@ -2,10 +2,11 @@
 
 import { $, element, format, prepare, setText } from "./dom.js";
 
-const figures = new Map();
+const boxes = new Map();
 
 // Draws each measure over time, and gives its value at the tick `now`.
-export function showCharts({ ticks, measures }, now = Infinity) {
+export function showCharts({ ticks, measures }, now = Infinity, box = $("charts")) {
+  const figures = boxes.get(box) ?? boxes.set(box, new Map()).get(box);
   const names = Object.keys(measures).filter((name) => measures[name].some((value) => value !== null));
   if (JSON.stringify(names) !== JSON.stringify([...figures.keys()])) {
     figures.clear();
@@ -13,7 +14,7 @@ export function showCharts({ ticks, measures }, now = Infinity) {
       const caption = element("figcaption", { title: name }, name.replaceAll("_", " "));
       figures.set(name, element("figure", {}, caption, element("b"), element("canvas")));
     }
-    $("charts").replaceChildren(...figures.values());
+    box.replaceChildren(...figures.values());
   }
   const last = Math.max(ticks.findLastIndex((tick) => tick <= now), 0);
   for (const [name, figure] of figures) {

@@ -1,7 +1,10 @@
 // The panel for the selected creature.
 
 import { Brain } from "./brain.js";
+import { showCharts } from "./charts.js";
 import { $, element, format, setText } from "./dom.js";
+
+const REMEMBERED = 400; // The frames of one creature that are charted.
 
 export class Inspector {
   brain = new Brain($("brain"), $("neuron"));
@@ -18,7 +21,7 @@ export class Inspector {
     $("nobody").hidden = false;
   }
 
-  show(creature) {
+  show(creature, tick) {
     const fresh = creature.id !== this.id;
     this.id = creature.id;
     $("nobody").hidden = true;
@@ -38,11 +41,28 @@ export class Inspector {
     if (brain.lobes) this.brain.show(brain);
     $("mind").replaceChildren(...description(brain));
     $("drives").replaceChildren(...creature.drives.map(drive));
+    this.showBody(creature.body, tick);
     const facts = Object.entries(creature.facts);
     $("facts").replaceChildren(...facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, format(value))]));
   }
 
+  showBody(body, tick) {
+    $("body").hidden = !body;
+    if (!body) return;
+    setText($("body-title"), body.title ?? "Body");
+    const { ticks, measures } = this.levels, again = ticks.at(-1) === tick;
+    const keep = (values, value) => {
+      values.splice(values.length - again, 1, value);
+      if (values.length > REMEMBERED) values.shift();
+    };
+    keep(ticks, tick);
+    for (const [name, level] of Object.entries(body.levels ?? {})) keep((measures[name] ??= []), level);
+    showCharts(this.levels, Infinity, $("levels"));
+    $("body-parts").replaceChildren(...description(body));
+  }
+
   showNothing(id) {
+    $("body").hidden = true;
     setText($("who"), `creature ${id}`);
     $("network").hidden = true;
     for (const part of ["mind", "drives", "facts", "parents", "genome"]) $(part).replaceChildren();
@@ -50,6 +70,7 @@ export class Inspector {
 
   introduce({ id, kind, parents, genome }) {
     this.brain.chosen = null;
+    this.levels = { ticks: [], measures: {} };
     setText($("who"), `${kind} ${id}`);
     const links = parents.map((parent) => element("button", { onclick: () => this.onSelect(parent) }, String(parent)));
     $("parents").replaceChildren(parents.length ? "Parents" : "A founder, with no parents.", ...links);

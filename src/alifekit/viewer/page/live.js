@@ -57,7 +57,7 @@ function show(next) {
     pace = { time: now, tick: frame.tick, note: pace.time ? `\n${format(rate)} ticks/s` : "" };
   }
   scenery.show(frame, pace.note);
-  if (frame.creature && frame.creature.id === stage.selected) inspector.show(frame.creature);
+  if (frame.creature && frame.creature.id === stage.selected) inspector.show(frame.creature, frame.tick);
   setText($("pause"), frame.paused ? "Play" : "Pause");
   setText($("speed-text"), frame.speed ? `${format(frame.speed)} ticks/s` : "flat out");
   if (!$("speed").matches(":active")) $("speed").value = SPEEDS.findIndex((speed) => !speed || speed >= (frame.speed ?? Infinity));
