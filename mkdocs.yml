@@ -33,6 +33,7 @@ nav:
       - minds.md
       - faculties.md
       - heredity.md
+      - chemistry.md
       - populations.md
       - evolution.md
       - neat.md

@@ -1,4 +1,4 @@
-"""Instinct, tolerance and evolved reward in the scenario `chemistry`. 15 minutes on 2 cores."""
+"""Instinct, tolerance and evolved reward in the scenario `chemistry`. 20 minutes on 2 cores."""
 
 import attrs
 import numpy as np
@@ -39,8 +39,8 @@ def damage(genomes, seed):
 
 
 def tolerance(seed, nightshade):
-    world = attrs.evolve(LARGE, grass=0.12 - nightshade, nightshade=nightshade).build(seed)
-    genomes = [one.genome for one in world.run(TICKS).creatures]
+    world = attrs.evolve(LARGE, nightshade=nightshade).build(seed)
+    genomes = [one.genome for one in world.run(2 * TICKS).creatures]
     return damage(genomes, seed) if genomes else np.nan
 
 
@@ -89,8 +89,9 @@ if __name__ == "__main__":
     print("Meals with the instinct {}, without {}, difference {}".format(*cells))
 
     print(f"Damage in founders {damage((), SEEDS[0]):.3f}")
-    for share in (0.06, 0):
-        print(f"  at nightshade={share}", lab.plus_minus(each(tolerance, share), "{:.3f}"))
+    common, absent = (np.array(each(tolerance, share)) for share in (0.06, 0))
+    cells = (lab.plus_minus(x, "{:.3f}") for x in (common, absent, common - absent))
+    print("  at nightshade=0.06 {}, at 0 {}, difference {}".format(*cells))
 
     print("| From random rewards | Lasted | Median ticks | Alive at the end |")
     cases = {"both": (1, 1), "evolution": (1, 0), "learning": (0, 1), "neither": (0, 0)}
