@@ -32,7 +32,7 @@ def build(creatures: int) -> ak.World:
 def headless(world: ak.World) -> float:
     start, tick = time.perf_counter(), world.tick
     while time.perf_counter() - start < SECONDS:
-        world.run(100)
+        world.run(1000 if len(world.populations["creature"]) < 1000 else 100)
     return (world.tick - tick) / (time.perf_counter() - start)
 
 
@@ -61,16 +61,12 @@ def watched(browser, world: ak.World, speed: float | None, tab: str) -> tuple[fl
 if __name__ == "__main__":
     ak.use_engine("compiled")
     with sync_playwright() as playwright, launch(playwright) as chromium:
-        world = build(1000)
-        for speed in (100, None):
-            rates = [watched(chromium, world, speed, "open")[1] for _ in range(3)]
-            print(f"1,000 creatures, speed {speed}: {statistics.median(rates):.0f} frames/s")
-        world = build(10_000)
-        for tab in ("open", "slow", "closed"):
+        usual, large = Garden().build(0).run(3000), build(10_000)
+        for world, tab in ((usual, "open"), (large, "open"), (large, "slow"), (large, "closed")):
             runs = [(headless(world), *watched(chromium, world, None, tab)) for _ in range(3)]
             share = statistics.median(ticks / alone for alone, ticks, _ in runs)
             frames = statistics.median(run[2] for run in runs)
             print(
-                f"10,000 creatures, {tab} tab: {share:.0%} of the headless speed, "
+                f"{len(world.creatures):,} creatures, {tab} tab: {share:.0%} of the headless speed, "
                 f"{frames:.0f} frames/s, {peak_megabytes():.0f} MB peak"
             )

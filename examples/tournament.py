@@ -1,6 +1,6 @@
 """The arena's tournament: each mind alone, all from scratch, and all after evolving apart.
 
-Writes tournament.png in the current folder. Needs the `lab` extra, and 30 minutes on 2 cores.
+Writes tournament.png in the current folder. Needs the `lab` extra, and 40 minutes on 2 cores.
 """
 
 import numpy as np

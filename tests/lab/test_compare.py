@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
 import time
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -238,3 +240,55 @@ def test_a_resampled_median_is_that_of_the_pooled_curve():
     expected = {statistics.Survival(np.concatenate(pool)).median for pool in pools}
     assert len(expected) == 3
     assert set(statistics.median_draws([one, other], rng).tolist()) == expected
+
+
+def test_the_report_opens_with_its_question_and_answer_and_defines_its_terms(tmp_path):
+    @attrs.frozen
+    class Larder(ak.Scenario):
+        """Grazers beside a larder.
+
+        Args:
+            food: How much one
+                tuft is worth.
+        """
+
+        meanings: ClassVar = {"fullness": "the mean satiation"}
+        food: float = 30.0
+
+        def make(self, seed):
+            world = ak.GridWorld((4, 4), seed=seed)
+            world.scatter(garden.Grass(self.food), count=9)
+            world.declare(garden.Rock())
+            world.declare(garden.Ball())
+            world.populate(garden.Grazer(), count=2, brain=garden.script())
+            return world
+
+        def measures(self, world):
+            group = world.populations["creature"]
+            return {"fullness": group.total("satiation") / 2, "odd": group.total("heading")}
+
+    found = lab.compare(Larder(), {"food": [0, 30]}, replicates=6, ticks=30, seed=1, out=tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<h1>Does food make a difference in the scenario larder?</h1>" in page
+    assert re.search(
+        r"With food=30.*, compared with food=0.*fullness was higher \(1\d\d against 135\)", page
+    )
+    for text in ("Grazers beside a larder.", "How much one tuft is worth.", "the mean satiation"):
+        assert text in page
+    assert "<dt>odd</dt><dd>(it has no entry" in page and "<dt>births</dt><dd>the number" in page
+    tested = found.effects.dropna(subset="low_adjusted")
+    assert ((tested.low_adjusted * tested.high_adjusted > 0) == tested.different).all()
+
+
+def test_a_widened_interval_excludes_zero_just_where_the_adjusted_p_is_small():
+    rng = np.random.default_rng(1)
+    rows = [
+        statistics.effect(rng.normal(shift, 1, 9), rng.normal(0, 2, 7))
+        for shift in np.linspace(0, 3, 200)
+    ]
+    gap, high, p, freedom = (
+        np.array([row[k] for row in rows]) for k in ("difference", "high", "p", "freedom")
+    )
+    adjusted = statistics.adjusted(p)
+    excludes = abs(gap) > (high - gap) * statistics.widening(freedom, adjusted)
+    assert (excludes == (adjusted < 0.05)).all() and 0 < excludes.sum() < (p < 0.05).sum()

@@ -1,51 +1,17 @@
 """The viewer in a real browser."""
 
-import contextlib
 import re
 
 import attrs
 import numpy as np
 import pytest
-from browser import CHROMIUM, ask, click_cell, click_neuron, launch
+from browser import ask, click_cell, click_neuron
 from helpers import draw, example, picture
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import alifekit as ak
 from alifekit.cli import main
 from alifekit.scenarios import garden
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with sync_playwright() as playwright, launch(playwright) as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(chromium):
-    """A page that must raise no script error, and ask for nothing from elsewhere."""
-    with chromium.new_page(viewport={"width": 1300, "height": 850}) as page:
-        faults, here = [], ("http://127.0.0.1:", "file:", "data:", "blob:")
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.startswith(here) or faults.append(request))
-        yield page
-    assert faults == []
-
-
-@pytest.fixture
-def watch(page):
-    with contextlib.ExitStack() as stack:
-
-        def watch(world, **options):
-            options = {"browser": False, "block": False, "paused": True, **options}
-            viewer = stack.enter_context(ak.view(world, **options))
-            page.goto(viewer.url)
-            page.wait_for_selector("#legend button")
-            return viewer
-
-        yield watch
 
 
 def step(page, tick):
@@ -79,7 +45,8 @@ def test_the_genome_shows_which_allele_is_expressed_and_files_download(page, wat
     world = draw(".....", ".>#..", ".....", genome=garden.genome().with_genes(gene, strand=1))
     watch(world)
     click_cell(page, 1, 1)
-    row = page.locator("#genome tr", has_text=gene.locus)
+    row = page.locator("#genome tr").nth(1)  # What differs between the strands comes first.
+    expect(page.locator("#genome tr:visible")).to_have_count(2)
     expect(row.locator("td")).to_have_text([gene.locus, "1.18 to 1.22", "-2 to -1, dominance 1"])
     expect(row.locator(".marked")).to_have_text(["-2 to -1, dominance 1"])
     for what in ("brain", "genome", "world"):

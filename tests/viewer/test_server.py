@@ -13,12 +13,13 @@ import imageio.v3 as imageio
 import numpy as np
 import pytest
 from helpers import draw, needs_signals
-from jupyter_client.manager import start_new_kernel
 
 import alifekit as ak
 from alifekit.cli import main
 from alifekit.scenarios import garden
+from alifekit.scenarios.bacteria import Bacteria
 from alifekit.viewer.frames import History
+from alifekit.viewer.hindsight import Hindsight
 
 QUIET = {"browser": False, "block": False}
 
@@ -124,27 +125,65 @@ def test_the_history_stays_short_and_spans_the_run():
     assert (len(ticks), ticks[0], ticks[-1]) == (20, 1, 200) and np.diff(ticks).max() <= 24
 
 
-@pytest.mark.filterwarnings("ignore")  # Jupyter's own warnings.
-def test_in_jupyter_it_shows_inline_and_leaves_the_kernel_free(tmp_path):
-    manager, kernel = start_new_kernel(cwd=str(tmp_path))
-    try:
+def test_a_tunnel_to_another_local_port_works_and_a_refusal_names_its_cause():
+    with ak.view(garden.Garden().build(1), paused=True, **QUIET) as viewer:
+        command, step = f"{viewer.url}command", {"do": "step"}
+        assert fetch(command, step, Host="localhost:9", Origin="http://localhost:9")[0] == 204
+        for url, headers, cause in (
+            (command, {"Host": "localhost:9", "Origin": "http://localhost:8"}, b"other sites"),
+            (command, {"Host": "localhost.example.org:9"}, b"only at 127.0.0.1 or localhost"),
+            (f"http://127.0.0.1:{viewer.port}/x/command", {"Host": "localhost:9"}, b"token"),
+        ):
+            status, text = fetch(url, step, **headers)
+            assert status == 403 and cause in text
+        assert viewer.world.tick == 1
 
-        def run(code):
-            outputs = []
-            reply = kernel.execute_interactive(code, output_hook=outputs.append, timeout=60)
-            assert reply["content"]["status"] == "ok", reply["content"]
-            return [
-                message["content"]["data"] for message in outputs if "data" in message["content"]
-            ]
 
-        start = "import alifekit as ak; from alifekit.scenarios.garden import Garden"
-        (shown,) = run(f"{start}; viewer = ak.view(Garden().build(1))")
-        url = shown["text/html"].split('src="')[1].partition('"')[0]
-        assert shown["text/html"].startswith("<iframe") and head(url)["title"] == "garden"
-        assert run("viewer.close(); viewer") == [{"text/plain": "<closed viewer>"}]
-    finally:
-        kernel.stop_channels()
-        manager.shutdown_kernel(now=True)
+def test_a_restart_keeps_given_founders_and_loses_nothing_that_a_script_added():
+    evolution = ak.evolve(garden.Garden(), 2, seed=1, size=6, ticks=5, elite=0)
+    with ak.view(evolution, paused=True, **QUIET) as viewer:
+        before = [one.genome for one in viewer.world.creatures]
+        assert fetch(f"{viewer.url}command", {"do": "restart", "seed": "5"})[0] == 204
+        assert [one.genome for one in viewer.world.creatures] == before and viewer.world.seed == 5
+        assert before != [one.genome for one in garden.Garden().build(5).creatures]
+    with ak.view(Bacteria().build(1), paused=True, **QUIET) as viewer:
+        fetch(f"{viewer.url}command", {"do": "restart", "seed": "5"})
+        assert viewer.world.fingerprint() == Bacteria().build(5).fingerprint()
+    (world := garden.Garden().build(1)).scatter(garden.Rock(), count=1, name="boulder")
+    with ak.view(world, paused=True, **QUIET) as viewer:
+        assert (
+            b"would lose boulder" in fetch(f"{viewer.url}command", {"do": "restart", "seed": ""})[1]
+        )
+
+
+@pytest.mark.parametrize(
+    ("brain", "squash"),
+    [
+        (ak.NetworkBrain(), None),
+        (ak.RecurrentBrain(), ak.Sigmoid()),
+        (ak.NeatBrain(rules=ak.NeatRules(recurrent=False)), None),
+    ],
+    ids=["learning", "recurrent", "neat"],
+)
+def test_what_the_inputs_gave_adds_up_to_a_neurons_activation(brain, squash):
+    world = garden.Garden(size=8, creatures=3).with_brain(brain).build(1).run(3)
+    hindsight, one = Hindsight(world, None), world.creatures[1]
+    graph = one.brain.since(hindsight.of(one, world.run(1).tick)).describe()
+    names = [(lobe["name"], neuron) for lobe in graph["lobes"] for neuron in lobe["neurons"]]
+    for action, activation in one.brain.activations["Action"].items():
+        total = sum(x[4] for x in graph["synapses"] if names[x[1]] == ("Action", action))
+        total = squash.activate(np.array([total], float), None)[0] if squash else total
+        assert total == pytest.approx(activation, abs=1e-5)
+
+
+def test_the_rule_that_fired_is_marked_and_is_no_part_of_a_checkpoint(tmp_path):
+    world = Bacteria(brain="scripted").build(1).run(3)
+    angles = world.perceive()["bacterium"]["Sight"][1].copy()
+    for one, angle in zip(world.run(1).creatures, angles, strict=True):
+        rule = [angle > 0.25, angle < -0.25, angle > 0.04, angle < -0.04, True].index(True)
+        assert one.brain.describe()["marks"] == [[rule, 1]]
+    world.save(tmp_path / "w.alife")
+    assert ak.load(tmp_path / "w.alife").fingerprint() == world.fingerprint()
 
 
 @needs_signals

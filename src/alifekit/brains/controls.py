@@ -10,8 +10,17 @@ import attrs
 import numpy as np
 
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces import ACTION, Brain, Choice, Plugin, expect, parameter, register
-from alifekit.core.state import Array, Creatures, Individual, index_of
+from alifekit.core.interfaces import (
+    ACTION,
+    Brain,
+    Choice,
+    Layout,
+    Plugin,
+    expect,
+    parameter,
+    register,
+)
+from alifekit.core.state import Array, Column, Creatures, Individual, index_of
 
 _COMPARE = {
     "<": operator.lt,
@@ -68,6 +77,10 @@ class Reflex(Plugin):
         return matches
 
 
+def _said(do: str | Mapping[str, str | float]) -> str:
+    return do if isinstance(do, str) else ", ".join(f"{head} {value}" for head, value in do.items())
+
+
 def _reflexes(rules: Iterable[Reflex]) -> tuple[Reflex, ...]:
     return tuple(expect(rule, Reflex, "Each of rules") for rule in rules)
 
@@ -79,10 +92,14 @@ class ScriptedBrain(RandomBrain):
 
     rules: tuple[Reflex, ...] = attrs.field(converter=_reflexes)
 
+    def columns(self, layout: Layout) -> Mapping[str, Column]:
+        return {"fired": Column(-1, shape=[tuple(layout.heads)], saved=False)}  # A rule's number.
+
     def describe(self, individual: Individual) -> Mapping[str, Any]:
-        rows = [[rule.when or "always", str(rule.do), rule.chance] for rule in self.rules]
-        marks = [[row, 1] for row, rule in enumerate(self.rules) if rule.do == individual.action]
-        note = "The first rule that fires decides. The last action is marked."
+        rows = [[rule.when or "always", _said(rule.do), rule.chance] for rule in self.rules]
+        fired = sorted({*self.stored("fired")[:, individual.row].tolist()} - {-1})
+        note = "The first rule that fires decides. It is marked; if none is, the choice was random."
+        marks = [[row, 1] for row in fired]
         return {"columns": ["when", "do", "chance"], "rows": rows, "marks": marks, "note": note}
 
     def check(self) -> None:
@@ -90,14 +107,16 @@ class ScriptedBrain(RandomBrain):
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> dict[str, Array]:
         outputs = super().think(creatures, inputs)
-        for rule, tests, results in reversed(self._compiled):
+        (fired := self.stored("fired"))[...] = -1
+        rows = {head: row for row, head in enumerate(self.layout.heads)}
+        for place, (rule, tests, results) in reversed([*enumerate(self._compiled)]):
             fires = np.ones(len(creatures), bool)
             if rule.chance < 1:
                 fires = self.rng.random(len(creatures)) < rule.chance
             for sense, row, compare, number in tests:
                 fires &= compare(inputs[sense][row], number)
             for head, value in results.items():
-                outputs[head][fires] = value
+                outputs[head][fires], fired[rows[head]][fires] = value, place
         return outputs
 
     @cached_property

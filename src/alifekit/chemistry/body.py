@@ -80,7 +80,7 @@ class ChemicalCreature(Creature):
             if (population.drives[name].low, population.drives[name].high) != (0, 1):
                 raise SetupError(f"{name} is a chemical, so as a drive it must go from 0 to 1.")
         columns = {name: Column(0.0) for name in plan.chemicals if name not in population.drives}
-        columns["stage"] = Column(0, options=plan.stages)
+        columns["stage"] = Column(0, options=plan.stages, doc="its stage of life")
         columns["instinct:due"] = Column(0, shape=1)  # The first stage yet to be rehearsed.
         columns[self._built] = Column(False, shape=1)
         for lobe, neurons in paths.lobes_of(plan.targets, population.brain).items():

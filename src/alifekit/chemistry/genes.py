@@ -54,9 +54,8 @@ class ChemistryGene(BodyGene):
     rewires: tuple[str, ...] = attrs.field(default=(), converter=as_names, kw_only=True)
     fixed: bool = parameter(False, kw_only=True)
 
-    # How many of these a creature has. As a gene's column, it also tells a world whose founders get
-    # other genomes that their bodies are to be built again.
-    chemistry_genes = Column(0)
+    # As a gene's column, it also has the founders' bodies built again when they get other genomes.
+    chemistry_genes = Column(0, doc="how many genes its chemistry has")
 
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "name", self.name or self._statement(numbers=False))

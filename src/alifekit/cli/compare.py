@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from alifekit.cli import settings
 from alifekit.cli.hints import command_line
 from alifekit.cli.text import Outcome, say, table
 from alifekit.core.errors import FileError, SetupError, StateError
-from alifekit.lab import experiment, report, workers
+from alifekit.lab import experiment, findings, report, workers
 from alifekit.lab.comparison import label
 
 
@@ -88,9 +89,10 @@ def execute(options: argparse.Namespace) -> Outcome:
         f"{options.scenario}, seed {facts['seed']}: {facts['replicates']:,} replicates of "
         f"{facts['ticks']:,} ticks, with 95% intervals\n\n"
         f"{table(report.summary_rows(comparison), right=True)}\n\n"
-        f"Differences from {comparison.conditions[0]}\n"
-        f"{table(report.effect_rows(comparison), right=True)}"
+        f"Differences from {comparison.conditions[0]}, allowing for the number of tests\n"
+        f"{table(report.effect_rows(comparison), right=True)}\n\n"
     )
+    text += "\n".join(textwrap.fill(answer, 100) for answer in findings.answers(comparison))
     if options.out:
         text += f"\n\nReport: {Path(options.out) / 'report.html'}"
     return Outcome({**facts, "conditions": comparison.conditions, **tables}, text)

@@ -1,13 +1,12 @@
 """`alifekit list`: the registered plugins, or the parameters of one."""
 
 import argparse
-import inspect
 from typing import Any
 
 import attrs
 
 from alifekit.cli.text import Outcome, table
-from alifekit.core.parameters import fields, rule_of
+from alifekit.core.parameters import fields, headline, help_of, rule_of
 from alifekit.core.registry import lookup, plugins
 
 
@@ -25,7 +24,7 @@ def execute(options: argparse.Namespace) -> Outcome:
 def _overview() -> str:
     groups: dict[str, list[tuple[str, str]]] = {"scenario": []}
     for name, cls in plugins().items():
-        groups.setdefault(cls.interface, []).append((name, _headline(cls)))
+        groups.setdefault(cls.interface, []).append((name, (headline(cls) or "No description.")))
     order = sorted(groups, key=lambda interface: (interface != "scenario", interface))
     sections = [f"{interface.capitalize()}s\n{table(groups[interface])}" for interface in order]
     return "\n\n".join([*sections, "`alifekit list NAME` shows the parameters of one."])
@@ -36,10 +35,16 @@ def _describe(name: str) -> str:
     rows = [("parameter", "default", "meaning")]
     for parameter, field in fields(cls).items():
         rule = rule_of(field)
-        meaning = "; ".join(filter(None, [rule.doc, str(rule)])) if rule else "set from Python"
+        meaning = (
+            "; ".join(filter(None, [help_of(cls, parameter).rstrip("."), str(rule)]))
+            if rule
+            else "set from Python"
+        )
         rows.append((parameter, _default(field.default), meaning))
     body = table(rows) if rows[1:] else "  It has no parameters to set."
-    return f"{name} ({cls.interface}): {_headline(cls)}\n\n{body}"
+    if meanings := getattr(cls, "meanings", None):
+        body += f"\n\n{table([('measure', 'meaning'), *meanings.items()])}"
+    return f"{name} ({cls.interface}): {headline(cls)}\n\n{body}"
 
 
 def _default(value: object) -> str:
@@ -48,7 +53,3 @@ def _default(value: object) -> str:
     if value is None or isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float | str) else "..."
-
-
-def _headline(cls: type[Any]) -> str:
-    return inspect.cleandoc(cls.__doc__ or "No description.").partition("\n")[0]

@@ -1,7 +1,6 @@
 """The options that several commands share, and the scenario that they describe."""
 
 import argparse
-import contextlib
 import importlib
 import importlib.machinery
 import importlib.util
@@ -19,9 +18,6 @@ from alifekit.core.world import World
 from alifekit.setups.relevance import refuse_unused
 from alifekit.setups.scenario import Scenario
 from alifekit.storage.scenariofiles import load_scenario
-
-_FLAGS = {"true": True, "yes": True, "on": True, "1": True}
-_FLAGS |= {"false": False, "no": False, "off": False, "0": False}
 
 
 def add_scenario_options(
@@ -147,15 +143,4 @@ def _split(setting: str) -> tuple[str, str]:
 def _parse(name: str, rule: Rule | None, text: str) -> Any:
     if rule is None:
         raise SetupError(f"{name} is not a number, flag or text, so only Python can set it.")
-    value: Any = text
-    if rule.optional and text.lower() == "none":
-        value = None
-    elif rule.type is bool:
-        value = _FLAGS.get(text.lower(), text)
-    elif rule.type is str:
-        value = next((choice for choice in rule.choices if choice.lower() == text.lower()), text)
-    else:
-        with contextlib.suppress(ValueError):
-            value = rule.type(text)
-    rule.check(name, value)
-    return value
+    return rule.parse(name, text)

@@ -1,6 +1,9 @@
 """attrs fields that check their own values and describe themselves."""
 
+import contextlib
+import inspect
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -12,6 +15,8 @@ from alifekit.core.errors import SetupError, UnknownNameError, unknown
 
 T = TypeVar("T")
 _NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_FLAGS = {"true": True, "yes": True, "on": True, "1": True}
+_FLAGS |= {"false": False, "no": False, "off": False, "0": False}
 
 
 def native(value: Any) -> Any:
@@ -58,6 +63,21 @@ class Rule:
         """Raises a `SetupError` that names the parameter if `value` is not allowed."""
         if not self._allows(value := native(value)):
             raise SetupError(f"{name} must be {self}, not {value!r}.")
+
+    def parse(self, name: str, text: str) -> Any:
+        """The value that someone has typed, checked."""
+        value: Any = (text := text.strip())
+        if self.optional and text.lower() == "none":
+            value = None
+        elif self.type is bool:
+            value = _FLAGS.get(text.lower(), text)
+        elif self.type is str:
+            value = next((one for one in self.choices if one.lower() == text.lower()), text)
+        else:
+            with contextlib.suppress(ValueError):
+                value = self.type(text)
+        self.check(name, value)
+        return value
 
     def _allows(self, value: Any) -> bool:
         if value is None:
@@ -131,6 +151,22 @@ def rule_of(field: "attrs.Attribute[Any]") -> Rule | None:
         if field.type in (kind, kind.__name__):
             return Rule(kind)
     return None
+
+
+def help_of(cls: type[Any], name: str) -> str:
+    """What a parameter means: its `doc`, or else its entry under `Args:` in a class's docstring."""
+    if (field := fields(cls).get(name)) and (rule := rule_of(field)) and rule.doc:
+        return rule.doc
+    entry = rf"^ *{re.escape(name)}(?: \(.*?\))?: (.*(?:\n {{5,}}.*)*)"
+    for base in cls.__mro__:
+        if found := re.search(entry, inspect.cleandoc(base.__doc__ or ""), re.M):
+            return " ".join(found[1].split())
+    return ""
+
+
+def headline(cls: type[Any]) -> str:
+    """The first line of a class's docstring."""
+    return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
 
 
 def trait_names(cls: type[Any]) -> list[str]:

@@ -17,7 +17,7 @@ from alifekit.lab.trials import Job
 MEAN_LIFE, MEDIAN_LIFE = "lifespan_restricted_mean", "lifespan_median"
 _COLUMNS = {"condition", "replicate", "measure", "value", "tick", "population", "age", "died", "n"}
 _COLUMNS |= {"lives", "estimate", "low", "high", "baseline", "difference", "hedges_g", "p"}
-_COLUMNS |= {"p_adjusted", "different"}
+_COLUMNS |= {"p_adjusted", "different", "low_adjusted", "high_adjusted"}
 
 
 def label(values: Mapping[str, Any]) -> str:
@@ -48,6 +48,7 @@ class Comparison:
     Attributes:
         factors: For each parameter that differs between the conditions, its value in each. One that
             has the name of a table's own column is called like `factor_age`.
+        scenarios: Each condition's.
         description: The scenarios, seed and versions that reproduce it.
         replicates: One row for each condition, replicate and measure, with its final value.
         curves: The same over time. `reward_now` is the reward per step since the last row.
@@ -61,6 +62,7 @@ class Comparison:
         pandas = need("pandas", "lab")
         self.description = description
         self.conditions, self.factors = list(description["conditions"]), _factors(jobs)
+        self.scenarios = {job.condition: job.scenario for job in jobs}
         finals: list[Any] = []
         curves, lives = [], []
         for job, result in zip(jobs, results, strict=True):
@@ -132,7 +134,8 @@ class Comparison:
         """Each condition less the baseline, for each measure, with a 95% interval.
 
         `p_adjusted` controls the false discovery rate over the whole table, and `different` says
-        whether it is below 0.05. Median lifespans have a bootstrap interval and no test.
+        whether it is below 0.05. `low_adjusted` and `high_adjusted` are the interval widened to
+        agree with that. Median lifespans have a bootstrap interval and no test.
         """
         pandas, baseline = need("pandas", "lab"), self.conditions[0]
         rows = [
@@ -156,9 +159,15 @@ class Comparison:
                 }
                 rows.append(names | {"difference": median - base, "low": low, "high": high})
         columns = ["measure", "condition", "baseline", "difference", "low", "high", "hedges_g", "p"]
-        effects = pandas.DataFrame(rows, columns=columns)
+        effects = pandas.DataFrame(rows, columns=[*columns, "freedom"])
         effects["p_adjusted"] = statistics.adjusted(effects["p"].to_numpy(float))
         effects["different"] = effects["p_adjusted"] < 0.05
+        terms = (
+            column.to_numpy(float) for column in (effects.pop("freedom"), effects["p_adjusted"])
+        )
+        half = (effects["high"] - effects["low"]) / 2 * statistics.widening(*terms)
+        effects["low_adjusted"] = effects["difference"] - half
+        effects["high_adjusted"] = effects["difference"] + half
         return self._with_factors(effects)
 
     def _with_factors(self, table: Any) -> Any:

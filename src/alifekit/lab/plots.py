@@ -20,12 +20,12 @@ _DASHES = ("-", "--", ":", "-.")
 def survival(comparison: Comparison) -> Any:
     """The Kaplan-Meier curve of all lives in each condition."""
     prefixes = list(dict.fromkeys(prefix for _, prefix in comparison.lifespans))
-    figure, panels = _figure("Survival", prefixes)
+    figure, panels = _figure("Lifespans, of founders and newborn together", prefixes)
     for (condition, prefix), groups in comparison.lifespans.items():
         curve, panel = statistics.Survival(np.concatenate(groups)), panels[prefix]
         style = _style(comparison.conditions, condition)
         panel.step(np.r_[0, curve.ages], np.r_[1, curve.alive], where="post", **style)
-        panel.set(xlabel="age", ylabel="share alive", ylim=(-0.02, 1.02))
+        panel.set(xlabel="age", ylabel="share that reach it", ylim=(-0.02, 1.02))
     return _finish(figure, comparison.conditions)
 
 

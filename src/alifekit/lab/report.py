@@ -5,12 +5,12 @@ import html
 import io
 import math
 from pathlib import Path
-from typing import Any
 
 from alifekit.files.disk import as_text, atomic, write_text
 from alifekit.files.jsontext import dumps
-from alifekit.lab import plots
+from alifekit.lab import findings, plots
 from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
+from alifekit.lab.findings import number
 
 _TABLES = ("replicates", "curves", "ages", "summary", "effects", "jobs")
 _PLOTS = ("survival", "learning", "population", "alleles", "sweep")
@@ -29,18 +29,25 @@ table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; display:
   overflow-x: auto }}
 th, td {{ padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #dde3e0 }}
 th:first-child, td:first-child {{ text-align: left }} .different {{ background: #e3f2ea }}
+p, dl {{ max-width: 52rem }} .answer {{ font-size: 1.1rem }} dt {{ font-weight: 600 }}
+dl {{ display: grid; grid-template-columns: auto 1fr; gap: .1rem 1rem }} dd {{ margin: 0 }}
 </style>
 <h1>{title}</h1>
-<p>{replicates:,} independent replicates of each condition, {ticks:,} ticks each, seed {seed}.
-Brackets and bands are 95% intervals over replicates.</p>
+{answers}
+<p>{scenarios} Each condition had {replicates:,} independent replicates of {ticks:,} ticks, from the
+seed {seed}.</p>
+{parameters}
 {images}
-<h2>Each condition</h2>{summary}
+<h2>Each condition</h2><p>Brackets, like the plots' bands, are 95% intervals over replicates.</p>
+{summary}
 <h2>Differences from {baseline}</h2>{effects}
-<p>Shaded rows differ after the Benjamini-Hochberg correction over this whole table. Intervals are
-Welch's, and are not corrected. Lifespans come from Kaplan-Meier curves in which those alive at the
-end are censored; the restricted mean counts up to {ticks:,} ticks, and a median's interval comes
-from resampling replicates. Extinct replicates are kept. Where a measure is undefined in some
-replicates, n says how many have it.</p>
+<p>With many measures, some would seem to differ by chance. So the p-values have the
+Benjamini-Hochberg correction over this whole table, and Welch's intervals are widened to match: one
+excludes 0 just where its row is shaded. effects.csv has the plain 95% intervals too.</p>
+<h2>The measures</h2>{measures}
+<p>Lifespans come from Kaplan-Meier curves, in which those alive at the end are censored. A median's
+interval comes from resampling replicates. Extinct replicates are kept. Where a measure is undefined
+in some replicates, n says how many have it.</p>
 <details><summary>Parameters and versions</summary><pre>{description}</pre></details>
 </html>
 """
@@ -62,7 +69,15 @@ def write(comparison: Comparison, folder: Path) -> None:
         data = base64.b64encode(picture.getvalue()).decode()
         images.append(f'<img alt="{name} plot" src="data:image/png;base64,{data}">')
     page = _PAGE.format(
-        title=html.escape(" vs ".join(comparison.conditions)),
+        title=html.escape(findings.question(comparison)),
+        answers="\n".join(
+            f'<p class="answer">{html.escape(x)}</p>' for x in findings.answers(comparison)
+        ),
+        scenarios=html.escape(
+            " ".join(f"{k}: {x}" for k, x in findings.scenarios(comparison).items() if x)
+        ),
+        parameters=_definitions(findings.parameters(comparison), "help text"),
+        measures=_definitions(findings.measures(comparison), "entry in its scenario's meanings"),
         baseline=html.escape(comparison.conditions[0]),
         images="\n".join(images),
         summary=_html_table(summary_rows(comparison)),
@@ -89,24 +104,27 @@ def summary_rows(comparison: Comparison) -> list[list[str]]:
 
 def effect_rows(comparison: Comparison) -> list[list[str]]:
     """The effects as text."""
-    rows = [["measure", "condition", "difference", "Hedges' g", "adjusted p"]]
+    rows = [["measure", "condition", "difference", "Hedges' g", "adjusted p", "so it is"]]
     for row in comparison.effects.itertuples():
-        p = "<0.001" if row.p_adjusted < 0.001 else _number(round(row.p_adjusted, 3))
-        difference = _estimate(row.difference, row.low, row.high)
-        rows.append([row.measure, row.condition, difference, _number(round(row.hedges_g, 2)), p])
+        p = "<0.001" if row.p_adjusted < 0.001 else number(round(row.p_adjusted, 3))
+        difference = _estimate(row.difference, row.low_adjusted, row.high_adjusted)
+        verdict = "not tested" if math.isnan(row.p) else "not shown to differ"
+        verdict = ("higher" if row.difference > 0 else "lower") if row.different else verdict
+        g = number(round(row.hedges_g, 2))
+        rows.append([row.measure, row.condition, difference, g, p, verdict])
     return rows
-
-
-def _number(value: Any) -> str:
-    if math.isnan(value):
-        return "-"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0:.3g}"
 
 
 def _estimate(value: float, low: float, high: float) -> str:
     if math.isnan(low) or low == high:
-        return _number(value)
-    return f"{_number(value)} [{_number(low)}, {_number(high)}]"
+        return number(value)
+    return f"{number(value)} [{number(low)}, {number(high)}]"
+
+
+def _definitions(meanings: dict[str, str], lacking: str) -> str:
+    texts = {name: meaning or f"(it has no {lacking})" for name, meaning in meanings.items()}
+    items = (f"<dt>{html.escape(k)}</dt><dd>{html.escape(x)}</dd>" for k, x in texts.items())
+    return f"<dl>{''.join(items)}</dl>"
 
 
 def _html_table(rows: list[list[str]], marked: list[bool] | None = None) -> str:

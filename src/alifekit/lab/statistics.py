@@ -32,7 +32,7 @@ def effect(values: Array, baseline: Array) -> dict[str, float]:
     """The difference of means with Welch's 95% interval and p-value, and Hedges' g."""
     stats = need("scipy.stats", "lab")
     a, b = values[~np.isnan(values)], baseline[~np.isnan(baseline)]
-    result = dict.fromkeys(("difference", "low", "high", "hedges_g", "p"), np.nan)
+    result = dict.fromkeys(("difference", "low", "high", "hedges_g", "p", "freedom"), np.nan)
     if min(len(a), len(b)) < 2:
         return result
     result["difference"] = difference = a.mean() - b.mean()
@@ -49,7 +49,7 @@ def effect(values: Array, baseline: Array) -> dict[str, float]:
     pooled = np.sqrt((len(a) * a.var() + len(b) * b.var()) / freedom)
     low, high = test.confidence_interval()
     g = difference / pooled * (1 - 3 / (4 * freedom - 1))
-    return result | {"low": low, "high": high, "hedges_g": g, "p": test.pvalue}
+    return result | {"low": low, "high": high, "hedges_g": g, "p": test.pvalue, "freedom": test.df}
 
 
 def _rounding(*groups: Array) -> float:
@@ -68,6 +68,18 @@ def adjusted(p_values: Array) -> Array:
     if known.any():
         result[known] = need("scipy.stats", "lab").false_discovery_control(p_values[known])
     return result
+
+
+def widening(freedom: Array, p_adjusted: Array) -> Array:
+    """The factors by which 95% intervals must grow to exclude 0 just where an adjusted p is small.
+
+    With R discoveries among m tests, their level is then 1 - 0.05 R / m, which bounds the rate of
+    false coverage (Benjamini and Yekutieli, 2005).
+    """
+    t = need("scipy.stats", "lab").t
+    share = max((p_adjusted < 0.05).sum(), 1) / max((~np.isnan(p_adjusted)).sum(), 1)
+    factors: Array = t.ppf(1 - 0.025 * share, freedom) / t.ppf(0.975, freedom)
+    return factors
 
 
 class Survival:

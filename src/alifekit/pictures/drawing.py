@@ -7,25 +7,32 @@ import numpy as np
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
-from alifekit.pictures.scene import GROUND, LINE_COLOURS, Scene, field_shades
+from alifekit.pictures.scene import GROUND, LINE_COLOURS, Scene
 
 FIELD_COLOURS = ("#4f9d55", "#b0803f", "#6a7fe0", "#c562a8")
 _ANGLES, _MAX_PIXELS, _MAX_TEXT = 16, 100_000_000, 100
 
 
-def render(scene: Scene, scale: int | None) -> Array:
-    """See `World.render`."""
+def render(
+    scene: Scene, scale: int | None, ranges: dict[str, tuple[float, float]] | None = None
+) -> Array:
+    """See `World.render`. For a film, `ranges` keeps each field's scale, which then only widens."""
+    ranges = {} if ranges is None else ranges
     scale = max(1, min(24, int(640 // max(scene.size)))) if scale is None else scale
     width, height = (math.ceil(side * whole_number("scale", scale, 1)) for side in scene.size)
     if width * height > _MAX_PIXELS:
         raise SetupError(f"A picture can have at most {_MAX_PIXELS:,} pixels. Lower scale.")
     image = np.empty((height, width, 3), np.uint8)
     image[:] = _rgb(GROUND)
-    for number, field in enumerate(scene.fields.values()):
+    # The first field is on top, and the others show faintly through it.
+    for number, (name, field) in reversed([*enumerate(scene.fields.items())]):
+        field, (low, high) = np.nan_to_num(field, posinf=0, neginf=0), ranges.get(name, (0, 0))
+        ranges[name] = low, high = min(low, float(field.min())), max(high, float(field.max()))
         rows, columns = (
             np.arange(n) * m // n for n, m in zip(image.shape, field.shape, strict=False)
         )
-        share = field_shades(field)[rows[:, None], columns, None] * np.float32(0.6 / 255)
+        share = (field[rows[:, None], columns, None] - low) / (high - low or 1)
+        share *= 0.2 if number else 0.6
         image[:] = image * (1 - share) + _rgb(FIELD_COLOURS[number % len(FIELD_COLOURS)]) * share
     if scene.panels:
         image[scene.outside().repeat(scale, axis=0).repeat(scale, axis=1)] = 0

@@ -114,11 +114,3 @@ def _look(
     letters = (look.symbol, *kind.name.lower(), *kind.name.upper())
     symbol = next((one for one in letters if one and one not in {*symbols, *"v. "}), "?")
     return colour, "creature" if kind.mobile else look.shape, symbol
-
-
-def field_shades(image: Array) -> Array:
-    """A field as bytes, from 0 at its least value to 255 at its greatest."""
-    image = np.nan_to_num(image, posinf=0, neginf=0)
-    low = float(image.min())
-    shades: Array = ((image - low) * (255 / (float(image.max()) - low or 1))).astype(np.uint8)
-    return shades

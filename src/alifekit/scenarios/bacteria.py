@@ -38,6 +38,10 @@ class Bacteria(ak.Scenario):
     """Immortal bacteria compete for food on a plane. Evolve them: the founders' nets are random."""
 
     ticks: ClassVar[int] = 300
+    meanings: ClassVar[Mapping[str, str]] = {
+        "pieces_each": "food eaten by each bacterium",
+        "meals_per_100_steps": "food eaten in 100 ticks",
+    }
 
     size: float = ak.parameter(100.0, "the side of the plane", low=1, high=100_000)
     wrap: bool = ak.parameter(True, "whether the edges join")

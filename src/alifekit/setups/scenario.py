@@ -23,6 +23,7 @@ class Scenario(Plugin, ABC):
     Attributes:
         ticks: How long `alifekit run` runs it, unless told.
         evolution: Its own defaults for the settings of `Evolution`.
+        meanings: What each of its measures is, in a few words, for reports and the viewer.
         file_parameters: Those that name files, which a TOML file gives from its own folder.
         seed_parameters: Those that are seeds. `compare` derives another for each replicate.
     """
@@ -30,6 +31,7 @@ class Scenario(Plugin, ABC):
     interface: ClassVar[str] = "scenario"
     ticks: ClassVar[int] = 1000
     evolution: ClassVar[Mapping[str, Any]] = {}
+    meanings: ClassVar[Mapping[str, str]] = {}
     file_parameters: ClassVar[tuple[str, ...]] = ()
     seed_parameters: ClassVar[tuple[str, ...]] = ()
     _checked = False

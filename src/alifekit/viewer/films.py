@@ -2,22 +2,22 @@
 
 import base64
 import gzip
-import json
-import re
 from abc import ABC, abstractmethod
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from alifekit.core.engine import next_multiple
+from alifekit.core.engine import engine_of, next_multiple
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import whole_number
-from alifekit.core.registry import name_of
 from alifekit.core.world import World
 from alifekit.extras import need
 from alifekit.files.disk import Where, atomic, check_target, write_text
+from alifekit.pictures.drawing import render
+from alifekit.pictures.scene import scene
 from alifekit.viewer import frames
-from alifekit.viewer.server import page_files
+from alifekit.viewer.pages import bundled
 
 
 class _Reel(Observer, ABC):
@@ -44,7 +44,7 @@ class _Reel(Observer, ABC):
     def ticked(self, world: World) -> None:
         if (world.tick - self._start) % self._every == 0:
             self._frames.append(self._take())
-            count, size = len(self._frames), memoryview(self._frames[-1]).nbytes
+            count, size = len(self._frames), self._size(self._frames[-1])
             if count > max(min(self.most_frames, self.most_bytes // size), 2):
                 self._frames, self._every = self._frames[::2], self._every * 2
 
@@ -69,6 +69,9 @@ class _Reel(Observer, ABC):
     def _take(self) -> Any: ...
 
     @abstractmethod
+    def _size(self, frame: Any) -> int: ...
+
+    @abstractmethod
     def _write(self) -> None: ...
 
 
@@ -82,7 +85,14 @@ class Video(_Reel):
 
     def _take(self) -> Any:
         self._imageio = need("imageio.v3", "lab")
-        return self._world.render(self._replica)
+        return render(scene(engine_of(self._world), self._replica), None, self._ranges)
+
+    def _size(self, frame: Any) -> int:
+        return int(frame.nbytes)
+
+    @cached_property
+    def _ranges(self) -> dict[str, tuple[float, float]]:
+        return {}
 
     def _write(self) -> None:
         with atomic(self._path, self._overwrite) as partial, partial.open("wb") as file:
@@ -96,43 +106,19 @@ class Replay(_Reel):
     """
 
     suffix, most_frames, most_bytes = ".html", 1000, 20_000_000
-    _history: frames.History | None = None
 
-    def _take(self) -> bytes:
-        world, self._history = self._world, self._history or frames.History()
-        if (world.tick - self._start) % (5 * self._every) == 0:
-            self._history.sample(world)
-        title = name_of(type(world.scenario or world))
-        frame = frames.encode(world, self._replica, title=title, stopped=world.stopped)
-        return gzip.compress(frame, 1, mtime=0)
+    def _take(self) -> tuple[bytes, int, Any]:
+        world, replica = self._world, self._replica
+        frame = gzip.compress(frames.encode(world, replica), 1, mtime=0)
+        return frame, world.tick, {k: x[[replica]] for k, x in frames.measured(world).items()}
+
+    def _size(self, frame: Any) -> int:
+        return len(frame[0])
 
     def _write(self) -> None:
-        assert self._history is not None
-        if not self._world.failure:
-            self._history.sample(self._world)
-        files = page_files()
-        modules = {
-            f"alifekit/{name}": _data_url(re.sub(r'from "\./', 'from "alifekit/', text))
-            for name, text in files.items()
-            if name.endswith(".js")
-        }
+        packed, ticks, rows = map(list, zip(*self._frames, strict=True))
         data = {
-            "frames": [base64.b64encode(frame).decode() for frame in self._frames],
-            "charts": self._history.series(self._replica),
+            "frames": [base64.b64encode(frame).decode() for frame in packed],
+            "charts": frames.series(self._world, ticks, rows, 0),
         }
-        embedded = json.dumps(data).replace("<", "\\u003c")  # A name must not end the script.
-        scripts = (
-            f'<script type="importmap">{json.dumps({"imports": modules})}</script>\n'
-            f'<script type="application/json" id="recording">{embedded}</script>\n'
-            '<script type="module">import "alifekit/replay.js";</script>'
-        )
-        page = files["index.html"].replace('<body class="live">', '<body class="replay">')
-        page = page.replace(
-            '<link rel="stylesheet" href="style.css">', f"<style>{files['style.css']}</style>"
-        )
-        page = page.replace('<script type="module" src="live.js"></script>', scripts)
-        write_text(self._path, page, self._overwrite)
-
-
-def _data_url(script: str) -> str:
-    return "data:text/javascript;base64," + base64.b64encode(script.encode()).decode()
+        write_text(self._path, bundled("replay.js", "replay", data), self._overwrite)

@@ -1,7 +1,6 @@
 """`ak.view`: a world in the browser or in a notebook."""
 
 import contextlib
-import html
 import sys
 import threading
 import time
@@ -13,6 +12,7 @@ from alifekit.core.errors import StateError
 from alifekit.core.interfaces import expect
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
+from alifekit.genetics.evolution.run import Evolution
 from alifekit.viewer.server import Server
 from alifekit.viewer.session import Session
 
@@ -86,13 +86,9 @@ class Viewer:
     def __repr__(self) -> str:
         return "<closed viewer>" if self.closed else f"<viewer on port {self.port}>"
 
-    def _iframe(self) -> str:
-        style = "width:100%;height:720px;border:0;border-radius:8px"
-        return f'<iframe title="alifekit" src="{html.escape(self.url)}" style="{style}"></iframe>'
-
 
 def view(
-    world: World,
+    world: World | Evolution,
     *,
     speed: float | None = 10,
     paused: bool = False,
@@ -103,18 +99,27 @@ def view(
     """Shows a world in the browser or, in Jupyter, below the cell. It needs the `view` extra.
 
     Args:
-        world: The world. Watching it does not change its course.
+        world: The world, whose course watching does not change. Or an evolution, whose fittest
+            genomes are shown in a new world.
         speed: Ticks a second, or None for flat out.
         paused: Whether to start paused.
         port: The port on the loopback interface. By default, a free one.
         browser: Whether to open or embed the page. Either way, its address is `viewer.url`.
         block: Whether to wait for Ctrl-C. By default, everywhere but in a notebook.
     """
+    world = world.showcase() if isinstance(world, Evolution) else world
     viewer, ipython = Viewer(world, port, speed, paused), sys.modules.get("IPython")
     notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
     block = not notebook if block is None else block
     if browser and ipython is not None and notebook:
-        ipython.display.display({"text/html": viewer._iframe()}, raw=True)
+        try:
+            from alifekit.viewer.notebook import (
+                Widget,
+            )  # It needs anywidget, and nothing else does.
+        except BaseException:
+            viewer.close()
+            raise
+        ipython.display.display(Widget(viewer._session))
     elif browser:
         # A text browser in a terminal would not return.
         threading.Thread(target=webbrowser.open, args=(viewer.url,), daemon=True).start()

@@ -1,30 +1,27 @@
 """The web server: loopback only, behind a token, and closed to other sites."""
 
 import asyncio
+import re
 import secrets
 import threading
-from importlib import resources
 from typing import Any
+from urllib.parse import quote
 
-from alifekit.core.errors import AlifeError, SetupError
+from alifekit.core.errors import SetupError
 from alifekit.extras import need
+from alifekit.viewer.pages import TYPES, page_files
+from alifekit.viewer.requests import answer
 from alifekit.viewer.session import Session
 
 HOST = "127.0.0.1"
-_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
+# A tunnel may bring it to another port, but only a name could be rebound to another site.
+_LOCAL = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-
-
-def page_files() -> dict[str, str]:
-    """The page's files by name."""
-    folder = resources.files("alifekit.viewer") / "page"
-    files = (file for file in folder.iterdir() if file.name.rpartition(".")[2] in _TYPES)
-    return {file.name: file.read_text(encoding="utf-8") for file in files}
 
 
 class Server:
@@ -35,11 +32,8 @@ class Server:
         self._session, self._files = session, page_files()
         self._token = secrets.token_urlsafe(24)
         app = web.Application(middlewares=[web.middleware(self._guard())], client_max_size=10_000)
-        app.router.add_get("/{token}/frame", self._frame)
-        app.router.add_get("/{token}/charts", self._charts)
-        app.router.add_get("/{token}/file/{what:world|brain|genome}", self._file)
-        app.router.add_post("/{token}/command", self._command)
-        app.router.add_get("/{token}/{name:[^/]*}", self._static)
+        app.router.add_get("/{token}/{path:.*}", self._serve)
+        app.router.add_post("/{token}/{path:command}", self._serve)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(
@@ -70,55 +64,33 @@ class Server:
 
     def _guard(self) -> Any:
         async def guard(request: Any, handler: Any) -> Any:
-            web, host = self._web, request.headers.get("Host")
-            token = request.match_info.get("token", "").encode(errors="replace")
-            # The host stops DNS rebinding, and the origin stops other sites' scripts.
-            if (
-                host not in (f"{HOST}:{self.port}", f"localhost:{self.port}")
-                or request.headers.get("Origin", f"http://{host}") != f"http://{host}"
-                or not secrets.compare_digest(token, self._token.encode())
-            ):
-                return web.Response(status=403, text="Open the full address that alifekit gave.")
-            try:
-                response = await handler(request)
-            except (AlifeError, ValueError) as error:
-                response = web.Response(status=400, text=str(error))
+            if reason := self._objection(request):
+                return self._web.Response(status=403, text=reason)
+            response = await handler(request)
             response.headers.update(_HEADERS)
             return response
 
         return guard
 
-    async def _ask(self, function: Any, *arguments: Any) -> Any:
-        return await asyncio.wrap_future(self._session.call(function, *arguments))
+    def _objection(self, request: Any) -> str | None:
+        host, token = request.headers.get("Host", ""), request.match_info.get("token", "")
+        if not _LOCAL.fullmatch(host):
+            return "The viewer answers only at 127.0.0.1 or localhost. Forward a local port to it."
+        if request.headers.get("Origin", f"http://{host}") != f"http://{host}":
+            return "The viewer does not answer other sites' pages."
+        if not secrets.compare_digest(token.encode(errors="replace"), self._token.encode()):
+            return "Open the full address that alifekit gave, with the token at its end."
+        return None
 
-    async def _frame(self, request: Any) -> Any:
-        session, query = self._session, request.query
-        if query.get("have") == session.version():
-            return self._web.Response(status=204)
-        arguments = _number(request, "replica") or 0, _number(request, "id"), "genome" in query
-        return self._web.Response(body=await self._ask(session.frame, *arguments))
-
-    async def _charts(self, request: Any) -> Any:
-        series = await self._ask(self._session.charts, _number(request, "replica") or 0)
-        return self._web.json_response(series)
-
-    async def _file(self, request: Any) -> Any:
-        arguments = request.match_info["what"], _number(request, "id")
-        return self._web.Response(body=await self._ask(self._session.file, *arguments))
-
-    async def _command(self, request: Any) -> Any:
-        await self._ask(self._session.command, await request.json())
-        return self._web.Response(status=204)
-
-    async def _static(self, request: Any) -> Any:
-        if (name := request.match_info["name"] or "index.html") not in self._files:
-            return self._web.Response(status=404)
-        return self._web.Response(
-            text=self._files[name], content_type=_TYPES[name.rpartition(".")[2]]
+    async def _serve(self, request: Any) -> Any:
+        if (path := request.match_info["path"] or "index.html") in self._files:
+            kind = TYPES[path.rpartition(".")[2]]
+            return self._web.Response(text=self._files[path], content_type=kind)
+        given = (
+            (await request.read()).decode(errors="replace") if request.method == "POST" else None
         )
-
-
-def _number(request: Any, name: str) -> int | None:
-    if (text := request.query.get(name)) is not None and not (text.isdecimal() and len(text) < 19):
-        raise SetupError(f"{name} must be a whole number.")
-    return None if text is None else int(text)
+        status, body, name = await asyncio.wrap_future(
+            answer(self._session, path, request.query, given)
+        )
+        headers = {"Content-Type": "application/octet-stream", "File-Name": quote(name)}
+        return self._web.Response(status=status, body=body or None, headers=headers)

@@ -320,8 +320,10 @@ class CellSpace(Space):
             return angles
         return self._page.angles.take(np.asarray(creatures.heading))
 
-    def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
-        return tuple(self._world.coordinates(np.array([self._page.nearest(x, y)]))[:, 0].tolist())
+    def coordinates_at(self, x: float, y: float) -> tuple[float, ...] | None:
+        if (cell := self._page.cell_at(x, y)) is None:
+            return None
+        return tuple(self._world.coordinates(np.array([cell]))[:, 0].tolist())
 
     def field_images(self, replica: int) -> Mapping[str, Array]:
         cells = slice(replica * self.area, (replica + 1) * self.area)

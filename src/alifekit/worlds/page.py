@@ -66,6 +66,7 @@ class Page:
         image[y, x] = values
         return image
 
-    def nearest(self, x: float, y: float) -> int:
-        """The cell nearest to a point."""
-        return int(np.hypot(self.points[0] - x, self.points[1] - y).argmin())
+    def cell_at(self, x: float, y: float) -> int | None:
+        """The cell that is drawn at a point, if any is."""
+        cell = int(np.hypot(self.points[0] - x, self.points[1] - y).argmin())
+        return cell if np.abs(self.points[:, cell] - (x, y)).max() < 0.6 else None

@@ -23,7 +23,7 @@ class Acquaintance(ak.Sense):
     slots: int = ak.parameter(8, "how many others it can remember", low=1, high=1000)
     rate: float = ak.trait(0.5, "how far a further meeting moves an opinion", low=0, high=1)
     name: str = "Acquaintance"
-    facing = ak.Column(-1)
+    facing = ak.Column(-1, doc="the id of the creature ahead")
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return "stranger", "friend", "foe"

@@ -1,7 +1,8 @@
 """One individual's network, by name."""
 
+import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from alifekit.core.parameters import check_names
 from alifekit.core.state import Array, Named
 from alifekit.learning.backpropagation import Backpropagation, Fit
 from alifekit.learning.demonstrations import Samples
-from alifekit.neurons.wiring import Layer
+from alifekit.neurons.wiring import Connection, Layer
 
 _MOST_DRAWN = 1500
 
@@ -25,6 +26,13 @@ class Synapse(NamedTuple):
 
 class NetworkView(BrainView):
     """The lobes and synapses that one individual has. What it returns are copies."""
+
+    _before: Mapping[str, Array] | None = None
+
+    def since(self, before: Mapping[str, Array] | None) -> Self:
+        """Tells `describe` what the brain's weights and activations were before the last tick."""
+        vars(self).update(_before=before)
+        return self
 
     @property
     def activations(self) -> Mapping[str, Mapping[str, float]]:
@@ -74,7 +82,9 @@ class NetworkView(BrainView):
         Returns:
             `"lobes"`, each with `name`, `neurons`, `activations`, `depth` (its column), `colour`,
             `position` and `taken` (the neuron chosen); and `"synapses"` as `(source, target,
-            weight, delayed)`, where neurons are numbered straight through the lobes.
+            weight, delayed, gave)`, where neurons are numbered straight through the lobes.
+            `gave` is what it added to its target in the last tick. Without `since`, that is by the
+            present weight, and None for a delayed one.
         """
         wiring, depths = self.plugin.wiring, self._depths()
         lobes: list[dict[str, Any]] = []
@@ -93,7 +103,7 @@ class NetworkView(BrainView):
                     "taken": int(self._column(layer.head.column)) if chooses else None,
                 })  # fmt: skip
                 starts[name], count = count, count + len(neurons)
-        blocks = [np.zeros((0, 4))]
+        blocks = [np.zeros((0, 5))]
         for link in wiring.connections:
             weights = self._column(link.key)
             exists = self._column(f"mask:{link.key}") if link.masked else np.ones(weights.shape)
@@ -101,13 +111,26 @@ class NetworkView(BrainView):
                 sources = self._column(f"sources:{link.key}")[where] if link.sparse else where[-1]
                 ends = sources + starts[link.source.name], where[0] + starts[link.target.name]
                 delays = np.full(len(where[0]), link.plan.delay)
-                blocks.append(np.stack([*ends, weights[where], delays], axis=1))
+                gave = (self._before or {}).get(link.key, weights)[where] * self._sent(link)[
+                    sources
+                ]
+                blocks.append(np.stack([*ends, weights[where], delays, gave], axis=1))
         table, note = np.concatenate(blocks), None
         if len(table) > _MOST_DRAWN:
             note = f"The strongest {_MOST_DRAWN:,} of {len(table):,} synapses are drawn."
             table = table[np.abs(table[:, 2]).argpartition(-_MOST_DRAWN)[-_MOST_DRAWN:]]
-        synapses = [(int(a), int(b), weight, bool(late)) for a, b, weight, late in table.tolist()]
-        return {"lobes": lobes, "synapses": synapses, "note": note}
+        synapses = [
+            (int(a), int(b), weight, bool(late), None if math.isnan(gave) else gave)
+            for a, b, weight, late, gave in table.tolist()
+        ]
+        return {"lobes": lobes, "synapses": synapses, "note": note, "exact": bool(self._before)}
+
+    def _sent(self, link: Connection) -> Array:
+        """What a connection's source sent along it in the last tick."""
+        now = self._column(link.source.column)
+        if not link.plan.delay:
+            return now
+        return self._before[link.source.column] if self._before else np.full(len(now), np.nan)
 
     def _depths(self) -> dict[str, int]:
         """Each lobe's column: inputs first, outputs last, and the rest after what feeds them."""

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import attrs
 
-from alifekit.brains.recurrent.graph import BIAS, GraphBrain
+from alifekit.brains.recurrent.graph import BIAS, GraphBrain, GraphView
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import (
     Head,
@@ -18,9 +18,10 @@ from alifekit.core.interfaces import (
     parameter,
     register,
 )
-from alifekit.core.state import Array, Creatures, some
+from alifekit.core.state import Array, Creatures, Individual, some
 from alifekit.neurons.lobes import Constant, Linear, Lobe, Logistic
 from alifekit.neurons.plans import ConnectionPlan, LobePlan
+from alifekit.neurons.wiring import Connection
 
 
 @register("neat-rules")
@@ -120,6 +121,19 @@ class NeatBrain(GraphBrain):
                 self.scratch["delayed", self.hidden] = self.stored(hidden.column).copy()
                 self._fire(hidden, None, creatures, uniform)
         return super().think(creatures, inputs)
+
+    def view(self, individual: Individual) -> "NeatView":
+        return NeatView(self, individual)
+
+
+class NeatView(GraphView):
+    """One individual's net."""
+
+    def _sent(self, link: Connection) -> Array:
+        rules, now = self.plugin.rules or NeatRules(), self._column(link.source.column)
+        if not rules.recurrent:  # Every chain has settled within the tick.
+            return now
+        return now * math.nan if link.plan.delay and rules.passes > 1 else super()._sent(link)
 
 
 def _output_lobe(head: Head) -> Lobe:

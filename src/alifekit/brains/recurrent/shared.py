@@ -154,3 +154,10 @@ class SharedView(GraphView):
                 lobe["taken"] = int(meant.argmax()) if meant.any() else None
         note = f"One net judges every direction. This is its view of {brain.directions[way]}."
         return graph | {"note": note}
+
+    def _sent(self, link: Connection) -> Array:
+        if not (link.plan.delay and self._before):
+            return super()._sent(link)
+        way = self.plugin.deciding()[self.individual.row]
+        sent: Array = self._before[f"passes:{link.source.name}"][way]
+        return sent

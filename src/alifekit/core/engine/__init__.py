@@ -11,7 +11,7 @@ from alifekit.core.engine.founding import (
 from alifekit.core.engine.hooks import checked_output
 from alifekit.core.engine.interrupts import StopRequest, deferred_interrupt
 from alifekit.core.engine.kind import Kind
-from alifekit.core.engine.mount import Mount, mount_of, mounts_of, parameter_paths
+from alifekit.core.engine.mount import Mount, mount_of, mounts_of, parameter_paths, resolve
 from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.orders import Order, Orders, gathered
 from alifekit.core.engine.population import Population

@@ -25,18 +25,19 @@ from alifekit.core.state.columns import Column, Table
 if TYPE_CHECKING:
     from alifekit.core.engine.kind import Kind
 
+_CHOSEN = "what it chose last"
 _COLUMNS = {
     "id": Column(0, read_only=True),
-    "age": Column(0),
+    "age": Column(0, doc="in ticks"),
     "birth": Column(0, read_only=True),
     "genome": Column(None, read_only=True),
     "parents": Column(-1, shape=2, read_only=True),
-    "generation": Column(0, read_only=True),
-    "offspring": Column(0, read_only=True),
+    "generation": Column(0, read_only=True, doc="founders are 0"),
+    "offspring": Column(0, read_only=True, doc="its children so far"),
     "founder": Column(False, read_only=True),
     "success": Column(False),
-    "reward": Column(0.0, read_only=True),
-    "total_reward": Column(0.0, dtype=np.float64, read_only=True),
+    "reward": Column(0.0, read_only=True, doc="for its last action"),
+    "total_reward": Column(0.0, dtype=np.float64, read_only=True, doc="over its life"),
     "fate": Column(0, read_only=True),  # 0, or the number of its cause of death.
 }
 
@@ -141,9 +142,9 @@ class Anatomy(Binding):
         own = [*_COLUMNS.items()]
         own += [(k, Column(float(x.start), dtype=self.drive_type)) for k, x in self.drives.items()]
         own += [
-            (head.column, Column(-1, options=head.options, read_only=True))
+            (head.column, Column(-1, options=head.options, read_only=True, doc=_CHOSEN))
             if isinstance(head, Choice)
-            else (head.column, Column(0.0, read_only=True))
+            else (head.column, Column(0.0, read_only=True, doc=_CHOSEN))
             for head in {ACTION: Choice(ACTION, tuple(self.actions)), **self.layout.heads}.values()
         ]
         own += [*self.inherited.items(), *self.traits.columns.items()]

@@ -142,14 +142,15 @@ class Kind:
 
     def _state(self) -> dict[str, Any]:
         """Everything that the future depends on, as arrays and plain values."""
-        columns = {name: self.table[name] for name in self.table.columns}
+        columns = {k: self.table[k] for k, column in self.table.columns.items() if column.saved}
         return {"columns": columns, **({"regional": True} if self.regional else {})}
 
     def _restore(self, state: Mapping[str, Any], capacity: int) -> None:
         """The reverse of `_state`. The capacity is kept, since it can change NumPy's rounding."""
         saved, columns = state["columns"], self.table.columns
+        needed = {name for name, column in columns.items() if column.saved}
         size = len(saved["replica"])
-        for name in sorted(saved.keys() | columns.keys()):
+        for name in sorted(saved.keys() | needed):
             fits = name in saved and name in columns
             if not fits or (saved[name].shape, saved[name].dtype) != (
                 (*columns[name].sizes, size),

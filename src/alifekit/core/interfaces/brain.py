@@ -28,6 +28,7 @@ from alifekit.core.errors import SetupError
 from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.plugin import Plugin
 from alifekit.core.state.arrays import Array
+from alifekit.core.state.columns import Column
 from alifekit.core.state.each import One, read_one
 from alifekit.files.disk import Where
 
@@ -95,13 +96,13 @@ class Brain(Plugin, ABC):
 
     def export(self, individual: Individual) -> "SavedBrain":
         """One individual's brain as data. By default, its parameters and its own columns."""
-        names, row = self._mount.columns(), individual.row
+        names, row = self._saved_columns(), individual.row
         contents = {name: self.stored(name)[..., row].tolist() for name in names}
         return SavedBrain(individual.own_copy(self), contents)
 
     def imprint(self, creatures: Creatures, saved: "SavedBrain") -> None:
         """The reverse of `export`. It must refuse what does not fit, even for no creatures."""
-        columns = self._mount.columns()
+        columns = self._saved_columns()
         if (
             type(saved.brain).__name__ != type(self).__name__
             or saved.contents.keys() != columns.keys()
@@ -116,12 +117,16 @@ class Brain(Plugin, ABC):
         for name, value in values.items():
             self.stored(name)[..., creatures.rows] = value[..., None]
 
+    def _saved_columns(self) -> dict[str, Column]:
+        return {name: column for name, column in self._mount.columns().items() if column.saved}
+
     def describe(self, individual: Individual) -> Mapping[str, Any]:
         """Says what the viewer shows of one individual's brain. It must change and draw nothing.
 
         Returns:
             Any of `"text"`, `"note"`, and a table as `"columns"`, `"rows"` and `"marks"`, the
-            `(row, column)` of cells to highlight. Or a graph: see `NetworkView.describe`.
+            `(row, column)` of cells to highlight. `"fold"` is the row from which the table is
+            folded away, and a name for those rows. Or a graph: see `NetworkView.describe`.
         """
         return {"text": str(self.view(individual))}
 

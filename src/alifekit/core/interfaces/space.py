@@ -210,8 +210,8 @@ class Space(ABC):
         """Where the creatures face, `(n,)`, in radians clockwise from the page's x axis."""
 
     @abstractmethod
-    def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
-        """The world's own coordinates of the place nearest to a point on the page."""
+    def coordinates_at(self, x: float, y: float) -> tuple[float, ...] | None:
+        """The world's own coordinates of the place at a point on the page, if there is one."""
 
     def panels(self) -> Mapping[str, tuple[int, int, int, int]]:
         """Where the world is drawn in pieces, each one's title and its x, y, width and height."""

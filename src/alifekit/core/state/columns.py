@@ -34,6 +34,9 @@ class Column:
         options: Names for the values 0, 1, 2 and so on, which single individuals show instead.
         read_only: Whether batches refuse to write it.
         tallied: Whether `population.total` counts the dead too, with their last values.
+        doc: A few words on what it means, for the viewer.
+        saved: False for a column that is only for show, which no hook reads. Checkpoints and
+            fingerprints leave it out.
     """
 
     default: Any = attrs.field(default=0.0, converter=native)
@@ -42,6 +45,8 @@ class Column:
     options: tuple[str, ...] = attrs.field(default=(), converter=as_names, kw_only=True)
     read_only: bool = attrs.field(default=False, kw_only=True)
     tallied: bool = attrs.field(default=False, kw_only=True)
+    doc: str = attrs.field(default="", kw_only=True)
+    saved: bool = attrs.field(default=True, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         if self.storage.hasobject and type(self.default).__hash__ is None:

@@ -26,8 +26,9 @@ def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any
     shown = {gene.locus: gene for gene in expressed}
     rows: list[list[str]] = []
     marks = []
-    for locus in genome.loci.names:
-        alleles = genome.alleles(locus)
+    pairs = {locus: genome.alleles(locus) for locus in genome.loci.names}
+    differing = {locus: alleles for locus, alleles in pairs.items() if alleles[0] != alleles[-1]}
+    for locus, alleles in (differing | pairs).items():
         if present := [allele for allele in alleles if allele is not None]:
             top = max(allele.dominance for allele in present)
             # Where neither allele is what was expressed, the two were blended.
@@ -35,10 +36,14 @@ def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any
             if not any(on) or isinstance(present[0], Panel):
                 on = [allele is not None and allele.dominance == top for allele in alleles]
             marks += [[len(rows), strand + 1] for strand, is_on in enumerate(on) if is_on]
-            rows.append([locus, *map(_allele, alleles)])
+            rows.append([locus, *map(allele_text, alleles)])
     columns = ["locus", *(f"strand {strand + 1}" for strand in range(genome.ploidy))]
-    note = "Marked alleles are expressed. Where both are and they differ, they blend."
-    return {"columns": columns, "rows": rows, "marks": marks, "note": note}
+    found = {"columns": columns, "rows": rows, "marks": marks}
+    if genome.ploidy == 1:
+        return found | {"note": f"One strand of {len(rows):,} loci."}
+    note = f"The strands differ at {len(differing):,} of {len(rows):,} loci. Marked alleles are "
+    note += "expressed. Where both are and they differ, they blend."
+    return found | {"note": note, "fold": [len(differing), "loci that are alike on both strands"]}
 
 
 def distance(one: "StrandGenome", other: "StrandGenome") -> float:
@@ -61,7 +66,8 @@ def distance(one: "StrandGenome", other: "StrandGenome") -> float:
     return float(np.mean(gaps or [0]))
 
 
-def _allele(gene: Gene | None) -> str:
+def allele_text(gene: Gene | None) -> str:
+    """An allele in a few words."""
     if gene is None:
         return "absent"
     if isinstance(gene, Panel):

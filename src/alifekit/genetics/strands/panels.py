@@ -155,7 +155,7 @@ class Disorders(Panel):
     frequency = 0.05
     name = "disorder"
     lethality: float = parameter(1.0, low=0, high=1, kw_only=True)
-    disorders = Column(0)
+    disorders = Column(0, doc="recessive disorders that it has on all strands")
 
     def tie(self, other: Self, rng: np.random.Generator) -> Self:
         return self.carrying(self.drawn(rng).bits & other.drawn(rng).bits)

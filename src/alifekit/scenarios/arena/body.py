@@ -102,9 +102,12 @@ class Contestant(ak.Creature):
     gift: float = ak.parameter(15.0, "energy that a parent gives its child", low=0, kw_only=True)
     prize: float = ak.parameter(60.0, "the reward for a birth, in food", kw_only=True)
 
-    food, dirt, eaten = ak.Column(0.0), ak.Column(0.0), ak.Column(0.0, dtype=float, tallied=True)
-    # What has happened to it in this tick.
-    meal, rise, wounds, bore = ak.Column(0.0), ak.Column(0.0), ak.Column(0.0), ak.Column(False)
+    food, dirt = ak.Column(0.0, doc="what it carries"), ak.Column(0.0, doc="what it carries")
+    eaten = ak.Column(0.0, dtype=float, tallied=True, doc="food, over its life")
+    meal = ak.Column(0.0, doc="food eaten in this tick")
+    rise = ak.Column(0.0, doc="dirt climbed in this tick")
+    wounds = ak.Column(0.0, doc="health lost to attacks in this tick")
+    bore = ak.Column(False, doc="whether it gave birth in this tick")
 
     def capacity(self, stuff: str) -> float:
         """The most food or dirt that it can carry."""

@@ -13,6 +13,11 @@ import alifekit as ak
 from alifekit.scenarios.arena.body import Contestant, script
 
 MINDS = ("scripted", "classifier", "program", "network", "cognitive-map")
+_MEANINGS = {
+    "population": "the number alive",
+    "food_per_step": "food eaten for each action",
+    "ticks_unaided": "the ticks since any had to be added",
+}
 _OTHERS = ("neat", "random")  # These take part only when they are named.
 
 
@@ -42,6 +47,7 @@ class Arena(ak.Scenario):
     """Scripts, classifiers, programs, networks and cognitive maps compete in one body and world."""
 
     ticks: ClassVar[int] = 5000
+    meanings: ClassVar[Mapping[str, str]] = _MEANINGS
     file_parameters = ("map",)
     evolution: ClassVar[Mapping[str, object]] = {"size": 100, "ticks": 300, "fitness": "offspring"}
 

@@ -38,6 +38,12 @@ class Chemistry(ak.Scenario):
     """Grazers that digest, tire, fall ill, age and breed by an inherited chemistry."""
 
     ticks: ClassVar[int] = 10_000
+    meanings: ClassVar[Mapping[str, str]] = {
+        "meals_per_100_steps": "plants eaten in 100 actions",
+        "nightshade_share": "the share of those meals that were nightshade",
+        "ill_share": "the share of the living who are contagious",
+        "mean_enzyme": "the mean level of the enzyme that removes the toxin",
+    }
     evolution: ClassVar[Mapping[str, object]] = {"size": 200, "ticks": 1000}
 
     size: int = ak.parameter(32, "the side of the square, wrapping grid", low=3)

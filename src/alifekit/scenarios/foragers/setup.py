@@ -27,6 +27,11 @@ class Foragers(ak.Scenario):
     """Foragers whose frozen perceptron was trained on a random explorer's lucky moments."""
 
     ticks: ClassVar[int] = 1000
+    meanings: ClassVar[Mapping[str, str]] = {
+        "survival": "the share of the founders who are still alive",
+        "meals_per_100_steps": "food eaten in 100 actions",
+        "attacks_per_100_steps": "attacks that struck, in 100 actions",
+    }
     seed_parameters = ("training",)
 
     size: int = ak.parameter(48, "the side of the square, wrapping grid", low=3)

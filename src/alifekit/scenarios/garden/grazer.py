@@ -32,7 +32,7 @@ class Grazer(ak.Creature):
     reward_scale: float = ak.parameter(30.0, "the size of a good reward", low=1e-9, kw_only=True)
     frustration: float = ak.trait(1.0, "stimulation lost by an action that does nothing")
 
-    eaten = ak.Column(0.0)  # All the satiation that it has gained by acting, before clipping.
+    eaten = ak.Column(0.0, doc="all the satiation that it has gained, even when full")
 
     def reward(self, creatures: ak.Creatures, changes: Mapping[str, ak.Array]) -> ak.Array:
         if "satiation" in changes:

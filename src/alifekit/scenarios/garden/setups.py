@@ -22,6 +22,16 @@ class _Garden(ak.Scenario):
     """What the two gardens share."""
 
     ticks: ClassVar[int] = 7000
+    meanings: ClassVar[Mapping[str, str]] = {
+        "survival": "the share of the founders who are still alive, until they would be too old",
+        "mean_age": "the mean age of the living",
+        "meals_per_100_steps": "grass eaten in 100 actions",
+        "plays_per_100_steps": "balls played with in 100 actions",
+        "rock_bite_rate": "bites for each tick spent facing a rock",
+        "repeat_rate": "the share of actions that repeat that creature's last",
+        "heterozygosity": "the share of loci at which a creature's two alleles differ",
+        "gene_diversity": "the heterozygosity that random mating would give",
+    }
     file_parameters = ("ranges",)
     # Luck decides much of one life, so selection needs many long trials. Replicas make them cheap.
     evolution: ClassVar[Mapping[str, object]] = {

@@ -62,10 +62,10 @@ class Dweller(garden.Grazer):
         0.0, "its gut: -1 for the west's fruit, 1 for the east's", low=-1, high=1
     )
 
-    gut = ak.Column(0.0)  # Its `taste`, where the fruit and its suitors can read it.
-    hybrid = ak.Column(0, tallied=True)  # 1 if its parents stood in different regions.
-    inbred = ak.Column(0, tallied=True)  # 1 if they were close kin.
-    inbred_stillborn = ak.Column(0, tallied=True)
+    gut = ak.Column(0.0, doc="the tang that it digests best")  # Others read its `taste` here.
+    hybrid = ak.Column(0, tallied=True, doc="1 if its parents stood in different regions")
+    inbred = ak.Column(0, tallied=True, doc="1 if its parents were close kin")
+    inbred_stillborn = ak.Column(0, tallied=True, doc="1 if it is inbred and not viable")
 
     def born(self, creatures: ak.Creatures) -> None:
         creatures.gut = self.taste

@@ -20,6 +20,17 @@ class Habitats(ak.Scenario):
     """Grazers adapt to the fruit of two habitats, between which a hedge has a gap."""
 
     ticks: ClassVar[int] = 20_000
+    meanings: ClassVar[Mapping[str, str]] = {
+        "fst": "Hudson's Fst between the habitats, of the neutral markers",
+        "inbreeding": "the mean of Wright's F, from the pedigree",
+        "gene_diversity": "the expected heterozygosity of the markers",
+        "adaptation": "gut times the local tang: 1 if all suit their habitat, and 0 by chance",
+        "choosiness": "the mean strength of the preference among mates",
+        "hybrid_share": "the share of births whose parents stood in different habitats",
+        "inbred_share": "the share of births whose parents had a relatedness above 0.2",
+        "inbreeding_depression": "1 less the viability of close kin's children over others'",
+        "stillborn_share": "the share of births that were not viable",
+    }
 
     size: int = ak.parameter(28, "the side of each square habitat", low=4)
     gap: float = ak.parameter(0.1, "the share of the barrier that is open", low=0, high=1)

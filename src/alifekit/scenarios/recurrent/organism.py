@@ -92,8 +92,8 @@ class Organism(ak.Creature):
     cost: float = ak.parameter(0.5, "energy for any action but eating food", low=0, kw_only=True)
     dowry: float = ak.parameter(50.0, "energy that a child gets", low=1e-6, kw_only=True)
     exclusive = True
-    net = ak.Column(0)  # The food that it has eaten, less the poison.
-    fed = ak.Column(False)
+    net = ak.Column(0, doc="food eaten, less poison")
+    fed = ak.Column(False, doc="set within a tick in which it eats")
 
     def acted(self, creatures: ak.Creatures) -> None:
         creatures.energy -= self.cost * ~creatures.fed

@@ -23,6 +23,14 @@ class Recurrent(ak.Scenario):
     """Organisms among food and poison, whose recurrent brains evolve from random genomes."""
 
     ticks: ClassVar[int] = 5000
+    meanings: ClassVar[Mapping[str, str]] = {
+        "net_food_per_step": "food eaten less poison, for each action",
+        "poison_share": "the share of all meals that were poison",
+        "matings": "the number of matings so far",
+        "restocked": "the number added to keep the population going",
+        "ticks_unaided": "the ticks since any had to be added",
+        "non_viable_share": "the share of all genomes that grew no working brain",
+    }
     evolution: ClassVar[Mapping[str, object]] = {
         "size": 200,
         "ticks": 200,

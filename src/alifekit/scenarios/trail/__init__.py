@@ -74,6 +74,10 @@ class Trail(ak.Scenario):
     """A program steers an ant along a trail on a wrapping map, from its `S` or its top left."""
 
     ticks: ClassVar[int] = 600
+    meanings: ClassVar[Mapping[str, str]] = {
+        "eaten": "pellets eaten",
+        "left": "pellets that are left",
+    }
     file_parameters = ("map",)
     evolution: ClassVar[Mapping[str, object]] = {
         "size": 500,

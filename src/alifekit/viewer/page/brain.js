@@ -5,18 +5,19 @@ import { arrange } from "./layout.js";
 
 const PALETTE = ["#63d3ff", "#ff8fb8", "#ffd166", "#b79bff", "#7fe0a0", "#ffa66b"];
 const QUIET = "#3b423e", POSITIVE = "#6fc9b4", NEGATIVE = "#ff7a5c", PAGE = "#121513";
+const MOST_AT_ONCE = 120; // More links than this are a solid mass.
 
 export class Brain {
   network = null;
   neurons = [];
   chosen = null;
 
-  constructor(canvas, caption) {
-    Object.assign(this, { canvas, caption });
+  constructor(canvas, caption, footnote) {
+    Object.assign(this, { canvas, caption, footnote });
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(canvas);
     document.addEventListener("click", (event) => {
       // Stepping must keep the neuron, or its value could not be followed tick by tick.
-      if (event.target.closest("header")) return;
+      if (event.target.closest("header, #neuron")) return;
       const near = ({ x, y, radius }) => Math.hypot(x - event.offsetX, y - event.offsetY) <= radius + 3;
       const index = event.target === canvas ? this.neurons.findIndex(near) : -1;
       this.chosen = index < 0 ? null : index;
@@ -31,7 +32,7 @@ export class Brain {
 
   draw() {
     if (!this.network || !this.canvas.clientWidth) return;
-    const { lobes, synapses, note } = this.network;
+    const { lobes, synapses } = this.network;
     lobes.forEach((lobe, index) => {
       lobe.colour ??= PALETTE[index % PALETTE.length];
       lobe.peak = lobe.activations.reduce((peak, value) => Math.max(peak, Math.abs(value)), 1);
@@ -41,23 +42,45 @@ export class Brain {
     this.canvas.style.height = `${height}px`;
     const { context } = prepare(this.canvas), chosen = neurons[this.chosen];
     const peak = synapses.reduce((most, [, , weight]) => Math.max(most, Math.abs(weight)), 1e-9);
-    this.shown = chosen ? synapses.filter(([from]) => from === this.chosen) : synapses;
+    this.shown = chosen ? synapses.filter(([from, to]) => from === this.chosen || to === this.chosen) : this.busiest();
     for (const synapse of this.shown) this.drawSynapse(context, synapse, peak, Boolean(chosen));
     context.globalAlpha = 1;
     context.setLineDash([]);
     context.textBaseline = "middle";
     lobes.forEach((lobe, index) => label(context, lobe.name, titles[index], "center", lobe.colour, "600 12px"));
     for (const neuron of neurons) this.drawNeuron(context, neuron, neuron === chosen);
-    if (chosen) {
-      const value = element("b", { id: "activation" }, String(chosen.lobe.activations[chosen.index]));
-      const weights = this.shown.slice(0, 12).map(([, to, weight]) => {
-        const { lobe, name } = neurons[to];
-        return element("span", {}, `→ ${/^\d/.test(name) ? `${lobe.name}.` : ""}${name} ${format(weight)}`);
-      });
-      this.caption.replaceChildren(`${chosen.lobe.name}.${chosen.name} = `, value, element("small", {}, ...weights));
-    } else {
-      this.caption.textContent = note ?? "Green excites, red inhibits, and dashed is delayed.";
-    }
+    this.explain(chosen);
+  }
+
+  // All links or, of many, those that carried the most in this tick.
+  busiest() {
+    const { synapses } = this.network, size = ([, , weight, , gave]) => Math.abs(gave ?? 0) + Math.abs(weight) / 1000;
+    return synapses.length > MOST_AT_ONCE ? synapses.toSorted((a, b) => size(b) - size(a)).slice(0, MOST_AT_ONCE) : synapses;
+  }
+
+  // A chosen neuron's value, what each input gave it, and its weights onward.
+  explain(chosen) {
+    const { synapses, note, exact } = this.network, fewer = !chosen && this.shown.length < synapses.length;
+    const key = "Green excites, red inhibits, and dashed is delayed. Click a neuron for its links.";
+    const share = fewer ? `Of ${format(synapses.length)} links, the ${MOST_AT_ONCE} that carried most are drawn.` : "";
+    this.footnote.textContent = [note, share, key].filter(Boolean).join(" ");
+    this.caption.hidden = !chosen;
+    if (!chosen) return;
+    const named = (index) => `${this.neurons[index].lobe.name}.${this.neurons[index].name}`;
+    const inputs = this.shown.filter(([, to]) => to === this.chosen), outputs = this.shown.filter(([from]) => from === this.chosen);
+    const active = inputs.filter(([, , , , gave]) => gave !== 0).toSorted((a, b) => Math.abs(b[4] ?? 0) - Math.abs(a[4] ?? 0));
+    const idle = inputs.length - active.length, top = this.caption.scrollTop;
+    const list = (id, title, entries, last = "") => element("small", { id }, element("em", {}, title), ...entries.map(([index, value]) => (
+      element("span", { className: value < 0 ? "less" : "" }, `${named(index)} ${value > 0 ? "+" : ""}${format(value)}`)
+    )), last);
+    const gave = active.map(([from, , , , given]) => [from, given]);
+    this.caption.replaceChildren(
+      `${named(this.chosen)} = `,
+      element("b", { id: "activation" }, String(chosen.lobe.activations[chosen.index])),
+      inputs.length ? list("inputs", exact ? "Its inputs gave" : "By its present weights, its inputs gave", gave, idle ? `${idle} gave 0` : "") : "",
+      outputs.length ? list("outputs", "Weights onward", outputs.map(([, to, weight]) => [to, weight])) : "",
+    );
+    this.caption.scrollTop = top;
   }
 
   // The four points of a synapse's curve. One that runs sideways or backwards bows outwards.

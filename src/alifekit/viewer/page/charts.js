@@ -5,22 +5,34 @@ import { $, element, format, prepare, setText } from "./dom.js";
 const boxes = new Map();
 
 // Draws each measure over time, and gives its value at the tick `now`.
-export function showCharts({ ticks, measures }, now = Infinity, box = $("charts")) {
+export function showCharts({ ticks, measures, meanings = {} }, now = Infinity, box = $("charts")) {
   const figures = boxes.get(box) ?? boxes.set(box, new Map()).get(box);
   const names = Object.keys(measures).filter((name) => measures[name].some((value) => value !== null));
   if (JSON.stringify(names) !== JSON.stringify([...figures.keys()])) {
     figures.clear();
     for (const name of names) {
-      const caption = element("figcaption", { title: name }, name.replaceAll("_", " "));
+      const caption = element("figcaption", { title: meanings[name] ? `${name}: ${meanings[name]}` : name }, name.replaceAll("_", " "));
       figures.set(name, element("figure", {}, caption, element("b"), element("canvas")));
     }
     box.replaceChildren(...figures.values());
+    countHidden();
   }
   const last = Math.max(ticks.findLastIndex((tick) => tick <= now), 0);
   for (const [name, figure] of figures) {
     setText(figure.children[1], format(measures[name][last]));
     draw(figure.children[2], ticks, measures[name], last);
   }
+}
+
+// The box shows two rows of charts, and a button says how many more there are.
+new ResizeObserver(() => countHidden()).observe($("charts"));
+$("more").onclick = () => $("charts").classList.toggle("all");
+
+function countHidden() {
+  const box = $("charts"), all = box.classList.contains("all");
+  const hidden = [...box.children].filter((figure) => figure.offsetTop - box.offsetTop > box.clientHeight - 20).length;
+  $("more").hidden = !all && !hidden;
+  setText($("more"), all ? "Fewer charts" : `${hidden} more chart${hidden > 1 ? "s" : ""}`);
 }
 
 function draw(canvas, ticks, values, last) {

@@ -10,9 +10,11 @@ export function decode(buffer) {
     group.y = points.subarray(group.count);
     group.angles = read(Float32Array, group.angles, group.count);
     group.ids = read(Float64Array, group.ids, group.count);
+    group.values = read(Float32Array, group.values, group.count);
   }
   for (const field of frame.fields) {
-    field.shades = read(Uint8Array, field.shades, field.shape[0] * field.shape[1]);
+    const steps = read(Uint16Array, field.steps, field.shape[0] * field.shape[1]);
+    field.at = (index) => field.low + (steps[index] * (field.high - field.low)) / 65535;
   }
   for (const lines of frame.lines) lines.ends = read(Float32Array, lines.ends, 4 * lines.count);
   return frame;

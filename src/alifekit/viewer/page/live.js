@@ -1,41 +1,39 @@
 // The live page. It asks for a frame only when it has drawn the last, so it cannot fall behind.
 
+import { ask, askJson, embedded } from "./asking.js";
 import { showCharts } from "./charts.js";
 import { $, element, format, setText } from "./dom.js";
+import { showFamily } from "./family.js";
 import { decode } from "./frames.js";
 import { Inspector } from "./inspector.js";
+import { listenForKeys } from "./keys.js";
+import { Pace } from "./pace.js";
+import { Parameters } from "./parameters.js";
 import { ERASER, Scenery } from "./scenery.js";
+import { Spread } from "./spread.js";
 
 const SPEEDS = [1, 2, 5, 10, 20, 50, 100, 300, 1000, null];
 // Every frame costs the simulation some time, so a large world is shown less often.
-const LEAST_GAP = 22, BYTES_A_MILLISECOND = 8000;
+const LEAST_GAP = embedded ? 80 : 22, BYTES_A_MILLISECOND = 8000;
 
 export const scenery = new Scenery(true);
 export const inspector = new Inspector(select);
-const { stage } = scenery;
-let frame = null, replica = 0, have = "", bytes = 0, pace = { time: 0, tick: 0, note: "" };
+const { stage } = scenery, pace = new Pace(), spread = new Spread(send), parameters = new Parameters(send, pullOptions);
+let frame = null, replica = 0, have = "", bytes = 0;
 
 const sleep = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+const complain = (error) => scenery.toast(error.message);
 
-async function ask(path, options) {
-  const response = await fetch(path, options);
-  if (!response.ok) throw Object.assign(new Error(await response.text()), { answered: true });
-  return response;
-}
-
+// Gives whether it was carried out.
 function send(order) {
-  return ask("command", { method: "POST", body: JSON.stringify(order) }).catch((error) => scenery.toast(error.message));
+  return ask("command", {}, order).then(() => true, complain);
 }
 
-async function download(what, name) {
-  try {
-    const query = what === "world" ? "" : `?id=${stage.selected}`;
-    const href = URL.createObjectURL(await (await ask(`file/${what}${query}`)).blob());
-    element("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 10_000);
-  } catch (error) {
-    scenery.toast(error.message);
-  }
+async function download(what) {
+  const { body, name } = await ask(`file/${what}`, { id: stage.selected });
+  const href = URL.createObjectURL(new Blob([body]));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }
 
 function select(id) {
@@ -45,43 +43,51 @@ function select(id) {
 }
 
 function show(next) {
-  if (frame && next.run !== frame.run) {
+  if (next.run !== frame?.run) {
     select(null);
     next.creature = null;
+    pullOptions();
   }
   frame = next;
-  const now = performance.now();
-  if (frame.paused || frame.tick < pace.tick) pace = { time: now, tick: frame.tick, note: "" };
-  else if (now - pace.time > 1000) {
-    const rate = Math.round((1000 * (frame.tick - pace.tick)) / (now - pace.time));
-    pace = { time: now, tick: frame.tick, note: pace.time ? `\n${format(rate)} ticks/s` : "" };
-  }
-  scenery.show(frame, pace.note);
-  if (frame.creature && frame.creature.id === stage.selected) inspector.show(frame.creature, frame.tick);
+  pace.see(frame);
+  spread.paint(frame);
+  scenery.show(frame);
+  const { creature } = frame;
+  if (creature && creature.id === stage.selected) inspector.show(creature, frame.tick, stage.beside(creature.id));
   setText($("pause"), frame.paused ? "Play" : "Pause");
   setText($("speed-text"), frame.speed ? `${format(frame.speed)} ticks/s` : "flat out");
   if (!$("speed").matches(":active")) $("speed").value = SPEEDS.findIndex((speed) => !speed || speed >= (frame.speed ?? Infinity));
   $("replica-group").hidden = frame.replicas < 2;
   $("replica").max = frame.replicas - 1;
+  if (document.activeElement !== $("replica")) $("replica").value = frame.replica;
   $("restart").disabled = $("seed").disabled = !frame.restartable;
   $("restart").title = frame.restartable ? "" : "Only a world built by a scenario can be restarted";
 }
 
 async function pullFrame() {
-  const id = stage.selected, from = replica, query = new URLSearchParams({ replica, have });
-  if (id !== null) query.set("id", id);
-  if (id !== inspector.id) query.set("genome", "");
-  const response = await ask(`frame?${query}`);
-  if (response.status === 204) return;
-  const buffer = await response.arrayBuffer(), next = decode(buffer);
-  bytes = next.paused ? 0 : buffer.byteLength;
-  if (id !== stage.selected || from !== replica) return;
+  const id = stage.selected, from = replica;
+  const { status, body } = await ask("frame", { replica, have, id, genome: id === inspector.id ? null : "" });
+  pace.hear();
+  if (status === 204 || id !== stage.selected || from !== replica) return;
+  const next = decode(body);
+  bytes = next.paused ? 0 : body.byteLength;
   have = next.version;
   show(next);
 }
 
 async function pullCharts() {
-  showCharts(await (await ask(`charts?replica=${replica}`)).json());
+  const id = stage.selected, charts = await askJson("charts", { replica, id });
+  showCharts(charts);
+  spread.show(charts.spread);
+  parameters.showLog(charts.changes);
+  if (id !== null && id === inspector.id) showFamily(charts.family, select);
+}
+
+function pullOptions() {
+  askJson("options").then((options) => {
+    spread.offer(options.colourings);
+    parameters.offer(options.parameters);
+  }, complain);
 }
 
 // Animation frames stop in a hidden tab, and so does the asking.
@@ -91,7 +97,8 @@ async function repeat(pull, gap) {
     try {
       await pull();
     } catch (error) {
-      scenery.announce(error.answered ? error.message : "The viewer has been closed.");
+      pace.closed = !error.status || error.status === 410;
+      scenery.announce(error.status ? error.message : "The viewer has been closed.");
       have = "";
       await sleep(2000);
     }
@@ -109,22 +116,21 @@ $("pause").onclick = () => send({ do: "pause", paused: !frame.paused });
 $("step").onclick = () => send({ do: "step" });
 $("speed").oninput = () => send({ do: "speed", speed: SPEEDS[$("speed").value] });
 $("restart").onclick = () => send({ do: "restart", seed: $("seed").value });
-$("seed").onkeydown = (event) => { if (event.key === "Enter") $("restart").click(); };
+for (const box of [$("seed"), $("replica")]) {
+  box.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    if (box === $("seed")) $("restart").click();
+    box.blur();
+  };
+}
 $("replica").onchange = () => {
   replica = Math.min(Math.max(Math.trunc($("replica").valueAsNumber) || 0, 0), frame.replicas - 1);
   $("replica").value = replica;
   select(null);
 };
-$("save-world").onclick = () => download("world", `${frame.title}-tick-${frame.tick}.alife`);
-$("save-brain").onclick = () => download("brain", `brain-${stage.selected}.json`);
-$("save-genome").onclick = () => download("genome", `genome-${stage.selected}.json`);
-addEventListener("keydown", (event) => {
-  if (event.key === "Escape") return scenery.tool === null ? select(null) : scenery.pick(null);
-  const button = { " ": "pause", ArrowRight: "step" }[event.key];
-  if (!button || event.target.matches(event.key === " " ? "input, button" : "input")) return;
-  event.preventDefault();
-  $(button).click();
-});
+for (const what of ["world", "brain", "genome"]) $(`save-${what}`).onclick = () => download(what).catch(complain);
+listenForKeys(() => (scenery.tool === null ? select(null) : scenery.pick(null)));
 
+setInterval(() => setText($("pace"), pace.note), 200);
 repeat(pullFrame, () => Math.max(LEAST_GAP, bytes / BYTES_A_MILLISECOND));
 repeat(pullCharts, () => 400);

@@ -3,6 +3,7 @@
 import { showCharts } from "./charts.js";
 import { $ } from "./dom.js";
 import { decode } from "./frames.js";
+import { listenForKeys } from "./keys.js";
 import { Scenery } from "./scenery.js";
 
 const { frames, charts } = JSON.parse($("recording").textContent);
@@ -37,5 +38,6 @@ $("pause").onclick = () => {
   play(!playing);
 };
 scenery.stage.onClick = (x, y) => scenery.stage.select(scenery.stage.creatureAt(x, y));
+listenForKeys();
 go(0);
 setInterval(() => playing && advance(), 100);

@@ -70,7 +70,7 @@ const cache = new Map();
 export function sprite(shape, colour, size, turn = 0) {
   const key = `${shape} ${colour} ${size} ${turn}`;
   if (!cache.has(key)) {
-    if (cache.size > 600) cache.clear();
+    if (cache.size > 2000) cache.clear();
     const canvas = element("canvas", { width: size, height: size });
     const context = canvas.getContext("2d");
     context.setTransform(size / 2, 0, 0, size / 2, size / 2, size / 2);

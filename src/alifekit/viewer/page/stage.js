@@ -1,6 +1,7 @@
 // The world on a canvas, with zoom, pan and picking.
 
 import { element, prepare, rgb } from "./dom.js";
+import { Scale } from "./scales.js";
 import { sprite, TURNS } from "./sprites.js";
 
 const MARGIN = 14, MOST_PIXELS_A_CELL = 160, LEAST_FOR_SPRITES = 4;
@@ -10,7 +11,11 @@ export class Stage {
   selected = null;
   zoom = 1;
   centre = null;
+  field = undefined; // The name of the one on show, or null.
+  scales = new Map();
+  touches = new Map();
   onClick = () => {};
+  onHover = () => {};
   onZoom = () => {};
 
   constructor(canvas) {
@@ -19,9 +24,15 @@ export class Stage {
     new ResizeObserver(() => this.draw()).observe(canvas);
     canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     canvas.addEventListener("pointerdown", (event) => this.press(event));
+    canvas.addEventListener("pointermove", (event) => this.move(event));
+    for (const type of ["pointerup", "pointercancel"]) canvas.addEventListener(type, (event) => this.release(event));
+    canvas.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.onHover(null));
   }
 
   show(frame) {
+    if (frame.run !== this.frame?.run) this.scales.clear();
+    for (const { name, low, high } of frame.fields) this.scales.set(name, (this.scales.get(name) ?? new Scale()).include(low, high));
+    if (this.field === undefined) this.field = frame.fields[0]?.name;
     this.frame = frame;
     this.centre ??= frame.size.map((side) => side / 2);
     const followed = this.zoom > 1 && this.find(this.selected);
@@ -70,45 +81,70 @@ export class Stage {
     return null;
   }
 
+  // The creatures on one spot, from the one that is drawn on top.
+  stack([pointX, pointY]) {
+    const here = ({ ids, x, y }) => [...(ids ?? [])].filter((_, index) => Math.hypot(x[index] - pointX, y[index] - pointY) < 0.3);
+    return this.frame.groups.flatMap(here).reverse();
+  }
+
+  beside(id) {
+    const point = this.find(id);
+    return point ? this.stack(point).filter((other) => other !== id) : [];
+  }
+
   // The nearest creature, within a reach that forgives a click on one that has just moved.
+  // Another click on a shared spot gives the next one down.
   creatureAt(pointX, pointY) {
     let best = null, reach = Math.max(1.3, 10 / this.scale);
     for (const { ids, x, y } of this.frame.groups) {
       for (let index = 0; ids && index < ids.length; index++) {
         const gap = Math.hypot(x[index] - pointX, y[index] - pointY);
-        if (gap < reach) [best, reach] = [ids[index], gap];
+        if (gap <= reach) [best, reach] = [{ id: ids[index], point: [x[index], y[index]] }, gap];
       }
     }
-    return best;
+    const stack = best ? this.stack(best.point) : [];
+    return stack.includes(this.selected) ? stack[(stack.indexOf(this.selected) + 1) % stack.length] : best?.id ?? null;
   }
 
   wheel(event) {
-    if (!this.frame) return;
     event.preventDefault();
-    const before = this.toWorld(event.offsetX, event.offsetY);
-    const most = Math.max((MOST_PIXELS_A_CELL * this.zoom) / this.scale, 1);
-    this.zoom = Math.min(this.zoom * Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), most);
+    this.zoomBy(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), [event.offsetX, event.offsetY]);
+  }
+
+  // The point of the screen `about` stays where it is.
+  zoomBy(factor, about = [this.canvas.clientWidth / 2, this.canvas.clientHeight / 2]) {
+    if (!this.frame) return;
+    const before = this.toWorld(...about), most = Math.max((MOST_PIXELS_A_CELL * this.zoom) / this.scale, 1);
+    this.zoom = Math.min(this.zoom * factor, most);
     if (this.zoom <= 1) return this.fit();
-    const after = this.toWorld(event.offsetX, event.offsetY);
+    const after = this.toWorld(...about);
     this.moveBy(before[0] - after[0], before[1] - after[1]);
   }
 
-  press(down) {
-    if (!this.frame || down.button) return;
-    const { canvas } = this;
-    let last = down, dragged = false;
-    canvas.setPointerCapture(down.pointerId);
-    canvas.onpointermove = (move) => {
-      dragged ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > 4;
-      if (!dragged) return;
-      this.following = false;
-      this.moveBy((last.clientX - move.clientX) / this.scale, (last.clientY - move.clientY) / this.scale);
-      last = move;
-    };
-    canvas.onpointerup = canvas.onpointercancel = (up) => {
-      canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
-      if (!dragged && up.type === "pointerup") this.onClick(...this.toWorld(up.offsetX, up.offsetY));
-    };
+  press({ button, pointerId, offsetX, offsetY }) {
+    if (!this.frame || button) return;
+    this.canvas.setPointerCapture(pointerId);
+    this.touches.set(pointerId, [offsetX, offsetY]);
+    this.dragged = this.touches.size > 1;
+    this.onHover(this.toWorld(offsetX, offsetY));
+  }
+
+  // One pointer pans, and two pinch.
+  move({ pointerId, offsetX, offsetY }) {
+    const last = this.touches.get(pointerId), now = [offsetX, offsetY];
+    if (!last) return this.frame && this.onHover(this.toWorld(...now));
+    const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+    this.dragged ||= apart(last, now) > 4;
+    if (!this.dragged) return;
+    this.following = false;
+    const other = [...this.touches.values()].find((point) => point !== last);
+    if (other) this.zoomBy(apart(now, other) / (apart(last, other) || 1), other);
+    else this.moveBy((last[0] - now[0]) / this.scale, (last[1] - now[1]) / this.scale);
+    this.touches.set(pointerId, now);
+  }
+
+  release({ type, pointerId, offsetX, offsetY }) {
+    if (this.touches.delete(pointerId) && !this.dragged && type === "pointerup") this.onClick(...this.toWorld(offsetX, offsetY));
   }
 
   moveBy(...steps) {
@@ -123,13 +159,13 @@ export class Stage {
     const [left, top] = this.toScreen(0, 0), box = [left, top, frame.size[0] * scale, frame.size[1] * scale];
     context.fillStyle = frame.ground;
     context.fillRect(...box);
-    for (const field of frame.fields) this.drawField(context, field, box);
+    for (const field of frame.fields) if (field.name === this.field) this.drawField(context, field, box);
     const isGraph = frame.lines.some(({ name }) => name === "links");
     if (frame.cells && !isGraph && scale >= 12) this.drawGrid(context, box, width, height);
     this.drawPanels(context, box);
     for (const lines of frame.lines) this.drawLines(context, lines, box);
     if (scale * devicePixelRatio < LEAST_FOR_SPRITES) this.drawDots(context, box);
-    else for (const group of frame.groups) this.drawSprites(context, group, box, width, height);
+    else for (const group of [...frame.groups, ...this.selection()]) this.drawSprites(context, group, box, width, height);
     this.drawLabels(context);
     const chosen = this.find(this.selected);
     if (chosen) {
@@ -139,6 +175,14 @@ export class Stage {
         Object.assign(context, { lineWidth, strokeStyle }).stroke();
       }
     }
+  }
+
+  // The selected creature as a group of its own, to be drawn over any that share its cell.
+  selection() {
+    return this.frame.groups.flatMap((group) => {
+      const index = group.ids?.indexOf(this.selected) ?? -1, one = (values) => values?.slice(index, index + 1);
+      return index < 0 ? [] : [{ ...group, x: one(group.x), y: one(group.y), angles: one(group.angles), colours: one(group.colours) }];
+    });
   }
 
   // A world in pieces, such as layers: clears the gaps, and puts a title above each piece.
@@ -193,7 +237,7 @@ export class Stage {
     for (let y = top + scale; y < Math.min(top + down - 1, height); y += scale) context.fillRect(left, y, across, 1);
   }
 
-  drawSprites(context, { shape, colour, x, y, angles }, [left, top], width, height) {
+  drawSprites(context, { shape, colour, colours, x, y, angles }, [left, top], width, height) {
     const ratio = devicePixelRatio, scale = this.scale * ratio;
     // Without cells to fill, things are drawn large enough to recognise.
     const size = Math.round(this.frame.cells ? scale : Math.max(scale, (angles ? 17 : 11) * ratio));
@@ -204,7 +248,7 @@ export class Stage {
       const px = Math.round(x0 + x[index] * scale), py = Math.round(y0 + y[index] * scale);
       if (px < -size || py < -size || px > width * ratio || py > height * ratio) continue;
       const turn = angles ? Math.round((angles[index] * TURNS) / (2 * Math.PI)) & (TURNS - 1) : 0;
-      context.drawImage((pictures[turn] ??= sprite(shape, colour, size, turn)), px, py);
+      context.drawImage(colours ? sprite(shape, colours[index], size, turn) : (pictures[turn] ??= sprite(shape, colour, size, turn)), px, py);
     }
     context.restore();
   }
@@ -214,19 +258,19 @@ export class Stage {
     const density = Math.min(1, this.scale * devicePixelRatio);
     const [width, height] = this.frame.size.map((side) => Math.ceil(side * density));
     this.paint(context, width, height, box, (pixels) => {
-      for (const { colour, x, y } of this.frame.groups) {
+      for (const { colour, colours, x, y } of this.frame.groups) {
         const value = packed(colour, 255);
         for (let index = 0; index < x.length; index++) {
-          pixels[((y[index] * density) | 0) * width + ((x[index] * density) | 0)] = value;
+          pixels[((y[index] * density) | 0) * width + ((x[index] * density) | 0)] = colours ? packed(colours[index], 255) : value;
         }
       }
     });
   }
 
-  drawField(context, { shape: [height, width], shades, colour }, box) {
-    const base = packed(colour, 0);
+  drawField(context, { name, shape: [height, width], at, colour }, box) {
+    const base = packed(colour, 0), scale = this.scales.get(name);
     this.paint(context, width, height, box, (pixels) => {
-      for (let index = 0; index < shades.length; index++) pixels[index] = base | ((shades[index] * 0.6) << 24);
+      for (let index = 0; index < pixels.length; index++) pixels[index] = base | ((scale.share(at(index)) * 170) << 24);
     });
   }
 
