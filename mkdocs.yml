@@ -25,26 +25,42 @@ plugins:
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
 nav:
   - index.md
-  - tutorial.md
-  - architecture.md
-  - Guide:
+  - Learn:
+      - tutorial.md
+      - tutorial-evolution.md
+      - from-mesa.md
+  - Recipes:
+      - recipes.md
+      - files/examples/README.md
+  - Explanation:
+      - ideas.md
       - worlds.md
       - brains.md
       - minds.md
       - faculties.md
-      - heredity.md
       - chemistry.md
+      - heredity.md
       - populations.md
       - evolution.md
       - neat.md
       - viewer.md
       - recording.md
       - experiments.md
-      - studies.md
       - rl.md
-  - Interfaces:
       - plugins.md
       - fast-plugins.md
+  - Scenarios:
+      - gallery.md
+      - garden.md
+      - habitats.md
+      - digesters.md
+      - bacteria.md
+      - foragers.md
+      - recurrent.md
+      - arena.md
+      - trail.md
+      - studies.md
+  - Interfaces:
       - interfaces/object.md
       - interfaces/creature.md
       - interfaces/drive.md
@@ -60,18 +76,14 @@ nav:
       - interfaces/process.md
       - interfaces/world.md
       - interfaces/scenario.md
-  - Scenarios:
-      - garden.md
-      - habitats.md
-      - bacteria.md
-      - foragers.md
-      - recurrent.md
-      - arena.md
-      - trail.md
   - Reference:
+      - glossary.md
+      - api.md
       - commands.md
       - files.md
       - speed.md
-      - compiler.md
       - limits.md
-      - api.md
+      - files/CHANGELOG.md
+  - Internals:
+      - architecture.md
+      - compiler.md

@@ -44,6 +44,15 @@ def alleles(comparison: Comparison) -> Any:
     return _curves(comparison, "Frequency of the first founder's allele", "allele", "frequency")
 
 
+def measure(comparison: Comparison, *names: str) -> Any:
+    """Any measures over time, in a panel each: every condition's mean, with its 95% band."""
+    known = comparison.curves["measure"].unique().tolist()
+    for name in names or [""]:
+        if name not in known:
+            raise UnknownNameError(unknown("measure", name, known))
+    return _over_time(comparison, "", {name: name for name in names}, "")
+
+
 def is_sweep(comparison: Comparison) -> bool:
     """Whether the conditions are all combinations of two factors or more, or many values of one."""
     levels = [len(set(values.values())) for values in comparison.factors.values()]
@@ -100,27 +109,31 @@ def sweep(comparison: Comparison, measures: str | Iterable[str] = (), x: str | N
 
 
 def _curves(comparison: Comparison, title: str, ending: str, unit: str) -> Any:
-    curves = comparison.curves
-    names = [name for name in curves["measure"].unique() if name.rpartition(" ")[2] == ending]
-    figure, panels = _figure(title, [name.removesuffix(ending) for name in names])
-    if not names:
-        panels[""].text(0.5, 0.5, "These creatures have no genes to follow.", ha="center")
-        panels[""].set_axis_off()
-    chosen = curves[curves["measure"].isin(names)]
+    names = [x for x in comparison.curves["measure"].unique() if x.rpartition(" ")[2] == ending]
+    figure = _over_time(comparison, title, {x: x.removesuffix(ending) for x in names}, unit)
+    for panel in figure.axes:
+        if not names:
+            panel.text(0.5, 0.5, "These creatures have no genes to follow.", ha="center")
+            panel.set_axis_off()
+        elif ending == "allele":
+            panel.set_ylim(-0.02, 1.02)
+        elif ending == "alive":
+            panel.set_ylim(bottom=0)
+    return figure
+
+
+def _over_time(comparison: Comparison, title: str, headings: dict[str, str], unit: str) -> Any:
+    figure, panels = _figure(title, [*headings.values()])
+    chosen = comparison.curves[comparison.curves["measure"].isin(headings)]
     for (name, condition), rows in chosen.groupby(["measure", "condition"], sort=False):
         table = rows.pivot(index="tick", columns="replicate", values="value")
         mean, low, high = np.array([statistics.mean_interval(row) for row in table.to_numpy()]).T
         # A band from two or three survivors would be wide enough to hide everything else.
         enough = table.count(axis=1).to_numpy() >= min(5, table.shape[1])
-        panel, style = panels[name.removesuffix(ending)], _style(comparison.conditions, condition)
+        panel, style = panels[headings[name]], _style(comparison.conditions, condition)
         panel.plot(table.index, mean, **style)
         panel.fill_between(table.index, low, high, enough, color=style["color"], alpha=0.18, lw=0)
         panel.set(xlabel="tick", ylabel=unit)
-    for panel in panels.values():
-        if ending == "allele":
-            panel.set_ylim(-0.02, 1.02)
-        elif ending == "alive":
-            panel.set_ylim(bottom=0)
     return _finish(figure, comparison.conditions)
 
 
