@@ -126,7 +126,8 @@ def contents(folder):
 
 def example(name):
     """Runs a file in examples/ as a module, and returns its names."""
-    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name=f"example_{name}")
+    (path,) = (ROOT / "examples").rglob(f"{name}.py")
+    return runpy.run_path(str(path), run_name=f"example_{name}")
 
 
 needs_signals = pytest.mark.skipif(os.name == "nt", reason="it signals another process")

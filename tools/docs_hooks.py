@@ -14,6 +14,38 @@ import alifekit as ak
 ROOT = Path(__file__).resolve().parent.parent
 LINK = re.compile(r"(?<=\]\()(?!http|#)[^)#]+")
 SOURCES = {}  # Each page's address in the site, and the file that it comes from.
+OWN = "lab", "rl", "testing"  # Packages that have public names of their own.
+PREFACE = """The first two sections are enough for most work. Any name that is not here is private.
+The examples assume:
+
+```python
+import attrs
+import numpy as np
+import alifekit as ak
+from alifekit.scenarios import garden
+```"""
+# Each topic's names and packages. A name goes under the first that has it.
+TOPICS = {
+    "Start here": "GridWorld World Individual Population view load compare evolve",
+    "Your first plugin": "ObjectType register Column parameter trait Event Scenario Ratio "
+    "check_plugin",
+    "More interfaces": "Creature Drive Sense Action Aim LifeCycle Brain Lobe Learner LocalRule "
+    "SynapticLearner Gene Genome Selection Process CellWorld Observer Plugin",
+    "Worlds": "worlds Space Kind ObjectKind",
+    "Bodies": "bodies",
+    "Brains": "brains neurons BrainView Layout Choice Number",
+    "Learning": "learning Experience",
+    "Population genetics": "genetics.measures Lineage read_lineage Ancestry",
+    "Evolution by generations": "genetics.evolution",
+    "Genes and genomes": "genetics.strands genetics NON_VIABLE",
+    "Chemistry": "chemistry",
+    "Watching, recording and experiments": "viewer pictures lab",
+    "Reinforcement learning": "rl",
+    "Files": "storage SavedBrain load_brain",
+    "Inside a hook": "core.state",
+    "Plugins and engines": "core.registry core.parameters use_engine",
+    "Errors": "core.errors",
+}
 
 
 def address(path):
@@ -24,15 +56,25 @@ def address(path):
 
 
 def reference():
-    groups = {}
-    for name, module in ak._MODULES.items():
-        groups.setdefault(f"ak, from {module.split('.')[1]}", []).append(f"{module}.{name}")
-    groups["ak.lab"] = [f"alifekit.lab.{name}" for name in ak.lab.__all__]
-    groups["ak.rl"] = ["alifekit.rl.ParallelEnv", "alifekit.rl.CreatureEnv"]
-    groups["ak.testing"] = ["alifekit.testing.check_plugin"]
-    lines = ["# API reference", "With `import alifekit as ak`. Any other module is private."]
-    for title, names in groups.items():
-        lines += [f"## {title}", *(f"::: {name}" for name in names)]
+    public = [f"{module}.{name}" for name, module in ak._MODULES.items()]
+    public += [f"alifekit.lab.{name}" for name in ak.lab.__all__]
+    public += [f"alifekit.rl.{name}" for name in ("ParallelEnv", "CreatureEnv", "VectorEnv")]
+    public += ["alifekit.rl.register", "alifekit.testing.check_plugin"]
+    lines = ["# API reference", PREFACE]
+    for title, wanted in TOPICS.items():
+        lines.append(f"## {title}")
+        for word in wanted.split():
+            found = [x for x in public if x.startswith(f"alifekit.{word}.")]
+            for name in found or [next(x for x in public if x.endswith(f".{word}"))]:
+                public.remove(name)
+                package = name.split(".")[1]
+                prefix = "ak." if name.count(".") > 2 or package not in OWN else f"ak.{package}."
+                heading = prefix + name.rpartition(".")[2]
+                lines.append(
+                    f"::: {name}\n    options: {{heading: {heading}, toc_label: {heading}}}"
+                )
+    if public:
+        raise ValueError(f"These names have no topic in the API reference: {public}")
     return "\n\n".join(lines)
 
 

@@ -1,5 +1,9 @@
 """Agent-based artificial life: creatures with drives, genomes and brains that learn.
 
+Start with a scenario, such as `alifekit.scenarios.garden.Garden().build(seed=1).run(100)`, or fill
+a `GridWorld` yourself. `view` shows a world, `evolve` breeds genomes, and `lab.compare` runs an
+experiment. To add something, derive from an interface such as `ObjectType`, `Sense` or `Gene`.
+
 The public names are listed once, in `__init__.pyi`. Each is imported on first use, so that a script
 pays only for the parts that it needs.
 """
@@ -9,7 +13,7 @@ import importlib
 from importlib import resources
 from typing import Any
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 _MODULES = {
     alias.name: statement.module

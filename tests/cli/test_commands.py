@@ -52,6 +52,7 @@ def test_summary_and_progress_for_people(capsys):
 def test_list_shows_scenarios_plugins_and_parameters(capsys):
     out = run(capsys, "list")[1]
     assert all(f"  {name} " in out for name in ("garden", "garden-classic", "grass", "q", "grid"))
+    assert "a gene can set it" in run(capsys, "list q")[1]
     assert "softmax, argmax" in run(capsys, "list garden")[1]
     for name in ak.plugins():
         assert run(capsys, f"list {name}")[1].startswith(name)

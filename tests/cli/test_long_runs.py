@@ -330,7 +330,7 @@ def test_folders_of_every_format_open_and_go_on(version, capsys):
     line += " --replicates 2 --ticks 4 --out experiment"
     assert do(line) == 2 and "conditions (it has temperature=0.22)" in capsys.readouterr().err
     line, description = f"{line} --set temperature=0.22", Path("experiment/experiment.json")
-    description.write_text(description.read_text().replace("0.2.0.dev0", "0.1.1"))
+    description.write_text(description.read_text().replace(ak.__version__, "0.1.1"))
     old = pd.read_csv("experiment/replicates.csv")
     assert do(line) == 0 and pd.read_csv("experiment/replicates.csv").drop(columns="stm").equals(
         old

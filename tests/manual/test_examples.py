@@ -16,6 +16,7 @@ import alifekit as ak
 from alifekit.cli import main, view
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+EXAMPLES = sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("examples/studies/*.py")])
 CONSTANTS = {"SEEDS": (1, 2), "GENERATIONS": 2, "REPLICATES": 2, "SAMPLES": 5, "SIZE": 10}
 CONSTANTS |= {"CAP": 9, "TICKS": 9, "TWINS": 3}
 LATE = {  # Hooks that need a longer run, the viewer or a summary.
@@ -124,7 +125,7 @@ def closed(whole, world, options):
 
 # Six ticks leave most statistics undefined.
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda p: p.stem)
 def test_an_example_uses_all_its_code_and_reports_its_measures(path, capsys, monkeypatch):
     if path.stem == "ppo":
         pytest.skip("It trains for minutes, and needs PyTorch.")
@@ -157,3 +158,8 @@ def test_a_pages_commands_succeed_in_order(page, tmp_path):
         if words[0] == "run" and "--ticks" not in words:
             words += ["--ticks", "6"]
         assert main(words) == 0, words
+
+
+def test_the_index_lists_every_example():
+    index = (ROOT / "examples/README.md").read_text(encoding="utf-8")
+    assert {ROOT / "examples" / x for x in re.findall(r"\((\S+\.py)\)", index)} == {*EXAMPLES}

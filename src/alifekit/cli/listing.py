@@ -35,8 +35,9 @@ def _describe(name: str) -> str:
     rows = [("parameter", "default", "meaning")]
     for parameter, field in fields(cls).items():
         rule = rule_of(field)
+        heritable = "a gene can set it" if rule and rule.heritable else ""
         meaning = (
-            "; ".join(filter(None, [help_of(cls, parameter).rstrip("."), str(rule)]))
+            "; ".join(filter(None, [help_of(cls, parameter).rstrip("."), str(rule), heritable]))
             if rule
             else "set from Python"
         )

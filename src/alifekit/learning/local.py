@@ -36,7 +36,25 @@ class Synapses:
 
 @attrs.frozen
 class LocalRule(SynapticLearner):
-    """The base of synapse-by-synapse rules. Define `delta`, and the rest is done for you."""
+    """The base of synapse-by-synapse rules. Define `delta`, and the rest is done for you.
+
+    A local rule changes each weight from what that synapse itself can know: the two neurons that it
+    joins, its weight, and the creature's reward.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Hebb(ak.LocalRule):
+            def delta(self, syn):
+                return 0.001 * syn.pre * syn.post
+
+        world = ak.GridWorld((8, 8), seed=1)
+        (pupil,) = world.populate(garden.Grazer(), count=1, learners=[Hebb()])
+        before = pupil.brain.weights["Vision.dirt->Action.eat"]
+        world.run(10)
+        assert pupil.brain.weights["Vision.dirt->Action.eat"] > before
+        ```
+    """
 
     @abstractmethod
     def delta(self, syn: Synapses) -> Array:

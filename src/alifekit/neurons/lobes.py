@@ -13,7 +13,23 @@ from alifekit.core.state import Array, Column, Creatures
 
 
 class Lobe(Plugin, ABC):
-    """An activation rule for a group of neurons. A `LobeGene` gives it a name and a size."""
+    """An activation rule for a group of neurons. A `LobeGene` gives it a name and a size.
+
+    In each tick a network sums the weighted inputs of the lobe's neurons, and `activate` says how
+    they respond. It also gets their last activations, so it can remember.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Relu(ak.Lobe):
+            def activate(self, inputs, previous):
+                return np.maximum(inputs, 0)
+
+        genes = ak.LobeGene("Hidden", Relu(), size=4), ak.ConnectionGene("Vision", "Hidden")
+        world = garden.Garden().build(seed=1, genomes=[garden.genome().with_genes(*genes)])
+        assert len(world.run(1).creatures[0].brain.activations["Hidden"]) == 4
+        ```
+    """
 
     interface: ClassVar[str] = "lobe"
 

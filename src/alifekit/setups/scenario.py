@@ -20,12 +20,29 @@ _GENOMES = "with genomes of another kind"
 class Scenario(Plugin, ABC):
     """A set of parameters that builds a world.
 
+    It is a model as a recipe: `make` builds the world from a seed, and `measures` sums it up.
+    Experiments, evolution and RL environments all take one, since they need many fresh worlds.
+
     Attributes:
         ticks: How long `alifekit run` runs it, unless told.
         evolution: Its own defaults for the settings of `Evolution`.
         meanings: What each of its measures is, in a few words, for reports and the viewer.
         file_parameters: Those that name files, which a TOML file gives from its own folder.
         seed_parameters: Those that are seeds. `compare` derives another for each replicate.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Paddock(ak.Scenario):
+            grazers: int = 5
+
+            def make(self, seed):
+                world = ak.GridWorld((8, 8), seed=seed)
+                world.populate(garden.Grazer(), count=self.grazers)
+                return world
+
+        assert Paddock(grazers=9).build(seed=1).run(10).summary()["alive"] == 9
+        ```
     """
 
     interface: ClassVar[str] = "scenario"

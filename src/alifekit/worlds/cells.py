@@ -23,12 +23,30 @@ from alifekit.worlds.crowds import CrowdSpace
 class CellWorld(World):
     """A world of cells, each with at most one object.
 
+    Give a table of which cells are next to which. Movement, senses, mating and the viewer all work
+    from that table, so a new geometry needs no new creatures.
+
     Args:
         crowds: Whether any number of creatures can share a cell. If not, it holds one.
 
     Attributes:
         uneven: Whether the -1s that end a row of `neighbours` are padding, and not walls. A
             creature then faces only the neighbours that its cell has.
+
+    Example:
+        ```python
+        @attrs.frozen(eq=False)
+        class Ring(ak.CellWorld):
+            def neighbours(self):
+                return (np.arange(20)[:, None] + [1, -1]) % 20
+
+            def coordinates(self, cells):
+                return np.stack([cells, 0 * cells])
+
+        world = Ring(seed=1)
+        world.populate(garden.Grazer(), count=3)
+        assert world.run(20).action_counts["forward:dirt"] > 0
+        ```
     """
 
     uneven: ClassVar[bool] = False

@@ -30,10 +30,27 @@ class Aim(Plugin, ABC):
 class Action(BodyPart):
     """Something that a creature can do. The target's `on_<name>` hook answers it.
 
+    The brain picks one action a tick. The action's `aim` finds a target, and `perform` gives the
+    effects on the actor. What is particular to one kind of target belongs in that kind's hook.
+
     Attributes:
         aim: What it is aimed at.
         claims_place: Whether it needs the target's place to itself, as moving does.
         blind: Whether `perform` ignores the targets, so that one call can serve all kinds.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Dance(ak.Action):
+            name, aim = "dance", ak.Underfoot()
+
+            def perform(self, event):
+                event.actors.stimulation += 5
+
+        world = ak.GridWorld((8, 8), seed=1)
+        world.populate(garden.Grazer().with_parts(Dance()), count=5)
+        assert world.run(20).action_counts["dance:dirt"] > 0
+        ```
     """
 
     interface: ClassVar[str] = "action"

@@ -54,6 +54,18 @@ class Brain(Plugin, ABC):
             genomes or a saved state, each founder then gets a random one.
         positional: Whether its state refers to inputs by their number, so that it must be built
             again when a kind is added to the world.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Spinner(ak.Brain):
+            def think(self, creatures, inputs):
+                left = self.layout.heads["Action"].labels.index("left")
+                return {"Action": np.full(len(creatures), left)}
+
+        world = garden.Garden().with_brain(Spinner()).build(seed=1)
+        assert world.run(5).creatures[0].action == "left"
+        ```
     """
 
     interface: ClassVar[str] = "brain"

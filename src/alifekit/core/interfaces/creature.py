@@ -47,6 +47,17 @@ class Creature(Plugin):
         default_name: The population's name where `populate` gets none. A registered subclass
             does not inherit it.
         exclusive: Whether only one other creature a tick can act on it.
+
+    Example:
+        ```python
+        drifter = ak.Creature(
+            drives=[ak.Need("energy", high=5, fall=1, fatal="starvation")],
+            actions=[ak.Forward(), ak.Turn("left", -1)],
+        )
+        world = ak.GridWorld((8, 8), seed=1)
+        world.populate(drifter, count=3, brain=ak.RandomBrain())
+        assert world.run(10).stopped == "extinct"
+        ```
     """
 
     interface: ClassVar[str] = "creature"

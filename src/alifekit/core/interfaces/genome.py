@@ -36,6 +36,13 @@ class Genome(Plugin, ABC):
 
     Attributes:
         evolution: Its own defaults for the settings of `Evolution`, which overrule a scenario's.
+
+    Example:
+        ```python
+        mother, father = garden.genome(), garden.genome(stm=False)
+        child = mother.cross(father, np.random.default_rng(1))
+        assert garden.Garden().build(seed=1, genomes=[child]).creatures[0].genome.distance(father)
+        ```
     """
 
     interface: ClassVar[str] = "genome"

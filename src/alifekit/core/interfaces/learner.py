@@ -28,6 +28,21 @@ class Learner(Plugin, ABC, Generic[Trained]):
 
     Attributes:
         needs: What the brain must offer. A pair that cannot work is refused by `populate`.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Fading(ak.Learner):
+            needs = frozenset({"synapses"})
+
+            def learn(self, experience):
+                for link in self.brain.connections:
+                    self.brain.weights(link)[...] *= 0.5
+
+        world = ak.GridWorld((8, 8), seed=1)
+        world.populate(garden.Grazer(), count=1, learners=[Fading()])
+        assert abs(world.run(20).creatures[0].brain.weights["Vision.dirt->Action.eat"]) < 1e-5
+        ```
     """
 
     interface: ClassVar[str] = "learner"

@@ -7,7 +7,23 @@ from alifekit.core.state.creatures import Creatures
 
 
 class LifeCycle(BodyPart):
-    """How a population renews itself. This base class has no births."""
+    """How a population renews itself. This base class has no births.
+
+    In each tick `cull` may kill some creatures and `breed` may give birth to others. Whatever they
+    favour is what natural selection favours.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Annual(ak.LifeCycle):
+            def cull(self, creatures):
+                creatures[creatures.age >= 12].kill("winter")
+
+        world = ak.GridWorld((8, 8), seed=1)
+        world.populate(garden.Grazer(life=Annual()), count=3)
+        assert world.run(100).tick == 12
+        ```
+    """
 
     interface: ClassVar[str] = "life cycle"
     name = "life"

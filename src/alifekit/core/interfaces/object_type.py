@@ -18,6 +18,19 @@ class ObjectType(Plugin):
         look: How it is drawn, as an `ak.Look`. By default, a disc in a colour of its own.
         exclusive: Whether only one creature a tick can act on it. The world then draws the winner
             fairly, and the others' actions fail.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Berry(ak.ObjectType):
+            def on_eat(self, event):
+                event.actors.satiation += 10
+                event.targets.remove()
+
+        world = garden.Garden().build(seed=1)
+        berries = world.scatter(Berry(), count=50, name="berry")
+        assert world.run(50).action_counts["eat:berry"] > 0 and len(berries) < 50
+        ```
     """
 
     interface: ClassVar[str] = "object"

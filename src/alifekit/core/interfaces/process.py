@@ -12,8 +12,27 @@ if TYPE_CHECKING:
 class Process(Plugin, ABC):
     """Something that happens at the start of a tick, such as a change of season.
 
+    It belongs to the world and not to any creature, and may change anything. It is saved with the
+    world, so a resumed run keeps its schedule.
+
     Attributes:
         every: It runs in the ticks whose number is a multiple of this.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Rockfall(ak.Process):
+            every = 10
+
+            def run(self, world):
+                world.scatter(garden.Rock(), count=1)
+
+        world = ak.GridWorld((8, 8), seed=1)
+        rocks = world.scatter(garden.Rock(), count=0)
+        world.populate(garden.Grazer(), count=1)
+        world.add_process(Rockfall())
+        assert world.run(30).tick == 10 * len(rocks)
+        ```
     """
 
     interface: ClassVar[str] = "process"

@@ -12,7 +12,28 @@ from alifekit.core.state.creatures import Creatures
 
 
 class Sense(BodyPart, ABC):
-    """Something that a creature perceives. It feeds the input lobe that has its `name`."""
+    """Something that a creature perceives. It feeds the input lobe that has its `name`.
+
+    A sense turns the world, or the creature's own state, into named numbers. Those of all its
+    senses are everything that the brain knows: in RL's terms, the observation.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Age(ak.Sense):
+            name = "Age"
+
+            def labels(self, kinds):
+                return ["young"]
+
+            def sense(self, creatures):
+                return (creatures.age < 100)[None]
+
+        world = ak.GridWorld((8, 8), seed=1)
+        world.populate(garden.Grazer().with_parts(Age()), count=1)
+        assert "Age.young->Action.eat" in world.run(1).creatures[0].brain.weights
+        ```
+    """
 
     interface: ClassVar[str] = "sense"
 

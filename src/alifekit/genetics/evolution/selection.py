@@ -12,7 +12,22 @@ from alifekit.core.state import Array, expect_shape
 
 
 class Selection(Plugin, ABC):
-    """Chooses the parents of the next generation."""
+    """Chooses the parents of the next generation.
+
+    It sees only the scores, and names who breeds, with repeats. The more it favours the best, the
+    faster `evolve` climbs and the sooner it runs out of variation.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Drift(ak.Selection):  # The control: scores count for nothing.
+            def choose(self, fitness, count, rng):
+                return rng.integers(len(fitness), size=count)
+
+        run = ak.evolve(garden.Garden(), 2, seed=1, size=6, ticks=10, selection=Drift())
+        assert len(run.mean_fitness) == 2
+        ```
+    """
 
     interface: ClassVar[str] = "selection"
 

@@ -24,11 +24,29 @@ UNBOUNDED = -math.inf, math.inf
 class Gene(Plugin, ABC):
     """One allele: an immutable value at a named locus.
 
+    You say what the allele does to a newborn and how it mutates. Pairing, dominance, meiosis and
+    the population statistics come from `StrandGenome`.
+
     Args:
         dominance: Of two alleles, the one with the higher dominance is expressed.
         mutation_rate: The probability that `mutate` is applied to it at a birth.
 
     A gene may declare columns as attributes, as other plugins do. They become the body's.
+
+    Example:
+        ```python
+        @attrs.frozen
+        class Coat(ak.Gene):
+            shade: float
+            darkness = ak.Column(0.0)
+
+            def express(self, newborn):
+                newborn.darkness = self.shade
+
+        pale = garden.genome().with_genes(Coat(0))
+        hybrid = pale.with_genes(Coat(1, dominance=1), strand=0)
+        assert garden.Garden().build(seed=1, genomes=[hybrid]).creatures[0].darkness == 1
+        ```
     """
 
     interface: ClassVar[str] = "gene"
