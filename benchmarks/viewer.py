@@ -67,6 +67,6 @@ if __name__ == "__main__":
             share = statistics.median(ticks / alone for alone, ticks, _ in runs)
             frames = statistics.median(run[2] for run in runs)
             print(
-                f"{len(world.creatures):,} creatures, {tab} tab: {share:.0%} of the headless speed, "
-                f"{frames:.0f} frames/s, {peak_megabytes():.0f} MB peak"
+                f"{len(world.creatures):,} creatures, {tab} tab: {share:.0%} of the headless "
+                f"speed, {frames:.0f} frames/s, {peak_megabytes():.0f} MB peak"
             )

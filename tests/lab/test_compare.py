@@ -295,7 +295,8 @@ def test_a_widened_interval_excludes_zero_just_where_the_adjusted_p_is_small():
 
 
 def test_any_measure_is_plotted_over_time():
-    result = lab.compare(Garden(), {"learner": ["none", "q"]}, replicates=3, ticks=20, seed=1)
+    conditions = {"learner": ["none", "q"]}
+    result = lab.compare(ak.lookup("garden")(), conditions, replicates=3, ticks=20, seed=1)
     (panel,) = lab.plots.measure(result, "meals_per_100_steps").axes
     finals = result.summary.query("measure == 'meals_per_100_steps'")["estimate"]
     assert [line.get_ydata()[-1] for line in panel.lines] == pytest.approx(finals.tolist())
