@@ -202,3 +202,13 @@ def test_names_stay_text_in_spreadsheets_and_plots(tmp_path):
     assert not [cell for cell in cells if cell.startswith(("=", "@", "+"))]
     (legend,) = lab.plots.survival(comparison).legends
     assert len(legend.get_texts()) == 3
+
+
+def test_objects_are_totalled_by_replica():
+    @attrs.frozen
+    class Willow(ak.ObjectType):
+        tannin = ak.Column(2.0)
+
+    world = ak.GridWorld((8, 8), seed=1, replicas=3)
+    willows = world.scatter(Willow(), count=4, replica=1)
+    assert willows.total().tolist() == [0, 4, 0] and willows.total("tannin").tolist() == [0, 8, 0]

@@ -200,7 +200,7 @@ def test_the_report_is_complete_and_names_stay_text(tmp_path):
     names = ["=1+1", "<script>$a^$"]
     lab.compare(dict.fromkeys(names, SMALL), out=tmp_path, **OPTIONS)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<script>" not in page and "&lt;script&gt;" in page and page.count("data:image/png") == 4
+    assert "<script>" not in page and "&lt;script&gt;" in page and page.count("data:image/png") == 5
     assert set(pd.read_csv(tmp_path / "replicates.csv")["condition"]) == {"'=1+1", names[1]}
     assert (
         json.loads((tmp_path / "experiment.json").read_text(encoding="utf-8"))["conditions"][
@@ -297,8 +297,32 @@ def test_a_widened_interval_excludes_zero_just_where_the_adjusted_p_is_small():
 def test_any_measure_is_plotted_over_time():
     conditions = {"learner": ["none", "q"]}
     result = lab.compare(ak.lookup("garden")(), conditions, replicates=3, ticks=20, seed=1)
-    (panel,) = lab.plots.measure(result, "meals_per_100_steps").axes
+    (panel,) = lab.plots.measures(result, "meals_per_100_steps").axes
     finals = result.summary.query("measure == 'meals_per_100_steps'")["estimate"]
     assert [line.get_ydata()[-1] for line in panel.lines] == pytest.approx(finals.tolist())
     with pytest.raises(ak.UnknownNameError, match="meals_per_100_steps"):
-        lab.plots.measure(result, "meals_per_10_steps")
+        lab.plots.measures(result, "meals_per_10_steps")
+
+
+def test_a_measure_is_kept_whatever_it_is_called():
+    names = "detox_allele", "my allele", "reward_now", "share alive", "extinct"
+
+    @attrs.frozen
+    class Named(ak.lookup("garden")):
+        def measures(self, world):
+            return {name: np.full(world.replicas, 7.0) for name in names}
+
+    result = lab.compare(Named(), {"grass": [0.05, 0.1]}, replicates=2, ticks=5, seed=1)
+    means = result.summary.groupby("measure")["estimate"].mean()
+    assert means[[*names]].tolist() == [7] * len(names)
+    assert len(lab.plots.population(result).axes) == 1
+    titles = [panel.get_title() for panel in lab.plots.alleles(result).axes]
+    assert len(titles) == 3 and all("\nlow=" in title for title in titles)
+
+
+def test_a_whole_number_and_its_float_are_one_condition():
+    whole, floats = (
+        lab.compare(ak.lookup("garden")(), {"grass": [zero, 0.1]}, replicates=2, ticks=9, seed=1)
+        for zero in (0, 0.0)
+    )
+    assert whole.replicates["value"].equals(floats.replicates["value"])

@@ -20,6 +20,7 @@ EXAMPLES = sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("examples/studies/*.p
 CONSTANTS = {"SEEDS": (1, 2), "GENERATIONS": 2, "REPLICATES": 2, "SAMPLES": 5, "SIZE": 10}
 CONSTANTS |= {"CAP": 9, "TICKS": 9, "TWINS": 3}
 LATE = {  # Hooks that need a longer run, the viewer or a summary.
+    "chemistry_study": {"offspring"},
     "coevolution": {"on_catch"},
     "colours": {"accepts", "mutate"},
     "evolution_study": {"died"},

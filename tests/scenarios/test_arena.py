@@ -139,7 +139,7 @@ def test_the_tournament_at_a_small_size():
     tournament = example("tournament")
     _, genomes = tournament["evolve"]("program", replicates=2, helped=10, free=50)
     counts = tournament["meet"]({"program": genomes}, replicates=2, free=50)
-    assert [*counts] == [*MINDS]
+    assert [*counts] == [*MINDS, "neat"]
     assert all(series.shape == (50, 2) and series.all() for series in counts.values())
 
 

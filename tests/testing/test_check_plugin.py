@@ -248,3 +248,22 @@ def test_a_broken_plugin_is_told_what_to_fix(cls, message):
         check_plugin(cls())
     with pytest.raises(ak.PluginError, match=f"(?s){cls.__name__} fails.*{message}"):
         check_plugin(ak.register("broken")(cls)())
+
+
+def test_a_gene_that_can_mutate_past_its_limits_is_named():
+    @ak.register("drifty")
+    @attrs.frozen
+    class Drifty(ak.Gene):
+        level: float = ak.parameter(0.5, low=0, high=1)
+
+        def express(self, newborn):
+            newborn.satiation *= self.level
+
+        def mutate(self, rng):
+            return attrs.evolve(self, level=self.level + rng.normal(0, 0.1))
+
+    with pytest.raises(ak.PluginError, match="within their limits"):
+        ak.testing.check_plugin(Drifty(mutation_rate=0.5))
+    genome, rng = ak.StrandGenome([[Drifty(0, mutation_rate=1)]]), np.random.default_rng(1)
+    with pytest.raises(ak.SetupError, match=r"Drifty\.mutate"):
+        [genome.cross(genome, rng) for _ in range(50)]

@@ -234,7 +234,10 @@ class World(Plugin, ABC):
         return self
 
     def explain(self, ticks: int = 200) -> str:
-        """Runs some ticks compiled, and says which stages stay in Python, why, and at what cost."""
+        """Says which stages stay in Python, why, and at what cost.
+
+        To find out, it runs this world on: six ticks to compile it, and then `ticks` more.
+        """
         return running.explain(self._engine, whole_number("ticks", ticks, 1))
 
     def observe(self, observer: Observer) -> None:

@@ -1,6 +1,7 @@
 """The results of an experiment, as pandas frames."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -49,6 +50,8 @@ class Comparison:
         factors: For each parameter that differs between the conditions, its value in each. One that
             has the name of a table's own column is called like `factor_age`.
         scenarios: Each condition's.
+        own_measures: The names of the measures that the scenarios define.
+        alleles: Which allele each curve of a frequency follows, if all replicates agree.
         description: The scenarios, seed and versions that reproduce it.
         replicates: One row for each condition, replicate and measure, with its final value.
         curves: The same over time. `reward_now` is the reward per step since the last row.
@@ -63,6 +66,10 @@ class Comparison:
         self.description = description
         self.conditions, self.factors = list(description["conditions"]), _factors(jobs)
         self.scenarios = {job.condition: job.scenario for job in jobs}
+        self.own_measures = [*{k: None for result in results for k in result.get("own", ())}]
+        followed = {pair for result in results for pair in result.get("alleles", {}).items()}
+        counts = Counter(name for name, _ in followed)
+        self.alleles = {name: text for name, text in followed if counts[name] == 1}
         finals: list[Any] = []
         curves, lives = [], []
         for job, result in zip(jobs, results, strict=True):

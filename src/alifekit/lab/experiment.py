@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import itertools
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -168,6 +169,7 @@ def _survey(
 
 
 def _job_seed(seed: int, condition: str, first: int) -> int:
+    condition = re.sub(r"(=-?\d+)\.0(?!\S)", r"\1", condition)  # So 0 and 0.0 are one condition.
     key = int.from_bytes(hashlib.sha256(condition.encode()).digest()[:8])
     return int(np.random.SeedSequence([seed, key, first]).generate_state(1, np.uint64)[0])
 

@@ -44,13 +44,14 @@ def alleles(comparison: Comparison) -> Any:
     return _curves(comparison, "Frequency of the first founder's allele", "allele", "frequency")
 
 
-def measure(comparison: Comparison, *names: str) -> Any:
-    """Any measures over time, in a panel each: every condition's mean, with its 95% band."""
+def measures(comparison: Comparison, *names: str) -> Any:
+    """Measures over time, by default the scenario's own: each condition's mean and 95% band."""
     known = comparison.curves["measure"].unique().tolist()
-    for name in names or [""]:
+    for name in names:
         if name not in known:
             raise UnknownNameError(unknown("measure", name, known))
-    return _over_time(comparison, "", {name: name for name in names}, "")
+    names = names or tuple(comparison.own_measures or known)
+    return _over_time(comparison, "", {name: name for name in names}, "", 4 * (len(names) > 3))
 
 
 def is_sweep(comparison: Comparison) -> bool:
@@ -110,9 +111,14 @@ def sweep(comparison: Comparison, measures: str | Iterable[str] = (), x: str | N
 
 def _curves(comparison: Comparison, title: str, ending: str, unit: str) -> Any:
     names = [x for x in comparison.curves["measure"].unique() if x.rpartition(" ")[2] == ending]
-    figure = _over_time(comparison, title, {x: x.removesuffix(ending) for x in names}, unit)
+    headings = {
+        name: f"{name.removesuffix(ending)}\n{comparison.alleles.get(name, '')}"
+        for name in names
+        if name not in comparison.own_measures or name == "alive"
+    }
+    figure = _over_time(comparison, title, headings, unit)
     for panel in figure.axes:
-        if not names:
+        if not headings:
             panel.text(0.5, 0.5, "These creatures have no genes to follow.", ha="center")
             panel.set_axis_off()
         elif ending == "allele":
@@ -122,8 +128,10 @@ def _curves(comparison: Comparison, title: str, ending: str, unit: str) -> Any:
     return figure
 
 
-def _over_time(comparison: Comparison, title: str, headings: dict[str, str], unit: str) -> Any:
-    figure, panels = _figure(title, [*headings.values()])
+def _over_time(
+    comparison: Comparison, title: str, headings: dict[str, str], unit: str, across: int = 0
+) -> Any:
+    figure, panels = _figure(title, [*headings.values()], across)
     chosen = comparison.curves[comparison.curves["measure"].isin(headings)]
     for (name, condition), rows in chosen.groupby(["measure", "condition"], sort=False):
         table = rows.pivot(index="tick", columns="replicate", values="value")

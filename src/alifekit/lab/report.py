@@ -13,7 +13,7 @@ from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
 from alifekit.lab.findings import number
 
 _TABLES = ("replicates", "curves", "ages", "summary", "effects", "jobs")
-_PLOTS = ("survival", "learning", "population", "alleles", "sweep")
+_PLOTS = ("measures", "survival", "learning", "population", "alleles", "sweep")
 FILES = ("report.html", *(f"{n}.csv" for n in _TABLES), *(f"{n}.png" for n in _PLOTS))
 
 _PAGE = """<!doctype html>

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import textwrap
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -77,13 +78,17 @@ class Job:
         world.observe(watch)
         times = [*range(0, self.ticks, self.every), self.ticks]
         rows = [watch.sample(_run_to(world, time)) for time in times]
-        finals = {k: v for k, v in rows[-1].items() if not k.endswith(("reward_now", "allele"))}
+        own = world.measures()
+        finals = {k: v for k, v in rows[-1].items() if k in own or k not in watch.curves_only}
         for name, population in world.populations.items():
-            finals[f"{name} " * (len(world.populations) > 1) + "extinct"] = population.total() == 0
+            prefix = f"{name} " * (len(world.populations) > 1)
+            finals.setdefault(f"{prefix}extinct", population.total() == 0)
         return {
             "times": times,
             "curves": {name: [row[name].tolist() for row in rows] for name in rows[0]},
             "finals": {name: values.astype(float).tolist() for name, values in finals.items()},
+            "own": [*own],
+            "alleles": {k: x for k, x in watch.curves_only.items() if x and k not in own},
             "lives": watch.lives(),
             "ran": {"host": socket.gethostname(), **software()},
         }
@@ -115,9 +120,24 @@ def tracked_alleles(population: Population, loci: tuple[str, ...] | None) -> lis
     return [*(varied or (gene for gene in first.values() if gene.mutation_rate))][:3]
 
 
+def _which(allele: Gene | str) -> str:
+    """What tells an allele from the others at its locus."""
+    if isinstance(allele, str):
+        return "allele 1"
+    common = {*attrs.fields_dict(Gene), "step", "least_width"}
+    values = {k: x for k, x in allele.parameters().items() if k not in common}
+    texts = (
+        f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in values.items()
+        if value is not None and not (isinstance(value, str) and value in allele.locus)
+    )
+    return textwrap.shorten(" ".join(texts), 40, placeholder="...")
+
+
 class _Watch(Observer):
     def __init__(self, world: World, loci: tuple[str, ...] | None) -> None:
         self._world, groups = world, world.populations
+        self.curves_only: dict[str, str] = {}  # Not tested at the end. For an allele, which it is.
         self._alleles = {name: tracked_alleles(group, loci) for name, group in groups.items()}
         self._dead_reward = {name: np.zeros(world.replicas) for name in groups}
         self._before: dict[str, Any] = dict.fromkeys(groups, (0, 0))
@@ -138,9 +158,11 @@ class _Watch(Observer):
             row[f"{prefix}births"], row[f"{prefix}deaths"] = tally.births, tally.deaths
             row[f"{prefix}reward_per_step"] = Ratio(reward, steps).by_replica
             row[f"{prefix}reward_now"] = Ratio(reward - old_reward, steps - old_steps).by_replica
+            self.curves_only[f"{prefix}reward_now"] = ""
             for allele in self._alleles[name]:
-                frequency = allele_frequency(population, allele).by_replica
-                row[f"{prefix}{getattr(allele, 'locus', allele)} allele"] = frequency
+                curve = f"{prefix}{getattr(allele, 'locus', allele)} allele"
+                row[curve] = allele_frequency(population, allele).by_replica
+                self.curves_only[curve] = _which(allele)
         return row | world.measures()
 
     def lives(self) -> list[list[Any]]:

@@ -36,14 +36,17 @@ def spelling(plugin: Any) -> None:
 
 
 def breeding(plugin: Any) -> None:
-    """Return one of its own class for each parent, leave the parents as they are, and draw only
-    from the `rng` that is passed in."""
+    """Return one of its own class for each parent, leave the parents as they are, draw only from
+    the `rng` that is passed in, and keep a mutant's parameters within their limits."""
     if isinstance(plugin, ak.Genome):
 
         def breed(count: int) -> list[Any]:
             return plugin.offspring([plugin] * count, [plugin] * count, np.random.default_rng(1))
 
     elif isinstance(plugin, ak.Gene) and type(plugin).mutate is not ak.Gene.mutate:
+        drifting, stream = plugin, np.random.default_rng(1)
+        for _ in range(1000):  # A limit may be many mutations away.
+            drifting = mutant if isinstance(mutant := drifting.mutate(stream), ak.Gene) else plugin
 
         def breed(count: int) -> list[Any]:
             rng = np.random.default_rng(1)

@@ -26,6 +26,11 @@ class ObjectKind(Kind):
         self._spawned: list[tuple[Array, Array, dict[str, Array]]] = []
         self._waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the home.
 
+    def total(self, column: str | None = None) -> Array:
+        """How many there are in each replica, or the sum of one of their columns: `(replicas,)`."""
+        values = None if column is None else getattr(self.members, column)
+        return np.bincount(self.table["replica"], values, self._engine.replicas)
+
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "waiting": self._waiting}
 

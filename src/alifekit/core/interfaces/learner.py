@@ -32,11 +32,9 @@ class Learner(Plugin, ABC, Generic[Trained]):
     Example:
         ```python
         @attrs.frozen
-        class Fading(ak.Learner):
-            needs = frozenset({"synapses"})
-
+        class Fading(ak.SynapticLearner):
             def learn(self, experience):
-                for link in self.brain.connections:
+                for link in self.trained:
                     self.brain.weights(link)[...] *= 0.5
 
         world = ak.GridWorld((8, 8), seed=1)

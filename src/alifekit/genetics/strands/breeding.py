@@ -202,7 +202,13 @@ def _mutate_strand(
             if share and not isinstance(old, Panel) and rng.random() < share:
                 new = with_dominance(old, old.dominance + (1 if rng.random() < 0.5 else -1))
             else:
-                new = old.mutate(rng)
+                try:
+                    new = old.mutate(rng)
+                except SetupError as error:
+                    raise SetupError(
+                        f"{type(old).__name__}.mutate made a gene that is not valid: {error} "
+                        "Keep the new value within its limits, as with np.clip."
+                    ) from error
             if not isinstance(new, Gene) or new.locus != old.locus:
                 raise SetupError(
                     f"{type(old).__name__}.mutate must return a gene at the locus {old.locus!r}, "
