@@ -14,7 +14,11 @@ import alifekit as ak
 ROOT = Path(__file__).resolve().parent.parent
 LINK = re.compile(r"(?<=\]\()(?!http|#)[^)#]+")
 SOURCES = {}  # Each page's address in the site, and the file that it comes from.
-OWN = "lab", "rl", "testing"  # Packages that have public names of their own.
+OWN = {  # Packages that have public names of their own.
+    "lab": ak.lab.__all__,
+    "rl": ["ParallelEnv", "CreatureEnv", "VectorEnv", "register"],
+    "testing": ["check_plugin"],
+}
 PREFACE = """The first two sections are enough for most work. Any name that is not here is private.
 The examples assume:
 
@@ -57,22 +61,16 @@ def address(path):
 
 def reference():
     public = [f"{module}.{name}" for name, module in ak._MODULES.items()]
-    public += [f"alifekit.lab.{name}" for name in ak.lab.__all__]
-    public += [f"alifekit.rl.{name}" for name in ("ParallelEnv", "CreatureEnv", "VectorEnv")]
-    public += ["alifekit.rl.register", "alifekit.testing.check_plugin"]
-    lines = ["# API reference", PREFACE]
+    public += [f"alifekit.{package}.{name}" for package, names in OWN.items() for name in names]
+    homes = (f"- `ak.{package}`: {', '.join(names)}" for package, names in OWN.items())
+    lines = ["# API reference", PREFACE, "Each name is in `ak`, but for these:", "\n".join(homes)]
     for title, wanted in TOPICS.items():
         lines.append(f"## {title}")
         for word in wanted.split():
             found = [x for x in public if x.startswith(f"alifekit.{word}.")]
             for name in found or [next(x for x in public if x.endswith(f".{word}"))]:
                 public.remove(name)
-                package = name.split(".")[1]
-                prefix = "ak." if name.count(".") > 2 or package not in OWN else f"ak.{package}."
-                heading = prefix + name.rpartition(".")[2]
-                lines.append(
-                    f"::: {name}\n    options: {{heading: {heading}, toc_label: {heading}}}"
-                )
+                lines.append(f"::: {name}")
     if public:
         raise ValueError(f"These names have no topic in the API reference: {public}")
     return "\n\n".join(lines)

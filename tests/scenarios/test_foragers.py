@@ -99,7 +99,9 @@ def check_gradients(creature, samples):
 
 def test_gradients_match_finite_differences_for_every_differentiable_lobe():
     lobes = {k: cls for k, cls in ak.plugins(ak.Lobe).items() if cls.slope is not ak.Lobe.slope}
-    assert lobes.keys() == {*"linear tanh sigmoid logistic constant mixed garden-contentment".split()}
+    assert lobes.keys() == {
+        *"linear tanh sigmoid logistic constant mixed garden-contentment".split()
+    }
     samples = ak.collect(garden.Garden(brain="scripted").build(1), 5)
     for cls in lobes.values():
         links = [("Vision", "H"), ("H", "Action"), ("Drive", "Action")]

@@ -124,7 +124,10 @@ HOSTS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(ak.plugins(installed=False)))
+BUILT_IN = [k for k, cls in ak.plugins().items() if cls.__module__.startswith("alifekit.")]
+
+
+@pytest.mark.parametrize("name", sorted(BUILT_IN))
 def test_a_built_in_passes(name):
     cls = ak.lookup(name)
     host = next((host for names, host in HOSTS.items() if re.match(names, name)), None)
