@@ -175,6 +175,7 @@ def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(capsys
         assert outputs[0] == outputs[1]
 
 
+@pytest.mark.slow
 def test_an_interrupted_experiment_goes_on_from_its_finished_jobs(tmp_path, monkeypatch):
     ran, run = [], trials.Job.run
 

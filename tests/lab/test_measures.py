@@ -77,6 +77,7 @@ def test_replicates_of_the_built_ins_step_together_where_they_can():
     assert most_replicas(recurrent.Recurrent(organisms=3, size=9, strains=1), 6) == 1
 
 
+@pytest.mark.slow
 def test_each_replicate_of_foragers_trains_its_own_net(monkeypatch):
     seeds, train = [], foragers.Foragers.train
     monkeypatch.setattr(

@@ -83,6 +83,7 @@ def test_the_command_runs_on_a_cluster_that_has_none_of_the_users_files(tmp_path
         assert code == 2 and "has numpy 1.0, and this is numpy" in message
 
 
+@pytest.mark.slow
 def test_edited_code_is_noticed_and_a_comment_is_not(monkeypatch):
     from alifekit.cli import main
 

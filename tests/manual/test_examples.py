@@ -124,9 +124,15 @@ def closed(whole, world, options):
         return viewer
 
 
+def marked(path):
+    return pytest.param(
+        path, id=path.stem, marks=[pytest.mark.slow] * ("studies" in path.parts[-2:])
+    )
+
+
 # Six ticks leave most statistics undefined.
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", [*map(marked, EXAMPLES)])
 def test_an_example_uses_all_its_code_and_reports_its_measures(path, capsys, monkeypatch):
     if path.stem == "ppo":
         pytest.skip("It trains for minutes, and needs PyTorch.")

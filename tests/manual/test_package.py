@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT
 
 
+@pytest.mark.slow
 def test_an_installed_package_is_found_and_a_broken_one_is_named(tmp_path):
     source, site = (
         shutil.copytree(ROOT / "examples/package", tmp_path / "source"),

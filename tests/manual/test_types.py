@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT
 
 KNOWN = """
@@ -25,6 +26,7 @@ def blocks(page):
     return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
 
 
+@pytest.mark.slow
 def test_the_examples_pass_and_a_misspelt_hook_does_not(tmp_path):
     for page in (ROOT / "docs/interfaces").glob("*.md"):
         (tmp_path / f"a_{page.stem.replace('-', '_')}.py").write_text(blocks(page), "utf-8")

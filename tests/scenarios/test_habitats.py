@@ -50,6 +50,7 @@ def test_a_choosy_creature_refuses_for_life_and_by_its_gene(mates):
     assert accepted(old[2:20], old[20:]) == 1
 
 
+@pytest.mark.slow
 def test_a_sweep_has_a_column_for_each_factor_and_a_plot_of_both(tmp_path):
     vary = {"gap": [1, 0, 0.5], "sexes": [False, True]}
     result = lab.compare(

@@ -267,6 +267,6 @@ def test_a_gene_that_can_mutate_past_its_limits_is_named():
 
     with pytest.raises(ak.PluginError, match="within their limits"):
         ak.testing.check_plugin(Drifty(mutation_rate=0.5))
-    genome, rng = ak.StrandGenome([[Drifty(0, mutation_rate=1)]]), np.random.default_rng(1)
+    genome, rng = ak.StrandGenome([Drifty(0, mutation_rate=1)]), np.random.default_rng(1)
     with pytest.raises(ak.SetupError, match=r"Drifty\.mutate"):
         [genome.cross(genome, rng) for _ in range(50)]
