@@ -14,7 +14,6 @@ from alifekit.scenarios.bacteria import Bacteria
 from alifekit.scenarios.garden import Garden, genome
 
 
-@ak.register("test-number-genome")
 @attrs.frozen(slots=False)
 class Number(ak.Genome):
     value: float
@@ -42,7 +41,6 @@ class Number(ak.Genome):
         return abs(self.value - other.value)
 
 
-@ak.register("test-lucky")
 @attrs.frozen
 class Lucky(ak.Creature):
     actions = (ak.Turn("wait", 0),)
@@ -52,7 +50,6 @@ class Lucky(ak.Creature):
         creatures.luck = self.rng.normal(size=len(creatures))
 
 
-@ak.register("test-numbers")
 @attrs.frozen
 class Numbers(ak.Scenario):
     names: tuple = ("a",)
@@ -66,6 +63,13 @@ class Numbers(ak.Scenario):
 
 
 PAIR = Numbers(("a", "b"))
+
+
+@pytest.fixture(autouse=True)
+def registered(clean_registry):
+    ak.register("test-number-genome")(Number)
+    ak.register("test-lucky")(Lucky)
+    ak.register("test-numbers")(Numbers)
 
 
 def plan(values, fitness, speciation=ak.Speciation(threshold=1.0), rounds=1):  # noqa: B008

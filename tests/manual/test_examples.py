@@ -162,7 +162,7 @@ def test_a_pages_commands_succeed_in_order(page, tmp_path):
         words = [
             SMALLER.get(before, word) for before, word in zip(["", *words], words, strict=False)
         ]
-        if words[0] == "run" and "--ticks" not in words:
+        if words[0] in ("run", "compare") and "--ticks" not in words:
             words += ["--ticks", "6"]
         assert main(words) == 0, words
 
