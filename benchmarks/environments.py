@@ -10,12 +10,14 @@ import time
 import gymnasium
 
 from alifekit import rl
+from alifekit.scenarios.bacteria import Bacteria
 from alifekit.scenarios.garden import Garden
 
 COUNT, ROUNDS, STEPS = 256, 5, (500, 10)  # The slower one takes fewer steps in a round.
 SCENARIOS = {
     "garden, alone": Garden(creatures=1, births="none"),
     "garden, among 39 others": Garden(),
+    "bacteria, among 39 others": Bacteria(brain="scripted"),
 }
 
 
