@@ -1,7 +1,8 @@
 PYTHON ?= python3
+NEWEST ?= 3.15
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-compiled lint docs dist bench
+.PHONY: demo test test-slow test-compiled test-newest lint docs dist bench
 
 # The viewer where there is a display, and the terminal where there is none.
 ifeq ($(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname)),)
@@ -22,6 +23,15 @@ test-slow: .venv/installed-dev
 test-compiled: .venv/installed-dev
 	ALIFEKIT_ENGINE=compiled $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" \
 		$(addprefix tests/,bodies brains checkpoints chemistry core genetics learning scenarios worlds test_rl.py)
+
+# The compiler reads bytecode and borrows NumPy's loops, so it is tested on the newest of both too.
+test-newest: .venv/newest/installed
+	.venv/newest/bin/pytest -q -n auto --maxprocesses 4 -m "not slow" tests/compiler
+
+.venv/newest/installed: pyproject.toml | $(BIN)/pip
+	micromamba create -q -y -p "$(CURDIR)/.venv/newest" -c conda-forge python=$(NEWEST) pip
+	.venv/newest/bin/pip install -q -e '.[fast]' pytest pytest-xdist networkx
+	touch $@
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -50,10 +50,10 @@ from alifekit.chemistry.genes import (
 )
 from alifekit.chemistry.surroundings import Contagion as Contagion, Edible as Edible
 from alifekit.chemistry.text import chemical_genes as chemical_genes
+from alifekit.core.engine.choice import use_engine as use_engine
 from alifekit.core.engine.kind import Kind as Kind
 from alifekit.core.engine.objects import ObjectKind as ObjectKind
 from alifekit.core.engine.population import Population as Population
-from alifekit.core.engine.running import use_engine as use_engine
 from alifekit.core.errors import (
     AlifeError as AlifeError,
     BatchError as BatchError,

@@ -1,9 +1,7 @@
 import pytest
+from engines import stop_checking
 
-from alifekit.compiler.startup import objection
 
-
-@pytest.fixture(autouse=True)
-def needs_the_compiler():
-    if reason := objection():
-        pytest.skip(reason)
+@pytest.fixture
+def unchecked(monkeypatch):
+    stop_checking(monkeypatch)

@@ -1,18 +1,18 @@
 """What exists twice, as NumPy and as a plain loop, gives the same bits with no check to help it."""
 
+import gc
+from types import SimpleNamespace
+
 import attrs
 import numpy as np
 import pytest
-from engines import agree, in_python
+from engines import agree, in_python, tasks
 
 import alifekit as ak
-from alifekit.compiler import program
+from alifekit.compiler import llvm, native, pointers, program  # noqa: F401
 from alifekit.scenarios import bacteria, foragers, garden, recurrent, trail
 
-
-@pytest.fixture(autouse=True)
-def unchecked(monkeypatch):
-    monkeypatch.setattr(program, "_CHECKS", 0)
+pytestmark = pytest.mark.usefixtures("unchecked")
 
 
 @pytest.mark.parametrize(
@@ -23,12 +23,16 @@ def unchecked(monkeypatch):
         {"bacteria": 300, "food": 400, "sight": 7, "reach": 2},  # So that there are bins.
         {"bacteria": 70, "food": 90, "sight": 9, "wrap": False, "replicas": 3, "reach": 3},
         {"bacteria": 2, "food": 1, "replicas": 40, "size": 9},
-        {"brain": "straight", "wrap": False, "size": 5},  # All end in the corners, and tie.
     ],
     ids=str,
 )
 def test_planes(settings):
     assert in_python(agree(lambda: bacteria.Bacteria(**settings).build(3), 60)) == []
+
+
+def test_ties_on_a_plane_are_left_to_python():
+    scenario = bacteria.Bacteria(brain="straight", wrap=False, size=5)  # All end in the corners.
+    assert in_python(agree(lambda: scenario.build(3), 60, falling_back=["sense", "aim"])) == []
 
 
 def test_objects_on_a_long_plane_that_wait_or_never_return():
@@ -110,6 +114,30 @@ def test_shares_of_a_field(keeps_values):
     assert len(in_python(agree(make, 90))) == 2 * keeps_values
 
 
+def test_moves_that_nobody_has_claimed():
+    class Drifting(garden.Grazer):
+        def acted(self, creatures):
+            space = self.world.space
+            space.move(creatures, space.neighbour(creatures.cell, creatures.id % 4))
+
+    def make():
+        world = ak.GridWorld((6, 6), seed=1, replicas=2)
+        world.populate(Drifting(), count=14, brain=ak.RandomBrain())
+        return world
+
+    assert in_python(agree(make, 90)) == []
+
+
+def test_mates_out_of_reach():
+    def make():
+        world = ak.GridWorld((20, 20), seed=1)
+        life = ak.Mating(maturity=0, threshold=0, cost=0, reach=2)
+        world.populate(garden.Grazer(life=life), at=[(0, 0), (9, 9)], brain=ak.RandomBrain())
+        return world
+
+    assert tasks(agree(make, 60), "breed")[0].compiled > 40
+
+
 def test_many_ants():
     assert in_python(agree(lambda: trail.Trail(replicas=70, strains=70).build(1), 90)) == []
 
@@ -123,7 +151,9 @@ def test_large_hebbian_brains(settings):
 
 def test_strides_in_a_throng():
     scenario = foragers.Foragers(brain="random", size=9, foragers=30, replicas=2)
-    assert in_python(agree(lambda: scenario.build(1), 60)) == []
+    assert (
+        in_python(agree(lambda: scenario.build(1), 60, falling_back=["act forager.attack"])) == []
+    )
 
 
 @pytest.mark.parametrize("looks_again", [False, True])
@@ -216,3 +246,34 @@ def test_the_first_cause_of_death_stands():
     world = agree(make, 150)
     assert in_python(world) == []
     assert world.populations["creature"].tally.deaths_by_cause.keys() == {"lightning", "fright"}
+
+
+FALLIBLE = {
+    "apart": test_classifiers,
+    "auction": test_classifiers,
+    "claim": test_many_ants,
+    "companion": lambda: test_two_crowds(True),
+    "contest": test_moves_that_nobody_has_claimed,
+    "count": test_many_ants,
+    "nearest": lambda: test_planes({}),
+    "no_pairs": test_mates_out_of_reach,
+    "regrow": test_classifiers,
+    "rows_at": lambda: test_targets_that_several_share_and_targets_of_the_own_kind(False),
+    "run_programs": lambda: test_programs_with_every_command(100),
+    "stride": test_strides_in_a_throng,
+    "unsettled": test_classifiers,
+}
+
+
+def fallible_kernels():
+    found = (one for one in gc.get_objects() if type(one) is pointers.Kernel)
+    return {one.name: one for one in found if "PYTHON" in one._function.__code__.co_names}
+
+
+@pytest.mark.parametrize("name", FALLIBLE)
+def test_these_tests_notice_a_kernel_that_always_falls_back(name, monkeypatch):
+    assert fallible_kernels().keys() == {*FALLIBLE, "drive"}
+    refusing = native.compiled(f"define i64 @loop() {{ ret i64 {llvm.PYTHON} }}")
+    monkeypatch.setattr(fallible_kernels()[name], "_compiled", SimpleNamespace(address=refusing))
+    with pytest.raises(AssertionError, match=r"Task\(name=.* compiled=0,"):
+        FALLIBLE[name]()

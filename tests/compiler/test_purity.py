@@ -5,8 +5,10 @@ import textwrap
 import attrs
 import numpy as np
 import pytest
+from engines import tasks
 
 import alifekit as ak
+from alifekit.compiler import opcodes
 from alifekit.scenarios import garden
 
 MODULE = """
@@ -25,11 +27,7 @@ def closed(rate):
     return (lambda x: x * rate), change
 scaled, change = closed(0.5)
 
-class Base(ak.Sense):
-    inherited = 0.5
-    def step(self): return 1
-
-class Mood(Base):
+class Mood(ak.Sense):
     rate, seen = 0.5, LOG
     mood, pair = ak.Column(1.0), ak.Column(1.0, shape=2)
     def labels(self, kinds): return ["mood"]
@@ -38,9 +36,9 @@ class Mood(Base):
 {}
 """
 LATER = """
-RATE = config.rate = box.rate = Mood.rate = Mood.inherited = TABLE[0] = 2.0
+RATE = config.rate = box.rate = TABLE[0] = 2.0
 change(2.0)
-Mood.step, reloaded.__code__ = lambda self: 2, (lambda: 2).__code__
+reloaded.__code__ = (lambda: 2).__code__
 """
 PURE = [
     "c.mood += math.sqrt(2) * np.pi",
@@ -56,15 +54,17 @@ PURE = [
     "pair = c.pair\nfirst = pair[0]\npair += c.age > 20\nc.mood = first",
     "c[c.age > 20].pair[0] += 1",
     "if (c.age == 24).any(): self.population.give_birth(c[c.age == 24])",
+    "c.mood = sum(x * n for n, x in enumerate([c.pain, +c.satiation]) if x is not None)",
+    "rates = {n: [n * m for m in (1, 2)] for n in range(3)}\nc.mood += (*rates[2], 1)[1]",
+    "def halves():\n    yield from (0.5, 0.25)\nfirst, *rest = halves()\nc.mood *= first",
+    "n = 0\nwhile n < 3 and all(m >= 0 for m in (n, 1)): n += 1\nassert n, f'{n:3}'\nc.mood += n",
+    "match self.rate:\n    case 7: c.mood = 1\n    case _: c.mood += 2",
     "c.mood = self.population.drives['satiation'].high",
 ]
 CHANGING = [
     "c.mood += RATE",
     "c.mood += helper(c.pain + 1)",
     "c.mood += config.rate",
-    "c.mood += self.rate",
-    "c.mood += self.inherited",
-    "c.mood += self.step()",
     "c.mood += reloaded()",
     "c.mood += scaled(c.pain + 1)",
     "c.mood += np.take(TABLE, c.heading)",
@@ -75,7 +75,7 @@ IMPURE = {
     "self.seen.append(1)": "uses seen",
     "c.mood += noisy(c.pain)": "a default of noisy",
     "global RATE\nRATE += 1\nc.mood = RATE": "sets a global",
-    "COUNTS[0] += 1\nc.mood = COUNTS[0]": "read-only",
+    "COUNTS[0] += 1\nc.mood = COUNTS[0]": "changes COUNTS",
     "np.add.at(COUNTS, 0, 1)\nc.mood = COUNTS[0]": "changes COUNTS",
     "for one in self.scratch.values(): c.mood += one": "what is in the scratch",
     "c.mood += 'mud' in self.world.space.fields": "for which there are",
@@ -97,6 +97,8 @@ IMPURE = {
     "c.mood = c.satiation[::-1]": "other than a mask",
     "c.mood = isinstance(c.pain, np.ndarray)": "calls isinstance",
     "try: c.mood = c.pain.tolist()\nexcept BaseException: c.mood = 1": "a `try`",
+    "match c.pain:\n    case float(): c.mood += 1": "matches a class",
+    "class Box: size = 1\nc.mood += Box.size": "LOAD_BUILD_CLASS",
     "import sys\nc.mood += 1": "imports",
 }
 
@@ -109,43 +111,34 @@ def outcome(body, engine, capsys):
     world = ak.GridWorld((6, 6), seed=1)
     world.scatter(garden.Rock(), count=9)
     population = world.populate(garden.Grazer().with_parts(names["Mood"]()), count=7)
-    world.run(20, engine=engine)
-    first = world.explain(1) if engine == "compiled" else world.run(7, engine=engine) and ""
+    world.run(27, engine=engine)
+    first = tasks(world, "update") if engine == "compiled" else None
     exec(LATER, names)
     population.members[:3].kill()
     world.run(30, engine=engine)
     assert set(names) == before and names["np"] is np and names["TABLE"].flags.writeable
     printed = capsys.readouterr().out
-    (line,) = [line for line in first.splitlines() if line.startswith("update")] or [""]
-    return (world.fingerprint(), printed, len(names["LOG"])), line, world
+    return (world.fingerprint(), printed, len(names["LOG"])), first, world
 
 
 @pytest.mark.parametrize("body", [*PURE, *CHANGING, *IMPURE])
 def test_a_hook_has_the_same_effects_on_both_engines(body, capsys):
-    ours, line, world = outcome(body, "compiled", capsys)
+    ours, (task,), world = outcome(body, "compiled", capsys)
     assert ours == outcome(body, "numpy", capsys)[0]
     if body in IMPURE:
         found_afterwards = IMPURE[body] in ("keeps pain", "changes COUNTS")
-        assert IMPURE[body] in line and ("(moods.py, line " in line or found_afterwards)
+        assert IMPURE[body] in task.reason
+        assert "(moods.py, line " in task.reason or found_afterwards
     else:
-        assert "in Python:" not in line
+        assert task.reason is None and task.compiled > 15
     if body in CHANGING:
         assert "which has changed" in world.explain(1)
 
 
-def test_a_hook_that_is_replaced_on_its_class():
-    def run(engine):
-        class Ageing(garden.Grazer):
-            def acted(self, creatures):
-                creatures.pain += 1
-
-        world = ak.GridWorld((6, 6), seed=1)
-        world.populate(Ageing(), count=3)
-        world.run(20, engine=engine)
-        Ageing.acted = lambda self, creatures: None
-        return world.run(20, engine=engine).fingerprint()
-
-    assert run("compiled") == run("numpy")
+def test_an_instruction_that_is_not_known_keeps_its_hook_in_python(monkeypatch, capsys):
+    monkeypatch.setattr(opcodes, "_HARMLESS", opcodes._HARMLESS - {"UNARY_NEGATIVE"})
+    _, (task,), _ = outcome("c.mood = -c.pain", "compiled", capsys)
+    assert "has the instruction UNARY_NEGATIVE" in task.reason
 
 
 def test_each_stays_in_python_and_its_neighbours_do_not():

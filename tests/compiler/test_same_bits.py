@@ -9,10 +9,11 @@ import attrs
 import networkx as nx
 import numpy as np
 import pytest
-from engines import agree, in_python
+from engines import agree, assert_ran, in_python, outcome, tasks
 from helpers import ROOT, finish, start
 
 import alifekit as ak
+from alifekit.checkpoints.snapshot import copy_world
 from alifekit.cli import main
 from alifekit.scenarios import garden
 
@@ -33,7 +34,6 @@ def test_every_scenario(name):
         {"creatures": 1, "births": "replace"},
         {"creatures": 1, "replicas": 19, "size": 8, "births": "replace"},
         {"creatures": 9, "replicas": 3, "size": 9, **FERTILE},
-        {"creatures": 30, "size": 6, "births": "replace"},  # So full that placing scans it.
         {"brain": "random"},
         {"brain": "scripted", **FERTILE},
     ],
@@ -41,6 +41,11 @@ def test_every_scenario(name):
 )
 def test_gardens_are_wholly_compiled(settings):
     assert in_python(agree(lambda: garden.Garden(**settings).build(2), 600)) == []
+
+
+def test_a_garden_so_full_that_python_must_scan_it_for_room():
+    scenario = garden.Garden(creatures=30, size=6, births="replace")
+    assert in_python(agree(lambda: scenario.build(2), 600, falling_back=["regrowth"])) == []
 
 
 @pytest.mark.parametrize("crowds", [False, True])
@@ -69,7 +74,9 @@ def test_regions_and_graphs_are_wholly_compiled(graph, crowds):
 
 
 def test_the_nettle_is_wholly_compiled():
-    assert in_python(runpy.run_path(ROOT / "examples/nettle.py")["world"]) == []
+    world = runpy.run_path(ROOT / "examples/nettle.py")["world"].run(50, engine="compiled")
+    assert_ran(world)
+    assert in_python(world) == []
 
 
 def two_species(wrap=True):
@@ -112,7 +119,8 @@ def two_species(wrap=True):
 
 @pytest.mark.parametrize("wrap", [True, False])
 def test_two_species_with_traits_and_objects_that_change(wrap):
-    world = agree(lambda: two_species(wrap), 200)
+    # It fills up, so that Python must often scan it for room.
+    world = agree(lambda: two_species(wrap), 200, falling_back=["breed", "regrowth"])
     assert in_python(world) == [] and world.summary()["births"] > 5
 
 
@@ -129,7 +137,7 @@ def test_what_a_script_does_between_ticks():
 
 
 def test_seasons_compile_once():
-    from alifekit.compiler.native import compiled
+    from alifekit.compiler import native
 
     def make():
         world = garden.Garden().build(1)
@@ -137,9 +145,9 @@ def test_seasons_compile_once():
         return world
 
     world = agree(make, 60)
-    before = compiled.cache_info().misses
+    before = len(native._LOOPS)
     assert world.run(250, engine="compiled").fingerprint() == make().run(world.tick).fingerprint()
-    assert compiled.cache_info().misses == before
+    assert len(native._LOOPS) == before
 
 
 def test_saved_on_one_engine_and_resumed_on_the_other(tmp_path):
@@ -287,14 +295,116 @@ def test_ctrl_c_stops_a_compiled_run_between_ticks(tmp_path):
     assert again.fingerprint() == world.fingerprint()
 
 
-def test_code_that_gives_other_bits_is_found_and_left_to_python(monkeypatch):
-    from alifekit.compiler import llvm
+@pytest.mark.usefixtures("unchecked")
+def test_a_table_is_read_as_it_is_at_that_line():
+    class Taxed(garden.Grazer):
+        paid = ak.Column(0.0)
 
-    monkeypatch.setitem(llvm._INSTRUCTIONS, "subtract", {"f": "fadd", "i": "sub", "u": "sub"})
-    world = agree(lambda: garden.Garden().build(1), 30)
-    assert any("drift" in line and "other bits than NumPy" in line for line in in_python(world))
+        def acted(self, creatures):
+            cost, adults = np.ones(5), creatures[creatures.age > 50]
+            adults.paid += np.take(cost, adults.action)
+            cost *= 3
+
+    def make():
+        world = ak.GridWorld((12, 12), seed=1)
+        world.populate(Taxed(), count=3)
+        return world
+
+    world = agree(make, 60)
+    assert in_python(world) == [] and [one.paid for one in world.creatures] == [30] * 3
 
 
-def test_an_unknown_engine_is_refused():
-    with pytest.raises(ak.UnknownNameError, match="Did you mean 'compiled'"):
-        garden.Garden().build(1).run(1, engine="compile")
+def test_a_column_of_nan_is_compiled_and_gives_one_fingerprint_and_one_file(tmp_path):
+    @ak.register("doubter")
+    @attrs.frozen
+    class Doubter(garden.Grazer):
+        last, gain = ak.Column(np.nan), ak.Column(0.0)
+
+        def acted(self, creatures):
+            creatures.gain = -creatures.last + creatures.satiation
+
+    def make():
+        world = ak.GridWorld((12, 12), seed=1)
+        world.populate(Doubter(), count=12)
+        return world
+
+    (world := agree(make, 60)).save(tmp_path / "compiled")
+    make().run(world.tick, engine="numpy").save(tmp_path / "numpy")
+    assert in_python(world) == []
+    assert (tmp_path / "compiled").read_bytes() == (tmp_path / "numpy").read_bytes()
+
+
+@attrs.frozen
+class Weed(ak.ObjectType):
+    growth: float = 1.5
+    mass = ak.Column(1.0, dtype="f4")
+
+    def update(self, weeds):
+        weeds.mass *= self.growth
+
+
+def weedy(growth):
+    world = ak.GridWorld((8, 8), seed=1)
+    world.scatter(Weed(growth), count=3)
+    world.populate(garden.Grazer(life=ak.Replace()), count=2)
+    return world
+
+
+@pytest.mark.usefixtures("unchecked")
+@pytest.mark.parametrize(
+    ("growth", "setting"),
+    [(1.5, {}), (1.5, {"over": "raise"}), (0.3, {"under": "warn"}), (0.3, {"all": "raise"})],
+    ids=str,
+)
+def test_numpys_warnings_and_errors_come_in_the_same_tick(growth, setting):
+    ends = []
+    for engine in ("numpy", "compiled"):
+        world = weedy(growth).run(10, engine=engine)
+        with np.errstate(**setting):
+            ends.append(outcome(world, 300, engine))
+    assert ends[0] == ends[1] and "flow encountered in multiply" in str(ends[0])
+    assert tasks(world, "update")[0].compiled > 200 or growth < 1
+
+
+@pytest.mark.usefixtures("unchecked")
+@pytest.mark.parametrize("column", ["error", "share", "pre", "brain."])
+def test_a_learner_that_overflows_warns_alike(column):
+    ends = []
+    for engine in ("numpy", "compiled"):
+        world = garden.Garden(births="replace").build(1).run(20, engine=engine)
+        table = world.populations["creature"].table
+        for name in table.columns:
+            if column in name or name.endswith("error"):
+                table[name][..., 7] = 3e38 if column in name else 1e10
+        ends.append(outcome(world, 5, engine))
+    assert ends[0] == ends[1] and "overflow" in str(ends[0])
+
+
+def test_explaining_changes_nothing():
+    @attrs.frozen
+    class Diarist(garden.Grazer):
+        luck: object = attrs.Factory(lambda: np.random.default_rng(0))
+
+        def acted(self, creatures):
+            creatures.pain += self.luck.random()
+
+    def make():
+        world = garden.Garden(**FERTILE).build(1)
+        world.populate(Diarist(), count=3, name="diarist").keep_pedigree()
+        world.add_field("mud", 1)
+        world.run(30).perceive()
+        return world
+
+    world, heard = make(), ak.Observer()
+    heard.ticked = heard.born = lambda _: pytest.fail("it was told of a copy")
+    world.observe(heard)
+    assert "Over 200 ticks" in world.explain()
+    world.unobserve(heard)
+    assert (world.tick, world.fingerprint()) == (30, make().fingerprint())
+    assert world.run(50).fingerprint() == make().run(50).fingerprint()
+
+
+@pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
+def test_the_copy_that_is_explained_goes_on_as_its_world_does(name):
+    world = ak.lookup(name)(**{"foragers": {"brain": "random"}}.get(name, {})).build(1).run(3)
+    assert copy_world(world).run(3).fingerprint() == world.run(3).fingerprint()

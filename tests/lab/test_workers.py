@@ -77,6 +77,12 @@ def test_the_command_runs_on_a_cluster_that_has_none_of_the_users_files(tmp_path
         (ours, _), (theirs, message) = here.communicate(), there.communicate()
         assert there.returncode == 0 and json.loads(ours) == json.loads(theirs), message
         assert set(pd.read_csv("out/jobs.csv").alifekit) == {ak.__version__}
+        for engine in ("compiled", "numpy"):  # The worker's own choice is the other one.
+            with cluster.get_client() as client:
+                other = {"ALIFEKIT_ENGINE": "numpy" if engine == "compiled" else "compiled"}
+                client.run(lambda other=other: __import__("os").environ.update(other))
+            summary = json.loads(start(f"{remote} --json --engine {engine}").communicate()[0])
+            assert summary == {**json.loads(ours), "engine": engine}
         with cluster.get_client() as client:
             client.run(lambda: setattr(__import__("numpy"), "__version__", "1.0"))
         code, message = finish(start(remote))
@@ -136,6 +142,12 @@ def test_workers_use_the_map_as_it_was_given(monkeypatch):
     run_jobs = experiment.run_jobs
     monkeypatch.setattr(experiment, "run_jobs", spoil_the_map_first)
     assert left(1) == left(2) == {3}
+
+
+@pytest.mark.parametrize("engine", ["numpy", "compiled"])
+def test_the_command_says_which_engine_its_workers_used(engine):
+    line = "compare garden --vary stm=true,false --replicates 2 --ticks 9 --workers 2 --json"
+    assert json.loads(start(f"{line} --engine {engine}").communicate()[0])["engine"] == engine
 
 
 def busy_workers(process):

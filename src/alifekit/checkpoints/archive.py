@@ -14,7 +14,7 @@ import numpy as np
 from alifekit.checkpoints.nesting import check_nesting
 from alifekit.core.errors import FileError
 from alifekit.core.interfaces import Plugin, make, not_plain, plugin_class, saved_name
-from alifekit.core.state import Array, object_array
+from alifekit.core.state import Array, object_array, with_one_nan
 from alifekit.files.disk import Where, atomic
 from alifekit.files.versions import check_header, header, reading, software
 
@@ -102,7 +102,7 @@ def write(path: Path, contents: Mapping[str, Any], about: Mapping[str, Any]) -> 
         for name, data in texts.items():
             archive.writestr(zipfile.ZipInfo(name), json.dumps(data), zipfile.ZIP_DEFLATED, 1)
         for number, stack in encoder.stacks.values():
-            array = np.ascontiguousarray(stack)
+            array = with_one_nan(np.ascontiguousarray(stack))
             archive.compression = zipfile.ZIP_DEFLATED if _shrinks(array) else zipfile.ZIP_STORED
             with archive.open(f"arrays/{number}.npy", "w", force_zip64=True) as file:
                 np.save(file, array, allow_pickle=False)

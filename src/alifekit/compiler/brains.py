@@ -9,6 +9,7 @@ import numpy as np
 from alifekit.brains.symbolic.machine import Machines
 from alifekit.compiler import brainkernels
 from alifekit.compiler.mirror import word
+from alifekit.compiler.overflow import moderate
 from alifekit.compiler.tape import BOOL, CAPACITY, INT, STRIDE, TRUE, Call, Untraceable, Work
 from alifekit.compiler.traced import Traced
 from alifekit.learning import hebbian
@@ -33,7 +34,9 @@ def weighted_sum(weights: Any, values: Traced) -> Any:
     if values.ids.shape == (sources, 1) and (stored := _in_table(weights, values)):
         given = targets, sources, CAPACITY, STRIDE, stored, tape.rows(values.ids)
         totals = tape.call(brainkernels.weighted_sum, TRUE, *given, np.dtype((_FLOAT, (targets,))))
-        return values.like(np.reshape(totals, (-1, 1)))
+        result = values.like(np.reshape(totals, (-1, 1)))
+        np.isfinite(result).assume()  # type: ignore[attr-defined]
+        return result
     products = weights * values
     return reduce(operator.add, (products[:, n] for n in range(1, sources)), products[:, 0] + 0)
 
@@ -44,8 +47,11 @@ def strengthen(
     """See `hebbian.strengthen`."""
     tape, one_pass = weights.tape, link.full and len(step.ids) == 1
     masks = 0 if mask is None else tape.stored(mask.ids) if mask.dtype == BOOL else None
-    if one_pass and masks is not None and limit and (stored := _in_table(weights, step, pre)):
+    bounded = 0 < limit < moderate(_FLOAT)
+    if one_pass and masks is not None and bounded and (stored := _in_table(weights, step, pre)):
         keeps = np.ones_like(step) if kept is None else kept
+        for factor in (step, pre, keeps):  # Else NumPy might warn of an overflow.
+            (abs(factor) < moderate(_FLOAT)).assume()
         given = [tape.rows(one.ids) for one in (step, pre, keeps)]
         arguments = *link.shape, CAPACITY, STRIDE, stored, masks, *given, np.array([limit], _FLOAT)
         tape.effects.append(Call(brainkernels.strengthen, TRUE, arguments))

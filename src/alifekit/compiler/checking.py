@@ -1,14 +1,60 @@
-"""Copies of all that a task can change, to try it on both engines and compare."""
+"""Checking compiled code against NumPy: when to, and the copies of the state to compare."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from alifekit.core.engine import hooks
 from alifekit.core.engine.engine import Engine
-from alifekit.core.state.arrays import Array
+from alifekit.core.state.arrays import Array, with_one_nan
 
 _GRIDS = "_top", "_under", "_object_row", "_counts"
+FIRST_CHECKS = 3  # How often new code must agree with NumPy before it runs alone.
+GROWTH = 4  # From then on, it is checked whenever it has run this many times as often.
+_AUDITS: dict[Hashable, "Audit"] = {}
+
+
+class Audit:
+    """Counts a job's compiled runs, and says when the next must be checked against NumPy.
+
+    Attributes:
+        left: How many more runs may go unchecked. Compiled code counts it down.
+        fault: In what the code has differed from NumPy, if it has.
+    """
+
+    def __init__(self, before: "Audit | None" = None) -> None:
+        self._earlier: int = before._earlier + before.runs if before else 0
+        self.fault: str | None = before.fault if before else None
+        self.left = np.zeros(1, np.int64)
+        self._granted = 0
+        self.grant(before.left.item() if before else 0)
+
+    @classmethod
+    def of(cls, key: Hashable) -> "Audit":
+        """Goes on from the last audit of the same code, for the same task in a world like it."""
+        audit = _AUDITS[key] = cls(_AUDITS.get(key))
+        return audit
+
+    @property
+    def runs(self) -> int:
+        """How often the code has got past its guards in this world."""
+        return self._granted - int(self.left.item())
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the code has agreed often enough to run alone."""
+        return self._earlier + self.runs >= FIRST_CHECKS
+
+    def grant(self, runs: int) -> None:
+        """Lets the code run unchecked some more times."""
+        self._granted += runs
+        self.left += runs
+
+    def agreed(self) -> None:
+        """Sets the time of the next check, after one that has found nothing."""
+        if self.trusted:
+            self.grant((self._earlier + self.runs) * (GROWTH - 1) - 1)
 
 
 class State:
@@ -53,11 +99,12 @@ class State:
     def difference(self, other: "State") -> str | None:
         """Names something in which two states differ, if they do."""
         ours, theirs = self._facts(), other._facts()
-        return next((str(key) for key in ours | theirs if ours.get(key) != theirs.get(key)), None)
+        differing = (key for key in ours | theirs if not _same(ours.get(key), theirs.get(key)))
+        return next(map(str, differing), None)
 
     def _facts(self) -> dict[Any, Any]:
-        facts: dict[Any, Any] = {name: _bits(copy) for name, (_, copy) in self._arrays.items()}
-        facts |= {key: _bits(copy) for key, (_, copy) in self._scratch.items()}
+        facts: dict[Any, Any] = {name: copy for name, (_, copy) in self._arrays.items()}
+        facts |= {key: copy for key, (_, copy) in self._scratch.items()}
         for kind, (leaving, waiting) in self._lists.items():
             lifts = [
                 (_bits(rows), type(due) is int, np.asarray(due).tolist()) for rows, due in leaving
@@ -68,6 +115,14 @@ class State:
             for one in self._requests
         ]
         return facts | self._streams | {"the clock": self._clock, "who is dying": self._dying}
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Whether two facts have the same bits, but for those that tell one NaN from another."""
+    if not (isinstance(one, np.ndarray) and isinstance(other, np.ndarray)):
+        return type(one) is type(other) and one == other
+    equal: bool = _bits(one) == _bits(other)
+    return equal or _bits(with_one_nan(one)) == _bits(with_one_nan(other))
 
 
 def _bits(array: Any) -> Any:

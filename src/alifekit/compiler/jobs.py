@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from alifekit.compiler import claimkernels, kernels, native, objectkernels
+from alifekit.compiler.checking import Audit
 from alifekit.compiler.mirror import Mirror, Note
 from alifekit.compiler.phases import Op, Planner
 from alifekit.compiler.purity import Watch
@@ -33,9 +34,12 @@ class Job:
         needs_word: The job is skipped while this word is 0.
         gate: Operations that may skip it too.
         body: Operations that do it, unless there is a `reason` to leave it to Python.
-        checks: How often it is still to be checked against NumPy.
+        guarded: How many of those come before the last chance to fall back.
+        audit: When it is next checked against NumPy.
+        demoted: Whether it was compiled at first, and has had to be left to Python since.
         forgets: Whether the scratch is empty after it.
         runs: How often Python has done it.
+        withdrawn: How often a kernel has fallen back after the `audit` had counted the run.
     """
 
     stage: Stage
@@ -50,9 +54,17 @@ class Job:
     streams: list[tuple[int, Any]] = attrs.Factory(list)
     watch: Watch = attrs.Factory(Watch)
     forgets: bool = False
-    checks: int = 0
+    guarded: int = 0
+    audit: Audit = attrs.Factory(Audit)
+    demoted: bool = False
     runs: int = 0
+    withdrawn: int = 0
     seconds: float = 0.0
+
+    @property
+    def compiled_runs(self) -> int:
+        """How often compiled code has done it from start to end."""
+        return self.audit.runs - self.withdrawn
 
 
 def job_for(stage: Stage, task: Task, mirror: Mirror, known: Known) -> Job:
@@ -74,7 +86,7 @@ def _map(job: Job, mirror: Mirror, known: Known) -> None:
     planner = Planner(found.tape, mirror, job.task.kind)
     job.gate, job.reason, job.needs = planner.gate(), found.reason, found.needs
     if job.reason is None:
-        job.body, job.streams = planner.body(), planner.streams
+        job.body, job.streams, job.guarded = planner.body(), planner.streams, planner.guarded
         job.misses, job.gives, job.watch = found.misses, found.gives, found.watch
         if job.task.run.func is hooks.breed:
             facts = vars(job.task.kind)

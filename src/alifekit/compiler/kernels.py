@@ -20,27 +20,29 @@ from alifekit.compiler.pointers import (
 )
 
 # A program is a table with one row of these for each operation.
-FUNCTION, ARGUMENTS, NEEDS, HELD, AFTER, WIDTH = range(6)
+FUNCTION, ARGUMENTS, NEEDS, AFTER, WIDTH = range(5)
 
 
 @Kernel
 def drive(table: Words, op: int, stop: int, ticks: int, tick: Words) -> int:
     """Runs operations up to `stop`, for some `ticks` or, with 0, without ending the tick.
 
-    An operation skips to the one `AFTER` its task if the word that it `NEEDS` is 0.
+    An operation skips to the one `AFTER` its task if the word that it `NEEDS` is 0. One without a
+    `FUNCTION` counts its argument down, and asks for Python once that is 0.
 
     Returns:
-        The operation that is `HELD` or has asked for Python, or -1.
+        The operation that has asked for Python, or -1.
     """
     while True:
         while op < stop:
             row = op * WIDTH
             if words_at(table[row + NEEDS])[0] == 0:
                 code = SKIP
-            elif table[row + HELD]:
-                code = PYTHON
-            else:
+            elif table[row + FUNCTION]:
                 code = call(table[row + FUNCTION], (table[row + ARGUMENTS],))
+            else:
+                left = words_at(table[row + ARGUMENTS])
+                code, left[0] = DONE if left[0] else PYTHON, max(left[0] - 1, 0)
             if code == PYTHON:
                 return op
             op = table[row + AFTER] if code == SKIP else op + 1

@@ -62,6 +62,11 @@ def _suffix(dtype: np.dtype[Any]) -> str:
     return f"v{_LANES}{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
 
 
+def _aligned(pointer: str) -> str:
+    """A pointer for a masked intrinsic, with the attribute that says it may lie anywhere."""
+    return f"align 1 {pointer}"
+
+
 _MASK, _WIDE, _POINTERS = _vector(BOOL), _vector(INT), f"<{_LANES} x ptr>"
 
 
@@ -191,7 +196,7 @@ class Loop:
 
     def _gather(self, places: str, mask: str, dtype: np.dtype[Any]) -> str:
         stored, name = _vector(dtype, True), f"masked.gather.{_suffix(dtype)}.v{_LANES}p0"
-        arguments = (_POINTERS, places), ("i32", "1"), (_MASK, mask), (stored, "zeroinitializer")
+        arguments = (_POINTERS, _aligned(places)), (_MASK, mask), (stored, "zeroinitializer")
         return self._unpacked(self._intrinsic(stored, name, *arguments), dtype)
 
     def _load(self, memory: int, row: int, dtype: np.dtype[Any]) -> str:
@@ -199,12 +204,7 @@ class Loop:
         if self._is_scattered(memory):
             return self._gather(address, self._splat(BOOL, 1), dtype)
         if memory in self._tape.blocks:
-            arguments = (
-                ("ptr", address),
-                ("i32", "1"),
-                (_MASK, "%live"),
-                (vector, "zeroinitializer"),
-            )
+            arguments = ("ptr", _aligned(address)), (_MASK, "%live"), (vector, "zeroinitializer")
             value = self._intrinsic(vector, f"masked.load.{_suffix(dtype)}.p0", *arguments)
         else:
             value = self._add(f"load {vector}, ptr {address}, align 1")
@@ -226,10 +226,10 @@ class Loop:
             address = self._places(store.memory, self._value(store.places), dtype)
             mask = self._add(f"and {_MASK} %live, {self._value(store.mask)}")
         if store.places is not None or self._is_scattered(store.memory):
-            given = (vector, value), (_POINTERS, address), ("i32", "1"), (_MASK, mask)
+            given = (vector, value), (_POINTERS, _aligned(address)), (_MASK, mask)
             self._intrinsic("void", f"masked.scatter.{suffix}.v{_LANES}p0", *given)
         elif store.memory in self._tape.blocks:
-            arguments = (vector, value), ("ptr", address), ("i32", "1"), (_MASK, "%live")
+            arguments = (vector, value), ("ptr", _aligned(address)), (_MASK, "%live")
             self._intrinsic("void", f"masked.store.{suffix}.p0", *arguments)
         else:
             self._body.append(f"store {vector} {value}, ptr {address}, align 1")

@@ -166,7 +166,6 @@ class Mirror:
         self.causes: dict[tuple[Any, str], Array] = {}
         self.requests: list[Request] = []
         self.asked = word()
-        self._observers: list[Observer] = []
         self._buffers: dict[Any, Buffer] = {}
         self._layout: list[int] = []
         self._fields = getattr(engine.space, "fields", None)
@@ -187,9 +186,7 @@ class Mirror:
         engine, moved, pending = self.engine, False, 0
         self.tick[0], self.clock[0] = engine.tick, engine.clock
         self.ordered[0] = bool(engine.orders)
-        if [*map(id, engine.observers)] != [*map(id, self._observers)]:
-            self._observers = [*engine.observers]
-            self.watched[0] = any(overrides(x, "experienced", Observer) for x in self._observers)
+        self.watched[0] = any(overrides(x, "experienced", Observer) for x in engine.observers)
         if self._crowds is not None:
             self._crowds._stamp()
         busy = self._fields is not None and bool(self._fields.pending)

@@ -1,15 +1,21 @@
 """Machine code: LLVM's text compiled, and NumPy's own compiled functions found by address."""
 
 import ctypes
+import itertools
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
 from alifekit.compiler.tape import Untraceable
 
+# Numba's own lock, so that no two threads are in LLVM at once, whoever has sent them there.
+LOCK = global_compiler_lock
 _KEPT: list[Any] = []  # What the addresses that are handed out point into.
+_LOOPS: dict[str, int] = {}
+_NUMBERS = itertools.count()
 
 
 @cache
@@ -27,13 +33,19 @@ def has_wide_vectors() -> bool:
     return bool(llvm.get_host_cpu_features().get("avx512f"))
 
 
-@cache
 def compiled(text: str) -> int:
     """The address of the function `@loop` that some text defines. Equal texts share it."""
-    name = f"loop{compiled.cache_info().misses}"
-    _machine().add_module(llvm.parse_assembly(text.replace("@loop(", f"@{name}(")))
-    _machine().finalize_object()
-    return int(_machine().get_function_address(name))
+    with LOCK:
+        if text not in _LOOPS:
+            name = f"loop{next(_NUMBERS)}"
+            module = llvm.parse_assembly(text.replace("@loop(", f"@{name}("))
+            module.verify()  # This raises, where a later stage would end the process.
+            _machine().add_module(module)
+            _machine().finalize_object()
+            if not (address := _machine().get_function_address(name)):
+                raise RuntimeError("LLVM has made no code")
+            _LOOPS[text] = int(address)
+        return _LOOPS[text]
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 from alifekit.compiler import kernels, native
 from alifekit.compiler.llvm import INLINE
 from alifekit.compiler.tape import BOOL, FALSE, INT, TRUE, Row, Untraceable
-from alifekit.compiler.traced import FUNCTIONS, UFUNC_METHODS, Count, Traced
+from alifekit.compiler.traced import FUNCTIONS, UFUNC_METHODS, Count, Lookup, Traced
 
 _LOGICAL = {np.logical_and: np.bitwise_and, np.logical_or: np.bitwise_or}
 _LOGICAL |= {np.logical_xor: np.bitwise_xor, np.logical_not: np.invert}  # type: ignore[dict-item]
@@ -54,7 +54,8 @@ def _into(out: Any, result: Traced) -> Any:
 
 def _call(ufunc: Any, *inputs: Any, out: Any = None) -> Any:
     one = _first(*inputs, *(out or ()))
-    if ufunc is np.power and type(inputs[1]) in (int, float) and inputs[1] == 2:
+    squares = ufunc is np.power and type(inputs[1]) in (int, float) and inputs[1] == 2
+    if squares and (_common(*inputs).kind != "f" or _power_squares()):
         return _into(out, np.square(inputs[0].astype(_common(*inputs))))
     if ufunc in _LOGICAL:
         ufunc = _LOGICAL[ufunc]
@@ -71,6 +72,8 @@ def _call(ufunc: Any, *inputs: Any, out: Any = None) -> Any:
     if len(set(types)) == 1 and kind in INLINE.get(name, ()) and not unsure:
         if name in ("floor_divide", "remainder"):
             (one.like(np.atleast_1d(operands[1]), made) > 0).assume()
+        if name == "signbit":  # A NaN's sign varies with the instructions that made it.
+            (inputs[0] == inputs[0]).assume()
         if name.endswith("_shift") and not (
             isinstance(inputs[1], int | np.integer) and 0 <= inputs[1] < 8 * made.itemsize
         ):
@@ -103,6 +106,13 @@ def _second_wins_ties() -> bool:
     zeros = [np.array([0.0, -0.0] * 20, dtype)[:n] for dtype in "fd" for n in (1, 2, 7, 39)]
     ufuncs = np.maximum, np.minimum
     return all(f(x, -x).tobytes() == (-x).tobytes() for x in zeros for f in ufuncs)
+
+
+@cache
+def _power_squares() -> bool:
+    """Whether `np.power(x, 2)` rounds as `x * x` does, which it did not in NumPy 2.0."""
+    samples = [np.random.default_rng(0).normal(0, 3, 5000).astype(dtype) for dtype in "fd"]
+    return all(np.array_equal(np.power(x, 2), x * x) for x in samples)
 
 
 def _slices(array: Traced, axis: Any) -> list[Traced]:
@@ -185,6 +195,7 @@ def _where(condition: Any, one: Any, other: Any) -> Traced:
 
 
 def _clip(array: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    array = array if isinstance(array, Traced) else np.asarray(array)  # Its type does not yield.
     if min is None or max is None or (dtype := _common(array, min, max)).kind != "f":
         result = array if min is None else np.maximum(array, min)
         return _into(out, result.copy() if max is None else np.minimum(result, max))
@@ -239,11 +250,13 @@ def _broadcast_to(array: Traced, shape: Any) -> Traced:
 
 
 def _take(array: Any, indices: Any, axis: int | None = None, out: Any = None) -> Any:
+    """A `Lookup` is read when the code runs. Any other table is copied as it is at this line."""
     if isinstance(array, Traced):
         if not (axis is None and array.ndim == 1):
             axis = operator.index(axis) % array.ndim  # type: ignore[arg-type]
         return _into(out, array[(*[slice(None)] * (axis or 0), indices)].copy())
-    table = np.ascontiguousarray(array)
+    table = array.array if isinstance(array, Lookup) else np.array(array)
+    table = np.ascontiguousarray(table)
     if table.ndim != 1 and axis not in (-1, table.ndim - 1):
         raise Untraceable("it looks rows up in a table of several axes")
     size = indices.tape.constant(table.shape[-1], INT)

@@ -51,6 +51,7 @@ class Planner:
 
     Attributes:
         streams: For each stream that `body` keeps the state of, its address and that state.
+        guarded: How many of the body's operations come before the last chance to fall back.
     """
 
     def __init__(self, tape: Tape, mirror: Mirror, kind: Kind) -> None:
@@ -58,6 +59,7 @@ class Planner:
         self._places: dict[int, tuple[int, int]] = {}
         self._rows: dict[Any, int] = {}
         self.streams: list[tuple[int, Any]] = []
+        self.guarded = 0
         self._size = tape.size
         self._chosen: int | None = None
         self._passed = mirror.buffer("gate", [kind], BOOL)
@@ -118,7 +120,10 @@ class Planner:
                 ready = {n: place for n, place in self._places.items() if homes.get(n, -1) < level}
                 ready = {n: place for n, place in ready.items() if not self._is_leaf(n)}
                 ops.append(self._loop(ready, stores[level], doubts[level], (PYTHON, DONE)))
-            ops += [self._call(call) for at, call in calls if at == level]
+                self.guarded = len(ops) if doubts[level] else self.guarded
+            for call in (call for at, call in calls if at == level):
+                ops.append(self._call(call))
+                self.guarded = len(ops) if call.may_fail else self.guarded
         return ops
 
     def _levels(self) -> tuple[list[int], list[tuple[int, Call]]]:

@@ -2,16 +2,21 @@
 
 import ctypes
 import inspect
-import sys
 from collections.abc import Callable
-from functools import cached_property, partial
+from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import numba
 from llvmlite import ir
 from numba import types
 from numba.core import event
+from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
+
+from alifekit.compiler.caching import KernelCache
+from alifekit.compiler.native import LOCK
+from alifekit.core.engine.choice import say_once
 
 # The annotations of a kernel's parameters. Each is passed as one 64-bit word.
 Words: TypeAlias = Any
@@ -45,12 +50,8 @@ def count_of(mask: Bytes, size: int) -> int:
 class _Notice(event.Listener):  # type: ignore[misc]
     """Says once that Numba has found nothing on disk, and is at work."""
 
-    given = False
-
     def on_start(self, _: Any) -> None:
-        if not _Notice.given:
-            _Notice.given = True
-            print("alifekit: compiling the engine, which takes some seconds once.", file=sys.stderr)
+        say_once("compiling the engine, which takes some seconds once.")
 
     def on_end(self, _: Any) -> None:
         pass
@@ -60,20 +61,23 @@ class Kernel:
     """A function that is compiled on first use, and kept on disk where that is possible."""
 
     def __init__(self, function: Callable[..., int]) -> None:
-        self._function, self._compiled = function, None
+        self._function = function
+        self._compiled: Any = None
         self.name, self.parameters = function.__name__, inspect.signature(function).parameters
 
     @property
     def address(self) -> int:
-        if self._compiled is None:
-            signature = types.int64(*(_TYPES[one.annotation] for one in self.parameters.values()))
-            make = partial(numba.cfunc, signature, error_model="numpy")
-            with event.install_listener("numba:run_pass", _Notice()):
-                try:
-                    self._compiled = make(cache=True)(self._function)
-                except (RuntimeError, OSError):  # No folder can be written.
-                    self._compiled = make()(self._function)
-        return int(self._compiled.address)  # type: ignore[attr-defined]
+        with LOCK:
+            if self._compiled is None:
+                words = tuple(_TYPES[one.annotation] for one in self.parameters.values())
+                options = {"error_model": "numpy"}
+                compiled: Any = CFunc(self._function, (words, types.int64), {}, options)
+                with suppress(RuntimeError, OSError):  # No folder can be written.
+                    compiled._cache = KernelCache(self._function)
+                with event.install_listener("numba:run_pass", _Notice()):
+                    compiled.compile()
+                self._compiled = compiled
+        return int(self._compiled.address)
 
     @cached_property
     def function(self) -> Any:

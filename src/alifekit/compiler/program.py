@@ -1,25 +1,25 @@
 """One world's compiled tick: a table of operations, and the passing of tasks to Python and back."""
 
-import operator
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from alifekit.compiler import kernels
-from alifekit.compiler.checking import State
+from alifekit.compiler.checking import Audit, State
 from alifekit.compiler.jobs import Job, job_for
 from alifekit.compiler.mirror import Buffer, Mirror, Note
-from alifekit.compiler.startup import objection
 from alifekit.core.engine import hooks, tick
+from alifekit.core.engine.choice import say_once
 from alifekit.core.engine.engine import Engine, Phase
+from alifekit.core.engine.mount import mounts_of
 from alifekit.core.engine.stages import Stage
+from alifekit.core.registry import is_builtin
 
-_CHECKS = 3  # How often new code must agree with NumPy before it runs alone.
 _BURST = 0.03  # The seconds after which compiled code returns, so that Ctrl-C is heard.
-_TRUSTED: set[tuple[Any, ...]] = set()  # The code that has agreed, in any world of this process.
 _Notes = list[tuple[Note, Buffer]]
 
 
@@ -29,33 +29,41 @@ class Program:
     Attributes:
         ticks: How many it has run.
         timed: Whether to run the jobs one by one, and add up their `seconds`.
-        retired: Whether it was made when a population was empty, and now needs making again.
+        failure: The error that has kept it from being compiled or linked, if one has. Python
+            then finishes the tick.
     """
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.schedule, self.mirror = engine, tick.schedule(engine), Mirror(engine)
-        self.objection = objection()
+        self.failure: Exception | None = None
         self.jobs: list[Job] = []
-        self.ticks, self.timed, self.retired = 0, False, False
+        self.ticks, self.timed, self._outgrown = 0, False, False
+        self._underflow = np.geterr()["under"]
         self._burst, self._seconds, self._measured = 16, 0.0, 0
         self._stage: Stage | None = None
         self._empty = {kind for kind in engine.populations.values() if not kind.table.size}
         self._kept: list[Any] = []
 
-    def usable(self) -> bool:
-        """Compiled code cannot raise on an overflow, so it stands back if NumPy is told to."""
-        return self.objection is None and "raise" not in np.geterr().values()
+    @property
+    def retired(self) -> bool:
+        """Whether an empty population has filled since the trace, or NumPy's settings changed."""
+        return self._outgrown or np.geterr()["under"] != self._underflow
 
     def slower_than(self, seconds: float) -> bool:
         """Whether it has proved to take longer than that for a tick."""
         return self._measured > 100 and self._seconds > seconds * self._measured > 0
 
-    def run(self, limit: int, stopping: Callable[[], bool]) -> int:
-        """Runs at least one tick and at most `limit`. After Python has run, it asks `stopping`."""
+    def run(self, until: Callable[[], int]) -> int:
+        """Runs at least one tick, and returns how many.
+
+        Args:
+            until: Gives the tick at which to stop. It is asked again whenever Python has run.
+        """
         engine, first, start = self.engine, self.engine.tick, time.perf_counter()
 
-        def more() -> bool:
-            return time.perf_counter() < start + _BURST and not stopping()
+        def left() -> int:
+            late = self._outgrown or time.perf_counter() > start + _BURST
+            return 1 if late else max(min(until(), first + self._burst) - engine.tick, 1)
 
         opened, self._steady = engine.phase is Phase.PERCEIVED, bool(self.jobs)
         with engine.running_hooks():
@@ -63,7 +71,7 @@ class Program:
             if not self.jobs:
                 self._trace(opened)
             else:
-                self._go(self._opening if opened else 0, min(limit, self._burst), more)
+                self._go(self._opening if opened else 0, left)
         engine.phase = Phase.IDLE
         done, seconds = engine.tick - first, time.perf_counter() - start
         self.ticks += done
@@ -80,18 +88,36 @@ class Program:
         known: dict[str, dict[Any, Note | str]] = defaultdict(dict)
         self._makers: dict[Job, list[Note]] = defaultdict(list)
         hooks.forget(engine)
+        edits = self.schedule.edits
+        edits.look()
+        edits.found.clear()
+        plugins = [(one.path, type(one.plugin)) for one in mounts_of(*engine.everything)]
+        sort = type(engine.space), engine.space.area, engine.replicas, *plugins
         for stage, tasks in self.schedule.tasks.items():
             for task in tasks:
-                jobs.append(job := job_for(stage, task, self.mirror, known))
+                job = Job(stage, task, self.mirror.always, reason="the compiler has failed")
+                with self._noting_failure():
+                    job = job if self.failure else job_for(stage, task, self.mirror, known)
+                jobs.append(job)
                 if not (opened and stage in tick.OPENING) and not self._in_python(job):
                     return
                 self._learn(job, known)
-        for job in jobs:
-            is_new = job.reason is None and self._code(job) not in _TRUSTED
-            job.checks = _CHECKS * is_new
         self.jobs, self._opening = jobs, sum(job.stage in tick.OPENING for job in jobs)
         self._plan()
+        for job in (job for job in jobs if job.reason is None):
+            code = [op.code for op in job.body]
+            job.audit = Audit.of((sort, job.stage, job.task.subject, *code))
+            if job.audit.fault:
+                self.demote(job, job.audit.fault)
         engine.tick += 1
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        """Goes round the compiler's own work, which changes nothing of the world."""
+        try:
+            yield
+        except Exception as error:
+            self.failure = error
 
     def _learn(self, job: Job, known: dict[str, dict[Any, Note | str]]) -> None:
         """Notes what a job has left in the scratch, and whether later jobs can count on that."""
@@ -107,9 +133,6 @@ class Program:
                 if sure and kind is not None and value.shape[-1:] == (len(kind),):
                     known[group][key] = note = Note(group, key, kind, value.shape[:-1], value.dtype)
                     self._makers[job].append(note)
-
-    def _code(self, job: Job) -> tuple[Any, ...]:
-        return tuple(op.code for op in job.body)
 
     def _plan(self) -> None:
         """Works out, for each job, what the scratch must and must not hold to go on from it."""
@@ -149,27 +172,24 @@ class Program:
             return found[id(value)]
 
         for index, job in enumerate(self.jobs):
-            body = job.body if job.reason is None else []
-            ops = [op.function() for op in (*job.gate, *body)] + [(0, ())] * (
-                job.reason is not None
-            )
+            body, guarded = (job.body, job.guarded) if job.reason is None else ([], 0)
+            ops: list[tuple[int, Any]] = [op.function() for op in (*job.gate, *body)]
+            ops.insert(len(job.gate) + guarded, (0, job.audit.left if job.reason is None else (0,)))
             self._firsts.append(len(rows))
             self._bodies.append(len(rows) + len(job.gate))
             self._owners += [index] * len(ops)
             after, needs = len(rows) + len(ops), word(job.needs_word)
-            rows += [[function, word(words), needs, 0, after] for function, words in ops]
-            if job.reason is not None or (job.checks and body):
-                rows[self._bodies[-1]][kernels.HELD] = 1
+            rows += [[function, word(words), needs, after] for function, words in ops]
         self._firsts.append(len(rows))
         self._table = np.array(rows, np.int64)
         self._addresses = self._table.ctypes.data, self.mirror.tick.ctypes.data
+        self._driver = kernels.drive.function
 
     # Running it
 
-    def _go(self, index: int, ticks: int, more: Callable[[], bool]) -> None:
-        """Runs from a job on for some ticks, or fewer if Python does what the caller must see."""
+    def _go(self, index: int, left: Callable[[], int]) -> None:
+        """Runs from a job on, for as many ticks as are `left` whenever Python asks."""
         jobs, engine, start = self.jobs, self.engine, index
-        end, observers = engine.tick + ticks, [*engine.observers]
         while index < len(jobs):
             job = jobs[index]
             # Once in Python, a step with nothing to do costs less than going back.
@@ -178,33 +198,32 @@ class Program:
                 if self.timed:
                     op = self._time(index)
                 else:
-                    op = self._drive(self._firsts[index], self._firsts[-1], ticks)
+                    alive = any(population.table.size for population in self.mirror.dying)
+                    op = self._drive(self._firsts[index], self._firsts[-1], left() if alive else 1)
                 stop = self._owners[op] if op >= 0 else index + 1 if self.timed else len(jobs)
                 if later_tick := engine.tick != self.mirror.tick.item():
                     self._stage = None
                 self._store(index, stop, later_tick)
                 if op < 0 and not self.timed:
                     return
-                job, index, ticks = jobs[min(stop, len(jobs) - 1)], stop, 1
+                job, index = jobs[min(stop, len(jobs) - 1)], stop
                 start = index if op < 0 else -1
                 if op < 0:
                     continue
                 if op > self._bodies[index]:
                     self._put_streams_back(job, op - self._bodies[index])
-                if job.checks and job.reason is None and op == self._bodies[index]:
+                if job.reason is None and op == self._bodies[index] + job.guarded:
                     self._check(index)
                     index += 1
                     continue
+                job.withdrawn += job.reason is None and op > self._bodies[index] + job.guarded
             if not self._in_python(job):
                 return
-            alive = any(population.table.size for population in self.mirror.dying)
-            quiet = alive and not self.retired and len(engine.observers) == len(observers)
-            quiet = quiet and all(map(operator.is_, engine.observers, observers))
-            index, ticks = index + 1, end - engine.tick if quiet and more() else 1
+            index += 1
         engine.tick += 1
 
     def _drive(self, op: int, stop: int, ticks: int) -> int:
-        return int(kernels.drive.function(self._addresses[0], op, stop, ticks, self._addresses[1]))
+        return int(self._driver(self._addresses[0], op, stop, ticks, self._addresses[1]))
 
     def _time(self, index: int) -> int:
         """Runs one job, and adds its time less that of a call that does nothing."""
@@ -218,18 +237,33 @@ class Program:
 
     def _load(self, index: int) -> bool:
         """Gets ready to go on from a job, unless Python has left a surprise in the scratch."""
-        for job in self._watching:
-            if name := job.watch.changed():
-                self._demote(job, f"it reads {name}, which has changed")
-                return False
+        if self.failure or self._has_stale_job():
+            return False
         scratch = self.engine.scratch
         if any(key in scratch[group] for group, key in self._unwanted[index]):
             return False
         if self.mirror.load() or not len(self._table):
-            self._link()
-        if not (ready := self.mirror.load_notes(self._needed[index])):
+            with self._noting_failure():
+                self._link()
+        if not (ready := not self.failure and self.mirror.load_notes(self._needed[index])):
             self.mirror.store()
         return ready
+
+    def _has_stale_job(self) -> bool:
+        """Leaves to Python each job that took for constant what has changed, if there is one."""
+        edits, stale = self.schedule.edits, {}
+        if edits.custom or not all(is_builtin(type(one)) for one in self.engine.observers):
+            edits.look()  # A user's code may have run, as a hook or as an observer.
+        if edits.found:
+            jobs = (job for job in self.jobs if job.reason is None)
+            stale = {job: name for job in jobs if (name := job.watch.among(edits.found))}
+            edits.found.clear()
+        for job in self._watching:
+            if name := job.watch.changed():
+                stale[job] = name
+        for job, name in stale.items():
+            self.demote(job, f"it reads {name}, which has changed")
+        return bool(stale)
 
     def _store(self, start: int, stop: int, later_tick: bool) -> None:
         """Gives Python all that the jobs from `start` up to `stop` have done."""
@@ -262,7 +296,7 @@ class Program:
             task()
             job.seconds += time.perf_counter() - start
             job.runs += 1
-            self.retired |= kind in self._empty
+            self._outgrown |= kind in self._empty
         if engine.schedule is self.schedule:
             return True
         tick.run(engine, tick.TICK[tick.TICK.index(job.stage) + 1 :])
@@ -271,26 +305,34 @@ class Program:
 
     def _check(self, index: int) -> None:
         """Does a job on both engines. NumPy's result stands."""
-        job, body, before = self.jobs[index], self._bodies[index], State(self.engine)
-        compiled, self._steady = None, False
+        job, before = self.jobs[index], State(self.engine)
+        audit, compiled, self._steady = job.audit, None, False
+        trusted, counted, seconds = audit.trusted, audit.runs, job.seconds
         if self._load(index):
-            self._table[body, kernels.HELD] = 0
-            op = self._drive(body, self._firsts[index + 1], 0)
+            audit.grant(1)
+            op = self._drive(self._firsts[index], self._firsts[index + 1], 0)
             self._store(index, index + (op < 0), False)
             compiled = State(self.engine) if op < 0 else None
             before.restore()
             self.mirror.moved()
         self._in_python(job)
-        job.runs -= 1
-        if compiled is not None and (name := compiled.difference(State(self.engine))):
-            return self._demote(job, f"compiled, it gave other bits than NumPy in {name}")
-        job.checks -= compiled is not None
-        if job.reason is None and len(self._table):
-            self._table[body, kernels.HELD] = job.checks > 0
-        if not job.checks:
-            _TRUSTED.add(self._code(job))
+        if compiled is None:
+            job.withdrawn += audit.runs - counted
+            return
+        job.runs, job.seconds = job.runs - 1, seconds
+        if not (name := compiled.difference(State(self.engine))):
+            return audit.agreed()
+        audit.fault = f"compiled, it gave other bits than NumPy in {name}"
+        self.demote(job, audit.fault)
+        if trusted:
+            say_once(
+                f"the compiled {job.stage.name} of {job.task.subject or 'the world'} differed from "
+                f"NumPy in tick {self.engine.tick:,}, and may have before. It now runs in Python. "
+                'Run this again with the engine "numpy", and please report it.'
+            )
 
-    def _demote(self, job: Job, reason: str) -> None:
+    def demote(self, job: Job, reason: str) -> None:
+        """Leaves a compiled job to Python from now on."""
         self._makers[job] += job.gives
-        job.reason, job.gives, job.misses, job.checks = reason, [], [], 0
+        job.reason, job.gives, job.misses, job.demoted = reason, [], [], True
         self._plan()

@@ -18,6 +18,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from alifekit.compiler.opcodes import refusal
 from alifekit.compiler.tape import Untraceable
 from alifekit.compiler.traced import Traced
 from alifekit.core.interfaces.plugin import Plugin
@@ -35,13 +36,6 @@ _NUMPY = frozenset(
     round shape stack sum take vstack where zeros zeros_like""".split()
 )
 _VALUES = (bool, int, float, str, bytes, range, slice, np.number, np.bool_, np.dtype, np.ufunc)
-_REFUSED = {
-    "STORE_GLOBAL": "sets a global",
-    "DELETE_GLOBAL": "deletes a global",
-    "DELETE_ATTR": "deletes an attribute",
-    "IMPORT_NAME": "imports a module",
-    "PUSH_EXC_INFO": "has a `try` or a `with`",
-}
 _STANDARD, _HOME = sys.stdlib_module_names - {"__main__"}, os.path.dirname(dis.__file__)
 _OF_POPULATION = "give_birth", "drives", "actions", "name"  # What is constant, or refuses a trace.
 _LOADS, _ABSENT = ("LOAD_ATTR", "LOAD_METHOD"), object()
@@ -67,14 +61,34 @@ class Watch:
         self.names: list[tuple[Mapping[str, Any], str, Any]] = []
         self.attributes: list[tuple[Any, str, str, Any]] = []
         self.arrays: list[tuple[Any, str, bytes]] = []
+        self._code: set[CodeType] = set()
+        self._plugins: set[int] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.names or self.attributes or self.arrays)
 
+    def note(self, frame: FrameType, with_plugins: bool) -> None:
+        """Notes a function that the trace runs, ours or a user's, and if asked whom it is given."""
+        self._code.add(frame.f_code)
+        if with_plugins:
+            given = {id(one) for one in frame.f_locals.values() if isinstance(one, Plugin)}
+            self._plugins = given.union(self._plugins or ())
+
+    def among(self, edits: Iterable[tuple[int, str]]) -> str | None:
+        """Of some attributes, each with its plugin's `id`, one that those functions may read."""
+        for plugin, name in edits:
+            if self._plugins is None or plugin in self._plugins:
+                for code in self._code:
+                    if name == code.co_name or name in code.co_names or name in code.co_consts:
+                        return name
+        return None
+
     def changed(self) -> str | None:
         """The name of one that has changed, if any has."""
         for space, name, value in self.names:
-            if space.get(name, _ABSENT) is not value:
+            # While another thread traces, a module may have a stand-in for the real thing.
+            now = space.get(name, _ABSENT)
+            if now is not value and getattr(now, "stands_for", now) is not value:
                 return name
         for owner, attribute, name, value in self.attributes:
             if getattr(owner, attribute) is not value:
@@ -98,7 +112,6 @@ class Inspector:
         self._functions: dict[CodeType, list[FunctionType]] = {}
         self._nested: set[CodeType] = set()
         self._seen: set[Any] = set()
-        self._locked: list[Any] = []
 
     def read(self, frame: FrameType) -> None:
         """Raises unless the function that is about to run in a frame may be traced."""
@@ -126,10 +139,8 @@ class Inspector:
 
     def finish(self) -> None:
         """Undoes what the trace has done to the user's objects, and raises if it did anything."""
-        for array in self._locked:
-            array.setflags(write=True)
         for array, name, was in self.watch.arrays:
-            if array.tobytes() != was:  # A ufunc's `at` writes to a read-only array.
+            if array.tobytes() != was:
                 array[...] = np.frombuffer(was, array.dtype).reshape(array.shape)
                 raise Untraceable(f"it changes {name}")
         for owner in self._owners.values():
@@ -140,8 +151,8 @@ class Inspector:
 
     def _step(self, step: dis.Instruction, following: dis.Instruction, frame: FrameType) -> None:
         op, name, code = step.opname, step.argval, frame.f_code
-        if op in _REFUSED:
-            raise Untraceable(f"it {_REFUSED[op]}")
+        if reason := refusal(step):
+            raise Untraceable(reason)
         if op in ("STORE_DEREF", "DELETE_DEREF") and name in code.co_freevars:
             raise Untraceable(f"it sets {name}, a variable of another function")
         if op == "STORE_ATTR":
@@ -171,7 +182,7 @@ class Inspector:
 
     def _surroundings(self, function: FunctionType) -> None:
         code = function.__code__
-        for attribute in ("__code__", "__defaults__"):
+        for attribute in ("__code__", "__defaults__", "__kwdefaults__"):
             self.watch.attributes.append(
                 (function, attribute, code.co_name, getattr(function, attribute))
             )
@@ -218,9 +229,12 @@ class Inspector:
                 return
             if not _is_frozen(owner) or name not in attrs.fields_dict(type(owner)):
                 raise Untraceable(f"it reads {name} from an object that can change")
-            value = getattr(owner, name)
+            if not isinstance(value := getattr(owner, name), Traced):
+                self.watch.attributes.append((owner, name, name, value))
         elif not isinstance(value, Traced):
             self.watch.names.append((space, name, value))
+            if not isinstance(owner, type) and name not in getattr(owner, "__dict__", [name]):
+                self.watch.names.append((vars(owner), name, _ABSENT))
             for cls in owner.__mro__ if isinstance(owner, type) else type(owner).__mro__:
                 if name in vars(cls):
                     break
@@ -237,9 +251,6 @@ class Inspector:
                 self._value(name, item)
         elif type(value) is np.ndarray and value.size <= _LARGEST and not value.dtype.hasobject:
             self.watch.arrays.append((value, name, value.tobytes()))
-            if value.flags.writeable:
-                value.setflags(write=False)
-                self._locked.append(value)
         elif functions := [*_functions_in(value)]:
             for function in functions:
                 module = function.__globals__.get("__name__")

@@ -1,32 +1,39 @@
-"""Loading the kernels, and making sure that this machine and this NumPy suit them."""
+"""Loading the compiler, and making sure that this machine and its packages suit it."""
 
 import ctypes
+import importlib
+import re
 import sys
-from functools import cache
 
 import numpy as np
 
-from alifekit.compiler import claimkernels, kernels, native
+from alifekit.core.engine.choice import INSTALL
+
+OLDEST = {"numpy": (2, 0), "llvmlite": (0, 50), "numba": (0, 68)}  # As the extra `fast` says.
 
 
-@cache
-def objection() -> str | None:
-    """Why nothing can be compiled here, if that is so."""
-    if int(np.__version__.partition(".")[0]) < 2:
-        return "the compiler needs NumPy 2"
+def obstacle() -> str | None:
+    """Why nothing can be compiled here, if that is so. Any error that it raises is a reason too."""
     if sys.byteorder != "little" or ctypes.sizeof(ctypes.c_void_p) != 8:
-        return "the compiler needs a 64-bit, little-endian processor"
-    return None if _draws_as_numpy_does() else "this NumPy draws random numbers in another way"
+        return "it needs a 64-bit, little-endian processor."
+    for name, oldest in OLDEST.items():
+        version = importlib.import_module(name).__version__
+        if tuple(map(int, re.findall(r"\d+", version))) < oldest:
+            needed = f"{name} {oldest[0]}.{oldest[1]} or later"
+            return f"it needs {needed}, and this is {version}. Upgrade with: {INSTALL}"
+    if sys.modules["numba"].config.DISABLE_JIT:
+        return "NUMBA_DISABLE_JIT is set."
+    importlib.import_module("alifekit.compiler.program")
+    return None if _draws_as_numpy_does() else "this NumPy draws random numbers in another way."
 
 
 def _draws_as_numpy_does() -> bool:
     """Whether a contest for one cell has the winner of a shuffle, and a stream can be put back."""
+    from alifekit.compiler import claimkernels, kernels, native
+
     ours, theirs, count = np.random.default_rng(1), np.random.default_rng(1), 1000
-    bits, kept, (keys, order) = (
-        native.bits_of(ours),
-        np.zeros(3, np.int64),
-        np.zeros((2, count), int),
-    )
+    bits, kept = native.bits_of(ours), np.zeros(3, np.int64)
+    keys, order = np.zeros((2, count), np.int64)
     kernels.keep_stream(bits, kept, 0)
     ours.random(3, np.float32)
     kernels.keep_stream(bits, kept, 1)

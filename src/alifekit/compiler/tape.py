@@ -89,6 +89,7 @@ class Tape:
         blocks: Those of them that are a table's, whose rows have no padding at the end.
         gate: The mask of those whom the task is for. With nobody in it, the task is skipped.
         doubts: Masks that the trace took to be empty. If one is not, Python does the task instead.
+        arithmetic: The float operations that could overflow, each with the mask that it is for.
         calls: They may draw random numbers, but change nothing else.
         notes: Writes to the scratch, which are harmless if Python takes over.
         stores: Writes to tables, which wait until no doubt is left.
@@ -105,6 +106,7 @@ class Tape:
     blocks: set[int] = attrs.Factory(set)
     gate: int | None = None
     doubts: dict[int, None] = attrs.Factory(dict)
+    arithmetic: dict[tuple[int, int], None] = attrs.Factory(dict)
     calls: list[Call] = attrs.Factory(list)
     notes: list[Store] = attrs.Factory(list)
     stores: list[Store] = attrs.Factory(list)

@@ -28,6 +28,7 @@ from alifekit.core.state.arrays import Array
 UFUNC_METHODS: dict[str, Callable[..., Any]] = {}
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 _FEW_SLOTS = 128  # Up to this many entries, choosing the new value of each is the faster.
+_MAY_OVERFLOW = frozenset({"add", "subtract", "multiply", "square", "cast"})
 _METHODS = frozenset("all any argmax argmin clip cumsum max mean min prod round sum take".split())
 
 
@@ -130,6 +131,10 @@ class Traced(NDArrayOperatorsMixin):
             operands = tuple(np.broadcast_arrays(*operands))
         entries = zip(*[operand.ravel().tolist() for operand in operands], strict=True)
         ids = np.array([node(op, dtype, *inputs, detail=detail) for inputs in entries], np.intp)
+        if dtype.kind == "f" and op in _MAY_OVERFLOW and ids.size:
+            given = self.tape.nodes[operands[0].item(0)].dtype
+            if op != "cast" or (given.kind == "f" and given.itemsize > dtype.itemsize):
+                self.tape.arithmetic.update({(one, self.mask): None for one in ids.tolist()})
         return self.like(ids.reshape(operands[0].shape), dtype)
 
     def assume(self) -> None:
@@ -173,8 +178,12 @@ class Traced(NDArrayOperatorsMixin):
         raise Untraceable("it uses `if` on a column")
 
     def __pow__(self, power: Any) -> Any:
-        root = type(power) is float and power == 0.5 and self.dtype.kind == "f"
-        return np.sqrt(self) if root else np.power(self, power)
+        """As an array's operator does, it takes shortcuts that `np.power` may not."""
+        if type(power) in (int, float) and power in (2, 0.5) and self.dtype.kind == "f":
+            return np.square(self) if power == 2 else np.sqrt(self)
+        if self.dtype == BOOL:
+            raise Untraceable("it takes a power of booleans")
+        return np.power(self, power)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -329,7 +338,7 @@ class Lookup:
         self.array = array
 
     def take(self, indices: Any, axis: int | None = None, out: Any = None, mode: Any = None) -> Any:
-        return FUNCTIONS["take"](self.array, indices, axis, out)
+        return FUNCTIONS["take"](self, indices, axis, out)
 
     def __getitem__(self, indices: Any) -> Any:
         if not isinstance(indices, Traced) or indices.dtype == BOOL:

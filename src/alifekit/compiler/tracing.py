@@ -20,6 +20,7 @@ from alifekit.compiler import brains, kernels, operations
 from alifekit.compiler.cells import TracedCells
 from alifekit.compiler.crowds import TracedCrowds
 from alifekit.compiler.mirror import Mirror, Note
+from alifekit.compiler.overflow import guard_arithmetic
 from alifekit.compiler.plane import TracedPlane
 from alifekit.compiler.purity import Inspector, Watch, is_library, is_ours
 from alifekit.compiler.streams import TracedStream
@@ -76,7 +77,8 @@ def trace(
         result = Trace(tracer.tape, tracer.inspector.watch)
         tracer.tape.acting, tracer.tape.puts = task.run.func is acting.act, puts
         try:
-            with tracer.standing_in():
+            # A warning about constants would come only now, so such a task stays in Python.
+            with tracer.standing_in(), np.errstate(over="raise", invalid="raise", divide="raise"):
                 task.run()
             tracer.finish(result)
         except (Untraceable, Exception) as error:
@@ -104,6 +106,7 @@ class _Tracer:
         plugins = [mount.plugin for mount in self.mounts]
         plugins += [one.aim for one in plugins if hasattr(type(one), "perform")]
         self.inspector = Inspector(plugins, {name for m in self.mounts for name in m.names})
+        self._custom = bool(engine.schedule and engine.schedule.edits.custom)
         self.reading_only, self.gate_needs = False, list[Note]()
         self._undo = ExitStack()
         self._modules: set[int] = set()
@@ -157,6 +160,7 @@ class _Tracer:
                 if own not in (one, other):
                     raise Untraceable(f"it writes a column of {one.kind.name} and looks it up")
                 (other if one is own else one).assume_apart(from_actors=True)
+        guard_arithmetic(tape, lenient=bool(self.inspector.watch))
         tape.stores += [store for table in self.tables for store in table.stores()]
         for_all = any(call.mask == TRUE for call in tape.calls)
         if self.reading_only and (for_all or tape.effects or self._writes_more()):
@@ -196,6 +200,7 @@ class _Tracer:
         module = space.get("__name__") or ""
         if module.startswith(("alifekit.compiler", "namedtuple_")) or is_library(space):
             return
+        self.inspector.watch.note(frame, self._custom)
         if not is_ours(module):
             if frame.f_code.co_filename.startswith("<attrs generated"):
                 return

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn, Self
 import attrs
 import numpy as np
 
-from alifekit.checkpoints.snapshot import save_world
+from alifekit.checkpoints.snapshot import copy_world, save_world
 from alifekit.core.engine import founding, running, setting, tick
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.interrupts import deferred_interrupt
@@ -236,9 +236,10 @@ class World(Plugin, ABC):
     def explain(self, ticks: int = 200) -> str:
         """Says which stages stay in Python, why, and at what cost.
 
-        To find out, it runs this world on: six ticks to compile it, and then `ticks` more.
+        It finds out by timing that many ticks of a copy, which has no observers.
         """
-        return running.explain(self._engine, whole_number("ticks", ticks, 1))
+        ticks = whole_number("ticks", ticks, 1)
+        return running.explain(self._engine, copy_world(self)._engine, ticks)
 
     def observe(self, observer: Observer) -> None:
         """Tells an observer of every birth, death and tick from now on."""

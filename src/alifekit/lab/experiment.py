@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from alifekit.checkpoints.snapshot import recipe
+from alifekit.core.engine import USAGE
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import expect, to_plain
 from alifekit.core.parameters import as_names, whole_number
@@ -195,6 +196,8 @@ def _results(
         contextlib.closing(running),
     ):
         for number, result in running:
+            # The engine is no part of a result. A worker's count is added to this process's own.
+            USAGE.compiled_ticks += result.pop("compiled ticks") * (workers > 1 or bool(client))
             results[todo[number]] = result
             if ledger:
                 ledger.keep(todo[number], result)

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.engine import Population
+from alifekit.core.engine import Population, chosen_engine, engine_of, using_engine
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Observer
 from alifekit.core.registry import is_builtin
@@ -33,6 +33,7 @@ class Job:
     Attributes:
         files: The contents of the files that the scenario reads.
         start: The fingerprint of the scenario's world of seed 0, and the software that gave it.
+        engine: The engine that was chosen where the job was made.
     """
 
     condition: str
@@ -45,6 +46,7 @@ class Job:
     loci: tuple[str, ...] | None
     files: Mapping[str, bytes] = attrs.Factory(dict)
     start: tuple[str, Mapping[str, str]] | None = None
+    engine: str = attrs.Factory(chosen_engine)
 
     def check_start(self) -> None:
         """Refuses to run where a user's scenario builds another world than it did at home."""
@@ -73,11 +75,12 @@ class Job:
     def run(self) -> dict[str, Any]:
         """Returns plain data: `curves[measure][time][replicate]`, `finals`, `lives` and `ran`."""
         gc.collect()  # The last job's world refers to itself, and may be large.
-        world = self.build()
-        watch = _Watch(world, self.loci)
-        world.observe(watch)
-        times = [*range(0, self.ticks, self.every), self.ticks]
-        rows = [watch.sample(_run_to(world, time)) for time in times]
+        with using_engine(self.engine):
+            world = self.build()
+            watch = _Watch(world, self.loci)
+            world.observe(watch)
+            times = [*range(0, self.ticks, self.every), self.ticks]
+            rows = [watch.sample(_run_to(world, time)) for time in times]
         own = world.measures()
         finals = {k: v for k, v in rows[-1].items() if k in own or k not in watch.curves_only}
         for name, population in world.populations.items():
@@ -91,6 +94,7 @@ class Job:
             "alleles": {k: x for k, x in watch.curves_only.items() if x and k not in own},
             "lives": watch.lives(),
             "ran": {"host": socket.gethostname(), **software()},
+            "compiled ticks": engine_of(world).compiled_ticks,
         }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import alifekit as ak
-from alifekit.core.engine import Kind, can_compile, engine_of, mounts_of, vary_traits
+from alifekit.core.engine import Kind, engine_of, mounts_of, obstacle, vary_traits
 from alifekit.core.interfaces import bounds_of
 from alifekit.core.parameters import trait_names
 from alifekit.core.state import expect_shape
@@ -83,7 +83,7 @@ def seeding(plugin: Any, build: Host) -> None:
 def both_engines(plugin: Any, build: Host) -> None:
     """The compiled engine must end with the same bits as NumPy. If this plugin passes the other
     checks, the fault is alifekit's: please report it, and run with `engine="numpy"` until then."""
-    if can_compile():
+    if not obstacle():
         ends = {build(8).run(TICKS, engine=name).fingerprint() for name in ("numpy", "compiled")}
         if len(ends) > 1:
             raise ak.PluginError("A compiled run ended differently.")

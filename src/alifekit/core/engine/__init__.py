@@ -1,6 +1,14 @@
 """What runs plugins: it binds them to a world, and `tick.py` calls their hooks in order."""
 
 from alifekit.core.engine.anatomy import Stock
+from alifekit.core.engine.choice import (
+    ENGINES,
+    VARIABLE,
+    chosen_engine,
+    obstacle,
+    use_engine,
+    using_engine,
+)
 from alifekit.core.engine.engine import Engine, Phase, engine_of
 from alifekit.core.engine.founding import (
     place_founders,
@@ -15,15 +23,7 @@ from alifekit.core.engine.mount import Mount, mount_of, mounts_of, parameter_pat
 from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.orders import Order, Orders, gathered
 from alifekit.core.engine.population import Population
-from alifekit.core.engine.running import (
-    ENGINES,
-    USAGE,
-    VARIABLE,
-    can_compile,
-    next_multiple,
-    step_with,
-    use_engine,
-)
+from alifekit.core.engine.running import USAGE, next_multiple, step_with
 from alifekit.core.engine.setting import changes, find
 from alifekit.core.engine.stages import Map
 from alifekit.core.engine.tick import open_next, schedule

@@ -62,11 +62,15 @@ class Binding:
                 columns[key] = column
         self.mounts += private
         self.batch_type = kind._batch_type._with_columns(common)
+        self.find_hooks()
+        return Table(columns)
+
+    def find_hooks(self) -> None:
+        """Works out `hooks` from the plugins as they are now."""
         self.hooks = {
             hook: [mount for mount in self.mounts if overrides(mount.plugin, hook)]
             for hook in ("born", "bequeath", "update", "died")
         }
-        return Table(columns)
 
     @cached_property
     def depends_on_kinds(self) -> bool:

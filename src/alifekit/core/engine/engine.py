@@ -53,12 +53,13 @@ class Engine:
         schedule: The tick's stages as they apply to its plugins, or None once those have changed.
         scratch: By plugin path, the arrays that hooks leave for each other within a tick.
         pace: What `running` keeps about it, such as its compiled tick.
+        compiled_ticks: How many of its ticks the compiled engine has run in this process.
         files: The checkpoints that it has written or come from, and so may replace.
     """
 
     def __init__(self, world: "World") -> None:
         self.world, self.replicas = world, world.replicas
-        self.tick = self.clock = self.epoch = self.next_id = 0
+        self.tick = self.clock = self.epoch = self.next_id = self.compiled_ticks = 0
         self.phase = Phase.IDLE
         self.failure: str | None = None
         self.last_write: Any = None

@@ -1,25 +1,27 @@
 """Running ticks on whichever engine is chosen or pays, and telling the observers."""
 
-import importlib.util
-import os
 import sys
 import time
 from collections.abc import Callable
-from functools import cache, partial
 from typing import Any
 
 import attrs
 
 from alifekit.core.engine import tick
+from alifekit.core.engine.choice import (
+    INSTALL,
+    chosen_engine,
+    has_numba,
+    obstacle,
+    one_line,
+    say_once,
+)
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.orders import Orders
 from alifekit.core.engine.stages import Schedule
-from alifekit.core.errors import MissingExtraError, UnknownNameError, unknown
-from alifekit.core.interfaces.observer import Observer
-from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.errors import StateError
+from alifekit.core.interfaces.observer import next_tick_for
 
-ENGINES = "auto", "numpy", "compiled"
-VARIABLE = "ALIFEKIT_ENGINE"
 # `auto` compiles when it expects to spend this many seconds on NumPy: for the first world in a
 # process, which loads the compiler, and for each later one.
 _FIRST, _LATER = 2.5, 0.12
@@ -33,7 +35,6 @@ class Usage:
 
     numpy_seconds: float = 0.0
     compiled_ticks: int = 0
-    mentioned: bool = False
 
 
 USAGE = Usage()
@@ -46,11 +47,13 @@ class Pace:
     Attributes:
         program: Its compiled tick.
         wait: How many ticks must run on NumPy before it is compiled.
+        failure: The compiler's error, if it has failed.
     """
 
     schedule: Schedule | None
     wait: int = 0
     program: Any = None
+    failure: Exception | None = None
     ticks: int = 0
     seconds: float = 0.0
 
@@ -58,11 +61,6 @@ class Pace:
 def next_multiple(tick: int, period: int | None) -> int:
     """The first tick after this one that is a multiple of a period. Without one, that is never."""
     return sys.maxsize if period is None else tick - tick % period + period
-
-
-def use_engine(name: str) -> None:
-    """Chooses `"auto"`, `"numpy"` or `"compiled"` for this process and its workers."""
-    os.environ[VARIABLE] = _checked(name)
 
 
 def run(
@@ -74,8 +72,15 @@ def run(
 ) -> None:
     """Runs ticks, or fewer if `stopping` says so. With `orders`, even an extinct world steps."""
     engine.check_idle("step", between_ticks=True)
-    choice = _checked(os.environ.get(VARIABLE) or "auto" if choice is None else choice)
-    end = engine.tick + ticks
+    choice, end = chosen_engine(choice), engine.tick + ticks
+
+    def until() -> int:
+        if stopping():
+            return engine.tick
+        return min([end, *(next_tick_for(one, engine.world) for one in engine.observers)])
+
+    if ticks and (orders is not None or not engine.extinct):
+        tick.refresh(engine)
     while engine.tick < end and (orders is not None or not engine.extinct):
         schedule, pace = tick.schedule(engine), engine.pace
         engine.orders = orders or {}
@@ -83,9 +88,9 @@ def run(
             brief = pace is not None and pace.program is not None and pace.program.ticks < _SETTLED
             pace = engine.pace = Pace(schedule, _SETTLED * brief)
         if choice != "numpy" and _compiles(engine, pace, choice, end - engine.tick):
-            watching = [one for one in engine.observers if overrides(one, "ticked", Observer)]
-            until = min([end, *(one.next_tick_needed(engine.world) for one in watching)])
-            USAGE.compiled_ticks += pace.program.run(max(until - engine.tick, 1), stopping)
+            done, pace.failure = pace.program.run(until), pace.program.failure
+            engine.compiled_ticks += 0 if pace.failure else done
+            USAGE.compiled_ticks += 0 if pace.failure else done
         else:
             start = time.perf_counter()
             tick.step(engine)
@@ -94,6 +99,8 @@ def run(
             USAGE.numpy_seconds += seconds
         for observer in tuple(engine.observers):
             observer.ticked(engine.world)
+        if pace.failure:
+            _report(pace.failure, choice)
         if stopping():
             return
 
@@ -103,24 +110,38 @@ def step_with(engine: Engine, orders: Orders) -> None:
     run(engine, 1, None, orders)
 
 
-def explain(engine: Engine, ticks: int) -> str:
-    """See `World.explain`."""
-    _checked("compiled")
+def explain(engine: Engine, twin: Engine, ticks: int) -> str:
+    """See `World.explain`. It is `twin`, a copy of the engine, that is run."""
+    chosen_engine("compiled")
     from alifekit.compiler import explaining
 
-    return explaining.explain(engine, partial(run, engine, choice="compiled"), ticks)
+    return explaining.explain(engine, twin, ticks)
 
 
 def _compiles(engine: Engine, pace: Pace, choice: str, left: int) -> bool:
-    if pace.program is None:
+    """Whether to run the next ticks compiled. If so, `pace.program` is there."""
+    if pace.program is None and pace.failure is None:
         if pace.ticks < pace.wait or (choice == "auto" and not _pays(pace, left)):
             return False
         from alifekit.compiler.program import Program
 
-        pace.program = Program(engine)
-    if choice == "auto" and pace.program.slower_than(pace.seconds / max(pace.ticks, 1)):
+        try:
+            pace.program = Program(engine)
+        except Exception as error:
+            pace.failure = error
+    if pace.failure:
+        _report(pace.failure, choice)
         return False
-    return bool(pace.program.usable())
+    return choice == "compiled" or not pace.program.slower_than(pace.seconds / max(pace.ticks, 1))
+
+
+def _report(failure: Exception, choice: str) -> None:
+    """Says between two ticks that the compiler has failed, or raises if it was asked for."""
+    reason = f"the compiler has failed ({one_line(failure)})"
+    if choice == "compiled":
+        raise StateError(f'The world is whole, but {reason}. Use the engine "auto".') from failure
+    if choice == "auto":
+        say_once(f"running on NumPy, with the same results, because {reason}.")
 
 
 def _pays(pace: Pace, left: int) -> bool:
@@ -129,27 +150,12 @@ def _pays(pace: Pace, left: int) -> bool:
     ahead = pace.seconds / pace.ticks * left
     if ahead + pace.seconds < _LATER:
         return False
-    if not can_compile():
-        if USAGE.numpy_seconds > _MENTION and not USAGE.mentioned:
-            USAGE.mentioned = True
-            print(
-                'alifekit: long runs are faster with: pip install "alifekit[fast]"', file=sys.stderr
-            )
+    if not has_numba():
+        if USAGE.numpy_seconds > _MENTION:
+            say_once(f"long runs are faster with: {INSTALL}")
         return False
-    return "alifekit.compiler.program" in sys.modules or ahead + USAGE.numpy_seconds > _FIRST
-
-
-@cache
-def can_compile() -> bool:
-    """Whether the extra `fast` is installed."""
-    return importlib.util.find_spec("numba") is not None
-
-
-def _checked(name: str) -> str:
-    if name not in ENGINES and (name := str(name).strip().lower()) not in ENGINES:
-        raise UnknownNameError(unknown("engine", name, ENGINES))
-    if name == "compiled" and not can_compile():
-        raise MissingExtraError(
-            'The compiled engine needs Numba. Install it with: pip install "alifekit[fast]"'
-        )
-    return name
+    if "alifekit.compiler.program" not in sys.modules and ahead + USAGE.numpy_seconds <= _FIRST:
+        return False
+    if reason := obstacle():
+        say_once(f"running on NumPy, with the same results. The compiler cannot run: {reason}")
+    return not reason

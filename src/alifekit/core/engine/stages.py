@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from alifekit.core.engine.edits import Edits
 from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount, mounts_of
@@ -108,6 +109,8 @@ class Schedule:
     """What each stage has to do in one world. Making it checks the plugins against each other."""
 
     def __init__(self, engine: Engine, stages: Iterable[Stage]) -> None:
+        for kind in engine.everything:
+            kind._binding.find_hooks()
         populations = engine.populations.values()
         actions = {name for population in populations for name in population.actions}
         for mount in mounts_of(*engine.everything):
@@ -118,6 +121,8 @@ class Schedule:
             if population.founders and not engine.tick:
                 population._binding.genome.vet([*population.founders, *population.table["genome"]])
         self.turns: dict[Kind, Turn] = {population: Turn(population) for population in populations}
+        aims = [aim for turn in self.turns.values() for aim, _ in turn.aims]
+        self.edits = Edits([*(mount.plugin for mount in mounts_of(*engine.everything)), *aims])
         self.tasks = {stage: stage.tasks(engine, self.turns) for stage in stages}
 
 

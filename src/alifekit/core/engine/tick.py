@@ -68,7 +68,7 @@ def step(engine: Engine) -> None:
 def open_next(engine: Engine) -> None:
     """Runs the next tick up to where creatures sense, unless that is done."""
     engine.check_idle("step", between_ticks=True)
-    schedule(engine)
+    refresh(engine)
     if engine.phase is not Phase.PERCEIVED:
         with engine.running_hooks():
             run(engine, OPENING)
@@ -80,6 +80,14 @@ def schedule(engine: Engine) -> Schedule:
     if engine.schedule is None:
         engine.schedule = Schedule(engine, TICK)
     return engine.schedule
+
+
+def refresh(engine: Engine) -> None:
+    """Makes the schedule again if a class or a hook has been changed since it was made."""
+    (edits := schedule(engine).edits).look()
+    if edits.outdated:
+        engine.schedule = None
+        schedule(engine)
 
 
 def run(engine: Engine, stages: Sequence[Stage]) -> None:

@@ -1,7 +1,9 @@
 """Watching a world without changing it."""
 
+import sys
 from typing import TYPE_CHECKING
 
+from alifekit.core.interfaces.plugin import overrides
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Experience
 
@@ -14,11 +16,6 @@ class Observer:
 
     An observer is not part of the world: it may keep any state, and should only read.
     """
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "ticked" in vars(cls) and "next_tick_needed" not in vars(cls):
-            cls.next_tick_needed = Observer.next_tick_needed  # type: ignore[method-assign]
 
     def born(self, creatures: Creatures) -> None:
         """These creatures have just been born or placed. `creatures.parents` is `(2, n)`."""
@@ -41,3 +38,18 @@ class Observer:
 
     def saving(self, world: "World") -> None:
         """A checkpoint is about to be written, so whatever is buffered should reach the disk."""
+
+
+def next_tick_for(observer: Observer, world: "World") -> int:
+    """The tick at which an observer must next hear `ticked`.
+
+    A `next_tick_needed` speaks only for the `ticked` beside it or above it. One that a subclass or
+    the instance has brought since is called in every tick.
+    """
+    if overrides(observer, "ticked", Observer):
+        for owner in (observer, *type(observer).__mro__):
+            if "next_tick_needed" in vars(owner):
+                return observer.next_tick_needed(world)
+            if "ticked" in vars(owner):
+                return world.tick + 1
+    return sys.maxsize

@@ -13,6 +13,7 @@ from alifekit.core.errors import StateError
 from alifekit.core.interfaces.plugin import Plugin, overrides
 from alifekit.core.parameters import native
 from alifekit.core.registry import name_of, registered_name
+from alifekit.core.state.arrays import with_one_nan
 
 
 def to_plain(value: Any, *, registered: bool = False, lenient: bool = False) -> Any:
@@ -83,7 +84,7 @@ def _feed(digest: Any, value: Any) -> None:
             digest.update(known[id(item)])
     elif isinstance(value, np.ndarray):
         digest.update(f"{value.dtype}{value.shape}".encode())
-        digest.update(np.ascontiguousarray(value))
+        digest.update(np.ascontiguousarray(with_one_nan(value)))
     else:
         digest.update(_encode(value))
 

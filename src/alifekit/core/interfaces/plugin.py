@@ -170,7 +170,8 @@ def _static(plugin: Plugin, name: str) -> object:
 
 def overrides(plugin: object, hook: str, base: type[Any] = Plugin) -> bool:
     """Whether a plugin has its own version of a hook, so that calling it is worth the time."""
-    return getattr(type(plugin), hook) is not getattr(base, hook)
+    own = hook in getattr(plugin, "__dict__", ())
+    return own or getattr(type(plugin), hook) is not getattr(base, hook)
 
 
 def expect(value: object, interface: type[P], argument: str) -> P:

@@ -14,6 +14,7 @@ from alifekit.core.state.arrays import (
     rows_where,
     some,
     weighted_sum,
+    with_one_nan,
 )
 from alifekit.core.state.batch import ALL, Batch, kind_of, repeats
 from alifekit.core.state.columns import Axis, Column, Table

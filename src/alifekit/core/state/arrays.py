@@ -61,6 +61,13 @@ def is_large(array: Array) -> bool:
     return array.size > _CACHED
 
 
+def with_one_nan(array: Array) -> Array:
+    """The array with each NaN as `np.nan`. Its other bits vary with the instructions used."""
+    if array.dtype.kind != "f" or not some(missing := np.isnan(array)):
+        return array
+    return np.where(missing, array.dtype.type(np.nan), array)
+
+
 def expect_shape(value: object, shape: tuple[int, ...], source: str) -> Array:
     """Returns what a hook returned as an array, or raises if its shape is not `shape`."""
     array = value if type(value) is np.ndarray else np.asarray(value)
