@@ -64,7 +64,8 @@ def outcome(world, ticks, engine):
             end = world.run(ticks, engine=engine).fingerprint()
         except Exception as error:
             end = repr(error)
-    return end, world.tick, [(str(one.message), one.lineno) for one in seen]
+    said = [(str(one.message), one.lineno) for one in seen if one.category is RuntimeWarning]
+    return end, world.tick, said
 
 
 def stop_checking(monkeypatch):

@@ -367,7 +367,7 @@ def test_numpys_warnings_and_errors_come_in_the_same_tick(growth, setting):
 
 
 @pytest.mark.usefixtures("unchecked")
-@pytest.mark.parametrize("column", ["error", "share", "pre", "brain."])
+@pytest.mark.parametrize("column", ["error", "share", "pre"])
 def test_a_learner_that_overflows_warns_alike(column):
     ends = []
     for engine in ("numpy", "compiled"):

@@ -1,12 +1,13 @@
 """Checking compiled code against NumPy: when to, and the copies of the state to compare."""
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alifekit.core.engine import hooks
 from alifekit.core.engine.engine import Engine
+from alifekit.core.engine.kind import Kind
 from alifekit.core.state.arrays import Array, with_one_nan
 
 _GRIDS = "_top", "_under", "_object_row", "_counts"
@@ -57,30 +58,65 @@ class Audit:
             self.grant((self._earlier + self.runs) * (GROWTH - 1) - 1)
 
 
-class State:
-    """A world's arrays, lists, streams and scratch, as they are now."""
+class Scope(NamedTuple):
+    """What a task of the library's own can change, beside the scratch and the engine's lists.
 
-    def __init__(self, engine: Engine) -> None:
+    Attributes:
+        columns: Each with its kind.
+        streams: Those that it draws from.
+        space: Whether it can change the grid or the fields.
+    """
+
+    columns: Sequence[tuple[Kind, str]] = ()
+    streams: Sequence[np.random.Generator] = ()
+    space: bool = False
+
+
+class Copy(NamedTuple):
+    """An array's contents. Two are equal if they have the same bits."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    data: bytes
+
+    @classmethod
+    def of(cls, array: Any) -> Any:
+        is_numbers = isinstance(array, np.ndarray) and not array.dtype.hasobject
+        return cls(array.shape, array.dtype, array.tobytes()) if is_numbers else None
+
+    def values(self) -> Array:
+        return np.frombuffer(self.data, self.dtype).reshape(self.shape)
+
+
+class State:
+    """A world's arrays, lists, streams and scratch as they are now: all, or those of a scope."""
+
+    def __init__(self, engine: Engine, scope: Scope | None) -> None:
         self._engine, self._clock = engine, engine.clock
         self._sizes = {kind: kind.table.size for kind in engine.kinds}
-        self._arrays = {name: (array, array.copy()) for name, array in _arrays(engine).items()}
         self._lists = {kind: ([*kind._leaving], kind._waiting) for kind in engine.objects.values()}
         self._fields = getattr(engine.space, "fields", None)
         self._requests = [*getattr(self._fields, "pending", ())]
         self._dying = {kind: kind.anyone_dying for kind in engine.populations.values()}
-        self._streams = {name: rng.bit_generator.state for name, rng in engine.streams.items()}
+        self._streams = {
+            name: rng.bit_generator.state
+            for name, rng in engine.streams.items()
+            if scope is None or rng in scope.streams
+        }
         self._scratch = {
-            (group, key): (value, value.copy() if isinstance(value, np.ndarray) else None)
+            (group, key): value
             for group, entries in engine.scratch.items()
             for key, value in entries.items()
         }
+        self._arrays = _arrays(engine, scope)
+        self._copies = {key: Copy.of(x) for key, x in (self._arrays | self._scratch).items()}
 
     def restore(self) -> None:
         """Undoes what compiled code has done since."""
         engine = self._engine
         engine.clock = self._clock
-        for array, was in self._arrays.values():
-            array[...] = was
+        for name, array in self._arrays.items():
+            array[...] = self._copies[name].values()
         for kind, (leaving, waiting) in self._lists.items():
             kind.table._resize(self._sizes[kind])
             kind._leaving, kind._waiting = [*leaving], waiting
@@ -91,10 +127,10 @@ class State:
         for name, state in self._streams.items():
             engine.streams[name].bit_generator.state = state
         hooks.forget(engine)
-        for (group, key), (value, was) in self._scratch.items():
+        for (group, key), value in self._scratch.items():
             engine.scratch[group][key] = value
-            if was is not None and value.tobytes() != was.tobytes():  # It is a buffer's view.
-                value[...] = was
+            if Copy.of(value) != (was := self._copies[group, key]):  # It is a buffer's view.
+                value[...] = was.values()
 
     def difference(self, other: "State") -> str | None:
         """Names something in which two states differ, if they do."""
@@ -103,43 +139,38 @@ class State:
         return next(map(str, differing), None)
 
     def _facts(self) -> dict[Any, Any]:
-        facts: dict[Any, Any] = {name: copy for name, (_, copy) in self._arrays.items()}
-        facts |= {key: copy for key, (_, copy) in self._scratch.items()}
+        facts = self._copies | self._streams
         for kind, (leaving, waiting) in self._lists.items():
-            lifts = [
-                (_bits(rows), type(due) is int, np.asarray(due).tolist()) for rows, due in leaving
-            ]
-            facts[kind.name] = lifts, _bits(waiting)
+            lifts = [(Copy.of(x), type(due) is int, np.asarray(due).tolist()) for x, due in leaving]
+            facts[kind.name] = lifts, Copy.of(waiting)
         facts["what it takes or gives"] = [
-            (one.field, *map(_bits, (one.creatures._rows, one.cells, one.amounts)))
+            (one.field, *map(Copy.of, (one.creatures._rows, one.cells, one.amounts)))
             for one in self._requests
         ]
-        return facts | self._streams | {"the clock": self._clock, "who is dying": self._dying}
+        return facts | {"the clock": self._clock, "who is dying": self._dying}
 
 
 def _same(one: Any, other: Any) -> bool:
-    """Whether two facts have the same bits, but for those that tell one NaN from another."""
-    if not (isinstance(one, np.ndarray) and isinstance(other, np.ndarray)):
-        return type(one) is type(other) and one == other
-    equal: bool = _bits(one) == _bits(other)
-    return equal or _bits(with_one_nan(one)) == _bits(with_one_nan(other))
+    """Whether two facts are equal, but for the bits that tell one NaN from another."""
+    if one != other and type(one) is type(other) is Copy:
+        one, other = (Copy.of(with_one_nan(copy.values())) for copy in (one, other))
+    return bool(one == other)
 
 
-def _bits(array: Any) -> Any:
-    return (array.shape, array.dtype, array.tobytes()) if isinstance(array, np.ndarray) else array
-
-
-def _arrays(engine: Engine) -> dict[str, Array]:
+def _arrays(engine: Engine, scope: Scope | None) -> dict[Any, Array]:
+    if scope is None:
+        columns = [(kind, name) for kind in engine.kinds for name in kind.table.columns]
+        scope = Scope(columns, space=True)
     arrays = {
-        f"the {dtype} columns of {kind.name}": block[:, : kind.table.size]
-        for kind in engine.kinds
-        for dtype, block in kind.table._blocks.items()
-        if not dtype.hasobject
+        f"{kind.name}'s {name}": kind.table._whole[name][..., : kind.table.size]
+        for kind, name in scope.columns
+        if not kind.table.columns[name].storage.hasobject
     }
     for name, population in engine.populations.items():
-        arrays |= {
-            f"{name}'s {key}": population.tally.state()[key] for key in ("actions", "repeats")
-        }
-    grids = {name: getattr(engine.space, name, None) for name in _GRIDS}
-    arrays |= {f"the field {k}": x for k, x in getattr(engine.space, "_fields", {}).items()}
-    return arrays | {name: grid for name, grid in grids.items() if grid is not None}
+        counts = population.tally.state()
+        arrays |= {f"the {key} counted of {name}": counts[key] for key in ("actions", "repeats")}
+    if scope.space:
+        grids = {name: getattr(engine.space, name, None) for name in _GRIDS}
+        arrays |= {name: grid for name, grid in grids.items() if grid is not None}
+        arrays |= {f"the field {k}": x for k, x in getattr(engine.space, "_fields", {}).items()}
+    return arrays

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from alifekit.compiler import claimkernels, kernels, native, objectkernels
-from alifekit.compiler.checking import Audit
+from alifekit.compiler.checking import Audit, Scope
 from alifekit.compiler.mirror import Mirror, Note
 from alifekit.compiler.phases import Op, Planner
 from alifekit.compiler.purity import Watch
@@ -36,6 +36,7 @@ class Job:
         body: Operations that do it, unless there is a `reason` to leave it to Python.
         guarded: How many of those come before the last chance to fall back.
         audit: When it is next checked against NumPy.
+        scope: What such a check compares, or None for everything.
         demoted: Whether it was compiled at first, and has had to be left to Python since.
         forgets: Whether the scratch is empty after it.
         runs: How often Python has done it.
@@ -56,6 +57,7 @@ class Job:
     forgets: bool = False
     guarded: int = 0
     audit: Audit = attrs.Factory(Audit)
+    scope: Scope | None = Scope()
     demoted: bool = False
     runs: int = 0
     withdrawn: int = 0
@@ -88,6 +90,7 @@ def _map(job: Job, mirror: Mirror, known: Known) -> None:
     if job.reason is None:
         job.body, job.streams, job.guarded = planner.body(), planner.streams, planner.guarded
         job.misses, job.gives, job.watch = found.misses, found.gives, found.watch
+        job.scope = found.scope
         if job.task.run.func is hooks.breed:
             facts = vars(job.task.kind)
             job.watch.names += [(facts, key, facts[key]) for key in ("sterile", "counts_births")]
@@ -145,10 +148,11 @@ def _claim(job: Job, mirror: Mirror, known: Known) -> None:
         turns += [column_of(kind, "success"), 0]
     kinds = [*engine.schedule.turns]
     work = [mirror.buffer(("claims", n), kinds, INT) for n in range(4)]
-    bits = native.bits_of(engine.stream("world.claims"))
+    bits = native.bits_of(rng := engine.stream("world.claims"))
     places = 2**36, space.crowds, 0
     if type(space) is CellSpace:
         places = space.wall + 1, space._underfoot, space._scratch
+    job.scope = Scope([(kind, "success") for kind in kinds], [rng])
     job.body = [Op(claimkernels.claim, (turns, len(kinds), *places, bits, *work))]
 
 
@@ -190,6 +194,7 @@ def _regrowth(job: Job, mirror: Mirror, known: Known) -> None:
         zones[1:] = homes, regions.numbers, regions.cells, regions.starts
     place = [*grid, *zones], native.bits_of(space.placing(kind)), kind.index * cells
     work = [mirror.buffer(("work", n), [kind], INT) for n in range(3)]
+    job.scope = Scope([(kind, name) for name in table.columns], [space.placing(kind)], True)
     job.body = [Op(objectkernels.regrow, (*lists, *columns, *place, *work))]
 
 

@@ -186,7 +186,9 @@ class Mirror:
         engine, moved, pending = self.engine, False, 0
         self.tick[0], self.clock[0] = engine.tick, engine.clock
         self.ordered[0] = bool(engine.orders)
-        self.watched[0] = any(overrides(x, "experienced", Observer) for x in engine.observers)
+        self.watched[0] = 0
+        for observer in engine.observers:
+            self.watched[0] |= overrides(observer, "experienced", Observer)
         if self._crowds is not None:
             self._crowds._stamp()
         busy = self._fields is not None and bool(self._fields.pending)

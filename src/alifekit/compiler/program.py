@@ -198,7 +198,7 @@ class Program:
                 if self.timed:
                     op = self._time(index)
                 else:
-                    alive = any(population.table.size for population in self.mirror.dying)
+                    alive = any(map(len, self.mirror.dying))
                     op = self._drive(self._firsts[index], self._firsts[-1], left() if alive else 1)
                 stop = self._owners[op] if op >= 0 else index + 1 if self.timed else len(jobs)
                 if later_tick := engine.tick != self.mirror.tick.item():
@@ -240,8 +240,9 @@ class Program:
         if self.failure or self._has_stale_job():
             return False
         scratch = self.engine.scratch
-        if any(key in scratch[group] for group, key in self._unwanted[index]):
-            return False
+        for group, key in self._unwanted[index]:
+            if key in scratch[group]:
+                return False
         if self.mirror.load() or not len(self._table):
             with self._noting_failure():
                 self._link()
@@ -252,7 +253,7 @@ class Program:
     def _has_stale_job(self) -> bool:
         """Leaves to Python each job that took for constant what has changed, if there is one."""
         edits, stale = self.schedule.edits, {}
-        if edits.custom or not all(is_builtin(type(one)) for one in self.engine.observers):
+        if edits.custom or not all(map(is_builtin, map(type, self.engine.observers))):
             edits.look()  # A user's code may have run, as a hook or as an observer.
         if edits.found:
             jobs = (job for job in self.jobs if job.reason is None)
@@ -305,14 +306,15 @@ class Program:
 
     def _check(self, index: int) -> None:
         """Does a job on both engines. NumPy's result stands."""
-        job, before = self.jobs[index], State(self.engine)
+        job = self.jobs[index]
+        before = State(self.engine, job.scope)
         audit, compiled, self._steady = job.audit, None, False
         trusted, counted, seconds = audit.trusted, audit.runs, job.seconds
         if self._load(index):
             audit.grant(1)
             op = self._drive(self._firsts[index], self._firsts[index + 1], 0)
             self._store(index, index + (op < 0), False)
-            compiled = State(self.engine) if op < 0 else None
+            compiled = State(self.engine, job.scope) if op < 0 else None
             before.restore()
             self.mirror.moved()
         self._in_python(job)
@@ -320,7 +322,7 @@ class Program:
             job.withdrawn += audit.runs - counted
             return
         job.runs, job.seconds = job.runs - 1, seconds
-        if not (name := compiled.difference(State(self.engine))):
+        if not (name := compiled.difference(State(self.engine, job.scope))):
             return audit.agreed()
         audit.fault = f"compiled, it gave other bits than NumPy in {name}"
         self.demote(job, audit.fault)

@@ -50,14 +50,17 @@ class TracedTable:
         self.size = Count(tape, self.mask)
         self._ids = {key: np.zeros((len(block), 1), np.intp) for key, block in real._blocks.items()}
         self.loaded: dict[tuple[np.dtype[Any], int], int] = {}
+        self.used: set[str] = set()  # The names of the columns that the task has asked for.
         self.unique = rows is None
 
     def __getitem__(self, name: str) -> Traced:
+        self.used.add(name)
         dtype, span = self._real._spans[name]
         ids = self._span(dtype, span.start, span.stop).reshape(*self.columns[name].sizes, 1)
         return Traced(self.tape, ids, dtype, self.mask)
 
     def stacked(self, names: tuple[str, ...]) -> Traced:
+        self.used.update(names)
         dtype, span = self._real._spans[names[0] if names else "reward"]
         return Traced(
             self.tape, self._span(dtype, span.start, span.start + len(names)), dtype, TRUE

@@ -18,6 +18,7 @@ import numpy as np
 from alifekit.brains.symbolic import classifier, machine
 from alifekit.compiler import brains, kernels, operations
 from alifekit.compiler.cells import TracedCells
+from alifekit.compiler.checking import Scope
 from alifekit.compiler.crowds import TracedCrowds
 from alifekit.compiler.mirror import Mirror, Note
 from alifekit.compiler.overflow import guard_arithmetic
@@ -57,6 +58,7 @@ class Trace:
         needs: The entries of the scratch that it reads.
         misses: The groups and keys of those that it looked for and did not find.
         gives: Those that it adds.
+        scope: What a check must compare. With a user's code in it, that is None, for everything.
     """
 
     tape: Tape
@@ -65,6 +67,7 @@ class Trace:
     needs: list[Note] = attrs.Factory(list)
     misses: list[tuple[str, Any]] = attrs.Factory(list)
     gives: list[Note] = attrs.Factory(list)
+    scope: Scope | None = None
 
 
 def trace(
@@ -162,6 +165,9 @@ class _Tracer:
                 (other if one is own else one).assume_apart(from_actors=True)
         guard_arithmetic(tape, lenient=bool(self.inspector.watch))
         tape.stores += [store for table in self.tables for store in table.stores()]
+        if not self.inspector.watch:
+            used = [(table.kind, name) for table in self.tables for name in table.used]
+            result.scope = Scope(used, tape.streams, bool(tape.effects))
         for_all = any(call.mask == TRUE for call in tape.calls)
         if self.reading_only and (for_all or tape.effects or self._writes_more()):
             raise Untraceable("one of its aims changes something, or draws for everyone")

@@ -75,9 +75,10 @@ def run(
     choice, end = chosen_engine(choice), engine.tick + ticks
 
     def until() -> int:
-        if stopping():
-            return engine.tick
-        return min([end, *(next_tick_for(one, engine.world) for one in engine.observers)])
+        due = engine.tick if stopping() else end
+        for observer in engine.observers:
+            due = min(due, next_tick_for(observer, engine.world))
+        return due
 
     if ticks and (orders is not None or not engine.extinct):
         tick.refresh(engine)
