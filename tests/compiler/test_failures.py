@@ -1,5 +1,6 @@
 """Whatever befalls the compiler, `auto` goes on with the same results, and `compiled` says so."""
 
+import importlib.metadata
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ import numba
 import pytest
 from engines import assert_ran
 from helpers import ROOT
+from packaging.requirements import Requirement
 
 import alifekit as ak
 from alifekit.compiler import caching, native, phases, program, startup
@@ -135,6 +137,17 @@ def test_the_extra_asks_for_the_versions_that_the_compiler_does():
         "optional-dependencies"
     ]
     assert {*extras["fast"]} == {f"{k}>={a}.{b}" for k, (a, b) in startup.OLDEST.items()}
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "has_wheels"),
+    [("darwin", "x86_64", False), ("darwin", "arm64", True), ("linux", "ppc64le", False)],
+)
+def test_the_extra_all_needs_no_llvm_to_be_built(system, machine, has_wheels):
+    asked = map(Requirement, importlib.metadata.requires("alifekit"))
+    place = {"extra": "all", "sys_platform": system, "platform_machine": machine}
+    names = {one.name for one in asked if one.marker and one.marker.evaluate(place)}
+    assert "pandas" in names and bool(names & {"numba", "llvmlite"}) == has_wheels
 
 
 KERNEL = """
