@@ -52,6 +52,10 @@ EDITS = {
     "past a freeze": (frozen_berry, lambda berry: object.__setattr__(berry, "food", -30.0)),
     "for an inherited hook": (sweet_grass, lambda berry: object.__setattr__(berry, "food", -30.0)),
     "over a parameter": (sweet_grass, lambda berry: setattr(type(berry), "food", -30.0)),
+    "of its class": (
+        plain_berry,
+        lambda berry: setattr(berry, "__class__", type("Sour", (type(berry),), {"food": -30.0})),
+    ),
     "in a function": (
         plain_berry,
         lambda berry: setattr(type(berry).on_eat, "__code__", poison.__code__),
@@ -119,7 +123,11 @@ def test_a_hook_that_a_class_gains_between_two_runs(hook):
 
 @pytest.mark.parametrize(
     ("owner", "name", "value"),
-    [(garden.Grass, "on_eat", poison), (ak.QLearning, "_update", lambda self, step: None)],
+    [
+        (garden.Grass, "on_eat", poison),
+        (ak.QLearning, "_update", lambda self, step: None),
+        (ak.CellSpace, "move", lambda self, who, cells, claimed: cells < 0),
+    ],
 )
 def test_a_mock_on_a_built_in_class_comes_and_goes(owner, name, value):
     def run(engine, patched=True):
@@ -131,6 +139,58 @@ def test_a_mock_on_a_built_in_class_comes_and_goes(owner, name, value):
     world = run("compiled")
     assert world.fingerprint() == run("numpy").fingerprint() != run("numpy", False).fingerprint()
     assert_ran(world)
+
+
+def test_a_mock_on_a_helper_that_is_called():
+    @attrs.frozen
+    class Curve:
+        def __call__(self, level):
+            return level * 0.01
+
+    class Body(garden.Grazer):
+        def acted(self, creatures):
+            creatures.pain += curve(creatures.satiation)
+
+    def run(engine):
+        world = meadow(garden.Rock(), Body()).run(20, engine=engine)
+        with mock.patch.object(Curve, "__call__", lambda self, level: level * 0.02):
+            return world.run(20, engine=engine).fingerprint()
+
+    curve = Curve()
+    assert run("compiled") == run("numpy")
+
+
+def test_a_plain_observer_that_mocks_a_learner():
+    def run(engine):
+        world, observer = garden.Garden().build(1), ak.Observer()
+        patch = mock.patch.object(ak.QLearning, "_update", lambda self, step: None)
+        observer.ticked = lambda world: world.tick == 20 and patch.start()
+        world.observe(observer)
+        try:
+            return world.run(40, engine=engine).fingerprint()
+        finally:
+            patch.stop()
+
+    assert run("compiled") == run("numpy")
+
+
+@pytest.mark.parametrize("as_property", [False, True])
+def test_a_process_whose_period_changes(as_property):
+    class Storm(ak.Process):
+        every = property(lambda self: 7 if self.world.tick > 50 else 40) if as_property else 40
+
+        def run(self, world):
+            ticks.append(world.tick)
+            if not as_property:
+                self.every = int(self.rng.integers(5, 30))
+
+    runs = []
+    for engine in ENGINES:
+        ticks, world = [], meadow(garden.Grass(), garden.Grazer(life=ak.Replace()))
+        world.add_process(Storm())
+        world.run(200, engine=engine)
+        runs.append(ticks)
+    assert runs[0] == runs[1] and len(runs[0]) > 10
 
 
 class Seldom(ak.Observer):

@@ -13,8 +13,9 @@ from engines import agree, assert_ran, in_python, outcome, tasks
 from helpers import ROOT, finish, start
 
 import alifekit as ak
-from alifekit.checkpoints.snapshot import copy_world
 from alifekit.cli import main
+from alifekit.core.engine import engine_of
+from alifekit.core.engine.rehearsal import rehearsal
 from alifekit.scenarios import garden
 
 FERTILE = {"maturity": 20, "max_age": 150}
@@ -407,4 +408,79 @@ def test_explaining_changes_nothing():
 @pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
 def test_the_copy_that_is_explained_goes_on_as_its_world_does(name):
     world = ak.lookup(name)(**{"foragers": {"brain": "random"}}.get(name, {})).build(1).run(3)
-    assert copy_world(world).run(3).fingerprint() == world.run(3).fingerprint()
+    before = world.fingerprint()
+    with rehearsal(engine_of(world)):
+        rehearsed = world.run(9).fingerprint()
+    assert world.fingerprint() == before and world.run(9).fingerprint() == rehearsed
+
+
+def test_explaining_spares_what_a_script_and_its_plugins_hold(tmp_path):
+    class Keeper(ak.Process):
+        def born(self, replicas):
+            self.log, self.file = [], file
+
+        def run(self, world):
+            self.log.append(world.tick)
+            hares.members.pain += 1
+            if world.tick == 40:
+                first.batch().kill()
+
+    with open(tmp_path / "log", "w") as file:
+        hares = (world := garden.Garden().build(1)).populations["creature"]
+        first = world.creatures[0]
+        world.add_process(Keeper(), name="keeper")
+        before = world.run(3).fingerprint()
+        assert "Over 60 ticks" in world.explain(60)
+    assert world.fingerprint() == before and first.alive
+    assert engine_of(world).processes["keeper"].plugin.log == [0, 1, 2]
+
+
+@pytest.mark.usefixtures("unchecked")
+def test_a_kept_view_of_a_field_is_read_as_it_is_now():
+    class Wallower(garden.Grazer):
+        def born(self, creatures):
+            object.__setattr__(self, "mud", self.world.space.fields["mud"])
+
+        def update(self, creatures):
+            creatures.stimulation += np.take(self.mud, creatures.cell)
+
+        def acted(self, creatures):
+            self.world.space.fields["mud"][creatures[creatures.age > 30].cell] = -1
+
+    def make():
+        (world := ak.GridWorld((5, 5), seed=1)).add_field("mud", 0)
+        world.populate(Wallower(), count=5)
+        return world
+
+    (line,) = in_python(agree(make, 60))
+    assert "view of a field" in line
+
+
+def test_an_error_that_numpy_raises_for_nobody():
+    class Youth(garden.Grazer):
+        grid = ak.Column(0.0, shape=4)
+
+        def acted(self, creatures):
+            young = creatures[creatures.age < 20]
+            young.pain += young.grid.reshape(2, -1, len(young))[0, 0]
+
+    ends = []
+    for engine in ("numpy", "compiled"):
+        (world := ak.GridWorld((5, 5), seed=1)).populate(Youth(), count=3)
+        ends.append(outcome(world, 40, engine))
+    assert ends[0] == ends[1] and "reshape" in ends[0][0]
+
+
+def test_a_process_that_asks_to_hear_of_underflow():
+    class Strict(ak.Process):
+        every = 50
+
+        def run(self, world):
+            np.seterr(under="warn" if world.tick else "ignore")
+
+    ends = []
+    for engine in ("numpy", "compiled"):
+        (world := weedy(0.3)).add_process(Strict())
+        with np.errstate():
+            ends.append(outcome(world, 100, engine))
+    assert ends[0] == ends[1] and "underflow" in str(ends[0])

@@ -1,18 +1,11 @@
 """A world as nested plugins, arrays and plain values, and back."""
 
-import contextlib
-import copy
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import attrs
-import numpy as np
-
 from alifekit.checkpoints.archive import save
 from alifekit.core.engine import Kind, ObjectKind, Population, Stock, engine_of, mount_of
-from alifekit.core.errors import StateError
-from alifekit.core.interfaces import Genome, part_name
-from alifekit.core.state import object_array
+from alifekit.core.interfaces import part_name
 from alifekit.files.disk import Where
 
 if TYPE_CHECKING:
@@ -48,29 +41,6 @@ def save_world(world: "World", path: Where, overwrite: bool) -> None:
         observer.saving(world)
     about = {"holds": "world", "seed": world.seed, "tick": world.tick}
     save(path, overwrite, engine.files, {"world": contents(world)}, **about)
-
-
-def copy_world(world: "World") -> "World":
-    """A world in the same state that shares no changing part. It needs no registered names."""
-    engine_of(world).check_idle("be copied", between_ticks=True)
-    twin = object.__new__(type(world))
-    vars(twin).update({k: x for k, x in vars(world).items() if k not in ("_engine", "space")})
-    for field in attrs.fields(type(world)):
-        object.__setattr__(twin, field.name, getattr(world, field.name))
-    return restore_world(_copied(contents(world), {id(world): twin}))
-
-
-def _copied(value: Any, memo: dict[int, Any]) -> Any:
-    """A deep copy, but for genomes, which are immutable, and what has none, as an open file."""
-    if type(value) is dict:
-        return {key: _copied(item, memo) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_copied(item, memo) for item in value)
-    if isinstance(value, np.ndarray) and value.dtype.hasobject:
-        return object_array([_copied(item, memo) for item in value.flat]).reshape(value.shape)
-    with contextlib.suppress(TypeError, StateError):
-        return value if isinstance(value, Genome) else copy.deepcopy(value, memo)
-    return value
 
 
 def restore_world(data: Mapping[str, Any]) -> "World":

@@ -108,7 +108,7 @@ class State:
             for group, entries in engine.scratch.items()
             for key, value in entries.items()
         }
-        self._arrays = _arrays(engine, scope)
+        self._arrays = arrays_of(engine, scope)
         self._copies = {key: Copy.of(x) for key, x in (self._arrays | self._scratch).items()}
 
     def restore(self) -> None:
@@ -157,7 +157,8 @@ def _same(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
-def _arrays(engine: Engine, scope: Scope | None) -> dict[Any, Array]:
+def arrays_of(engine: Engine, scope: Scope | None = None) -> dict[Any, Array]:
+    """The world's own arrays of numbers, by name: all, or those of a scope."""
     if scope is None:
         columns = [(kind, name) for kind in engine.kinds for name in kind.table.columns]
         scope = Scope(columns, space=True)

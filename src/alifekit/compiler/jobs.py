@@ -13,7 +13,7 @@ from alifekit.compiler.phases import Op, Planner
 from alifekit.compiler.purity import Watch
 from alifekit.compiler.tables import column_of
 from alifekit.compiler.tape import INT, Untraceable
-from alifekit.compiler.tracing import SPACES, trace
+from alifekit.compiler.tracing import trace
 from alifekit.core.engine import acting, hooks, turnover
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.stages import Stage, Step, Task
@@ -113,10 +113,8 @@ def _fields(job: Job, mirror: Mirror, known: Known) -> None:
 
 
 def _processes(job: Job, mirror: Mirror, known: Known) -> None:
-    periods = np.array([one.plugin.every for one in mirror.engine.processes.values()], np.int64)
     job.reason = ON_DEMAND
-    if 1 not in periods:
-        job.gate = [Op(kernels.any_due, (mirror.tick, periods, len(periods)))]
+    job.gate = [Op(kernels.any_due, (mirror.tick, mirror.periods, len(mirror.periods)))]
 
 
 def _begin(job: Job, mirror: Mirror, known: Known) -> None:
@@ -132,9 +130,9 @@ def _note(job: Job, mirror: Mirror, known: Known, kind: Kind, key: str, dtype: A
 
 
 def _space(mirror: Mirror) -> Any:
-    if type(space := mirror.engine.space) not in SPACES:
-        raise Untraceable(f"it uses a {type(space).__name__}, which is not compiled")
-    return space
+    if mirror.space_obstacle:
+        raise Untraceable(mirror.space_obstacle)
+    return mirror.engine.space
 
 
 def _claim(job: Job, mirror: Mirror, known: Known) -> None:

@@ -5,6 +5,7 @@ Tables, the grid, the counts and the random streams are shared, so they are neve
 
 import math
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,11 +152,14 @@ class Mirror:
         ordered: Not 0 if `world.step` was given actions.
         watched: Not 0 if an observer wants the creatures' experience.
         causes: The number of each cause of death in a population, or 0 until it has happened.
+        periods: Each process's `every`, or 1 where only Python can tell when it is due.
+        space_obstacle: Why the space is not compiled, if it is not.
         asked: Not 0 if one of the `requests` has been made. They are in the order of the tick.
     """
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, space_obstacle: str | None) -> None:
+        self.engine, self.space_obstacle = engine, space_obstacle
+        self.periods = np.ones(len(engine.processes), np.int64)
         self.objects = {kind: Objects(kind) for kind in engine.objects.values()}
         self.sizes: dict[Kind, Array] = {kind: word() for kind in engine.kinds}  # Terrain has 0.
         self.sizes |= {kind: one.state[SIZE : SIZE + 1] for kind, one in self.objects.items()}
@@ -186,6 +190,12 @@ class Mirror:
         engine, moved, pending = self.engine, False, 0
         self.tick[0], self.clock[0] = engine.tick, engine.clock
         self.ordered[0] = bool(engine.orders)
+        for number, process in enumerate(engine.processes.values()):
+            varies = isinstance(getattr(type(process.plugin), "every", None), property)
+            every = process.plugin.every
+            self.periods[number] = (
+                every if isinstance(every, Integral) and 0 < every < 2**62 and not varies else 1
+            )
         self.watched[0] = 0
         for observer in engine.observers:
             self.watched[0] |= overrides(observer, "experienced", Observer)

@@ -12,11 +12,13 @@ from alifekit.compiler import kernels
 from alifekit.compiler.checking import Audit, State
 from alifekit.compiler.jobs import Job, job_for
 from alifekit.compiler.mirror import Buffer, Mirror, Note
+from alifekit.compiler.tracing import space_obstacle
 from alifekit.core.engine import hooks, tick
 from alifekit.core.engine.choice import say_once
 from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.mount import mounts_of
 from alifekit.core.engine.stages import Stage
+from alifekit.core.interfaces.observer import Observer
 from alifekit.core.registry import is_builtin
 
 _BURST = 0.03  # The seconds after which compiled code returns, so that Ctrl-C is heard.
@@ -34,7 +36,8 @@ class Program:
     """
 
     def __init__(self, engine: Engine) -> None:
-        self.engine, self.schedule, self.mirror = engine, tick.schedule(engine), Mirror(engine)
+        self.engine, self.schedule = engine, tick.schedule(engine)
+        self.mirror = Mirror(engine, space_obstacle(engine.space))
         self.failure: Exception | None = None
         self.jobs: list[Job] = []
         self.ticks, self.timed, self._outgrown = 0, False, False
@@ -62,7 +65,7 @@ class Program:
         engine, first, start = self.engine, self.engine.tick, time.perf_counter()
 
         def left() -> int:
-            late = self._outgrown or time.perf_counter() > start + _BURST
+            late = time.perf_counter() > start + _BURST
             return 1 if late else max(min(until(), first + self._burst) - engine.tick, 1)
 
         opened, self._steady = engine.phase is Phase.PERCEIVED, bool(self.jobs)
@@ -237,7 +240,7 @@ class Program:
 
     def _load(self, index: int) -> bool:
         """Gets ready to go on from a job, unless Python has left a surprise in the scratch."""
-        if self.failure or self._has_stale_job():
+        if self.failure or self.retired or self._has_stale_job():
             return False
         scratch = self.engine.scratch
         for group, key in self._unwanted[index]:
@@ -253,9 +256,11 @@ class Program:
     def _has_stale_job(self) -> bool:
         """Leaves to Python each job that took for constant what has changed, if there is one."""
         edits, stale = self.schedule.edits, {}
-        if edits.custom or not all(map(is_builtin, map(type, self.engine.observers))):
+        observers = map(type, self.engine.observers)
+        if edits.custom or any(cls is Observer or not is_builtin(cls) for cls in observers):
             edits.look()  # A user's code may have run, as a hook or as an observer.
         if edits.found:
+            self._outgrown |= any(owner == id(self.engine.space) for owner, _ in edits.found)
             jobs = (job for job in self.jobs if job.reason is None)
             stale = {job: name for job in jobs if (name := job.watch.among(edits.found))}
             edits.found.clear()
@@ -264,7 +269,7 @@ class Program:
                 stale[job] = name
         for job, name in stale.items():
             self.demote(job, f"it reads {name}, which has changed")
-        return bool(stale)
+        return bool(stale) or self._outgrown
 
     def _store(self, start: int, stop: int, later_tick: bool) -> None:
         """Gives Python all that the jobs from `start` up to `stop` have done."""

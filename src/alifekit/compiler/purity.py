@@ -79,7 +79,10 @@ class Watch:
         for plugin, name in edits:
             if self._plugins is None or plugin in self._plugins:
                 for code in self._code:
-                    if name == code.co_name or name in code.co_names or name in code.co_consts:
+                    if (
+                        name in (code.co_name, "__class__", *code.co_names)
+                        or name in code.co_consts
+                    ):
                         return name
         return None
 
@@ -102,9 +105,13 @@ class Inspector:
     Args:
         plugins: All that a hook could come by, through `self`, `brain` or `part`.
         columns: The names of the columns, which are the only attributes that a hook may set.
+        live: The world's own arrays, which compiled code may change at any time.
     """
 
-    def __init__(self, plugins: Iterable[Any], columns: Collection[str]) -> None:
+    def __init__(
+        self, plugins: Iterable[Any], columns: Collection[str], live: Iterable[Any]
+    ) -> None:
+        self._live = live
         self.watch, self._plugins, self._columns = Watch(), plugins, columns
         self._owners: dict[int, Any] = {}
         self._names: set[str] = set()
@@ -123,6 +130,10 @@ class Inspector:
             if isinstance(owner, Plugin):
                 self._own(owner)
         self._close()
+        for owner in self._owners.values() if code.co_name.startswith("__") else ():
+            for cls in (cls for cls in type(owner).__mro__ if not is_ours(cls.__module__)):
+                method = vars(cls).get(code.co_name, _ABSENT)  # Such as a helper's `__call__`.
+                self.watch.names.append((vars(cls), code.co_name, method))
         if code not in self._functions and code not in self._nested:
             raise Untraceable(f"it calls {code.co_name}, whose surroundings cannot be seen")
         self._nested.update(one for one in code.co_consts if isinstance(one, CodeType))
@@ -250,6 +261,8 @@ class Inspector:
             for item in value:
                 self._value(name, item)
         elif type(value) is np.ndarray and value.size <= _LARGEST and not value.dtype.hasobject:
+            if any(np.may_share_memory(value, array) for array in self._live):
+                raise Untraceable(f"it uses {name}, which is a view of a field or a column")
             self.watch.arrays.append((value, name, value.tobytes()))
         elif functions := [*_functions_in(value)]:
             for function in functions:

@@ -265,6 +265,8 @@ class Traced(NDArrayOperatorsMixin):
         shape = shape[0] if type(shape[0]) in (tuple, list) else shape
         if type(shape[-1]) is not Count or shape[-1].mask != self.mask:
             raise Untraceable("it reshapes the creatures' axis")
+        if -1 in shape[:-1] and self.mask not in (TRUE, self.tape.gate):  # NumPy raises for nobody.
+            raise Untraceable("it reshapes with -1 for only some of the creatures")
         return self.like(self.ids.reshape(*shape[:-1], 1))
 
     def nonzero(self) -> tuple[Rows]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import permutations
-from types import FrameType, SimpleNamespace
+from types import FrameType, FunctionType, SimpleNamespace
 from typing import Any
 
 import attrs
@@ -18,7 +18,7 @@ import numpy as np
 from alifekit.brains.symbolic import classifier, machine
 from alifekit.compiler import brains, kernels, operations
 from alifekit.compiler.cells import TracedCells
-from alifekit.compiler.checking import Scope
+from alifekit.compiler.checking import Scope, arrays_of
 from alifekit.compiler.crowds import TracedCrowds
 from alifekit.compiler.mirror import Mirror, Note
 from alifekit.compiler.overflow import guard_arithmetic
@@ -47,6 +47,20 @@ SPACES: dict[type[Any], Any] = {
     CrowdSpace: TracedCrowds,
     PlaneSpace: TracedPlane,
 }
+
+
+def space_obstacle(space: Any) -> str | None:
+    """Why a space cannot be compiled, if it is of another class or a method has been replaced."""
+    if type(space) not in SPACES:
+        return f"it uses a {type(space).__name__}, which is not compiled"
+    for cls in type(space).__mro__:
+        for name, value in vars(cls).items() if is_ours(cls.__module__) else ():
+            ours = is_ours(getattr(value, "__globals__", {}).get("__name__"))
+            if name in vars(space) and type(value) is FunctionType:
+                ours = False
+            if callable(value) and not ours and not isinstance(value, staticmethod):
+                return f"it uses a space whose {name} has been replaced"
+    return None
 
 
 @attrs.define
@@ -101,14 +115,18 @@ class _Tracer:
         self.real = {one: one.table for one in engine.everything}
         self.tables = [TracedTable(tape, mirror, kind, kind.table)]
         self.groups: dict[str, TracedScratch] = {}
-        self.space: Any = Forbidden(
-            f"it uses a {type(engine.space).__name__}, which is not compiled"
+        reason = mirror.space_obstacle
+        self.space: Any = (
+            Forbidden(reason) if reason else SPACES[type(engine.space)](tape, mirror, engine.space)
         )
-        if stand_in := SPACES.get(type(engine.space)):
-            self.space = stand_in(tape, mirror, engine.space)
         plugins = [mount.plugin for mount in self.mounts]
         plugins += [one.aim for one in plugins if hasattr(type(one), "perform")]
-        self.inspector = Inspector(plugins, {name for m in self.mounts for name in m.names})
+        live = (
+            [*arrays_of(engine).values()]
+            if engine.schedule and engine.schedule.edits.custom
+            else []
+        )
+        self.inspector = Inspector(plugins, {name for m in self.mounts for name in m.names}, live)
         self._custom = bool(engine.schedule and engine.schedule.edits.custom)
         self.reading_only, self.gate_needs = False, list[Note]()
         self._undo = ExitStack()

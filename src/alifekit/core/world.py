@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn, Self
 import attrs
 import numpy as np
 
-from alifekit.checkpoints.snapshot import copy_world, save_world
+from alifekit.checkpoints.snapshot import save_world
 from alifekit.core.engine import founding, running, setting, tick
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.interrupts import deferred_interrupt
@@ -138,8 +138,8 @@ class World(Plugin, ABC):
             count: How many in each replica, at random free places.
             density: The share of all places to fill.
             at: A list of coordinates.
-            genome: One genome, or a list that is dealt out in turn, replica by replica. By
-                default, the creature's own.
+            genome: One genome, or a list that is dealt out in turn, replica by replica. Of a list
+                longer than that takes, they get a random sample. By default, the creature's own.
             brain: Their brain. By default, the one that the genomes describe. With one from
                 `ak.load_brain`, every newborn starts with its weights.
             learners: How the brains learn. By default, the brain decides; `[]` freezes them.
@@ -236,10 +236,9 @@ class World(Plugin, ABC):
     def explain(self, ticks: int = 200) -> str:
         """Says which stages stay in Python, why, and at what cost.
 
-        It finds out by timing that many ticks of a copy, which has no observers.
+        It finds out by timing that many ticks of a copy, of which no observer hears.
         """
-        ticks = whole_number("ticks", ticks, 1)
-        return running.explain(self._engine, copy_world(self)._engine, ticks)
+        return running.explain(self._engine, whole_number("ticks", ticks, 1))
 
     def observe(self, observer: Observer) -> None:
         """Tells an observer of every birth, death and tick from now on."""

@@ -1,7 +1,7 @@
 """Noticing that a program has changed a plugin or its class, as notebooks and mocks do."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
@@ -14,7 +14,7 @@ _ABSENT = object()
 
 
 class Edits:
-    """Compares the attributes of some plugins, and of their classes, with what they were.
+    """Compares the attributes of some plugins, and of their classes and the space's, with what they were.
 
     Attributes:
         custom: The plugins whose classes are not built in. Only these can have been assigned to.
@@ -22,15 +22,15 @@ class Edits:
         outdated: Whether a class or a hook has changed, so that the schedule needs making again.
     """
 
-    def __init__(self, plugins: Iterable[Any]) -> None:
-        self._plugins = [*plugins]
-        self.custom = [one for one in self._plugins if not is_builtin(type(one))]
+    def __init__(self, plugins: Sequence[Any], space: Any) -> None:
+        self._plugins = [*plugins, space]
+        self.custom = [one for one in plugins if not is_builtin(type(one))]
         self.found: set[tuple[int, str]] = set()
         self.outdated = False
         classes = dict.fromkeys(cls for one in self._plugins for cls in type(one).__mro__[:-1])
         self._owners = [*classes, *self.custom]
         self._views = [getattr(owner, "__dict__", {}).values() for owner in self._owners]
-        self._fields = [
+        self._fields = [(one, "__class__") for one in self.custom] + [
             (one, field.name)
             for one in self.custom
             for field in fields(type(one)).values()
@@ -53,7 +53,9 @@ class Edits:
                     self._note(owner, name, callable(old.get(name)) or callable(new.get(name)))
 
     def _note(self, owner: Any, name: str, is_hook: bool) -> None:
-        if name.startswith("__"):  # Python's own, such as what `copy` keeps on a class.
+        if isinstance(owner, type) and name.startswith(
+            "__"
+        ):  # Python's own, such as what `copy` keeps on a class.
             return
         if isinstance(owner, type):
             self.found |= {(id(one), name) for one in self._plugins if isinstance(one, owner)}

@@ -111,12 +111,12 @@ def step_with(engine: Engine, orders: Orders) -> None:
     run(engine, 1, None, orders)
 
 
-def explain(engine: Engine, twin: Engine, ticks: int) -> str:
-    """See `World.explain`. It is `twin`, a copy of the engine, that is run."""
+def explain(engine: Engine, ticks: int) -> str:
+    """See `World.explain`."""
     chosen_engine("compiled")
     from alifekit.compiler import explaining
 
-    return explaining.explain(engine, twin, ticks)
+    return explaining.explain(engine, ticks)
 
 
 def _compiles(engine: Engine, pace: Pace, choice: str, left: int) -> bool:

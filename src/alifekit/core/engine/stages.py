@@ -122,7 +122,9 @@ class Schedule:
                 population._binding.genome.vet([*population.founders, *population.table["genome"]])
         self.turns: dict[Kind, Turn] = {population: Turn(population) for population in populations}
         aims = [aim for turn in self.turns.values() for aim, _ in turn.aims]
-        self.edits = Edits([*(mount.plugin for mount in mounts_of(*engine.everything)), *aims])
+        self.edits = Edits(
+            [*(mount.plugin for mount in mounts_of(*engine.everything)), *aims], engine.space
+        )
         self.tasks = {stage: stage.tasks(engine, self.turns) for stage in stages}
 
 

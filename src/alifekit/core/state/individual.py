@@ -31,7 +31,7 @@ class Individual:
         """Whether it is still in the world."""
         ids = self._population.table["id"]
         if not (0 <= self._row < len(ids) and ids[self._row] == self.id):
-            found = (ids == self.id).nonzero()[0] if self._row >= 0 else []
+            found = (ids == self.id).nonzero()[0]
             object.__setattr__(self, "_row", int(found[0]) if len(found) else -1)
         return self._row >= 0
 
