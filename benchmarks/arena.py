@@ -35,7 +35,7 @@ def arena(mind):
         genomes = [full_program(theirs.layout, rng) for _ in range(COUNT)]
     world = ak.GridWorld(model.shape, directions=8, crowds=True, seed=0)
     for name, values in model.space.fields.items():
-        world.add_field(name, values[:-1])
+        world.add_field(name, values)
     world.add_process(Growth(model.space.fields["food"].nonzero()[0].tolist()))
     body = attrs.evolve(theirs.original, life=ak.Replace(), fertile=1e9)
     world.populate(

@@ -235,6 +235,7 @@ def test_each_of_a_vectors_episodes_is_one_life_and_is_followed_by_a_reset(birth
         group = env.world.populations["creature"]
         group.members[rng.random(len(group)) < 0.1].satiation = -1000
         seen, rewards, dead, cut, _ = env.step(env.action_space.sample())
+        assert (lengths[cut] == 8).all()
         assert not (dead | cut)[done].any() and not rewards[done].any()
         lengths, done = np.where(done, 0, lengths + 1), dead | cut
         assert env.observation_space.contains(seen) and lengths.max() <= 9
@@ -242,3 +243,64 @@ def test_each_of_a_vectors_episodes_is_one_life_and_is_followed_by_a_reset(birth
         assert (hunger[dead] == 1).all() and (hunger[~dead] < 1).all()
         counts |= {*env.world.populations["creature"].total().tolist()}
     assert max(counts) == 2
+
+
+def _episodes(vectorization, **options):
+    """Each environment's episode lengths, where the first dies every 7 steps and the rest never."""
+    lone = {"size": 5, "creatures": 1, "births": "none", "brain": "random", "ticks": 10}
+    envs = gymnasium.make_vec("alifekit/Garden-v0", 3, vectorization, **lone, **options)
+    envs.reset(seed=[4, 5, None])
+    lengths, clocks, done = [[], [], []], np.zeros(3, int), np.zeros(3, bool)
+    mode = envs.metadata["autoreset_mode"].value
+    for _ in range(50):
+        if clocks[0] == 6 and not done[0]:
+            _starve_the_first(envs)
+        _, _, dead, cut, infos = envs.step(np.zeros(3, int))
+        clocks, done = np.where(done, 0, clocks + 1), dead | cut
+        for row in done.nonzero()[0]:
+            lengths[row].append((clocks[row], bool(dead[row])))
+        if done.any() and mode == "SameStep":
+            assert (infos["_final_obs"] == done).all()
+            assert all(
+                x.shape == envs.single_observation_space.shape for x in infos["final_obs"][done]
+            )
+            assert not dead[0] or infos["final_info"]["cause"][0] == "starvation"
+        if done.any() and mode == "Disabled":
+            envs.reset(options={"reset_mask": done})
+        if mode != "NextStep":
+            clocks[done], done = 0, np.zeros(3, bool)
+    return lengths
+
+
+def _starve_the_first(envs):
+    ours = isinstance(envs, rl.VectorEnv)
+    worlds = [x.world for x in envs._worlds] if ours else [envs.envs[0].unwrapped.world]
+    for world in worlds:
+        members = world.populations["creature"].members
+        members[members.replica == 0].satiation = -1000
+
+
+@pytest.mark.parametrize("mode", gymnasium.vector.AutoresetMode)
+def test_a_vectors_episodes_end_when_those_of_gymnasiums_own_do(mode):
+    ours = _episodes(None, autoreset_mode=mode)
+    assert ours == _episodes("sync", vector_kwargs={"autoreset_mode": mode})
+    assert {*ours[0]} == {(7, True)} and {*ours[1]} == {(10, False)}
+
+
+def test_a_vector_takes_gymnasiums_limit_on_an_episode():
+    assert {*_episodes(None, max_episode_steps=4)[1]} == {(4, False)}
+
+
+@pytest.mark.parametrize("births", ["none", "replace"])
+def test_a_mask_resets_some_of_a_vectors_episodes_and_leaves_the_rest(births):
+    env = rl.VectorEnv(garden.Garden(size=5, creatures=2, births=births), 3, render_mode="ansi")
+    env.reset(seed=1)
+    for _ in range(20):
+        before = env.step(np.ones(3, int))[0]
+    after = env.reset(options={"reset_mask": np.array([False, True, False])})[0]
+    hunger = env.labels.index("Drive.satiation")
+    assert (after[[0, 2]] == before[[0, 2]]).all() and after[1, hunger] < before[1, hunger]
+    assert env.world.populations["creature"].total().tolist() == [2, 2, 2]
+    assert len(env.render()) == 3
+    with pytest.raises(ak.SetupError, match="3 booleans"):
+        env.reset(options={"reset_mask": [1, 0]})

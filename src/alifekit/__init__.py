@@ -13,7 +13,7 @@ import importlib
 from importlib import resources
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 _MODULES = {
     alias.name: statement.module

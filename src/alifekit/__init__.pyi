@@ -176,6 +176,7 @@ from alifekit.setups.scenario import Scenario as Scenario
 from alifekit.storage.loading import load as load, load_genome as load_genome
 from alifekit.storage.maps import read_map as read_map, read_start as read_start
 from alifekit.storage.ranges import read_ranges as read_ranges, write_ranges as write_ranges
+from alifekit.storage.rasters import read_field as read_field
 from alifekit.storage.scenariofiles import load_scenario as load_scenario
 from alifekit.viewer.films import Replay as Replay, Video as Video
 from alifekit.viewer.live import Viewer as Viewer, view as view

@@ -105,7 +105,7 @@ def test_a_scent_spreads_evenly_fades_and_is_followed():
     world.add_process(ak.Scent("aroma", "grass", fade=0.25))
     for _ in range(3):
         everyone(world, "play")
-    level = world.space.fields["aroma"][:-1].reshape(3, 5)
+    level = world.space.fields["aroma"].reshape(3, 5)
     assert level.sum() == pytest.approx(0.75 + 0.75**2 + 0.75**3)
     assert level == pytest.approx(level[::-1, ::-1])
     assert sensed(world, "Smell") == [{"right": 1}]

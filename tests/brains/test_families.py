@@ -229,7 +229,7 @@ def test_words_follow_their_kinds_and_a_slip_is_refused(genome):
 
 FAMILIES = ("random", "network", "recurrent-brain", "classifier", "program", "cognitive-map")
 SMALL = {
-    "arena": {"brain": "random", "creatures": 4},
+    "arena": {"creatures": 2},
     "bacteria": {"bacteria": 4},
     "chemistry": {"size": 9, "creatures": 3},
     "foragers": {},
@@ -251,7 +251,8 @@ def test_every_family_in_every_scenario(name, tmp_path):
         world.save(tmp_path / "w.alife", overwrite=True)
         assert ak.load(tmp_path / "w.alife").run(3).summary() == world.run(3).summary()
         if brain.encoding:
-            run = ak.evolve(scenario.with_brain(brain), 2, seed=1, size=4, elite=1, ticks=3)
+            small = {"size": 4, "elite": 1, "ticks": 3, "population": next(iter(world.populations))}
+            run = ak.evolve(scenario.with_brain(brain), 2, seed=1, **small)
             assert run.summary()["births"] == 3
     shared = scenario.with_brain(ak.SharedBrain(directions=ak.GridWorld.COMPASS))
     if name in ("arena", "recurrent"):

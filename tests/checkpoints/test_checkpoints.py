@@ -243,7 +243,7 @@ def rewritten(name, change):
         (lambda data: data[:-3000] + bytes([data[-3000] ^ 1]) + data[-2999:], "damaged"),
         (lambda data: b"\x80\x04pickle", "not an alifekit checkpoint"),
         (lambda _: rewritten("manifest.json", lambda _: "{}"), "not an alifekit checkpoint"),
-        (lambda _: rewritten("manifest.json", lambda x: x.replace(b'n": 2', b'n": 9')), "newer"),
+        (lambda _: rewritten("manifest.json", lambda x: x.replace(b'n": 3', b'n": 9')), "newer"),
         (
             lambda _: rewritten(
                 "values.json", lambda x: x.replace(b'"plugin", "rock"', b'"plugin", "os.system"')

@@ -63,7 +63,7 @@ def test_emitters_are_analogue_or_digital_and_above_or_below():
         "age < 2 emits c, gain 0.2",
     )
     text = "\n".join(["chemicals a b c d", *lines, "action.wait emits d, gain 0.4"])
-    assert levels(text, 4, "a b c d") == pytest.approx([0.1 + 0.2, 0.6, 0.4 + 0.2, 1])
+    assert levels(text, 4, "a b c d") == pytest.approx([0.1 + 0.2, 0.3, 0.4 + 0.2, 1])
 
 
 @pytest.mark.parametrize(

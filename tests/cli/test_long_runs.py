@@ -332,13 +332,16 @@ def test_folders_of_every_format_open_and_go_on(version, capsys):
     line, description = f"{line} --set temperature=0.22", Path("experiment/experiment.json")
     description.write_text(description.read_text().replace(ak.__version__, "0.1.1"))
     old = pd.read_csv("experiment/replicates.csv")
+    Path("experiment/replicates.csv").unlink()
     assert do(line) == 0 and pd.read_csv("experiment/replicates.csv").drop(columns="stm").equals(
         old
     )
     Path("experiment/jobs/job-1.json").unlink()
     kept = contents("experiment/jobs")
+    kept["summary.csv"] = Path("experiment/summary.csv").read_bytes()
     assert do(line) == do(line) == 0 and contents("experiment/jobs").items() >= kept.items()
     assert "all are run again" in capsys.readouterr().err
+    assert Path("experiment/summary.csv").exists()
 
 
 @needs_signals

@@ -100,7 +100,6 @@ def test_a_file_as_other_programs_save_it(change):
         ("0,[none]", "0,[5]", "not born before"),
         ("[3,4]", "[2,3,4]", "line 7: ancestor_list cannot be"),
         ("8,,", "8", "line 8 has 3 cells"),
-        ("origin_time", "born", "no column named origin_time"),
         ("ancestor_list", "parents", "not a lineage"),
     ],
 )

@@ -34,14 +34,14 @@ def test_the_accounts_balance():
         return sum(group.total(column) for group in groups)
 
     def books():
-        food, dirt = (fields[k][:-1].reshape(2, -1).sum(1, float) + total(k) for k in fields)
+        food, dirt = (fields[k].reshape(2, -1).sum(1, float) + total(k) for k in fields)
         return food + total("eaten"), dirt, total("energy") + total("health") / 2 - total("eaten")
 
     food, dirt, worth = books()
     for _ in range(300):
         now = world.run(1) and books()
-        assert now[0] == pytest.approx(food, abs=0.02)
-        assert now[1] == pytest.approx(dirt, abs=0.002)
+        assert now[0] == pytest.approx(food, abs=1e-8)
+        assert now[1] == pytest.approx(dirt, abs=1e-8)
         assert (now[2] <= worth).all()
         assert min(field.min() for field in fields.values()) >= 0
         worth = now[2]

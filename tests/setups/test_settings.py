@@ -32,8 +32,8 @@ GARDEN_MINDS = "ploidy crossover ranges brain stm choice temperature noise"
 MATING = "regrowth maturity max_age birth_cost crossover"
 # What is refused: with the scenario's own mind, and with another.
 REFUSED = {
-    "arena": ("", ""),
-    "bacteria": ("", "hidden topology brain learner"),
+    "arena": ("", "brain"),
+    "bacteria": ("", "hidden topology brain"),
     "chemistry": ("", "rewards brain"),
     "foragers": ("", "brain choice hidden explorers push filter before survivors training"),
     "garden": ("noise", GARDEN_MINDS),
@@ -68,7 +68,8 @@ def test_every_parameter_of_every_scenario(name, replaced, tmp_path):
     (tmp_path / "ranges.csv").write_text("source,target,low,high\nVision.grass,Action.eat,2,3")
     (tmp_path / "map.txt").write_text(".##\n...\n.#.")
     quick = {"explorers": 8} if name == "foragers" and not replaced else {}
-    scenario = ak.lookup(name)(**SMALL[name], **quick)
+    small = {k: x for k, x in SMALL[name].items() if k != "brain" or not replaced}
+    scenario = ak.lookup(name)(**small, **quick)
     scenario = scenario.with_brain(ak.NetworkBrain()) if replaced else scenario
 
     def described(world):
@@ -93,12 +94,13 @@ def test_every_parameter_of_every_scenario(name, replaced, tmp_path):
     [
         ("run garden --set brain=random --set ranges=absent.csv", "with brain=random"),
         ("run garden --set brain=random --set learner=q", "or set brain=network"),
-        ("run garden --brain program --set stm=true", "mind that it is for is replaced"),
+        ("run garden --brain program --set stm=true", "genomes that it is for are replaced"),
+        ("compare arena --brain random --vary brain=classifier,program", "mind that it is for"),
         ("run garden-classic --set max_age=9", "or set births=mating"),
         ("view garden --set noise=2", "with choice=softmax"),
-        ("evolve garden --size 4 --set births=replace", "to evolve"),
+        ("evolve garden --size 4 --set births=replace", "evolve decides"),
         ("evolve garden --size 4 --set max_age=9", "to evolve"),
-        ("evolve recurrent --size 4 --set least=9", "to evolve"),
+        ("evolve recurrent --size 4 --set least=9", "evolve restocks none"),
         ("evolve recurrent --size 4 --set childhood=9", "has a parent"),
         ("compare garden --set brain=random --vary stm=true,false", "with brain=random"),
         ("compare garden --vary stm=true,false --workers 2 --scheduler x", "own workers"),
@@ -148,7 +150,7 @@ class Peeker(ak.Process):
 @attrs.frozen
 class Meadow(ak.Scenario):
     mates: bool = False
-    maturity: int = 5
+    maturity: int = ak.parameter(5, when={"mates": True})
     cutoff: int = 0
     late: float = 1.0
     idle: int = 0
@@ -168,11 +170,46 @@ def test_it_holds_for_a_users_scenario():
     assert Meadow(mates=True, maturity=9, cutoff=900, late=2).build(1).run(1).tick == 1
     with pytest.raises(ak.SetupError, match="maturity cannot matter with mates=false"):
         Meadow(maturity=9).build(1)
-    with pytest.raises(ak.SetupError, match="idle cannot matter: the world is the same"):
-        Meadow(idle=1).build(1)
-    with pytest.raises(ak.SetupError, match="maturity cannot matter to evolve"):
-        ak.Evolution(Meadow(mates=True, maturity=9), size=2, shared=True)
-    assert Meadow(idle=1).build(1, check=False).tick == 0
+    assert Meadow(maturity=9).build(1, check=False).tick == 0
+
+
+def test_a_parameter_that_declares_nothing_is_accepted_and_make_is_called_once(monkeypatch):
+    seeds, make = [], Meadow.make
+    monkeypatch.setattr(
+        Meadow, "make", lambda self, seed: (seeds.append(seed), make(self, seed))[1]
+    )
+    Meadow(idle=500).build(7)
+    assert seeds == [7] and Garden(size=4, creatures=1, balls=0).build(1).tick == 0
+
+
+@pytest.mark.parametrize(
+    ("declared", "complaint"),
+    [
+        ({}, "maturity changes nothing by default"),
+        ({"when": {"mates": False}}, "maturity does change the world with mates=true"),
+        ({"when": {"mate": True}}, "Did you mean 'mates'"),
+    ],
+)
+def test_check_plugin_finds_a_declaration_that_is_missing_or_wrong(declared, complaint):
+    @ak.register("lea")
+    @attrs.frozen
+    class Lea(Meadow):
+        maturity: int = ak.parameter(5, low=0, **declared)
+
+    with pytest.raises(ak.PluginError, match=complaint):
+        ak.testing.check_plugin(Lea())
+
+
+def test_any_plugin_may_declare_when_a_parameter_applies():
+    @attrs.frozen
+    class Bramble(ak.ObjectType):
+        thorny: bool = False
+        sting: float = ak.parameter(5.0, when={"thorny": True})
+
+    (world := ak.GridWorld((4, 4), seed=1)).scatter(Bramble(), count=1)
+    with pytest.raises(ak.SetupError, match="sting cannot matter: it needs thorny=true"):
+        world.set({"bramble.sting": 9})
+    world.set({"bramble.sting": 9, "bramble.thorny": True})
 
 
 def test_set_refuses_what_a_plugin_does_not_use():
@@ -200,7 +237,7 @@ def test_default_learners_follow_the_brain(genome, learners):
 
 
 def test_a_chosen_learner_is_not_dropped_for_other_genomes():
-    with pytest.raises(ak.SetupError, match="learner cannot matter with genomes of another kind"):
+    with pytest.raises(ak.SetupError, match=r"learner cannot matter: the learners .* are replaced"):
         Garden(learner="enac").build(1, genomes=[ak.ProgramGenome("eat")])
     haploid = Garden(ploidy=1)
     assert haploid.build(1, genomes=[haploid.founder()]).creatures[0].genome.ploidy == 1

@@ -124,7 +124,7 @@ def test_any_brain_saves_its_columns():
         (f'"{BITE}": ', f'"{BITE}": NaN, "y": ', "must be a finite number"),
         (f'"{BITE}": ', f'"{BITE}" ', r"line \d+, column \d+: this is not JSON"),
         ("\n  }\n}\n", "", "truncated"),
-        ('"version": 2', '"version": 99', "newer alifekit"),
+        ('"version": 3', '"version": 99', "newer alifekit"),
         ("alifekit brain", "alifekit genome", "it is an alifekit genome file"),
         ('"contents"', '"content"', "Did you mean 'contents'"),
         ('"temperature"', '"temprature"', "Did you mean 'temperature'"),

@@ -66,7 +66,7 @@ def test_everyone_on_a_shared_cell_can_be_picked_from_the_top_down(page, watch):
 def test_the_arena_shows_its_food_its_weights_its_columns_and_its_charts(page, watch):
     world = Arena(brain="network+scripted+program+random", creatures=1, least=0).build(1)
     watch(world)
-    food = world.space.fields["food"][:-1].reshape(32, 32)
+    food = world.space.fields["food"].reshape(32, 32)
     (y, x), bare = divmod(int(food.argmax()), 32), divmod(int(food.argmin()), 32)[::-1]
     pixel = "stage.canvas.getContext('2d').getImageData(...stage.toScreen({}.1, {}.1), 1, 1).data"
     pixel = f"[...{pixel}]"

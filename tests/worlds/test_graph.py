@@ -121,7 +121,6 @@ def living(*parts, life=None):
         (lambda: ak.GraphWorld(nx.DiGraph([(0, 1)])), "to_undirected"),
         (lambda: ak.GraphWorld([(0, 1, 0.5)]), "pairs of nodes"),
         (lambda: ak.GraphWorld([]), "there is none"),
-        (lambda: ak.GraphWorld([(0, 0)]), "leads nowhere"),
         (lambda: ak.GraphWorld([(0, 1.5)]), "A node is"),
         (lambda: ak.GraphWorld([(0, 1)], positions={0: (0, 0)}), "differ in the node 1"),
         (lambda: ak.GraphWorld(nx.star_graph(2001)), "The limit is 2,000"),

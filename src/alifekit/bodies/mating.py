@@ -11,13 +11,27 @@ from alifekit.core.state import Array, Column, Creatures, expect_shape, traits_o
 
 @attrs.frozen
 class Sexes(Plugin):
-    """Founders are female and male in turn, and a child is either by chance."""
+    """A child is either sex by chance. Founders are half of each, in every replica and strain."""
 
     sex = Column(0, options=("female", "male"))
 
     def born(self, creatures: Creatures) -> None:
-        drawn = self.rng.integers(2, size=len(creatures))
-        creatures.sex = np.where(creatures.founder, creatures.id % 2, drawn)
+        creatures.sex = self.rng.integers(2, size=len(creatures))
+        if len(founders := creatures[creatures.founder]):
+            founders.sex = self._balanced(founders)
+
+    def _balanced(self, founders: Creatures) -> Array:
+        """The sexes in turn, within each strain in a random order, starting with the rarer one."""
+        numbers: dict[int, int] = {}
+        strains = [numbers.setdefault(id(genome), len(numbers)) for genome in founders.genome]
+        replicas, count = np.asarray(founders.replica), self.world.replicas
+        order = np.lexsort((self.rng.random(len(founders)), np.array(strains), replicas))
+        ranks = order.argsort() - np.sort(replicas).searchsorted(replicas)
+        surplus = 2.0 * self.stored("sex") - 1  # Of males over females, among the others.
+        surplus[founders.rows] = 0
+        surplus = np.bincount(self.stored("replica"), surplus, count) + self.rng.random(count) - 0.5
+        sexes: Array = (ranks + (surplus < 0)[replicas]) % 2
+        return sexes
 
 
 @register("mating")
@@ -75,7 +89,11 @@ class Mating(OldAge):
         ready = (age >= self.maturity) & (level >= np.maximum(self.threshold, self.cost))
         rows = ready.nonzero()[0]
         population = self.population
-        pairs = rows[self.world.space.pairs(population.batch(rows), self.reach)]
+        space, willing = self.world.space, population.batch(rows)
+        if overrides(self, "accepts", Mating):
+            pairs = rows[space.pairs(willing, self.reach)]
+        else:  # Any neighbour will do, so a sample of a throng is as good as all of it.
+            pairs = rows[space.some_pairs(willing, self.reach, self.rng)]
         if pairs.size and self.sexes:
             pairs = pairs[:, np.not_equal(*self.stored("sex")[pairs])]
         if pairs.size:

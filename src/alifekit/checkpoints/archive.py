@@ -14,6 +14,7 @@ import numpy as np
 from alifekit.checkpoints.nesting import check_nesting
 from alifekit.core.errors import FileError
 from alifekit.core.interfaces import Plugin, make, not_plain, plugin_class, saved_name
+from alifekit.core.parameters import DefaultText
 from alifekit.core.state import Array, object_array, with_one_nan
 from alifekit.files.disk import Where, atomic
 from alifekit.files.versions import check_header, header, reading, software
@@ -37,7 +38,7 @@ class _Encoder:
         self._tuples: dict[str, int] = {}
 
     def encode(self, value: Any) -> Any:
-        if value is None or type(value) in (bool, int, str) or _is_finite(value):
+        if value is None or type(value) in (bool, int, str, DefaultText) or _is_finite(value):
             return value
         if id(value) not in self._seen:
             node, index = self._node(value), len(self.nodes)

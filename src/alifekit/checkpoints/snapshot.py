@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from alifekit.checkpoints.archive import save
 from alifekit.core.engine import Kind, ObjectKind, Population, Stock, engine_of, mount_of
-from alifekit.core.interfaces import part_name
 from alifekit.files.disk import Where
 
 if TYPE_CHECKING:
@@ -53,9 +52,7 @@ def restore_world(data: Mapping[str, Any]) -> "World":
             kinds.append(ObjectKind(engine, name, entry["given"]))
             continue
         stock = Stock.of(name, entry["founders"], entry["brain"], entry["learners"])
-        saved, drives = state["kinds"][name]["columns"], entry["given"].drives
-        dtype = getattr(saved.get(drives and part_name(drives[0])), "dtype", "f4")
-        kinds.append(population := Population(engine, name, entry["given"], stock, dtype))
+        kinds.append(population := Population(engine, name, entry["given"], stock))
         population.restoring = True
     engine.restore(state, kinds, data["processes"], data["capacities"])
     return world

@@ -85,7 +85,7 @@ class ChemicalCreature(Creature):
         columns[self._built] = Column(False, shape=1)
         for lobe, neurons in paths.lobes_of(plan.targets, population.brain).items():
             columns[f"held:{lobe}"] = Column(False, shape=[neurons])
-            columns[f"holding:{lobe}"] = Column(0.0, shape=[neurons])
+            columns[f"holding:{lobe}"] = Column(0.0, shape=[neurons], dtype=np.float32)
         return {**super().columns(layout), **columns, **plan.columns()}
 
     def check(self) -> None:
@@ -115,7 +115,7 @@ class ChemicalCreature(Creature):
 
     def acted(self, creatures: Creatures) -> None:
         super().acted(creatures)
-        plan, stage = self._plan, self.stored("stage").astype(np.float32)
+        plan, stage = self._plan, self.stored("stage").astype(float)
         terms = stage, self.stored, np.arange(len(creatures))
         levels = self._levels()
         if plan.room["emitter"]:
@@ -194,8 +194,7 @@ class ChemicalCreature(Creature):
             return paths.find(path, self._population, setting)
 
     def _levels(self) -> Array:
-        levels = [self.stored(name).astype(np.float32, copy=False) for name in self._plan.chemicals]
-        return kinetics.bounded(np.stack(levels))
+        return kinetics.bounded(np.stack([self.stored(name) for name in self._plan.chemicals]))
 
     def _read(self, place: paths.Place | None, like: Array) -> Array:
         if place is None:
@@ -203,7 +202,7 @@ class ChemicalCreature(Creature):
         values = self._population.table[place.column]
         values = values if place.row is None else values[place.row]
         found: Array = values if place.option is None else values == place.option
-        return found.astype(np.float32)
+        return found.astype(float)
 
     def _set(
         self, creatures: Creatures, place: paths.Place | str, values: Array, on: Array

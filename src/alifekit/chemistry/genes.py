@@ -101,7 +101,10 @@ class ChemistryGene(BodyGene):
     @cached_property
     def _form(self) -> tuple[Any, ...]:
         """All that it does, but for the numbers that blend."""
-        flags = (getattr(self, name, None) for name in ("stage", "until", "digital", "times"))
+        flags = (
+            getattr(self, name, None)
+            for name in ("stage", "until", "digital", "inclusive", "times")
+        )
         return self._statement(numbers=False), *flags
 
     def __str__(self) -> str:
@@ -230,17 +233,32 @@ class Sensor(ChemistryGene):
         threshold: Where the signal begins.
         gain: Its slope or, if it is `digital`, its size.
         below: Whether it answers to values below the threshold, and not above.
-        digital: Whether the signal is all or nothing: `gain` from the threshold on.
+        digital: Whether the signal is all or nothing.
+        inclusive: Whether a digital signal, a stage or a death comes at the threshold itself, as
+            with `>=`. By default only a digital signal does, and not at a threshold of 0.
     """
 
     threshold: float = parameter(0.0, low=-_LARGEST, high=_LARGEST, kw_only=True)
     gain: float = parameter(1.0, low=-_LARGEST, high=_LARGEST, kw_only=True)
     below: bool = parameter(False, kw_only=True)
     digital: bool = parameter(False, kw_only=True)
+    inclusive: bool | None = parameter(None, type=bool, kw_only=True)
+
+    @property
+    def fires_at_threshold(self) -> bool:
+        """Whether there is a signal where the value equals the threshold."""
+        if self.inclusive is None:
+            return self.digital and self.threshold != 0
+        return self.inclusive and (self.digital or self._switches)
+
+    @property
+    def _switches(self) -> bool:
+        return False
 
     def _condition(self, value: str, numbers: bool) -> str:
-        if numbers and (self.threshold or self.below):
-            return f"{value} {'><'[self.below]} {_number(self.threshold)}"
+        if numbers and (self.threshold or self.below or self.fires_at_threshold):
+            sign = "><"[self.below] + "=" * self.fires_at_threshold
+            return f"{value} {sign} {_number(self.threshold)}"
         return f"{'low ' * self.below}{value}"
 
 

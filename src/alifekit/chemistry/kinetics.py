@@ -6,7 +6,9 @@ import numpy as np
 
 from alifekit.chemistry.plan import (
     DIGITAL,
+    FROM_THRESHOLD,
     GAIN,
+    GRADED,
     NOMINAL,
     OFF,
     ON,
@@ -19,12 +21,12 @@ from alifekit.chemistry.plan import (
 from alifekit.core.state import Array, weighted_sum
 
 Columns = Callable[[str], Array]
-_FAINTEST, _FURTHEST = 1e-12, 1e12
+_FAINTEST, _FURTHEST = 1e-30, 1e12
 
 
 def bounded(levels: Array) -> Array:
     """Within 0 and 1, and without the denormal floats on which arithmetic is slow."""
-    return np.where(levels > _FAINTEST, np.minimum(levels, 1), np.float32(0))
+    return np.where(levels > _FAINTEST, np.minimum(levels, 1), 0)
 
 
 def emitted(sources: Array, stage: Array, own: Columns, everyone: Array) -> Array:
@@ -45,7 +47,7 @@ def reacted(levels: Array, stage: Array, own: Columns, everyone: Array) -> Array
     most = np.minimum(most, levels[second, everyone] * numbers[PER_SECOND])
     runs = most * numbers[RATE] * _on(numbers, stage)
     wanted = weighted_sum(own("reaction:losses"), runs)
-    share = np.where(wanted > levels, levels / np.maximum(wanted, _FAINTEST), np.float32(1))
+    share = np.where(wanted > levels, levels / np.maximum(wanted, _FAINTEST), 1)
     runs *= np.minimum(share[first, everyone], share[second, everyone])
     return weighted_sum(own("reaction:changes"), runs)
 
@@ -60,11 +62,12 @@ def received(levels: Array, stage: Array, own: Columns, everyone: Array) -> tupl
 
 def _on(numbers: Array, stage: Array) -> Array:
     on: Array = (numbers[ON] <= stage) & (stage < numbers[OFF])
-    return on.astype(np.float32)
+    return on.astype(float)
 
 
 def _signals(values: Array, numbers: Array) -> Array:
     past = (values - numbers[THRESHOLD]) * numbers[SIGN]
-    size = np.where(numbers[DIGITAL] > 0, np.float32(1), np.minimum(past, _FURTHEST))
-    signals: Array = np.where(past >= 0, size, np.float32(0)) * numbers[GAIN]
+    size = np.where(numbers[DIGITAL] == GRADED, np.minimum(past, _FURTHEST), 1)
+    on = (past > 0) | ((past == 0) & (numbers[DIGITAL] == FROM_THRESHOLD))
+    signals: Array = np.where(on, size, 0) * numbers[GAIN]
     return signals

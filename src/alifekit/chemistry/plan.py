@@ -25,6 +25,7 @@ _KINDS = {"reaction": ReactionGene, "emitter": EmitterGene, "receptor": Receptor
 # The rows of the columns `reaction:numbers`, and of `emitter:numbers` and `receptor:numbers`.
 ON, OFF, RATE, PER_FIRST, PER_SECOND = range(5)
 THRESHOLD, SIGN, GAIN, DIGITAL, NOMINAL = range(2, 7)
+GRADED, FROM_THRESHOLD, PAST_THRESHOLD = range(3)  # The values of the row `DIGITAL`.
 
 
 class Plan:
@@ -174,4 +175,5 @@ def _kept(half_life: float | None) -> float:
 
 def _signal(gene: Sensor, span: tuple[int, int]) -> tuple[float, ...]:
     sign, nominal = 1 - 2 * gene.below, getattr(gene, "nominal", 0)
-    return *span, gene.threshold, sign, gene.gain, gene.digital, nominal
+    form = FROM_THRESHOLD if gene.fires_at_threshold else PAST_THRESHOLD if gene.digital else GRADED
+    return *span, gene.threshold, sign, gene.gain, form, nominal

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import attrs
+
 from alifekit.chemistry.genes import (
     DEATH,
     STAGE,
@@ -13,6 +15,7 @@ from alifekit.chemistry.genes import (
     InstinctGene,
     ReactionGene,
     ReceptorGene,
+    Sensor,
 )
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.parameters import as_names, fields, rule_of
@@ -43,7 +46,8 @@ def chemical_genes(text: str, known: Iterable[str] = ()) -> tuple[ChemistryGene,
     Raises:
         SetupError: With the line at fault.
     """
-    lines = [line.partition("#")[0].strip() for line in text.splitlines()]
+    text = text.replace("\ufeff", "").replace("≥", ">=").replace("≤", "<=")
+    lines = [" ".join(line.partition("#")[0].split()) for line in text.splitlines()]
     if sum(map(bool, lines)) > MAX_GENES:
         raise SetupError(f"A chemistry can have at most {MAX_GENES:,} lines.")
     chemicals = {name.lower(): name for name in as_names(known)}
@@ -92,15 +96,20 @@ def _genes(line: str, chemicals: dict[str, str]) -> Iterator[ChemistryGene]:
     elif verb == "teaches":
         cls, given = InstinctGene, [_terms(left, None), right]
     else:
-        value, sign, threshold = re.fullmatch(r"(.*?)\s*(?:([<>])=?\s*(.*))?", left).groups("")  # type: ignore[union-attr]
+        value, sign, threshold = re.fullmatch(r"(.*?)\s*(?:([<>]=?)\s*(.*))?", left).groups("")  # type: ignore[union-attr]
         if verb == "emits":
             cls, given = EmitterGene, [chemicals.get(value.lower(), value), _one(right, chemicals)]
         else:
             prefix = {"begins": STAGE, "kills by": DEATH}.get(verb, "")
             cls, given = ReceptorGene, [_one(value, chemicals), prefix + right]
-        more = {"below": sign == "<", "threshold": _float("The threshold", threshold or "0")}
+        more = {"below": "<" in sign, "threshold": _float("The threshold", threshold or "0")}
     values = _options(cls, options, chemicals)
-    yield cls(*given, name=label.strip(), **values, **(more if hasattr(cls, "_condition") else {}))
+    if not issubclass(cls, Sensor):
+        yield cls(*given, name=label.strip(), **values)
+        return
+    gene = cls(*given, name=label.strip(), **values, **more)
+    exact = attrs.evolve(gene, inclusive="=" in sign)
+    yield gene if gene.fires_at_threshold == exact.fires_at_threshold else exact
 
 
 def _one(name: str, chemicals: dict[str, str]) -> str:
@@ -140,7 +149,7 @@ def _options(cls: type[Any], texts: list[str], chemicals: dict[str, str]) -> dic
         if (rule := rule_of(fields(cls)[key])) is None:
             value = [_one(name, chemicals) for name in rest.split()]
         elif rule.type is bool:
-            value = value or True
+            value = rule.parse(word, value) if value else True
         elif rule.type is not str:
             value = _float(word, value)
             value = int(value) if rule.type is int and value % 1 == 0 else value

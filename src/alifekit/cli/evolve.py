@@ -86,7 +86,7 @@ def run_evolution(
     settle_saving(options, source)
     if options.keep:
         checked(options.keep, evolution.sample_populations())
-    check_outputs(options, source, ours, end)
+    check_outputs(options, evolution, source, ours, end)
     saver, resuming = Saver(options, evolution, end), ours and source is not None
     progress, note = Progress(end, "generations", options.progress), ""
     with contextlib.ExitStack() as stack:

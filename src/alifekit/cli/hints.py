@@ -25,10 +25,11 @@ def resume_command(options: argparse.Namespace, checkpoint: Path, end: int) -> s
         words += ["--save", _path(checkpoint)]
     elif options.save or not options.out:
         words += ["--save", _path(fresh_name(options.save) if options.save else checkpoint)]
-    for flag in ("lineage", "video", "replay"):  # These cannot be continued, so each gets a sequel.
+    for flag in ("video", "replay"):  # These cannot be continued, so each gets a sequel.
         if isinstance(given := getattr(options, flag, None), str):
             words += [f"--{flag}", _path(fresh_name(given))]
     if isinstance(options.lineage, str):
+        words += ["--lineage", _path(options.lineage)]
         words += [word for name in options.keep for word in ("--keep", name)]
     if options.checkpoint_every is not None:
         words += ["--checkpoint-every", options.checkpoint_every]

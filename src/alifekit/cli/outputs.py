@@ -5,18 +5,24 @@ from pathlib import Path
 
 from alifekit.cli.hints import resume_command
 from alifekit.core.errors import ExistsError, SetupError
+from alifekit.core.world import World
 from alifekit.files.disk import check_target
+from alifekit.genetics.evolution.run import Evolution
+from alifekit.lab.lineage import continued
 from alifekit.lab.results import CHECKPOINT, FILES, RUN
 from alifekit.storage.folders import holds
 
 FILE_FLAGS = ("save", "lineage", "video", "replay")
 
 
-def check_outputs(options: argparse.Namespace, source: str | None, ours: bool, end: int) -> None:
+def check_outputs(
+    options: argparse.Namespace, thing: World | Evolution, source: str | None, ours: bool, end: int
+) -> None:
     """Refuses what cannot be written, and names everything that `--overwrite` would replace.
 
     Args:
         options: The command's options.
+        thing: What is to run.
         source: The checkpoint that is resumed, if any.
         ours: Whether `--out` holds this very run.
         end: The tick or generation at which it is to end.
@@ -42,7 +48,8 @@ def check_outputs(options: argparse.Namespace, source: str | None, ours: bool, e
             )
         if path.parent != folder or path.parent.exists():  # Or else it is yet to be made.
             check_target(given, True)
-        if path.exists() and path != origin and path not in taken:
+        goes_on = flag == "lineage" and source and continued(thing, given, options.keep)
+        if path.exists() and path != origin and path not in taken and not goes_on:
             replaced.append(given)
         taken[path] = f"--{flag}"
     advice = ""

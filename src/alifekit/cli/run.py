@@ -65,7 +65,7 @@ def run_world(
         need("imageio.v3", "lab")
     settle_saving(options, source)
     checked(options.keep, world.populations.values())
-    check_outputs(options, source, ours, end)
+    check_outputs(options, world, source, ours, end)
     saver = Saver(options, world, end)
     with contextlib.ExitStack() as records:
         recorder = _recorder(world, options, ticks, resuming=ours and source is not None)

@@ -108,8 +108,7 @@ def world_from(options: argparse.Namespace) -> World:
     """Builds the scenario's world, unless something that was set cannot matter."""
     scenario = scenario_from(options)
     world = scenario.build(options.seed, check=False)
-    if not world.observers:
-        refuse_unused([scenario], named(options))
+    refuse_unused([(scenario, world)], named(options))
     return world
 
 

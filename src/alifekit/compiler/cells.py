@@ -84,6 +84,9 @@ class TracedCells(TracedSpace, CellSpace):
         self._tape.call(cellkernels.no_pairs, batch._mask, *given, may_fail=True)
         return np.zeros((2, 0), np.intp)
 
+    def some_pairs(self, batch: Any, reach: int, rng: Any) -> Any:
+        return self.pairs(batch, reach)
+
     def _column_of(self, kind: Kind, cells: Any, column: str, default: float) -> Any:
         theirs = kind.batch(self.rows_at(kind, cells), None)
         (theirs.cell == cells).assume()

@@ -10,7 +10,7 @@ import numpy as np
 from alifekit.compiler.llvm import DONE
 from alifekit.compiler.mirror import Mirror, Request
 from alifekit.compiler.operations import full
-from alifekit.compiler.pointers import Bytes, Floats, Kernel, Words
+from alifekit.compiler.pointers import Bytes, Doubles, Kernel, Words
 from alifekit.compiler.spaces import row_of
 from alifekit.compiler.tables import Forbidden
 from alifekit.compiler.tape import INT, Call, Row, Tape, Untraceable
@@ -21,8 +21,8 @@ from alifekit.core.interfaces.plugin import Plugin
 class _Field(Lookup):
     def __setitem__(self, cells: Any, values: Any) -> None:
         self[cells]  # So that the kernel can trust those cells.
-        given = row_of(cells), row_of(full(cells.shape, values, np.float32), np.float32), self.array
-        cells.tape.effects.append(Call(write, cells.mask, given))
+        given = row_of(cells), row_of(full(cells.shape, values, float), float), self.array
+        cells.tape.effects.append(Call(write, cells.mask, (*given, len(self.array) - 1)))
         self.array = Forbidden("it uses a field after changing it")  # type: ignore[assignment]
 
 
@@ -54,19 +54,22 @@ class TracedFields:
         tape, mirror, mask = self._tape, self._mirror, creatures.rows.mask
         if not (self[name] and tape.acting):
             raise Untraceable("it takes or gives outside an action")
-        amounts = full(creatures.__len__(), amounts, np.float32)
+        amounts = full(creatures.__len__(), amounts, float)
         ((amounts >= 0) & (amounts < np.inf)).assume()
         mirror.requests.append(request := Request(name, creatures._kind, creatures._names, then))
-        given = Row(tape.node("row", INT)), row_of(creatures.cell), row_of(amounts, np.float32)
+        given = Row(tape.node("row", INT)), row_of(creatures.cell), row_of(amounts, float)
         flags = request.count, mirror.asked, mirror.busy
         tape.effects.append(Call(ask, mask, (*given, *request.lists, *flags)))
 
 
 @Kernel
-def write(size: Words, mask: Bytes, cells: Words, values: Floats, field: Floats) -> int:
+def write(
+    size: Words, mask: Bytes, cells: Words, values: Doubles, field: Doubles, wall: int
+) -> int:
     for row in range(size[0]):
         if mask[row]:
             field[cells[row]] = values[row]
+    field[wall] = 0
     return DONE
 
 
@@ -76,10 +79,10 @@ def ask(
     mask: Bytes,
     rows: Words,
     cells: Words,
-    amounts: Floats,
+    amounts: Doubles,
     kept_rows: Words,
     kept_cells: Words,
-    kept_amounts: Floats,
+    kept_amounts: Doubles,
     count: Words,
     asked: Words,
     busy: Words,

@@ -85,7 +85,7 @@ class Request:
             then,
             word(-1),
         )
-        self.lists = [Buffer([kind], dtype) for dtype in (np.int64, np.int64, np.float32)]
+        self.lists = [Buffer([kind], dtype) for dtype in (np.int64, np.int64, np.float64)]
 
     def store(self, fields: Any) -> None:
         if (count := self.count.item()) >= 0:
@@ -115,7 +115,7 @@ class Objects:
             state[WAITING], state[ROOM] = count, len(self.waiting)
             state[SOONEST] = np.minimum.reduce(kind._waiting[0], initial=1 << 62)
         state[SIZE], state[CAPACITY] = kind.table.size, kind.table.capacity
-        self.unusual[0] = 1 if kind._amended or kind._spawned else 0
+        self.unusual[0] = 1 if kind._amended or kind._spawned or kind._crowded else 0
         if kind._leaving and sum(len(rows) for rows, _ in kind._leaving) > kind.table.size:
             self.unusual[0] = 1
         elif kind._leaving:
@@ -194,7 +194,9 @@ class Mirror:
             varies = isinstance(getattr(type(process.plugin), "every", None), property)
             every = process.plugin.every
             self.periods[number] = (
-                every if isinstance(every, Integral) and 0 < every < 2**62 and not varies else 1
+                every
+                if isinstance(every, Integral) and 0 < int(every) < 2**62 and not varies
+                else 1
             )
         self.watched[0] = 0
         for observer in engine.observers:
@@ -206,9 +208,9 @@ class Mirror:
             dying[0], self.sizes[population][0] = population.anyone_dying, population.table.size
             if population.anyone_dying or population._births or len(population.waiting_founders):
                 busy = True
-        for (population, cause), number in self.causes.items():
+        for (population, cause), code in self.causes.items():
             if cause in population._causes:
-                number[0] = population._causes.index(cause)
+                code[0] = population._causes.index(cause)
         for kind, objects in self.objects.items():
             pending += bool(kind._leaving)
             busy |= bool(kind._spawned)

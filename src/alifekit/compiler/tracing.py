@@ -111,7 +111,9 @@ class _Tracer:
     ) -> None:
         self.kind, self.mirror, self.known, engine = kind, mirror, known, mirror.engine
         self.tape = tape = Tape(size=mirror.sizes[kind])
-        self.mounts = mounts_of(*engine.kinds)
+        assert engine.schedule is not None
+        aims = [aim._mount for turn in engine.schedule.turns.values() for aim, _ in turn.aims]
+        self.mounts = [*mounts_of(*engine.kinds), *aims]
         self.real = {one: one.table for one in engine.everything}
         self.tables = [TracedTable(tape, mirror, kind, kind.table)]
         self.groups: dict[str, TracedScratch] = {}

@@ -17,16 +17,23 @@ T = TypeVar("T")
 _NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
+_NUMPY = (np.generic, np.ndarray)
 
 
 def native(value: Any) -> Any:
     """Python's own number, flag or text for one of NumPy's. Anything else stays as it is."""
-    return value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
+    return value.item() if isinstance(value, _NUMPY) and not value.ndim else value
+
+
+class DefaultText(str):
+    """The default of a parameter that is text, which can be told from the same text given."""
+
+    __slots__ = ()
 
 
 @attrs.frozen
 class Rule:
-    """What a parameter accepts."""
+    """What a parameter accepts, and when it applies. See `parameter`."""
 
     type: type
     low: float | None = None
@@ -35,6 +42,8 @@ class Rule:
     optional: bool = False
     doc: str = ""
     heritable: bool = False
+    when: tuple[tuple[str, tuple[Any, ...]], ...] = ()
+    part: str = ""
 
     def __str__(self) -> str:
         if self.choices:
@@ -82,9 +91,10 @@ class Rule:
     def _allows(self, value: Any) -> bool:
         if value is None:
             return self.optional
-        expected = {int: Integral, float: Real}.get(self.type, self.type)
-        if not isinstance(value, expected) or isinstance(value, bool) != (self.type is bool):
-            return False
+        if type(value) is not self.type:
+            expected = {int: Integral, float: Real}.get(self.type, self.type)
+            if isinstance(value, bool) or not isinstance(value, expected):
+                return False
         number: Any = value
         if self.choices:
             return value in self.choices
@@ -102,6 +112,8 @@ def parameter(
     choices: Sequence[T] = (),
     type: type | None = None,
     kw_only: bool = False,
+    when: Mapping[str, Any] | None = None,
+    part: str | None = None,
 ) -> T:
     """Declares a plugin parameter that is checked when the plugin is made.
 
@@ -113,9 +125,17 @@ def parameter(
         choices: The only values allowed.
         type: The type, where the default is None. None is then allowed too.
         kw_only: Whether it must be given by keyword.
+        when: The values that other parameters must have for this one to apply, such as
+            `{"births": "mating"}`. A tuple allows any of its values. Elsewhere it is refused.
+        part: For a scenario's parameter that only describes its creatures' `"genome"`, `"brain"` or
+            `"learner"`. Setting it is refused where that part is replaced, as by `--brain`.
     """
+    Rule(str, choices=("genome", "brain", "learner"), optional=True).check("part", part)
+    conditions = [(k, x if isinstance(x, tuple) else (x,)) for k, x in (when or {}).items()]
     rule = Rule(type or default.__class__, low, high, tuple(choices), type is not None, doc)
-    return _field(default, rule, kw_only)
+    rule = attrs.evolve(rule, when=tuple(conditions), part=part or "")
+    marked: Any = DefaultText(default) if isinstance(default, str) else default
+    return _field(marked, rule, kw_only)  # type: ignore[no-any-return]
 
 
 def trait(
@@ -151,6 +171,26 @@ def rule_of(field: "attrs.Attribute[Any]") -> Rule | None:
         if field.type in (kind, kind.__name__):
             return Rule(kind)
     return None
+
+
+def unmet_conditions(
+    known: Mapping[str, "attrs.Attribute[Any]"], values: Mapping[str, Any]
+) -> dict[str, tuple[str, str]]:
+    """The parameters that do not apply, each with the setting in its way and one that would do."""
+    found: dict[str, tuple[str, str]] = {}
+    for name, field in known.items():
+        for other, allowed in rule.when if (rule := rule_of(field)) else ():
+            if other not in values:
+                raise UnknownNameError(f"In {name}'s when=: {unknown('parameter', other, values)}")
+            if values[other] not in allowed:
+                now, needed = (f"{other}={spelt(one)}" for one in (values[other], allowed[0]))
+                found.setdefault(name, (now, needed))
+    return found
+
+
+def spelt(value: Any) -> str:
+    """A parameter's value as it is typed in a command."""
+    return str(value).lower() if isinstance(value, bool | None) else str(value)
 
 
 def help_of(cls: type[Any], name: str) -> str:

@@ -4,6 +4,7 @@ import filecmp
 import io
 import os
 import re
+import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -54,16 +55,23 @@ def atomic(where: Where, overwrite: bool) -> Iterator[Path]:
     """Yields a temporary path, which replaces the real one only once it is written in full.
 
     Without `overwrite`, an existing file is an error unless it already has the same contents.
+    A file that is replaced keeps its permissions.
     """
     path = check_target(where, True).resolve()
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with writing(where):
+            if old := path.exists() and path.stat():  # Nobody new may read it, even half written.
+                partial.touch(0o600)
             yield partial
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
             if not overwrite and path.exists() and not filecmp.cmp(partial, path, shallow=False):
                 check_target(where, False)
+            if old:
+                with suppress(OSError, AttributeError):  # Windows has no groups.
+                    os.chown(partial, -1, old.st_gid)
+                partial.chmod(stat.S_IMODE(old.st_mode))
             partial.replace(path)
     finally:
         with suppress(OSError):
@@ -78,7 +86,7 @@ def write_text(where: Where, text: str, overwrite: bool) -> None:
 
 @contextmanager
 def carrying(files: dict[str, bytes]) -> Iterator[None]:
-    """Within this, `read_text` answers from `files`, and adds any other file that it reads."""
+    """Within this, `read_bytes` answers from `files`, and adds any other file that it reads."""
     token = _CARRIED.set(files)
     try:
         yield
@@ -86,16 +94,22 @@ def carrying(files: dict[str, bytes]) -> Iterator[None]:
         _CARRIED.reset(token)
 
 
-def read_text(where: Where) -> str:
-    """The text of a UTF-8 file, with or without a byte order mark."""
+def read_bytes(where: Where) -> bytes:
+    """The contents of a file."""
     carried = _CARRIED.get()
     files = {} if carried is None or Path(where).is_relative_to(_PACKAGE) else carried
     try:
         if str(where) not in files:
             files[str(where)] = Path(where).read_bytes()
-        return io.TextIOWrapper(io.BytesIO(files[str(where)]), "utf-8-sig").read()
     except OSError as error:
         raise FileError(f"{where} cannot be read: {error.strerror}.") from error
+    return files[str(where)]
+
+
+def read_text(where: Where) -> str:
+    """The text of a UTF-8 file, with or without a byte order mark."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(where)), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise FileError(f"{where} is not UTF-8 text. Save it with the encoding UTF-8.") from None
 

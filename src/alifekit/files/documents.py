@@ -18,12 +18,14 @@ def document_text(kind: str, data: Mapping[str, Any]) -> str:
     return _layout(finite({**header(kind), **data}, exact=True), 0) + "\n"
 
 
-def read_document(path: Where, kind: str, keys: Sequence[str]) -> Any:
-    """The plain data in a file, which must have exactly these keys besides its header."""
-    return parse_document(read_text(path), path, kind, keys)
+def read_document(path: Where, kind: str, keys: Sequence[str], optional: Sequence[str] = ()) -> Any:
+    """The plain data in a file, which has its header, these keys and perhaps optional ones."""
+    return parse_document(read_text(path), path, kind, keys, optional)
 
 
-def parse_document(text: str, path: Where, kind: str, keys: Sequence[str]) -> Any:
+def parse_document(
+    text: str, path: Where, kind: str, keys: Sequence[str], optional: Sequence[str] = ()
+) -> Any:
     """Like `read_document`, given the text. Errors name the `path`."""
     with reading(path):
         try:
@@ -38,7 +40,7 @@ def parse_document(text: str, path: Where, kind: str, keys: Sequence[str]) -> An
                 f"({error.msg}). {advice}"
             ) from None
         check_header(data, kind, path)
-        for key in sorted(data.keys() - {"format", "version", *keys}):
+        for key in sorted(data.keys() - {"format", "version", *keys, *optional}):
             raise UnknownNameError(unknown("key", key, keys))
         for key in sorted(set(keys) - data.keys()):
             raise SetupError(f"The key {key!r} is missing.")

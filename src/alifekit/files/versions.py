@@ -14,7 +14,7 @@ from alifekit.files.disk import Where
 
 # A change to what a format holds, a built-in plugin's columns included, raises its number and comes
 # with a migration and a new sample in tests/samples.
-VERSIONS = {"checkpoint": 2, "brain": 2, "genome": 2, "results": 2, "experiment": 2}
+VERSIONS = {"checkpoint": 3, "brain": 3, "genome": 3, "results": 3, "experiment": 3}
 _FOR_THE_BITS = {
     "alifekit": "alifekit",
     "numpy": "NumPy",

@@ -230,14 +230,19 @@ class Ancestry:
         return text.getvalue()
 
     def _newick(self) -> Iterator[str]:
-        """Each individual is a node at its birth, and a tip too if it lives or has no child."""
+        """An individual is a node at its birth if the tree forks there.
+
+        It is a tip if it lives or has no child. Other ancestors are only part of a branch.
+        """
         waiting: list[int | str] = [";\n", self.children[-1][0]]
         while waiting:
             if isinstance(row := waiting.pop(), str):
                 yield row
                 continue
-            parent, birth, end = self.parents[0, row], self.births[row], self.deaths[row]
-            start, name = birth if parent < 0 else self.births[parent], self.ids[row]
+            start = self.births[row if (parent := self.parents[0, row]) < 0 else parent]
+            while len(self.children[row]) == 1 and np.isfinite(self.deaths[row]):
+                (row,) = self.children[row]
+            birth, end, name = self.births[row], self.deaths[row], self.ids[row]
             if not (children := self.children[row]):
                 yield f"{name}:{min(end, self.end) - start:.15g}"
                 continue

@@ -173,6 +173,9 @@ class Comparison:
             column.to_numpy(float) for column in (effects.pop("freedom"), effects["p_adjusted"])
         )
         half = (effects["high"] - effects["low"]) / 2 * statistics.widening(*terms)
+        half[
+            (effects["low"] == effects["high"]) & ~effects["measure"].str.endswith(MEDIAN_LIFE)
+        ] = 0
         effects["low_adjusted"] = effects["difference"] - half
         effects["high_adjusted"] = effects["difference"] + half
         return self._with_factors(effects)

@@ -24,7 +24,7 @@ from alifekit.lab.ledger import Ledger
 from alifekit.lab.trials import Job
 from alifekit.lab.usercode import UserCode
 from alifekit.lab.workers import run_jobs
-from alifekit.setups.relevance import refuse_unused
+from alifekit.setups.relevance import refuse, unused_parameters
 from alifekit.setups.scenario import Scenario
 from alifekit.setups.supplies import Supplies
 from alifekit.storage.folders import Folder
@@ -78,8 +78,8 @@ def compare(
     )
     loci = None if loci is None else as_names(loci)
     supplies, code = Supplies(), UserCode()
-    sizes, starts = _survey(conditions, replicates, batch, loci, supplies, code)
-    refuse_unused([*conditions.values()], [*named, *(vary or ())])
+    named = [*named, *(vary or ())]
+    sizes, starts = _survey(conditions, replicates, batch, loci, named, supplies, code)
     description = {
         **header("experiment"),
         "conditions": to_plain(conditions, lenient=True),
@@ -88,7 +88,8 @@ def compare(
         "batch": sizes,
         "starting worlds": starts,
         "files": {path: hashlib.sha256(x).hexdigest() for path, x in supplies.files.items()},
-        "code": code.digests,
+        "source": code.digests,
+        "loaded code": code.loaded,
         "loci": loci and list(loci),
         "seed": None if seed is None else fixed_seed(seed),
         "software": software(),
@@ -136,6 +137,7 @@ def _survey(
     replicates: int,
     batch: int | None,
     loci: Iterable[str] | None,
+    named: list[str],
     supplies: Supplies,
     code: UserCode,
 ) -> tuple[dict[str, int], dict[str, str]]:
@@ -146,11 +148,12 @@ def _survey(
     Returns:
         Each one's batch size, and a fingerprint that shows if a file that it reads has changed.
     """
-    sizes, starts, known = {}, {}, dict[str, int]()
+    sizes, starts, unused, known = {}, {}, [], dict[str, int]()
     for name, scenario in conditions.items():
         world = supplies.build(scenario, 0)
         code.follow(recipe(world))
         starts[name] = world.fingerprint()
+        unused.append((scenario, idle := unused_parameters(scenario, world)))
         if world.replicas != 1:
             raise SetupError("Leave replicas at 1, and ask for more replicates instead.")
         if not world.populations:
@@ -162,7 +165,9 @@ def _survey(
         room = max(min(_CREATURES_A_JOB // creatures, int(_CELLS_A_JOB // world.space.area)), 1)
         size = -(-replicates // -(-replicates // room))
         size = size if batch is None else whole_number("batch", batch, 1)
-        sizes[name] = independence.most_replicas(scenario, size)
+        reseeded = any(one not in idle for one in scenario.seed_parameters)
+        sizes[name] = 1 if reseeded else independence.most_replicas(scenario, size)
+    refuse(unused, named)
     for locus in loci or ():
         if locus not in known:
             raise UnknownNameError(unknown("locus", locus, known))

@@ -7,7 +7,6 @@ import numpy as np
 from alifekit.core.engine import engine_of, mounts_of
 from alifekit.core.interfaces import alike
 from alifekit.core.world import World
-from alifekit.setups.relevance import matters
 from alifekit.setups.scenario import Scenario
 
 _SEEDS, _REPLICAS = range(8), 4
@@ -26,8 +25,6 @@ def reseeded(scenario: Scenario, seed: int) -> Scenario:
 def most_replicas(scenario: Scenario, wanted: int) -> int:
     """How many replicates, up to `wanted`, can be replicas of one world and share no chance."""
     if wanted == 1 or "replicas" not in scenario.settable():
-        return 1
-    if any(matters(scenario, name) for name in scenario.seed_parameters):
         return 1
     try:
         scenario.miniature().build(0, check=False)
@@ -74,5 +71,5 @@ def _aspects(world: World) -> dict[str, list[Any]]:
             if not column.storage.hasobject and not column.read_only:
                 found[f"{kind.name}.{name}"] = [kind.table[name][..., rows] for rows in members]
     for name, field in getattr(world.space, "fields", {}).items():
-        found[f"field {name}"] = [*np.array(field[:-1]).reshape(world.replicas, -1)]
+        found[f"field {name}"] = [*np.array(field).reshape(world.replicas, -1)]
     return found

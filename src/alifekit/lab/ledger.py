@@ -55,7 +55,7 @@ class Ledger:
 
     def keep(self, index: int, result: dict[str, Any]) -> None:
         """Stores one job's result."""
-        write_text(self._job(index), dumps(result, indent=None), True)
+        write_text(self._job(index), dumps(result, exact=True, indent=None), True)
 
     def _job(self, index: int) -> Path:
         return self._path / Path(self.description.get("jobs", "jobs")).name / f"job-{index}.json"
@@ -75,21 +75,32 @@ class Ledger:
             if changed := _changed_parameters(old["conditions"], new["conditions"]):
                 odd[odd.index("its conditions")] += f" (it has {', '.join(changed[:5])})"
             # Compiled code differs between versions of Python, so only like can be compared.
-            comparable = "code" in old and _minor(theirs["python"]) == _minor(ours["python"])
-            if comparable and (edited := _edited(old["code"], new["code"])):
+            same_python = _minor(theirs["python"]) == _minor(ours["python"])
+            keys = ["source", *["loaded code"] * same_python] if "source" in old else []
+            if edited := sorted({name for key in keys for name in _edited(old[key], new[key])}):
                 odd.append(f"the code of {', '.join(edited[:5])}")
             if odd:
                 return f"an experiment that differs in {' and '.join(odd)}"
             self.description = old
             count = sum(-(-old["replicates"] // size) for size in old["batch"].values())
         done = sum(self._job(index).exists() for index in range(count))
-        if done < count and not (same_version and (comparable or not new["code"])):
+        if done == count and new["source"] and "source" not in old:
+            warnings.warn(
+                f"The results in {self._path} are from alifekit {theirs['alifekit']}, and are of "
+                "your plugins as they were then. To run today's code, choose another folder.",
+                stacklevel=4,
+            )
+        if done < count and not same_version:
             number = len([*self._path.glob("jobs*")]) + 1
+            for name in report.FILES:  # They are of the old jobs, and are kept with them.
+                if (self._path / name).exists():
+                    make_folder(kept := self._job(0).parent)
+                    (self._path / name).replace(kept / name)
             self.description = {**new, "jobs": f"jobs-{number}"}
             write_text(path, dumps(self.description, exact=True), True)
             if done:
                 warnings.warn(
-                    f"Since {self._path} was begun, {differences(theirs) or 'Python has changed'}. "
+                    f"Since {self._path} was begun, {differences(theirs)}. "
                     f"Its {done} finished job(s) are kept, but all are run again, so that the "
                     "conditions are compared under the same rules.",
                     stacklevel=4,

@@ -2,10 +2,17 @@
 
 import base64
 import csv
+import io
+import math
+import os
+import re
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, Self
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from alifekit.core.engine import Population, engine_of, next_multiple
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
@@ -21,6 +28,8 @@ HEADER = (*STANDARD, "population", "replica", "generation", "cause")
 GENOME, REGION = "genome", "region"
 RECORDED = "recorded_time"  # When a world's row was written, which shows how long the run was.
 Row = tuple[Any, ...]
+_ROW = re.compile(rb'(\d+),"?\[(.)')  # An id, and the first letter or digit of its ancestors.
+_BUFFER, _SECONDS = 2**25, 3.0  # The bytes, and the time, after which a file is brought up to date.
 
 
 def _keepable(population: Population) -> dict[str, str]:
@@ -77,14 +86,30 @@ def _ancestors(parents: Iterable[int]) -> str:
 
 
 def rows(
-    creatures: Creatures, time: int | None, first_id: int, keep: Sequence[str]
+    creatures: Creatures, death: int | None, first_id: int, keep: Sequence[str]
 ) -> Iterator[Row]:
-    """The rows of creatures that died at `time`. Ids below `first_id` have no known ancestors."""
+    """The rows of creatures that died at `death`. Ids below `first_id` have no known ancestors."""
     c = creatures
     columns = [x.tolist() for x in (c.id, c.parents.T, c.birth, c.replica, c.generation, c.cause)]
     columns += [_cells(name, creatures) for name in keep]
     for identity, parents, birth, *rest in zip(*columns, strict=True):
-        yield identity, _ancestors(parents * (identity >= first_id)), birth, time, c.kind, *rest
+        yield identity, _ancestors(parents * (identity >= first_id)), birth, death, c.kind, *rest
+
+
+class Lives:
+    """The rows of a world's creatures. Those with ids below `first` are the roots."""
+
+    def __init__(self, world: World, keep: str | Iterable[str], first: int | None) -> None:
+        self._engine, self._keep = engine_of(world), checked(keep, world.populations.values())
+        self._first = self._engine.next_id if first is None else first
+        self.header = (*HEADER, RECORDED, *self._keep)
+
+    def died(self, creatures: Creatures) -> Iterator[Row]:
+        return rows(creatures, self._engine.clock, self._first, (RECORDED, *self._keep))
+
+    def rows(self, alive: Literal[True]) -> Iterator[Row]:
+        for one in self._engine.populations.values():
+            yield from rows(one.batch(one.rows_by_id()), None, self._first, (RECORDED, *self._keep))
 
 
 class Generations:
@@ -125,13 +150,13 @@ class Generations:
 class Lineage(Observer):
     """Writes one row for each creature: `with ak.Lineage(world, "tree.csv"): world.run(5000)`.
 
-    A row is written at death, and those of the living on `close`, so memory stays flat. Creatures
-    born before the recording began are its roots, so that every ancestor is in the file.
-    `ak.read_lineage` reads it back.
+    The file is whole at each checkpoint or, without any, every few seconds: the rows of the dead,
+    and after them those of the living. So memory stays flat, and a kill leaves what
+    `ak.read_lineage` can read. Creatures born before the recording began are its roots.
 
     Args:
         world: The world to watch, or an `Evolution`, whose times are generations.
-        path: The CSV file.
+        path: The CSV file. One that ends with this world's very state is continued.
         keep: Further columns: traits by their paths, `"genome"`, and columns or the `"region"` as
             they were at death.
         overwrite: Whether to replace an existing file.
@@ -145,50 +170,42 @@ class Lineage(Observer):
         keep: str | Iterable[str] = (),
         overwrite: bool = False,
     ) -> None:
-        self._path, self._source = check_target(path, overwrite), world
-        self._rows: list[Row]
-        if isinstance(world, Evolution):
-            self._generations = Generations(world, keep)
-            self._rows = [self._generations.header]
-        else:
-            self._keep = RECORDED, *checked(keep, world.populations.values())
-            self._engine = engine_of(world)
-            self._first_id, self._rows = self._engine.next_id, [(*HEADER, *self._keep)]
+        taken_up = None if overwrite else continued(world, path, keep)
+        self._path, self._source = check_target(path, overwrite or bool(taken_up)), world
+        self._recorded, self._dead = taken_up or (_recorded(world, keep, None), 0)
+        self._text = bytearray(b"" if taken_up else _encoded([self._recorded.header]))
+        self._due, self._living = 0.0, 0
         with writing(path):
-            self._file = self._path.open("w", encoding="utf-8", newline="")
+            self._file = self._path.open("r+b" if taken_up else "wb", buffering=0)
+        self._commit()
         world.observe(self)
 
     def died(self, creatures: Creatures) -> None:
-        self._rows += rows(creatures, self._engine.clock, self._first_id, self._keep)
+        assert isinstance(self._recorded, Lives)
+        self._text += _encoded(self._recorded.died(creatures))
 
     def replacing(self, evolution: Evolution) -> None:
-        self._write()
-        self._rows += self._generations.rows(alive=False)
+        assert isinstance(self._recorded, Generations)
+        self._commit_if_due()
+        self._text += _encoded(self._recorded.rows(alive=False))
 
     def ticked(self, world: World) -> None:
-        self._write()  # Not in `died`, where a full disk would leave the world half changed.
+        # Not in `died`, where a full disk would leave the world half changed.
+        self._commit_if_due()
 
     def next_tick_needed(self, world: World) -> int:
-        return next_multiple(world.tick, None)  # A tick with a death is never skipped.
+        return next_multiple(world.tick, None)  # It hears every few hundredths of a second anyway.
 
     def saving(self, world: World | Evolution) -> None:
-        self._write()
-        with writing(self._path):
-            self._file.flush()
+        self._commit()
+        self._due = math.inf  # So that the file stays at a checkpoint, and can go on from there.
 
     def close(self) -> None:
-        """Writes the rows of the living, and stops recording."""
+        """Brings the file up to date, and stops recording."""
         if not self._file.closed:
             self._source.unobserve(self)
-            if isinstance(self._source, Evolution):
-                self._rows += self._generations.rows(alive=True)
-            else:
-                for one in self._source.populations.values():
-                    self._rows += rows(
-                        one.batch(one.rows_by_id()), None, self._first_id, self._keep
-                    )
-            with writing(self._path), self._file:
-                self._write()
+            with self._file:
+                self._commit()
 
     def __enter__(self) -> Self:
         return self
@@ -196,8 +213,55 @@ class Lineage(Observer):
     def __exit__(self, *failure: object) -> None:
         self.close()
 
-    def _write(self) -> None:
-        if self._rows:
-            waiting, self._rows = self._rows, []
-            with writing(self._path):
-                csv.writer(self._file).writerows(map(as_text, row) for row in waiting)
+    def _commit_if_due(self) -> None:
+        if time.monotonic() > self._due or len(self._text) > _BUFFER + self._living:
+            self._commit()
+
+    def _commit(self) -> None:
+        """Writes the new dead, and the living, over the rows of those who were living before."""
+        start, living = time.monotonic(), _encoded(self._recorded.rows(alive=True))
+        with writing(self._path):
+            self._file.seek(self._dead)
+            left = memoryview(self._text + living)
+            while left:
+                left = left[self._file.write(left) :]
+            self._file.truncate()
+        self._dead, self._living, self._text = (
+            self._dead + len(self._text),
+            len(living),
+            bytearray(),
+        )
+        self._due = max(self._due, start + _SECONDS + 50 * (time.monotonic() - start))
+
+
+def continued(
+    source: World | Evolution, path: Where, keep: str | Iterable[str]
+) -> tuple[Lives | Generations, int] | None:
+    """If a file ends with a run's present state: its rows from here on, and where its dead end."""
+    if not Path(path).is_file():
+        return None
+    with writing(path), open(path, "rb") as file:
+        if file.readline() != _encoded([_recorded(source, keep, None).header]):
+            return None
+        if isinstance(source, Evolution):
+            first = min((int(row[1]) for row in map(_ROW.match, islice(file, 1)) if row), default=0)
+            first //= sum(pool.settings.size for pool in source.pools.values())
+        else:
+            children = (row for row in map(_ROW.match, file) if row and row[2] != b"n")
+            first = min((int(row[1]) for row in children), default=engine_of(source).next_id)
+        living = _encoded((recorded := _recorded(source, keep, first)).rows(alive=True))
+        end = file.seek(max(file.seek(0, os.SEEK_END) - len(living), 0))
+        return (recorded, end) if living and file.read() == living else None
+
+
+def _recorded(
+    source: World | Evolution, keep: str | Iterable[str], first: int | None
+) -> Lives | Generations:
+    if isinstance(source, Evolution):
+        return Generations(source, keep, first)
+    return Lives(source, keep, first)
+
+
+def _encoded(some: Iterable[Row]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(map(as_text, row) for row in some)
+    return text.getvalue().encode()

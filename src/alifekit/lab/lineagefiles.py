@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,11 @@ _ANCESTORS = re.compile(r"\[\W*?(?:none\W*|(\d+)\W*?(?:,\W*?(\d+)\W*)?)?\]", re.
 def read_lineage(
     path: Where, *, replica: int | None = None, population: str | None = None
 ) -> Ancestry:
-    """Reads what `ak.Lineage` or `--lineage` wrote.
+    """Reads what `ak.Lineage` or `--lineage` wrote, or any phylogeny in the ALife standard.
+
+    Where a file has no `origin_time`, time counts the generations from the roots. Where it has no
+    `destruction_time`, those without children count as living, and the others end at the birth of
+    their last.
 
     Args:
         path: The file, or a results folder that holds it.
@@ -48,25 +53,31 @@ def read_lineage(
 def _read(path: Where) -> Ancestry:
     names, *rows = _rows(path)
     if not rows:
-        raise FileError(f"{path} has no rows. Those of the living are written when it is closed.")
+        raise FileError(f"{path} has no rows.")
     table = dict(zip(names, zip(*rows, strict=True), strict=True))
-    ids, births, deaths = (np.array(table.pop(name)) for name in ("id", *STANDARD[2:]))
-    parents = np.array(table.pop("ancestor_list")).T
-    order = np.lexsort((ids, parents[0] >= 0, births))
+    ids, parents = np.array(table.pop("id")), np.array(table.pop("ancestor_list")).T
     distinct, times = np.unique(ids, return_counts=True)
     if len(distinct) < len(ids):
         raise FileError(f"{path} has the id {distinct[times.argmax()]} more than once.")
-    ids, parents = ids[order], parents[:, order]
     by_id = ids.argsort()
     found = by_id.take(ids.searchsorted(parents, sorter=by_id), mode="clip")
     if (lost := (parents >= 0) & (ids[found] != parents)).any():
-        raise FileError(
-            f"{path} has no row for the parent {parents[lost][0]}. The living are written when the "
-            "run ends, so if it is still going or was killed, finish it first."
-        )
+        raise FileError(f"{path} has no row for the parent {parents[lost][0]}.")
     found[parents < 0] = -1
-    if (late := found >= np.arange(len(ids))).any():
+    dated = "origin_time" in table
+    births = np.array(table.pop("origin_time")) if dated else _generations(path, ids, found)
+    if (late := (found >= 0) & (births[found] > births)).any():
         raise FileError(f"In {path}, {parents[late][0]} is not born before its own child.")
+    order = np.lexsort((ids, parents[0] >= 0, births))
+    if ((found >= 0) & (order.argsort()[found] >= order.argsort())).any():  # Equal times.
+        order = np.lexsort((ids, _generations(path, ids, found), births))
+    if "destruction_time" in table:
+        deaths = np.array(table.pop("destruction_time"))
+    else:
+        deaths = np.full(len(ids), -np.inf)
+        np.maximum.at(deaths, found[found >= 0], np.broadcast_to(births, found.shape)[found >= 0])
+        deaths[deaths == -np.inf] = np.inf
+    ids, found = ids[order], np.append(order.argsort(), -1)[found[:, order]]
     columns = {name: _column(cells)[order] for name, cells in table.items() if name}
     if (recorded := columns.get(RECORDED, births)).dtype.hasobject:
         raise FileError(f"In {path}, {RECORDED} must be numbers.")
@@ -74,8 +85,20 @@ def _read(path: Where) -> Ancestry:
     return Ancestry(ids, found, births[order], deaths[order], columns, float(end))
 
 
+def _generations(path: Where, ids: Array, parents: Array) -> Array:
+    """Each one's longest line of descent from a root, given the rows of its parents."""
+    sides, depths = parents.T.tolist(), [0.0] * len(ids) + [-1.0]
+    try:
+        for row in TopologicalSorter(dict(enumerate(sides))).static_order():
+            if row >= 0:
+                depths[row] = 1 + max(depths[parent] for parent in sides[row])
+    except CycleError as error:
+        raise FileError(f"In {path}, {ids[error.args[1][0]]} is its own ancestor.") from None
+    return np.array(depths[:-1])
+
+
 def _rows(path: Where) -> Iterator[list[Any]]:
-    """The header, and then each row with its four standard cells converted."""
+    """The header, and then each row with its standard cells converted."""
     text = read_text(path)
     if not (heading := _HEADING.search(text)):
         raise FileError(f"{path} is not a lineage: it has no column named ancestor_list.")
@@ -86,11 +109,11 @@ def _rows(path: Where) -> Iterator[list[Any]]:
         names = [
             x.strip().lower() if x.strip().lower() in STANDARD else x.strip() for x in next(lines)
         ]
-        for name in sorted(set(STANDARD) - set(names)):
-            raise FileError(f"{path} has no column named {name}.")
+        if "id" not in names:
+            raise FileError(f"{path} has no column named id.")
         yield names
-        converters = zip(map(names.index, STANDARD), (_id, _parents, _birth, _death), strict=True)
-        places: list[tuple[int, Any]] = [*converters]
+        converters: Any = zip(STANDARD, (_id, _parents, _birth, _death), strict=True)
+        places = [(names.index(name), convert) for name, convert in converters if name in names]
         for row in (cells for cells in lines if "".join(cells).strip()):
             where = f"{path}, line {above + lines.line_num}"
             if len(row) != len(names):
@@ -128,7 +151,7 @@ def _birth(cell: str) -> float:
 
 
 def _death(cell: str) -> float:
-    return float("inf") if cell.lower() in ("", "nan", "inf") else _birth(cell)
+    return float("inf") if cell.lower() in ("", "nan", "inf", "none", "na") else _birth(cell)
 
 
 def _column(cells: tuple[str, ...]) -> Array:

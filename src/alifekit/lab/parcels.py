@@ -4,8 +4,12 @@ import contextlib
 import pickle
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+import alifekit
 from alifekit.core import registry
 from alifekit.core.errors import SetupError
 from alifekit.extras import need
@@ -13,6 +17,25 @@ from alifekit.lab.trials import Job
 from alifekit.lab.usercode import UserCode, is_local
 
 Parcel = tuple[list[bytes], bytes]  # Plugins that it might look up by name, and the job itself.
+
+# It travels as text, because bytecode from another version of Python would crash the worker.
+_DELIVERY = """
+import importlib, socket, sys
+
+def version_of(name):
+    try:
+        return f"{name} {importlib.import_module(name).__version__}"
+    except ImportError:
+        return f"no {name}"
+
+pairs = [["Python {}.{}".format(*version) for version in (sys.version_info, PYTHON)]]
+pairs += [[version_of(name), f"{name} {ours}"] for name, ours in VERSIONS.items()]
+if odd := [pair for pair in pairs if pair[0] != pair[1]]:
+    host, (theirs, ours) = socket.gethostname(), odd[0]
+    result = {"refused": f"A worker on {host} has {theirs}, and this is {ours}."}
+else:
+    result = importlib.import_module("alifekit.lab.parcels").run_parcel(PARCEL)
+"""
 
 
 def pack(jobs: Sequence[Job], code: UserCode) -> list[Parcel]:
@@ -66,23 +89,8 @@ def run_parcel(parcel: Parcel) -> dict[str, Any]:
     return result
 
 
-def courier() -> Callable[[dict[str, str], Parcel], dict[str, Any]]:
-    """What a worker is asked to call. It travels by value, so it runs whatever is installed."""
-
-    def deliver(versions: dict[str, str], parcel: Any) -> dict[str, Any]:
-        import importlib
-        import socket
-
-        for name, ours in versions.items():
-            try:
-                theirs = f"{name} {importlib.import_module(name).__version__}"
-            except ImportError:
-                theirs = f"no {name}"
-            if theirs != f"{name} {ours}":
-                host = socket.gethostname()
-                return {"refused": f"A worker on {host} has {theirs}, and this is {name} {ours}."}
-        result: dict[str, Any] = importlib.import_module("alifekit.lab.parcels").run_parcel(parcel)
-        return result
-
-    deliver.__annotations__ = {}
-    return deliver
+def call_for(parcel: Parcel) -> Callable[[], dict[str, Any]]:
+    """What a worker is asked to call. Any Python can load it, with or without alifekit."""
+    versions = {"alifekit": alifekit.__version__, "numpy": np.__version__}
+    names = {"PYTHON": tuple(sys.version_info[:2]), "VERSIONS": versions, "PARCEL": parcel}
+    return partial(eval, "exec(SOURCE, globals()) or result", {"SOURCE": _DELIVERY, **names})

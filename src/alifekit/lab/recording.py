@@ -201,7 +201,11 @@ class Recorder(Results, Observer):
         earlier = old["fingerprints"][:1] if old.get("tick") == world.tick else []
         fingerprints = [*dict.fromkeys([*earlier, world.fingerprint()])]
         self._streams.commit(
-            tick=world.tick, fingerprints=fingerprints, changed=self._logged, software=software()
+            **header("results"),
+            tick=world.tick,
+            fingerprints=fingerprints,
+            changed=self._logged,
+            software=software(),
         )
 
     def _catch_up(self) -> None:
@@ -214,7 +218,10 @@ class Recorder(Results, Observer):
             None,
             changes(engine_of(world)),
         )
-        if {before, world.fingerprint()}.isdisjoint(progress["fingerprints"]):
+        same = not {before, world.fingerprint()}.isdisjoint(progress["fingerprints"])
+        if progress.get("version", 2) < 3:  # Its fingerprints are of the state in an older form.
+            same = at_once and progress.get("changed", changed) == changed
+        if not same:
             self.abandon()
             cause = differences(progress.get("software", self.run["software"]))
             raise FileError(

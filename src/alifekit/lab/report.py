@@ -6,7 +6,7 @@ import io
 import math
 from pathlib import Path
 
-from alifekit.files.disk import as_text, atomic, write_text
+from alifekit.files.disk import as_text, atomic
 from alifekit.files.jsontext import dumps
 from alifekit.lab import findings, plots
 from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
@@ -54,18 +54,26 @@ in some replicates, n says how many have it.</p>
 
 
 def write(comparison: Comparison, folder: Path) -> None:
-    """Writes all of `FILES`, but the plot of a sweep only if it is one."""
+    """Writes all of `FILES`, but the plot of a sweep only if it is one.
+
+    A file that is there already is from the same results, and may have been edited, so it stays.
+    """
+
+    def write_new(name: str, contents: bytes) -> None:
+        if not (folder / name).exists():
+            with atomic(folder / name, False) as partial:
+                partial.write_bytes(contents)
+
     for name in _TABLES:
         table = getattr(comparison, name).copy()
         texts = ["condition", "baseline", "measure", *comparison.factors]
         for column in table.columns.intersection(texts):
             table[column] = table[column].map(as_text)
-        write_text(folder / f"{name}.csv", table.to_csv(index=False), True)
+        write_new(f"{name}.csv", table.to_csv(index=False).encode())
     images = []
     for name in _PLOTS if plots.is_sweep(comparison) else _PLOTS[:-1]:
         getattr(plots, name)(comparison).savefig(picture := io.BytesIO(), format="png", dpi=110)
-        with atomic(folder / f"{name}.png", True) as partial:
-            partial.write_bytes(picture.getvalue())
+        write_new(f"{name}.png", picture.getvalue())
         data = base64.b64encode(picture.getvalue()).decode()
         images.append(f'<img alt="{name} plot" src="data:image/png;base64,{data}">')
     page = _PAGE.format(
@@ -85,7 +93,7 @@ def write(comparison: Comparison, folder: Path) -> None:
         description=html.escape(dumps(comparison.description, exact=True)),
         **{key: comparison.description[key] for key in ("replicates", "ticks", "seed")},
     )
-    write_text(folder / "report.html", page, True)
+    write_new("report.html", page.encode())
 
 
 def summary_rows(comparison: Comparison) -> list[list[str]]:
@@ -107,7 +115,8 @@ def effect_rows(comparison: Comparison) -> list[list[str]]:
     rows = [["measure", "condition", "difference", "Hedges' g", "adjusted p", "so it is"]]
     for row in comparison.effects.itertuples():
         p = "<0.001" if row.p_adjusted < 0.001 else number(round(row.p_adjusted, 3))
-        difference = _estimate(row.difference, row.low_adjusted, row.high_adjusted)
+        ends = (row.low, row.high) if math.isnan(row.p) else (row.low_adjusted, row.high_adjusted)
+        difference = _estimate(row.difference, *ends)
         verdict = "not tested" if math.isnan(row.p) else "not shown to differ"
         verdict = ("higher" if row.difference > 0 else "lower") if row.different else verdict
         g = number(round(row.hedges_g, 2))
@@ -116,7 +125,7 @@ def effect_rows(comparison: Comparison) -> list[list[str]]:
 
 
 def _estimate(value: float, low: float, high: float) -> str:
-    if math.isnan(low) or low == high:
+    if math.isnan(low):
         return number(value)
     return f"{number(value)} [{number(low)}, {number(high)}]"
 

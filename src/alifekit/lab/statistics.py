@@ -18,6 +18,8 @@ def mean_interval(given: Array | Sequence[float]) -> tuple[float, float, float]:
     stats, values = need("scipy.stats", "lab"), values[~np.isnan(values)]
     if len(values) < 2:
         return values[0] if len(values) else np.nan, np.nan, np.nan
+    if np.isinf(values).any():
+        return sum(values.tolist()), np.nan, np.nan
     margin = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
     return values.mean(), values.mean() - margin, values.mean() + margin
 
@@ -35,6 +37,8 @@ def effect(values: Array, baseline: Array) -> dict[str, float]:
     result = dict.fromkeys(("difference", "low", "high", "hedges_g", "p", "freedom"), np.nan)
     if min(len(a), len(b)) < 2:
         return result
+    if np.isinf(a).any() or np.isinf(b).any():  # Their means have no spread to test by.
+        return result | {"difference": sum(a.tolist()) / len(a) - sum(b.tolist()) / len(b)}
     result["difference"] = difference = a.mean() - b.mean()
     if max(np.ptp(a), np.ptp(b)) <= (rounding := _rounding(a, b)):
         # Without spread there is no t. Equal constants are no test; unequal ones are ranked.
@@ -53,7 +57,7 @@ def effect(values: Array, baseline: Array) -> dict[str, float]:
 
 
 def _rounding(*groups: Array) -> float:
-    """How far apart rounding alone could put values like these. Columns hold float32."""
+    """How far apart rounding alone could put values like these, which may be float32."""
     size = max(float(np.abs(group).max()) for group in groups)
     if all((group == np.rint(group)).all() for group in groups):
         return 0  # Counts are exact.
@@ -99,11 +103,11 @@ class Survival:
         return _half_gone(self.ages, self.alive, np.nan)
 
     def restricted_mean(self, cap: float) -> float:
-        """The mean lifespan up to `cap`: the area under the curve, held level after its end."""
+        """The mean lifespan up to `cap`: the area under the curve, which ends with the oldest."""
         if not len(self.ages):
             return np.nan
-        edges = np.minimum(np.r_[0, self.ages, cap], cap)
-        return float(np.diff(edges) @ np.r_[1, self.alive])
+        edges = np.minimum(np.r_[0, self.ages], cap)
+        return float(np.diff(edges) @ np.r_[1, self.alive[:-1]])
 
 
 def _half_gone(ages: Array, alive: Array, never: float) -> float:

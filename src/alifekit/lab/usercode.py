@@ -1,5 +1,6 @@
 """The user's own code that some plugins rest on: to tell when it changes, and to send it along."""
 
+import ast
 import dis
 import hashlib
 import importlib
@@ -8,6 +9,7 @@ import inspect
 import site
 import sys
 import sysconfig
+import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -26,7 +28,6 @@ _INSTALLED = (
 )
 _INSTALLED += tuple(site.getsitepackages())
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, np.generic)
-_COLLECTING = {"append", "add", "extend"}
 
 
 def is_local(name: str | None) -> bool:
@@ -45,10 +46,12 @@ def is_local(name: str | None) -> bool:
 class UserCode:
     """Follows values to the classes, functions and constants that they use.
 
-    It reads compiled code, so it works in a notebook too, and comments and layout do not count.
+    Comments and layout do not count. Any value that the code names does, even one that it changes.
 
     Attributes:
-        digests: A hash of each class and function, by name. It covers the constants that they use.
+        digests: A hash of each class and function, by name, from its source and those values.
+        loaded: A hash of each function as this Python has compiled it. That shows an edit where
+            there is no source, or where the file has changed since it was imported.
         classes: The classes that were reached.
         modules: The names of the local modules that were reached.
         imported: Those of them that a function imports when it runs.
@@ -56,6 +59,7 @@ class UserCode:
 
     def __init__(self) -> None:
         self.digests: dict[str, str] = {}
+        self.loaded: dict[str, str] = {}
         self.classes: set[type] = set()
         self.modules: set[str] = set()
         self.imported: set[str] = set()
@@ -75,7 +79,9 @@ class UserCode:
 
     def _describe(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            items = [*map(self.follow, value.flat)] if value.dtype.hasobject else value.tobytes()
+            items = (
+                [*map(self.follow, value.flat)] if value.dtype.hasobject else _hash(value.tobytes())
+            )
             return value.shape, items
         if isinstance(value, Mapping):
             return [(self.follow(key), self.follow(item)) for key, item in value.items()]
@@ -93,8 +99,16 @@ class UserCode:
             return self.follow(type(value)), self.follow(value.compact())
         if attrs.has(type(value)):
             return self.follow(type(value)), self.follow(attrs.astuple(value, recurse=False))
-        own = vars(value) if hasattr(value, "__dict__") and self._is_users(type(value)) else None
-        return self.follow(type(value)), self.follow(own)
+        try:  # What pickle would keep of it, which works for a table, a path or a namespace too.
+            state = value.__reduce_ex__(4)
+            state = (
+                [[*x] if isinstance(x, Iterator) else x for x in state]
+                if type(state) is tuple
+                else state
+            )
+        except Exception:
+            state = getattr(value, "__dict__", None) if self._is_users(type(value)) else None
+        return self.follow(type(value)), self.follow(state)
 
     def _is_users(self, thing: Any) -> bool:
         module = getattr(thing, "__module__", None)
@@ -115,13 +129,14 @@ class UserCode:
             parts: Any = self.follow(thing.__bases__), self.follow(own)
         else:
             parts = [*self._function(thing)]
+            self.loaded[name] = _hash((self.loaded.get(name), [*_compiled(thing.__code__)]))
         self.digests[name] = _hash((self.digests.get(name), parts))
         return name
 
     def _function(self, function: FunctionType) -> Iterator[Any]:
         yield self.follow((function.__defaults__, function.__kwdefaults__))
+        yield _source(function)
         steps = [*_steps(function.__code__)]
-        yield [(step.opname, _argument(step)) for step in steps]
         names = frozenset(step.argval for step in steps if isinstance(step.argval, str))
         scope = dict(function.__globals__)
         for name, cell in zip(
@@ -130,11 +145,8 @@ class UserCode:
             with suppress(ValueError):  # The cell is still empty.
                 scope[name] = cell.cell_contents
         loaded = {s.argval for s in steps if s.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME")}
-        # What the code itself assigns or fills is its state, and no part of it.
-        loaded -= {s.argval for s in steps if s.opname in ("STORE_GLOBAL", "STORE_DEREF")}
         for name in sorted(loaded & scope.keys()):
-            if not (isinstance(scope[name], list | set) and names & _COLLECTING):
-                yield name, self.follow(scope[name], names)
+            yield name, self.follow(scope[name], names)
         for name in (step.argval for step in steps if step.opname == "IMPORT_NAME"):
             with suppress(ImportError, ValueError):
                 spec = importlib.util.find_spec(name.partition(".")[0])
@@ -154,27 +166,38 @@ class UserCode:
 
 
 def _hash(value: Any) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+    return hashlib.sha256(value if type(value) is bytes else repr(value).encode()).hexdigest()[:16]
 
 
 def _is_written(name: str, value: Any) -> bool:
     """Whether a class's attribute is its author's, and not made by Python or attrs."""
     if isinstance(value, FunctionType):
-        file = value.__code__.co_filename
-        return not file.startswith(("<attrs", *_INSTALLED)) or not name.startswith("__")
+        made = value.__code__.co_filename.startswith(("<attrs", *_INSTALLED))
+        return not (name.startswith("__annotate") or (made and name.startswith("__")))
     return not name.startswith(("__", "_abc_"))
 
 
+def _source(function: FunctionType) -> str:
+    """A function's text without its comments and layout, or nothing if it has none to be found."""
+    text = ""
+    with suppress(OSError, SyntaxError, TypeError):  # A lambda's line may not parse by itself.
+        text = textwrap.dedent(inspect.getsource(function.__code__))
+        text = ast.unparse(ast.parse(text))
+    return text
+
+
+def _compiled(code: CodeType) -> Iterator[Any]:
+    yield code.co_code, code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _compiled(constant)
+        else:  # A set's order differs between processes.
+            yield sorted(map(repr, constant)) if type(constant) is frozenset else constant
+
+
 def _steps(code: CodeType) -> Iterator[dis.Instruction]:
-    for step in dis.get_instructions(code):
-        if step.opname not in ("NOP", "EXTENDED_ARG"):
-            yield step
-        if isinstance(step.argval, CodeType):
-            yield from _steps(step.argval)
-
-
-def _argument(step: dis.Instruction) -> str:
-    value = step.argval
-    if isinstance(value, frozenset):  # Its order differs between processes.
-        return repr(sorted(map(repr, value)))
-    return "code" if isinstance(value, CodeType) else repr(value)
+    """The instructions of some code and of the functions in it, for the names that they use."""
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _steps(constant)

@@ -11,9 +11,6 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-import alifekit
 from alifekit.core.errors import SetupError, StateError
 from alifekit.extras import need
 from alifekit.lab import parcels
@@ -34,8 +31,7 @@ def run_jobs(
     if not jobs or (client is None and workers == 1):
         yield from ((index, job.run()) for index, job in enumerate(jobs))
         return
-    versions = {"alifekit": alifekit.__version__, "numpy": np.__version__}
-    calls = [(parcels.courier(), versions, parcel) for parcel in parcels.pack(jobs, code)]
+    calls = [(parcels.call_for(parcel),) for parcel in parcels.pack(jobs, code)]
     running = _locally(calls, workers) if client is None else _on_cluster(calls, client)
     with contextlib.closing(running):
         for index, result in running:

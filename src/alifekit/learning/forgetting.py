@@ -1,6 +1,7 @@
 """Short-term and long-term weights, and synapses that migrate, after the game Creatures."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import attrs
@@ -49,6 +50,28 @@ class Forgetting(ak.SynapticLearner):
             for link in self.trained:
                 self.stored(f"long:{link.key}")[..., rows] = self.brain.weights(link)[..., rows]
             self.stored("fresh")[rows] = False
+
+    def export(self, individual: ak.Individual) -> Mapping[str, float]:
+        """The long-term weights, by synapse."""
+        row, found = individual.row, dict[str, float]()
+        for link in () if self.stored("fresh")[row] else self.trained:
+            long = self.stored(f"long:{link.key}")[..., row].ravel().astype(str)
+            found |= zip(self._names(link, row), map(float, long), strict=True)
+        return {name: found[name] for name in individual.brain.weights if name in found}
+
+    def imprint(self, creatures: ak.Creatures, contents: Mapping[str, float]) -> None:
+        for name, weight in contents.items():
+            if isinstance(weight, bool) or not isinstance(weight, Real) or not abs(weight) < 1e38:
+                raise ak.SetupError(f"The long-term weight of {name} must be a finite number.")
+        for link in self.trained if len(rows := creatures.rows) else ():
+            given = [contents.get(name, np.nan) for name in self._names(link, rows[0])]
+            long, short = np.reshape(given, (*link.shape, 1)), self.brain.weights(link)[..., rows]
+            self.stored(f"long:{link.key}")[..., rows] = np.where(np.isnan(long), short, long)
+        self.stored("fresh")[creatures.rows] = False
+
+    def _names(self, link: Any, row: int) -> list[str]:
+        sources = self.brain.sources(link)[..., row] if link.sparse else None
+        return [f"{source}->{target}" for source, target in link.pairs(sources)]
 
     def learn(self, experience: ak.Experience) -> None:
         surveying = self.world.tick % _SURVEY == _SURVEY - 1

@@ -1,6 +1,7 @@
 """Descriptions of a network's lobes and connections, by name."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import attrs
 
@@ -56,7 +57,7 @@ class LobePlan(Plugin):
         check_colour(self.colour)
         expect(self.lobe, Lobe, f"The lobe {self.name!r}")
 
-    @property
+    @cached_property
     def structure(self) -> "LobePlan":
         """The part of the plan that needs its own computation in a network."""
         return LobePlan(**{name: getattr(self, name) for name in attrs.fields_dict(LobePlan)})
@@ -111,7 +112,7 @@ class ConnectionPlan(Plugin):
         """`"Source->Target"`."""
         return f"{self.source}->{self.target}"
 
-    @property
+    @cached_property
     def structure(self) -> "ConnectionPlan":
         """The plan without its starting range, which matters only at birth."""
         kept = attrs.fields_dict(ConnectionPlan).keys() - {"low", "high"}

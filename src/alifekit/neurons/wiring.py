@@ -3,6 +3,7 @@
 import graphlib
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -161,14 +162,21 @@ class Wiring:
         """Where the synapse between two `"Lobe.neuron"`s is in the flat list, if anywhere."""
         (from_lobe, _, pre), (to_lobe, _, post) = source.partition("."), target.partition(".")
         found = []
-        for connection in self.connections:
+        for connection in self._between.get((from_lobe, to_lobe), ()):
             sources, targets = connection.source.neurons, connection.target.neurons
-            if connection.name == f"{from_lobe}->{to_lobe}" and pre in sources and post in targets:
+            if pre in sources and post in targets:
                 row, column = targets.index(post), sources.index(pre)
                 if connection.full:
                     found.append(connection.span.start + row * len(sources) + column)
                 elif row == column and not connection.sparse:
                     found.append(connection.span.start + row)
+        return found
+
+    @cached_property
+    def _between(self) -> dict[tuple[str, str], list[Connection]]:
+        found: dict[tuple[str, str], list[Connection]] = {}
+        for link in self.connections:
+            found.setdefault((link.source.name, link.target.name), []).append(link)
         return found
 
     def _connect(self, plan: ConnectionPlan, varied: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from alifekit.core.state import Array
 from alifekit.extras import need
 from alifekit.rl.episode import Environment, Episode, states
 from alifekit.rl.spaces import Body
-from alifekit.setups.reading import may_gain_creatures
+from alifekit.setups.births import may_gain_creatures
 from alifekit.setups.scenario import Scenario
 
 _pettingzoo = need("pettingzoo", "rl")

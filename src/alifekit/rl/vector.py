@@ -1,44 +1,45 @@
-"""One creature in each replica of one world, as a Gymnasium vector environment."""
+"""One creature in each replica of a world, as a Gymnasium vector environment."""
 
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from alifekit.core.engine import Population, engine_of, place_founders
-from alifekit.core.errors import NoRoomError, SetupError, StateError
+from alifekit.core.engine import Population, engine_of, place_founders, settle
+from alifekit.core.errors import NoRoomError, SetupError, StateError, UnknownNameError, unknown
 from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
+from alifekit.core.world import World
 from alifekit.pictures import drawing
 from alifekit.pictures.scene import scene
-from alifekit.rl.episode import Environment, Episode, States, states
+from alifekit.rl.episode import Environment, Episode, states
 from alifekit.rl.spaces import Body, gymnasium
 from alifekit.setups.scenario import Scenario
 
+AutoresetMode = gymnasium.vector.AutoresetMode
+
 
 class VectorEnv(Environment, gymnasium.vector.VectorEnv):  # type: ignore[misc, name-defined]
-    """Many `CreatureEnv`s that step as one world, each in a replica of it.
+    """Many `CreatureEnv`s that step together, each in one replica of a world.
 
-    An environment resets itself in the step after its episode ends, as Gymnasium's do. After a
-    death, its agent is a newborn founder in the same replica. After `ticks`, all are truncated
-    together, and get a new world.
+    Each episode is one life, and is truncated after `ticks` of its own. It begins with a newborn
+    founder in the newest world. A new world is built once that one is `ticks` old, or when all
+    episodes begin together.
 
     Args:
         scenario: It needs a parameter `replicas`. It may be given by its name.
         num_envs: How many environments.
-        ticks: How long a world lasts. By default, as the scenario says.
+        ticks: When an episode is truncated. By default, as the scenario says.
         render_mode: `"rgb_array"`, `"ansi"` or None.
         population: Whose founders the agents are. By default, the first population's.
         flat: Whether a body with several heads takes one vector as its action, and not a dict.
+        max_episode_steps: Gymnasium's own limit on an episode. The lower of it and `ticks` holds.
+        autoreset_mode: One of Gymnasium's `AutoresetMode`s, or its value.
         **parameters: The scenario's.
 
     Attributes:
         labels: The name of each number in an observation.
     """
-
-    metadata: ClassVar[dict[str, Any]] = {
-        **Environment.metadata,
-        "autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP,
-    }
 
     def __init__(
         self,
@@ -49,10 +50,19 @@ class VectorEnv(Environment, gymnasium.vector.VectorEnv):  # type: ignore[misc, 
         population: str | None = None,
         *,
         flat: bool = False,
+        max_episode_steps: int | None = None,
+        autoreset_mode: Any = AutoresetMode.NEXT_STEP,
         **parameters: Any,
     ) -> None:
         self._set_up(scenario, parameters, ticks, render_mode, flat)
         self.num_envs = whole_number("num_envs", num_envs, 1)
+        if max_episode_steps not in (None, -1):
+            self.ticks = min(self.ticks, whole_number("max_episode_steps", max_episode_steps, 1))
+        modes = [mode.value for mode in AutoresetMode]
+        if autoreset_mode not in (*AutoresetMode, *modes):
+            raise UnknownNameError(unknown("autoreset_mode", str(autoreset_mode), modes))
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**Environment.metadata, "autoreset_mode": self.autoreset_mode}  # type: ignore[misc]
         if "replicas" not in (settings := self.scenario.settings()):
             raise SetupError("A vector environment needs a scenario with a parameter replicas.")
         if settings["replicas"] not in (1, num_envs):
@@ -66,86 +76,169 @@ class VectorEnv(Environment, gymnasium.vector.VectorEnv):  # type: ignore[misc, 
         self.single_action_space = body.action_space
         self.observation_space = batch(body.observation_space, num_envs)
         self.action_space = batch(body.action_space, num_envs)
-        self._agents: Array = np.zeros(0, np.int64)
-        self._resetting, self._over = np.zeros(num_envs, bool), False
+        self._worlds: list[_Replicas] = []  # The newest is last.
+        self._elapsed, self._done = np.zeros(num_envs, np.int64), np.zeros(num_envs, bool)
+        self._seen = np.zeros(self.observation_space.shape, np.float32)
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
-        if options and "reset_mask" in options:
-            raise SetupError("These environments are one world, so they are only reset together.")
-        if seed is not None:
-            super().reset(seed=whole_number("seed", seed))
-        seed = int(self.np_random.integers(2**32)) if seed is None else seed
-        self._episode = Episode(self.scenario.build(seed), ())
-        table, rows = self._population.table, self._population.rows_by_id()
-        replicas, firsts = np.unique(table["replica"][rows], return_index=True)
-        if len(replicas) < self.num_envs:
-            raise SetupError(f"A replica starts with no {self._name}.")
-        self._homes = self.world.space.homes(self._population, rows[firsts])
-        self._follow(table["id"][rows[firsts]])
-        self._resetting, self._over = np.zeros(self.num_envs, bool), False
-        return self._states().seen, {}
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
+    ) -> tuple[Any, Any]:
+        """Begins all episodes, or those of `options["reset_mask"]`.
+
+        A seed gives them a new world. A list with one for each environment makes one seed together.
+        """
+        wanted = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if wanted.shape != (self.num_envs,) or wanted.dtype != bool:
+            raise SetupError(f"reset_mask must be an array of {self.num_envs} booleans.")
+        if not self._worlds and not wanted.all():
+            raise StateError("The episodes have not begun. Call reset() without a reset_mask.")
+        if (single := self._one_seed(seed)) is not None:
+            super().reset(seed=single)
+        self._begin(wanted, single)
+        return self._seen.copy(), {}
 
     def step(self, actions: Any) -> tuple[Any, ...]:
-        if not len(self._agents):
+        if not self._worlds:
             raise StateError("The episodes have not begun. Call reset().")
-        outputs, nobody = self._body.outputs(actions, self.num_envs), np.zeros(self.num_envs, bool)
-        if self._over:
-            return self.reset()[0], np.zeros(self.num_envs), nobody, nobody.copy(), {}
-        episode, anew, agents = self._episode, self._resetting, self._agents
-        episode.act({self._name: {k: (agents[~anew], x[~anew]) for k, x in outputs.items()}})
-        episode.look()
-        ended = np.isin(agents, [*episode.dead]) & ~anew if episode.dead else nobody
-        if anew.any():
-            self._replace(anew & ~np.isin(agents, self._population.table["id"]))
-        _, seen, rewards = self._states()
-        rewards, infos = np.where(anew, 0, rewards.astype(float)), {}
-        if ended.any():
-            infos = {"cause": np.full(self.num_envs, None), "_cause": ended.copy()}
-            for row in ended.nonzero()[0].tolist():
-                seen[row], rewards[row], infos["cause"][row] = episode.dead[agents.item(row)]
-        self._resetting, self._over = ended.copy(), self.world.tick >= self.ticks
-        truncated = ~ended & ~anew & self._over
-        if self._over and anew.any():  # These begin in the next world, a tick before the rest.
-            seen[anew] = self.reset()[0][anew]
-            self._resetting = ~anew
-        return seen, rewards, ended, truncated, infos
+        anew, count = self._done.copy(), self.num_envs
+        if self.autoreset_mode == AutoresetMode.DISABLED and anew.any():
+            raise StateError('An episode is over. Call reset(options={"reset_mask": ...}).')
+        outputs = self._body.outputs(actions, count)
+        rewards, causes = np.zeros(count), np.full(count, None)
+        dead = np.zeros(count, bool)
+        for replicas in self._worlds:
+            if (acting := replicas.playing & ~anew).any():
+                ends = replicas.step(acting, outputs)
+                replicas.read(acting, self._seen, rewards)
+                for row, end in ends.items():
+                    dead[row], (self._seen[row], rewards[row], causes[row]) = True, end
+        self._elapsed += 1
+        truncated = (self._elapsed >= self.ticks) & ~dead & ~anew
+        self._done = dead | truncated
+        infos: dict[str, Any] = {"cause": causes, "_cause": dead.copy()} if dead.any() else {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and self._done.any():
+            anew, last = self._done.copy(), np.full(count, None)
+            for row in anew.nonzero()[0].tolist():
+                last[row] = self._seen[row].copy()
+            infos = {"final_obs": last, "final_info": infos}
+            infos |= {f"_{key}": anew.copy() for key in infos}
+        self._begin(anew)
+        return self._seen.copy(), rewards, dead, truncated, infos
 
     def render(self) -> Any:
-        """Each replica as an RGB array or as text, as `render_mode` says."""
+        """Each environment's replica as an RGB array or as text, as `render_mode` says."""
         if self.render_mode is None:
             return None
         draw: Any = drawing.render if self.render_mode == "rgb_array" else drawing.text
-        return tuple(draw(scene(engine_of(self.world), n)) for n in range(self.num_envs))
+        worlds = {n: one.world for one in self._worlds for n in one.playing.nonzero()[0].tolist()}
+        return tuple(
+            draw(scene(engine_of(worlds.get(n, self.world)), n)) for n in range(self.num_envs)
+        )
+
+    def _one_seed(self, seed: Any) -> int | None:
+        if not np.ndim(seed):
+            return None if seed is None else whole_number("seed", seed)
+        if len(seed) != self.num_envs:
+            raise SetupError(f"Give one seed, or a list of {self.num_envs}, not {len(seed)}.")
+        seeds = [self._drawn_seed() if one is None else whole_number("seed", one) for one in seed]
+        return seeds[0] if len(seeds) == 1 else int(np.random.default_rng(seeds).integers(2**32))
+
+    def _drawn_seed(self) -> int:
+        return int(self.np_random.integers(2**32))
+
+    def _begin(self, wanted: Array, seed: int | None = None) -> None:
+        """Starts an episode in each of some environments."""
+        if not wanted.any():
+            return
+        if seed is not None or wanted.all() or self.world.tick >= self.ticks:
+            world = self.scenario.build(self._drawn_seed() if seed is None else seed)
+            self._worlds.append(_Replicas(world, self._name))
+            self._episode = self._worlds[-1].episode
+        newest = self._worlds[-1]
+        newest.admit(wanted)
+        newest.read(wanted, self._seen, np.zeros(self.num_envs))
+        for older in self._worlds[:-1]:
+            older.playing &= ~wanted
+        self._worlds = [one for one in self._worlds if one.playing.any()]
+        self._elapsed[wanted], self._done[wanted] = 0, False
+
+
+class _Replicas:
+    """A world with a place for one agent in each replica.
+
+    Attributes:
+        agents: Each replica's agent, by id. At first it is the replica's first founder.
+        playing: Which replicas' environments have their episode in this world.
+    """
+
+    def __init__(self, world: World, name: str) -> None:
+        self.episode, self._name = Episode(world, ()), name
+        table, rows = self._population.table, self._population.rows_by_id()
+        replicas, firsts, self._sizes = np.unique(table["replica"][rows], True, False, True)
+        if len(replicas) < world.replicas:
+            raise SetupError(f"A replica starts with no {name}.")
+        self._homes = world.space.homes(self._population, rows[firsts])
+        self.playing = np.zeros(world.replicas, bool)
+        self._follow(table["id"][rows[firsts]])
+
+    @property
+    def world(self) -> World:
+        return self.episode.world
 
     @property
     def _population(self) -> Population:
         return self.world.populations[self._name]
 
     def _follow(self, agents: Array) -> None:
-        self._agents, self._episode.watched = agents, {*agents.tolist()}
+        self.agents, self.episode.watched = agents, {*agents.tolist()}
 
-    def _states(self) -> States:
-        """The agents'. Those of the dead mean nothing."""
+    def step(self, acting: Array, outputs: dict[str, Array]) -> dict[int, tuple[Array, float, str]]:
+        """Runs a tick, and gives the last observation, reward and cause of agents that died."""
+        ids, dead = self.agents[acting], self.episode.dead
+        self.episode.act({self._name: {name: (ids, x[acting]) for name, x in outputs.items()}})
+        self.episode.look()
+        rows = (acting & np.isin(self.agents, [*dead])).nonzero()[0].tolist() if dead else ()
+        return {row: dead[self.agents.item(row)] for row in rows}
+
+    def read(self, wanted: Array, seen: Array, rewards: Array) -> None:
+        """Writes the observation and the reward of each wanted agent that is alive."""
         table = self._population.table
-        if not table.size:
-            blank = np.zeros(self.observation_space.shape, np.float32)
-            return States(self._agents, blank, np.zeros(self.num_envs))
-        rows = np.zeros(self.num_envs, np.intp)
-        ours = (self._agents[table["replica"]] == table["id"]).nonzero()[0]
-        rows[table["replica"][ours]] = ours
-        return states(self._population, rows)
+        rows = (np.where(wanted, self.agents, -1)[table["replica"]] == table["id"]).nonzero()[0]
+        if len(rows):
+            replicas = table["replica"][rows]
+            _, seen[replicas], rewards[replicas] = states(self._population, rows)
 
-    def _replace(self, wanted: Array) -> None:
+    def admit(self, wanted: Array) -> None:
         """Gives some replicas a new agent. In a full one, it is the youngest that is there."""
-        population, agents = self._population, self._agents.copy()
+        if self.world.tick or (self.playing & wanted).any():
+            self._renew(wanted)
+        self.playing |= wanted
+
+    def _renew(self, wanted: Array) -> None:
+        population, agents = self._population, self.agents.copy()
+        vacant = self.playing & ~np.isin(agents, population.table["id"])
+        self._make_way(wanted & ~vacant & (population.total() >= self._sizes))
         living = population.members
         # The scenario may itself have replaced the dead.
         fresh = living[(living.parents[0] < 0) & (living.age <= 1) & ~living.founder]
-        lacking = wanted & ~np.isin(np.arange(self.num_envs), fresh.replica)
+        fresh = fresh[fresh.id > agents[fresh.replica]]
+        lacking = wanted & ~np.isin(np.arange(len(wanted)), fresh.replica)
         agents[fresh.replica] = np.where(wanted[fresh.replica], fresh.id, agents[fresh.replica])
+        waiting = population.waiting_founders  # Or it may be about to.
+        replicas, firsts = np.unique(waiting % len(wanted), True)
+        population.waiting_founders = np.delete(waiting, firsts[lacking[replicas]])
         place_founders(population, self._homes[lacking])
-        youngest = np.full(self.num_envs, -1)
+        youngest = np.full(len(wanted), -1)
         np.maximum.at(youngest, population.table["replica"], population.table["id"])
         if (youngest[lacking] < 0).any():
             raise NoRoomError(f"A replica has no {self._name} left, and no new one can live there.")
         self._follow(np.where(lacking, youngest, agents))
+
+    def _make_way(self, crowded: Array) -> None:
+        """Removes the oldest of some replicas, so that a new agent is not one too many."""
+        if crowded.any():
+            engine, rows = engine_of(self.world), self._population.rows_by_id()
+            replicas, firsts = np.unique(self._population.table["replica"][rows], True)
+            with engine.running_hooks():
+                self._population.batch(rows[firsts[crowded[replicas]]]).kill("reset")
+                settle(engine)

@@ -8,6 +8,8 @@ import attrs
 
 import alifekit as ak
 
+_NETWORK = {"brain": "network"}
+
 
 @ak.register("bacteria-crumb")
 @attrs.frozen
@@ -52,11 +54,20 @@ class Bacteria(ak.Scenario):
     reach: float = ak.parameter(1.5, "how near food must be to be eaten", low=0)
     speed: float = ak.parameter(1.0, "the greatest distance in a tick", low=0)
     turn: float = ak.parameter(0.5, "the greatest turn in a tick, in radians", low=0)
-    signed: bool = ak.parameter(False, "whether they see an angle, and not its cosine")
-    hidden: int = ak.parameter(6, "hidden neurons", low=1, high=500)
-    topology: bool = ak.parameter(False, "whether links and neurons mutate, up to twice as many")
+    signed: bool = ak.parameter(
+        False,
+        "whether they see an angle, and not its cosine",
+        when={"brain": ("network", "random", "straight")},
+    )
+    hidden: int = ak.parameter(6, "hidden neurons", low=1, high=500, when=_NETWORK, part="genome")
+    topology: bool = ak.parameter(
+        False, "whether links and neurons mutate, up to twice as many", when=_NETWORK, part="genome"
+    )
     brain: str = ak.parameter(
-        "network", "the others are controls", choices=("network", "random", "straight", "scripted")
+        "network",
+        "the others are controls",
+        choices=("network", "random", "straight", "scripted"),
+        part="brain",
     )
 
     @property

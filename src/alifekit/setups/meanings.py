@@ -10,7 +10,7 @@ _MEASURES = {
     "deaths": "the number that died",
     "extinct": "1 if none is left, and else 0",
     "reward_per_step": "the mean reward for one action, over the whole run",
-    "lifespan_restricted_mean": "the mean length of all lives, counted up to the length of the run",
+    "lifespan_restricted_mean": "the mean length of all lives, up to the greatest age seen",
     "lifespan_median": "the age that half of all lives reach",
     "mean_generation": "the mean generation of the living, where founders are 0",
     "mean_age_at_death": "the mean age of those who died",

@@ -6,15 +6,13 @@ from typing import Any, ClassVar, Self
 
 import attrs
 
-from alifekit.core.engine import engine_of, replace_founders
+from alifekit.core.engine import dealt_out, engine_of, replace_founders
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces import Brain, Genome, Plugin, SavedBrain
-from alifekit.core.parameters import check_names, fields
+from alifekit.core.interfaces import Brain, Genome, Plugin, SavedBrain, alike
+from alifekit.core.parameters import DefaultText, check_names, fields, native
 from alifekit.core.state import Array, Creatures, Ratio
 from alifekit.core.world import World
-from alifekit.setups.relevance import Use, refuse_unused
-
-_GENOMES = "with genomes of another kind"
+from alifekit.setups.relevance import refuse_unused
 
 
 class Scenario(Plugin, ABC):
@@ -51,7 +49,6 @@ class Scenario(Plugin, ABC):
     meanings: ClassVar[Mapping[str, str]] = {}
     file_parameters: ClassVar[tuple[str, ...]] = ()
     seed_parameters: ClassVar[tuple[str, ...]] = ()
-    _checked = False
 
     def __new__(cls, *arguments: Any, **parameters: Any) -> Self:
         if attrs.has(cls):
@@ -79,8 +76,23 @@ class Scenario(Plugin, ABC):
         """The present values of the `settable` parameters."""
         return self.parameters()
 
+    def is_default(self, name: str) -> bool:
+        """Whether a parameter is at its default.
+
+        For text that `ak.parameter` declares, giving the default's value counts as a choice.
+        """
+        default, value = self.settable()[name].default, self.settings()[name]
+        if type(default) is DefaultText:
+            return type(value) is DefaultText
+        return alike(native(value), default)
+
+    def compact(self) -> dict[str, Any]:
+        """A `learner` that was left out stays so, since a named one goes with any brain."""
+        values = self.parameters()
+        return {k: x for k, x in values.items() if k != "learner" or type(x) is not DefaultText}
+
     def miniature(self) -> Self:
-        """A version that is quick to build, on which to try whether a parameter matters."""
+        """A version that is quick to build, for the checks that need many worlds."""
         return self.with_parameters(replicas=1) if "replicas" in self.settable() else self
 
     def mindless(self) -> Self:
@@ -88,7 +100,7 @@ class Scenario(Plugin, ABC):
         return self
 
     def unused_in(self, world: World) -> Mapping[str, str]:
-        """Hook: parameters that reach this world of its own but cannot matter, with the reasons."""
+        """Hook: like `unused`, where that depends on a world of its own, such as a trial."""
         return {}
 
     def original(self) -> "Scenario":
@@ -133,28 +145,12 @@ class Scenario(Plugin, ABC):
         Args:
             seed: If None, one is drawn, which is then `world.seed`.
             genomes: Dealt out in turn to the founders of its first population, in place of
-                theirs. Those beyond the number of founders are not used. For several populations,
-                give a list for each by name. Learners that cannot train their kind of brain give
-                way to its own.
-            check: Whether to refuse a parameter that is not at its default and cannot matter. That
-                is found out once, by building some small worlds with other values.
+                theirs. Of more genomes than founders, they get a random sample. For several
+                populations, give a list for each by name. Learners that cannot train their kind of
+                brain give way to its own.
+            check: Whether to refuse a parameter that is not at its default and cannot matter.
         """
-        world, other_kind = self._assemble(seed, genomes)
-        # Observers may write files, so a `make` that adds any is not called on trial.
-        if check and self.settable() and not world.observers:
-            if other_kind:
-                use = Use(
-                    lambda one, seed: one._assemble(seed, genomes)[0], _GENOMES, scripted=True
-                )
-                refuse_unused([self], use=use)
-            elif not self._checked:
-                refuse_unused([self], use=Use(scripted=True))
-                object.__setattr__(self, "_checked", True)
-        return world
-
-    def _assemble(self, seed: int | None, genomes: Any) -> tuple[World, bool]:
-        """The world, and whether the genomes are of another class than its own founders'."""
-        world, other_kind = self.make(seed), False
+        world = self.make(seed)
         if not isinstance(world, World) or seed not in (None, world.seed):
             raise SetupError(f"{type(self).__name__}.make must return a world with the seed given.")
         engine_of(world).scenario = self
@@ -162,9 +158,8 @@ class Scenario(Plugin, ABC):
             genomes = dict(zip(world.populations, [genomes], strict=False))
         for name, given in genomes.items():
             if len(given):
-                population = world.populations[name]
-                other_kind |= [*map(type, population.founders[:1])] != [type(given[0])]
-                replace_founders(
-                    population, [given[row % len(given)] for row in range(len(population))]
-                )
-        return world, other_kind
+                population, rng = world.populations[name], engine_of(world).stream("world.dealing")
+                replace_founders(population, dealt_out(given, len(population), rng).tolist())
+        if check:
+            refuse_unused([(self, world)])
+        return world

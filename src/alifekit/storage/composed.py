@@ -16,10 +16,11 @@ from alifekit.core.interfaces import (
     plugin_class,
     register,
 )
-from alifekit.core.parameters import Rule, fields, rule_of
+from alifekit.core.parameters import Rule, fields
 from alifekit.core.registry import plugins
 from alifekit.core.world import World
 from alifekit.genetics.strands.genome import StrandGenome
+from alifekit.setups.relevance import describing
 from alifekit.setups.scenario import Scenario
 from alifekit.worlds.cellspace import CellSpace
 
@@ -38,6 +39,7 @@ class Composed(Scenario):
         populations: Pairs of a creature and the arguments of `populate`, or `genes` to add.
         processes: Pairs of a process and the arguments of `add_process`.
         regions: Pairs of a name and the rows of a map, with `#` for the region's cells.
+        fields: Pairs of a name and the rows of a table of numbers.
         brain: A kind of mind to replace that of every population.
         learner: How that mind learns. It stands in for any `learner` parameter of the base.
     """
@@ -45,18 +47,21 @@ class Composed(Scenario):
     base: Scenario | None = None
     geometry: tuple[str, Mapping[str, Any]] | None = None
     regions: tuple[tuple[str, tuple[str, ...]], ...] = attrs.field(default=(), kw_only=True)
+    fields: tuple[tuple[str, tuple[tuple[float, ...], ...]], ...] = ()
     objects: tuple[Entry, ...] = ()
     populations: tuple[Entry, ...] = ()
     processes: tuple[Entry, ...] = ()
     brain: Brain | SavedBrain | None = None
     replicas: int = parameter(1, "independent copies that step together", low=1)
-    learner: str = parameter("default", "default, none, or registered learners joined by +")
+    learner: str = parameter(
+        "default", "default, none, or registered learners joined by +", part="learner"
+    )
 
     @classmethod
     def around(cls, base: Scenario, brain: Brain | SavedBrain) -> Self:
         """See `Scenario.with_brain`. A learner that was chosen for the base is carried over."""
         chosen, field = base.settings().get("learner"), base.settable().get("learner")
-        if field is None or chosen == field.default or chosen not in ("none", *plugins(Learner)):
+        if field is None or base.is_default("learner") or chosen not in ("none", *plugins(Learner)):
             return cls(base=base, brain=brain)
         return cls(base=base.with_parameters(learner=field.default), brain=brain, learner=chosen)
 
@@ -79,6 +84,8 @@ class Composed(Scenario):
             world = make(plugin_class(name, World), {**options, **fixed})
         for name, rows in self.regions:
             CellSpace.of(world).add_region(name, [[cell == "#" for cell in row] for row in rows])
+        for name, values in self.fields:
+            CellSpace.of(world).add_field(name, values)
         for plugin, options in self.objects:
             world.scatter(plugin, **options)
         for creature, options in self.populations:
@@ -143,10 +150,10 @@ class Composed(Scenario):
         return attrs.evolve(self, base=self.base.mindless()) if self.base else self
 
     def unused_in(self, world: World) -> Mapping[str, str]:
-        unused = dict(self.base.unused_in(world)) if self.base else {}
-        rule = rule_of(field) if (field := self.settable().get("brain")) else None
-        if self.brain is not None and rule and rule.choices:
-            unused["brain"] = "the mind that it chooses is replaced"
+        unused = {**self.base.unused(), **self.base.unused_in(world)} if self.base else {}
+        if self.brain is not None and self.base is not None:
+            unused |= describing(self.base.settable(), ("genome", "brain", "learner"))
+            unused.pop("learner", None)
         return unused
 
     def original(self) -> Scenario:

@@ -2,15 +2,14 @@
 
 import csv
 import re
-from pathlib import Path
 
 import numpy as np
 
 from alifekit.core.errors import FileError
 from alifekit.core.state import Array
 from alifekit.files.disk import Where, read_text
+from alifekit.storage.rasters import MAX_BYTES, read_mask
 
-MAX_BYTES = 20_000_000
 _MARKED, _START = set("#xX*1"), set("Ss")
 _BARE = set(".0") | _START
 _SIZE = re.compile(r"\s*([1-9]\d{0,7})\s*[\sxX,;]\s*([1-9]\d{0,7})[\s,;]*")
@@ -32,6 +31,9 @@ def read_map(path: Where) -> Array:
     are bare cells, and short or missing rows are filled with them. An `S` is a bare cell too: see
     `read_start`.
 
+    It also reads a Moving AI map, whose obstacles are marked; an ESRI ASCII grid of 0 and 1, in
+    which a cell without data is bare; and a picture, whose dark pixels are marked.
+
     Raises:
         FileError: With the line and the cause.
     """
@@ -45,8 +47,8 @@ def read_start(path: Where) -> tuple[int, int] | None:
 
 
 def _table(path: Where) -> Array:
-    if Path(path).is_file() and Path(path).stat().st_size > MAX_BYTES:
-        raise FileError(f"{path} is larger than a map can be: {MAX_BYTES:,} bytes.")
+    if (mask := read_mask(path)) is not None:
+        return np.where(mask, "#", ".")
     lines = list(enumerate(read_text(path).splitlines(), 1))
     title = ""
     while lines and (not lines[0][1] or _is_title(lines[0][1])):
@@ -80,6 +82,8 @@ def _is_title(line: str) -> bool:
     drawn = sum(len(word) for word in words if symbols.issuperset(word))
     letters = sum(char.isalpha() and char not in _MARKED for char in line)
     symbols -= _START
+    if len(words) <= 3 and re.match(r'[\s"]*[^\W\d]{4}', line) and letters >= 4:
+        return True  # A word with a value or two, as in `scale 100`.
     return letters >= 3 and drawn < 3 and letters > sum(char in symbols for char in line)
 
 

@@ -18,6 +18,7 @@ from alifekit.files.versions import reading
 from alifekit.setups.scenario import Scenario
 from alifekit.storage.composed import Composed, Entry
 from alifekit.storage.maps import read_map
+from alifekit.storage.rasters import read_field
 
 _PLACING = ("count", "density", "at", "name", "region")
 _SECTIONS: dict[str, tuple[type[Any], tuple[str, ...]]] = {
@@ -25,7 +26,7 @@ _SECTIONS: dict[str, tuple[type[Any], tuple[str, ...]]] = {
     "populations": (Creature, (*_PLACING, "genome", "genes", "brain", "learners", "pedigree")),
     "processes": (Process, ("name",)),
 }
-_KEYS = ("scenario", "seed", "ticks", "parameters", "world", "regions", *_SECTIONS)
+_KEYS = ("scenario", "seed", "ticks", "parameters", "world", "regions", "fields", *_SECTIONS)
 
 
 @attrs.frozen
@@ -56,6 +57,7 @@ def load_scenario(path: Where) -> ScenarioFile:
         base = make(cls, _beside(path, cls, from_plain({**loose, **given}))) if cls else None
         sections: dict[str, Any] = {name: tuple(_entries(data, name)) for name in _SECTIONS}
         sections["regions"] = tuple(_regions(path, _table(data.get("regions", {}), "regions")))
+        sections["fields"] = tuple(_fields(path, _table(data.get("fields", {}), "fields")))
         if "world" in data:
             world = dict(_table(data["world"], "world"))
             if "seed" in world:
@@ -101,6 +103,14 @@ def _regions(path: Where, files: Mapping[str, Any]) -> Iterator[tuple[str, tuple
             raise SetupError(f'Each region names a map file, as in {name} = "{name}.txt".')
         rows = read_map(Path(path).parent / file).tolist()
         yield check_name(name, "region"), tuple("".join(".#"[x] for x in row) for row in rows)
+
+
+def _fields(path: Where, files: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, file in files.items():
+        if not isinstance(file, str):
+            raise SetupError(f'Each field names a file of numbers, as in {name} = "{name}.csv".')
+        rows = read_field(Path(path).parent / file).tolist()
+        yield check_name(name, "field"), tuple(map(tuple, rows))
 
 
 @contextmanager

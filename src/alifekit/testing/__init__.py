@@ -13,7 +13,7 @@ from alifekit.core.errors import AlifeError, PluginError
 from alifekit.core.interfaces import Plugin, expect
 from alifekit.core.world import World
 from alifekit.setups.scenario import Scenario
-from alifekit.testing import batches, runs, values
+from alifekit.testing import batches, declarations, runs, values
 from alifekit.testing.hosts import Host, host_for
 
 __all__ = ["check_plugin"]
@@ -25,7 +25,7 @@ def check_plugin(plugin: Plugin, host: Scenario | Callable[[int], World] | None 
 
     It checks shapes and finite values, seeding, saving and resuming, the state of reused rows,
     empty batches, each trait under a gene, and that one individual fares the same alone as among
-    many.
+    many. For a scenario, it checks that each parameter declares when it applies.
 
     Args:
         plugin: An instance of a registered class.
@@ -38,7 +38,7 @@ def check_plugin(plugin: Plugin, host: Scenario | Callable[[int], World] | None 
     """
     expect(plugin, Plugin, "plugin")
     build: Host | None = host.build if isinstance(host, Scenario) else host or host_for(plugin)
-    checks = [partial(check, plugin) for check in values.CHECKS]
+    checks = [partial(check, plugin) for check in (*values.CHECKS, declarations.declarations)]
     if build is not None:
         checks += [partial(check, plugin, build) for check in (*runs.CHECKS, *batches.CHECKS)]
     for check in checks:

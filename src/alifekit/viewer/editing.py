@@ -6,7 +6,7 @@ import numpy as np
 
 from alifekit.core.engine import engine_of, mounts_of, parameter_paths, replace_founders
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces import alike
+from alifekit.core.interfaces import alike, unused_of
 from alifekit.core.parameters import Rule, help_of
 from alifekit.core.state import Array
 from alifekit.core.world import World
@@ -39,7 +39,7 @@ def parameters(world: World) -> list[dict[str, Any]]:
         }
         | {"accepts": str(rule)}
         for path, (mount, name, rule) in found.items()
-        if name not in (*mount.plugin.heritable, *mount.plugin.unsettable, *mount.plugin.unused())
+        if name not in (*mount.plugin.heritable, *mount.plugin.unsettable, *unused_of(mount.plugin))
         and mount.plugin.interface != "genome"
     ]
 

@@ -92,7 +92,7 @@ class CellWorld(World):
     def add_field(self, name: str, values: Any = 0.0) -> None:
         """Gives every cell a named number, such as a scent. It is `world.space.fields[name]`.
 
-        That is a float32 array by cell number, to read and change in place.
+        That is a float64 array by cell number, to read and change in place.
 
         Args:
             name: The field's name.

@@ -10,6 +10,7 @@ import numpy as np
 from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import BatchError, ColumnError, NoRoomError, SetupError, unknown
 from alifekit.core.interfaces import ObjectType, Space
+from alifekit.core.parameters import Rule
 from alifekit.core.state import ALL, Array, Batch, Column, every, kind_of, repeats, rows_where
 from alifekit.worlds import walking
 from alifekit.worlds.edges import Edges
@@ -60,7 +61,7 @@ class CellSpace(Space):
         directions: How many neighbours a cell has.
         headings: How many ways a creature can face, at the most.
         uneven: Whether that differs from cell to cell, as in a graph.
-        fields: A float32 value for each cell number, by name.
+        fields: A float64 value for each cell, by name.
     """
 
     area: int
@@ -155,7 +156,10 @@ class CellSpace(Space):
         return walking.walks(self, starts, reach)
 
     def column_at(self, cells: Array, column: str, default: float = 0) -> Array:
-        """A column of whatever is seen on each of `(n,)` cells; `default` if that lacks it."""
+        """A column of whatever is seen on each of some cells; `default` if that lacks it.
+
+        The result has the column's own axes, if any, and then those of `cells`.
+        """
         kinds = [kind for kind in self.engine.kinds if column in kind.columns]
         if not kinds:
             known = {name: None for kind in self.engine.kinds for name in kind.columns}
@@ -165,7 +169,14 @@ class CellSpace(Space):
             raise SetupError(
                 f"The column {column!r} must have one shape in all kinds that have it."
             )
-        dtype = np.result_type(*(one.storage for one in columns), np.min_scalar_type(default))
+        cells = np.asarray(cells)
+        if cells.ndim != 1:
+            rows = [self.column_at(one, column, default) for one in np.atleast_2d(cells)]
+            return np.stack(rows, len(columns[0].sizes)) if cells.ndim else rows[0][..., 0]
+        dtype = np.result_type(*(one.storage for one in columns))
+        if isinstance(default, float) and dtype.kind != "f":
+            dtype = np.result_type(dtype, float)
+        dtype = np.result_type(dtype, np.min_scalar_type(default))
         seen, values = self.kind_at(cells), np.full((*columns[0].sizes, len(cells)), default, dtype)
         for kind in kinds:
             if (here := rows_where(seen == kind.index)) is not None:
@@ -270,7 +281,7 @@ class CellSpace(Space):
         if name in self._fields:
             raise SetupError(f"There is already a field named {name!r}.")
         start = field_values(name, values, self._world.field_shape or (self.area,))
-        self._fields[name] = np.append(np.resize(start, self.wall), np.float32(0))
+        self._fields[name] = np.append(np.resize(start, self.wall), 0)
 
     def add_region(self, name: str, mask: Any) -> None:
         """See `CellWorld.add_region`."""
@@ -438,9 +449,11 @@ class CellSpace(Space):
         return np.array(batch.cell)
 
     def pairs(self, batch: Batch, reach: int) -> Array:
-        if len(batch) < 2:
-            return np.zeros((2, 0), np.intp)
+        Rule(int, 0).check("The reach of pairs, which is the same for all,", reach)
         return walking.pairs(self, self.places(batch), reach)
+
+    def some_pairs(self, batch: Batch, reach: int, rng: np.random.Generator) -> Array:
+        return walking.pairs(self, self.places(batch), reach, rng)
 
     def release(self, kind: Kind, places: Array) -> None:
         self._vacate(places)
@@ -487,7 +500,8 @@ class CellSpace(Space):
         return self._contest(keys * 2 + wants_place if self._underfoot else keys, rng)
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._fields.update(state.get("fields", {}))
+        for name, values in state.get("fields", {}).items():
+            self._fields[name] = np.append(values[:-1].astype(float), 0)
         if regions := state.get("regions"):
             for number, name in enumerate(regions["names"]):
                 self.add_region(name, regions["numbers"] == number)

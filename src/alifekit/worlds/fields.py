@@ -7,9 +7,10 @@ import numpy as np
 
 from alifekit.core.engine import Engine, Phase
 from alifekit.core.errors import BatchError
-from alifekit.core.state import Array, Named, is_view, kind_of, some, through_ufunc, traits_of
+from alifekit.core.state import Array, Named, is_view, kind_of, some, traits_of
 
 Taker = Callable[[Any, Array], None]
+Edit = Callable[[Array], Any]
 
 
 class _Request(NamedTuple):
@@ -22,41 +23,85 @@ class _Request(NamedTuple):
     then: Any
 
 
-class _Reading(np.ndarray[Any, Any]):
-    """A field as a script read it. It keeps those values, and takes writes until the next tick."""
+class _Field(np.ndarray[Any, Any]):
+    """A value for each cell. The wall's number is an index too: it reads 0, and ignores writes."""
 
-    change: Callable[[Callable[[Array], Any]], None] | None = None
+    whole: Array | None = None  # The same values, and one more for the wall.
 
     def __getitem__(self, key: Any) -> Any:
-        values, change = self.view(np.ndarray)[key], self.change
+        try:
+            return self.view(np.ndarray)[key]
+        except IndexError:
+            if self.whole is None:
+                raise
+            return self.whole[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._write(lambda values: values.__setitem__(key, value))
+
+    def take(self, indices: Any, *more: Any, **options: Any) -> Any:
+        try:
+            return self.view(np.ndarray).take(indices, *more, **options)
+        except IndexError:
+            if self.whole is None:
+                raise
+            return self.whole.take(indices, *more, **options)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+        plain = [np.asarray(x) if isinstance(x, _Field) else x for x in inputs]
+        if method == "at" and isinstance(inputs[0], _Field):
+            return inputs[0]._write(lambda values: ufunc.at(values, *plain[1:]))
+        if isinstance(target := options.pop("out", (None,))[0], _Field):
+            target._write(lambda values: getattr(ufunc, method)(*plain, **options, out=values))
+            return target
+        return getattr(ufunc, method)(
+            *plain, **options, **{} if target is None else {"out": target}
+        )
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
+
+    def _write(self, edit: Edit) -> None:
+        _edit(self.view(np.ndarray), self.whole, edit)
+
+
+class _Reading(_Field):
+    """A field as a script read it. It keeps those values, and takes writes until the next tick."""
+
+    change: Callable[[Edit], None] | None = None
+
+    def __getitem__(self, key: Any) -> Any:
+        values, change = super().__getitem__(key), self.change
         if change and isinstance(values, np.ndarray) and is_view(values, self):
             part = values.view(_Reading)
             part.change = lambda edit: change(lambda field: edit(field[key]))
             return part
         return values
 
-    def __setitem__(self, key: Any, value: Any) -> None:
-        if self.change is None:
-            return super().__setitem__(key, value)
-        value = np.array(value)
-        self.change(lambda field: field.__setitem__(key, value))
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
-        return through_ufunc(_Reading, ufunc, method, inputs, options)
-
     def fill(self, value: Any) -> None:
         self[...] = value
 
-    def __repr__(self) -> str:
-        return repr(self.view(np.ndarray))
+    def _write(self, edit: Edit) -> None:
+        super()._write(edit) if self.change is None else self.change(edit)
+
+
+def _edit(cells: Array, whole: Array | None, edit: Edit) -> None:
+    """Changes the values of the cells, by indices among which the wall's may be."""
+    try:
+        edit(cells)
+    except IndexError:
+        if whole is None:
+            raise
+        edit(whole)
+        whole[-1] = 0
 
 
 class Fields(Named[Array]):
-    """A float32 value for each cell number, by name. Read them, or change them in place.
+    """A float64 value for each cell, by name. Read them, or change them in place.
 
-    Inside a hook, a field is the stored array itself. Outside, it keeps the values that it had when
-    it was read, and takes writes until the next tick. An action should use `take` and `give`, so
-    that everyone acts on the fields as they were at the start of the tick, whichever runs first.
+    Inside a hook, a field is a view of the stored values. Outside, it keeps the values that it had
+    when it was read, and takes writes until the next tick. An action should use `take` and `give`,
+    so that everyone acts on the fields as they were at the start of the tick, whichever runs first.
     """
 
     def __init__(self, values: dict[str, Array], engine: Engine) -> None:
@@ -67,17 +112,18 @@ class Fields(Named[Array]):
     def __getitem__(self, name: str) -> Array:
         field, engine = super().__getitem__(name), self._engine
         if engine.phase >= Phase.PROCESS:
-            return field
+            (live := field[:-1].view(_Field)).whole = field
+            return live
         copy, clock = field.copy(), engine.clock
 
-        def change(edit: Callable[[Array], Any]) -> None:
+        def change(edit: Edit) -> None:
             if engine.clock != clock:
                 raise BatchError(f"This is the field {name!r} of an earlier tick. Read it again.")
-            edit(field)
-            edit(copy)
+            _edit(field[:-1], field, edit)
+            copy[...] = field
 
-        reading = copy.view(_Reading)
-        reading.change, reading.flags.writeable = change, False
+        reading = copy[:-1].view(_Reading)
+        reading.whole, reading.change, reading.flags.writeable = copy, change, False
         return reading
 
     def items(self) -> ItemsView[str, Array]:
@@ -104,9 +150,9 @@ class Fields(Named[Array]):
         while takes := [one for one in pending if one.then is not None]:  # A `then` may ask more.
             name = takes[0].field
             pending[:] = [one for one in pending if one.then is None or one.field != name]
-            self._share(self[name], [one for one in takes if one.field == name])
+            self._share(self._items[name], [one for one in takes if one.field == name])
         for gift in pending:
-            np.add.at(self[gift.field], gift.cells, gift.amounts)
+            np.add.at(self._items[gift.field], gift.cells, gift.amounts)
         pending.clear()
 
     def _checked(self, name: str, creatures: Any, amounts: Array | float) -> tuple[Array, Array]:
@@ -127,7 +173,7 @@ class Fields(Named[Array]):
         demand, level = np.bincount(owner, wanted).take(owner), field.take(cells)
         given = np.minimum(demand, np.maximum(level, 0))
         field[cells] = level - given
-        got = (wanted * (given / np.where(demand > 0, demand, 1))).astype(np.float32)
+        got = wanted * (given / np.where(demand > 0, demand, 1))
         for _, creatures, _, amounts, then in requests:
             theirs, got = got[: len(amounts)], got[len(amounts) :]
             if some(nothing := theirs == 0):

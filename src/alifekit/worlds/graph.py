@@ -21,7 +21,9 @@ MAX_DEGREE = 2000
 def _node(given: Any) -> Any:
     if isinstance(given, tuple | list):
         return tuple(map(_node, given))
-    if type(node := native(given)) not in (int, str):
+    if type(node := native(given)) is float and node.is_integer():  # As `np.loadtxt` gives them.
+        return int(node)
+    if type(node) not in (int, str):
         raise SetupError(f"A node is a whole number, a text or a tuple of those, not {given!r}.")
     return node
 
@@ -38,9 +40,7 @@ def _edges(given: Any) -> tuple[tuple[Any, ...], ...]:
     for edge in given:
         if not isinstance(edge, tuple | list | np.ndarray) or len(edge) not in (1, 2):
             raise SetupError(f"{advice}, but one is {edge!r}.")
-        edges.append(ends := tuple(map(_node, edge)))
-        if ends[1:] == ends[:1]:
-            raise SetupError(f"The edge {edge!r} leads nowhere. Leave it out.")
+        edges.append(tuple(dict.fromkeys(map(_node, edge))))  # A loop only names its node.
     if not edges:
         raise SetupError(f"{advice}, but there is none.")
     return tuple(edges)
@@ -66,7 +66,7 @@ class GraphWorld(CellWorld):
 
     Args:
         edges: Pairs of nodes, or a NetworkX graph. Edges lead both ways, and have no weights. A
-            node in a tuple of its own needs no edge.
+            node in a tuple of its own needs no edge, and an edge from a node to itself is left out.
         positions: An x and a y for each node, for pictures only. By default, they are worked out.
     """
 

@@ -148,6 +148,7 @@ class PlaneSpace(Space):
     position = points = places
 
     def pairs(self, batch: Batch, reach: int) -> Array:
+        Rule(float, 0).check("The reach of pairs, which is the same for all,", reach)
         return self._search.pairs((self.places(batch), np.asarray(batch.replica)), reach)
 
     def put(self, kind: Kind, rows: Array, places: Array) -> None:

@@ -43,7 +43,7 @@ def neighbour_table(world: "CellWorld") -> Array:
 def field_values(name: str, values: Any, picture: tuple[int, ...]) -> Array:
     """A field's start, by cell number or as one number. `picture` is the world's own shape."""
     try:
-        start = np.asarray(values, np.float32)
+        start = np.asarray(values, float)
     except (TypeError, ValueError):
         raise SetupError(f"The field {name!r} needs numbers, in rows of one length.") from None
     shapes = dict.fromkeys([(math.prod(picture),), picture])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alifekit.core.state import Array
+from alifekit.worlds.spans import spanned
 
 if TYPE_CHECKING:
     from alifekit.worlds.cellspace import CellSpace
@@ -31,9 +32,16 @@ def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, 
     return owners, cells, np.arange(len(rings)).repeat([*map(len, rings)])
 
 
-def pairs(space: "CellSpace", homes: Array, reach: int) -> Array:
-    """Every two of `homes` of which either can walk to the other, in order, `(2, pairs)`."""
+def pairs(
+    space: "CellSpace", homes: Array, reach: int, rng: np.random.Generator | None = None
+) -> Array:
+    """Every two of `homes` of which either can walk to the other, in order, `(2, pairs)`.
+
+    Given `rng`, each gets only a sample of those on a cell where there is a throng.
+    """
     count, ways = len(homes), np.arange(space.directions)[:, None]
+    if count < 2:
+        return np.zeros((2, 0), np.intp)
     if count * count * space.directions**reach <= _FEW:  # Then it is quicker to try every walk.
         ends = [homes]
         for step in range(reach):
@@ -44,8 +52,7 @@ def pairs(space: "CellSpace", homes: Array, reach: int) -> Array:
     owners, cells, _ = walks(space, homes, reach)
     order = homes.argsort(kind="stable")
     starts, stops = (homes[order].searchsorted(cells, side) for side in ("left", "right"))
-    sizes = stops - starts
-    others = order[(stops - sizes.cumsum()).repeat(sizes) + np.arange(sizes.sum())]
-    owners = owners.repeat(sizes)
+    which, places = spanned(starts, stops, rng)
+    owners, others = owners[which], order[places]
     keys = np.minimum(owners, others) * len(homes) + np.maximum(owners, others)
     return np.array(np.divmod(np.unique(keys[owners != others]), max(len(homes), 1)))

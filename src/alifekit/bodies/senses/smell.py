@@ -36,15 +36,15 @@ class Scent(ak.Process):
             ak.CellSpace.of(self.world).add_field(self.field, 0)
 
     def run(self, world: ak.World) -> None:
-        level = ak.CellSpace.of(world).fields[self.field][:-1]
+        level = ak.CellSpace.of(world).fields[self.field][:]
         kinds = world.populations if self.source in world.populations else world.objects
         sources = np.asarray(kinds[self.source].members.cell)
-        np.add.at(level, sources, np.float32(self.strength))
+        np.add.at(level, sources, self.strength)
         open_ = ~ak.CellSpace.of(world).solid_at(np.arange(len(level)))
         open_[sources] = True
         flows = ((level.take(cells) - level) * open_.take(cells) for cells in self._beside)
-        level += sum(flows) * (open_ * np.float32(self.spread / len(self._beside)))
-        level *= (level > _FAINTEST) * np.float32(1 - self.fade)
+        level += sum(flows) * (open_ * (self.spread / len(self._beside)))
+        level *= (level > _FAINTEST) * (1 - self.fade)
 
     @cached_property
     def _beside(self) -> ak.Array:

@@ -11,9 +11,11 @@ from alifekit.core.engine.choice import (
 )
 from alifekit.core.engine.engine import Engine, Phase, engine_of
 from alifekit.core.engine.founding import (
+    dealt_out,
     place_founders,
     replace_brain,
     replace_founders,
+    replaced_parts,
     vary_traits,
 )
 from alifekit.core.engine.hooks import checked_output
@@ -27,4 +29,4 @@ from alifekit.core.engine.running import USAGE, next_multiple, step_with
 from alifekit.core.engine.setting import changes, find
 from alifekit.core.engine.stages import Map
 from alifekit.core.engine.tick import open_next, schedule
-from alifekit.core.engine.turnover import MAX_CREATURES, discard
+from alifekit.core.engine.turnover import MAX_CREATURES, discard, settle

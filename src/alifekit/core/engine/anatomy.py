@@ -1,6 +1,5 @@
 """A population's binding: its body, brain, genome and learners, checked against each other."""
 
-import copy
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -36,7 +35,7 @@ _COLUMNS = {
     "offspring": Column(0, read_only=True, doc="its children so far"),
     "founder": Column(False, read_only=True),
     "success": Column(False),
-    "reward": Column(0.0, read_only=True, doc="for its last action"),
+    "reward": Column(0.0, dtype=np.float32, read_only=True, doc="for its last action"),
     "total_reward": Column(0.0, dtype=np.float64, read_only=True, doc="over its life"),
     "fate": Column(0, read_only=True),  # 0, or the number of its cause of death.
 }
@@ -78,16 +77,15 @@ class Anatomy(Binding):
     before it: the senses for the drives, the brain for the layout, the learners for the brain.
 
     Attributes:
-        drive_type: float32, which widens for good once a drive needs it.
         private: The mounts of the genome, the brain and the learners.
         inherited: The body's columns that genes set.
     """
 
     depends_on_kinds = True
 
-    def __init__(self, stock: Stock, drive_type: np.dtype[Any]) -> None:
+    def __init__(self, stock: Stock) -> None:
         super().__init__()
-        self.stock, self.drive_type, self.layout = stock, drive_type, Layout(())
+        self.stock, self.layout = stock, Layout(())
 
     def mount_body(self, population: "Kind", kinds: tuple[str, ...]) -> None:
         """Mounts the creature and its parts, and works out the layout that they publish."""
@@ -128,23 +126,25 @@ class Anatomy(Binding):
             self.traits.add(path, mount.plugin, key, rule)
         self.inherited = self.genome.body_columns(founders) if founders else {}
 
-    def table_for(self, population: "Kind", widen: bool) -> Table:
+    def objection_of(self, learner: Learner) -> str | None:
+        """Why one of its learners cannot train its brain, if that is so."""
+        if missing := " and ".join(sorted(learner.needs - self.brain.offers)):
+            return f"it needs {missing}, which that brain does not offer"
+        return learner.objection()
+
+    def table_for(self, population: "Kind") -> Table:
         """Checks the learners, and makes an empty table. A choice is -1 at birth."""
         for learner in self.learners:
-            missing = " and ".join(sorted(learner.needs - self.brain.offers))
-            reason = f"it needs {missing}, which that brain does not offer" if missing else None
-            if reason := reason or learner.objection():
+            if reason := self.objection_of(learner):
                 raise SetupError(
                     f"{type(learner).__name__} cannot train {type(self.brain).__name__}: {reason}."
                 )
-        if widen and any(map(_needs_doubles, self.drives.values())):
-            self.drive_type = np.dtype(np.float64)
         own = [*_COLUMNS.items()]
-        own += [(k, Column(float(x.start), dtype=self.drive_type)) for k, x in self.drives.items()]
+        own += [(k, Column(float(x.start))) for k, x in self.drives.items()]
         own += [
             (head.column, Column(-1, options=head.options, read_only=True, doc=_CHOSEN))
             if isinstance(head, Choice)
-            else (head.column, Column(0.0, read_only=True, doc=_CHOSEN))
+            else (head.column, Column(0.0, dtype=np.float32, read_only=True, doc=_CHOSEN))
             for head in {ACTION: Choice(ACTION, tuple(self.actions)), **self.layout.heads}.values()
         ]
         own += [*self.inherited.items(), *self.traits.columns.items()]
@@ -176,21 +176,6 @@ class Anatomy(Binding):
 
 def _parts(body: Mount, interface: type[Any]) -> dict[str, Any]:
     return {name: part for name, part in body.parts.items() if isinstance(part, interface)}
-
-
-def _needs_doubles(drive: Drive) -> bool:
-    """Whether float32 could get a drive's drift wrong by a thousandth, or lose it altogether."""
-    if drive.heritable:  # A gene may make it as slow as it likes.
-        return True
-    loose = copy.copy(drive)
-    vars(loose).pop("_mount", None)  # So that it can neither draw nor change anything.
-    ends = np.array([drive.low, drive.start, drive.high, 1], np.float32)
-    levels = np.outer(ends[np.isfinite(ends)], np.array([1, 0.7], np.float32)).ravel()
-    try:
-        rough, fine = (loose.drift(levels.astype(dtype)) - levels for dtype in ("f4", "f8"))
-        return bool((abs(rough - fine) > 1e-3 * abs(fine)).any())
-    except Exception:  # It needs its world. The first tick will show any other fault.
-        return False
 
 
 def _label(learners: Sequence[Learner]) -> list[tuple[str, Learner]]:

@@ -14,7 +14,7 @@ _ABSENT = object()
 
 
 class Edits:
-    """Compares the attributes of some plugins, and of their classes and the space's, with what they were.
+    """Notices changes to the attributes of some plugins, of their classes and of the space's.
 
     Attributes:
         custom: The plugins whose classes are not built in. Only these can have been assigned to.

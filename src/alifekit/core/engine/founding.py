@@ -1,5 +1,6 @@
 """Filling a world: the work behind `declare`, `scatter` and `populate`."""
 
+import contextlib
 import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
@@ -139,12 +140,19 @@ def populate(
         genomes = list(population.founders)
     if placement.region is not None and genomes:
         _note_natives(population, placement.region, genomes)
-    dealt = np.resize(object_array(genomes or [None]), len(placement.replicas))
+    dealt = dealt_out(genomes or [None], len(placement.replicas), engine.stream("world.dealing"))
     with engine.running_hooks():
         places = placement.take_places(population)
         deliver(population, Births(placement.replicas, places, dealt, founders=True))
         settle(engine)
     return population
+
+
+def dealt_out(genomes: Sequence[Any], count: int, rng: np.random.Generator) -> Array:
+    """The genomes of `count` founders: the given ones in turn or, of too many, a random sample."""
+    if 0 < count < len(genomes):
+        return object_array(genomes)[np.sort(rng.choice(len(genomes), count, replace=False))]
+    return np.resize(object_array(genomes), count)
 
 
 def _note_natives(population: Population, region: str, genomes: Sequence[Genome]) -> None:
@@ -214,7 +222,7 @@ def replace_founders(
     """Gives a population that has not yet run other founders, dealt out replica by replica.
 
     Those who are there already keep their places and bodies, and any more are placed at random.
-    Any `learners` replace theirs.
+    Any `learners` replace theirs. A saved brain gives way to genomes that build their own.
 
     Returns:
         The id that each genome went to. One that is not viable is dead already.
@@ -228,9 +236,15 @@ def replace_founders(
     if (missing > engine.space.room(True)).any():
         raise NoRoomError(f"There is no room for {each:,} creatures in one world.")
     dealt, kept = object_array(_genomes(genomes)).reshape(engine.replicas, each), ranks < each
+    brain, same_class = old.brain, [*map(type, old.founders[:1])] == [type(genomes[0])]
+    if isinstance(brain, SavedBrain) and not same_class:
+        brain = brain if type(genomes[0]).design(genomes, brain.brain) is brain.brain else None
     stock = Stock.of(
-        population.name, genomes, old.brain, old.learners if learners is None else learners
+        population.name, genomes, brain, old.learners if learners is None else learners
     )
+    if learners:  # These must not give way as the old ones do.
+        body = cast(Creature, population.original)
+        dry_run(engine, body, population.name, genomes[:1], brain, learners, 0)
     with engine.running_hooks():
         table["genome"][order[kept]] = dealt[replicas[kept], ranks[kept]]
         discard(population, np.sort(order[~kept]))
@@ -269,6 +283,26 @@ def replace_brain(
             places = engine.space.reserve(population, lost)[1]
             deliver(population, Births(lost, places, late, founders=True))
         settle(engine)
+    population._first_stock = None  # This mind now counts as the one first given.
+
+
+def replaced_parts(population: Population) -> set[str]:
+    """Which of `"genome"`, `"brain"` and `"learner"`, as first given, have since been lost.
+
+    Genomes of the founders' own class may descend from them, so those do not count.
+    """
+    old, new = population._first_stock, population._binding.stock
+    if old is None:
+        return set()
+    lost = {
+        "genome": [*map(type, old.founders[:1])] != [*map(type, new.founders[:1])],
+        "brain": old.brain is not new.brain,
+        "learner": old.learners is not new.learners,
+    }
+    if lost["genome"] and new.founders and isinstance(old.brain, Brain):
+        with contextlib.suppress(SetupError):  # Genomes that need the brain given do not lose it.
+            lost["brain"] |= alike(new.design, type(new.founders[0]).design(new.founders, None))
+    return {part for part, is_lost in lost.items() if is_lost}
 
 
 def place_founders(population: Population, homes: Array) -> None:
@@ -291,6 +325,7 @@ def vary_traits(population: Population, paths: Iterable[str]) -> None:
 def _restock(population: Population, stock: Stock) -> None:
     """Gives the members new minds, with no trace of the first in the counts or in the streams."""
     engine = population._engine
+    population._first_stock = population._first_stock or population._binding.stock
     for mount in population._binding.private:
         engine.streams.pop(mount.path, None)
     population._causes, population._natives, population.tally = [""], {}, Tally(engine.replicas)

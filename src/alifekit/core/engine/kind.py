@@ -7,7 +7,7 @@ import numpy as np
 
 from alifekit.core.engine.binding import Binding
 from alifekit.core.engine.mount import Mount
-from alifekit.core.errors import BatchError, SetupError
+from alifekit.core.errors import BatchError, ColumnError, SetupError
 from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.plugin import Plugin
 from alifekit.core.parameters import whole_number
@@ -34,11 +34,21 @@ class Kind:
     mobile: ClassVar[bool] = False
     placed: ClassVar[bool] = True
     _batch_type: ClassVar[type[Batch]] = Batch
+    _own: ClassVar[frozenset[str]] = frozenset({"name", "original", "index", "regional", "table"})
 
     def __init__(self, engine: "Engine", name: str, original: Plugin) -> None:
         self._engine, self.name, self.original = engine, name, original
         self.index, self.regional = len(engine.kinds), False
         self._binding, self.table = Binding(), Table({})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name[0] != "_" and name not in self._own:
+            raise ColumnError(
+                f"{name} cannot be set on {self.name} as a whole. For a column, write "
+                f".members.{name} = ..., and for a parameter, "
+                f'world.set({{"{self.name}.{name}": ...}}).'
+            )
+        object.__setattr__(self, name, value)
 
     def __len__(self) -> int:
         return self.table.size
@@ -152,10 +162,10 @@ class Kind:
         size = len(saved["replica"])
         for name in sorted(saved.keys() | needed):
             fits = name in saved and name in columns
-            if not fits or (saved[name].shape, saved[name].dtype) != (
-                (*columns[name].sizes, size),
-                columns[name].storage,
-            ):
+            fits = fits and saved[name].shape == (*columns[name].sizes, size)
+            # Before checkpoint format 3, the columns that are now float64 were float32.
+            widened = fits and saved[name].dtype == "f4" and columns[name].storage == "f8"
+            if not (widened or (fits and saved[name].dtype == columns[name].storage)):
                 raise SetupError(
                     f"The column {name!r} of {self.name} is not as it was saved, so one of its "
                     "plugins has changed since."

@@ -12,7 +12,7 @@ from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.interfaces.plugin import Plugin, class_columns
 from alifekit.core.parameters import Rule, fields, native, rule_of
 from alifekit.core.state.arrays import Array
-from alifekit.core.state.columns import Column
+from alifekit.core.state.columns import Column, for_minds
 
 if TYPE_CHECKING:
     from alifekit.core.engine.kind import Kind
@@ -24,6 +24,7 @@ class Mount:
     Attributes:
         original: The plugin as it was given.
         plugin: The working copy, with what `world.set` has changed. Hooks are called on this.
+        of_mind: Whether it is a brain, a learner or a genome, or a part of one.
         names: For each column that the plugin may see, its key in the table.
     """
 
@@ -33,6 +34,11 @@ class Mount:
         self.original, self.path, self.kind, self.engine = original, path, kind, kind._engine
         self.name = path.rpartition(".")[2]
         self.parent: Any = parent
+        self.of_mind: bool = (
+            parent._mount.of_mind
+            if parent is not None
+            else original.interface in ("brain", "learner", "genome")
+        )
         self.names: dict[str, str] = {}
         changes = self.engine.overrides.get(path)
         self.plugin: Any = attrs.evolve(original, **changes) if changes else copy.copy(original)  # type: ignore[misc]
@@ -65,7 +71,8 @@ class Mount:
 
     def columns(self) -> dict[str, Column]:
         """The plugin's class-level columns, and those from its `columns` method."""
-        return {**class_columns(self.plugin), **self.plugin.columns(self.kind.layout)}
+        columns = {**class_columns(self.plugin), **self.plugin.columns(self.kind.layout)}
+        return {k: for_minds(x) for k, x in columns.items()} if self.of_mind else columns
 
 
 def mount_of(plugin: Plugin) -> Mount:

@@ -13,6 +13,8 @@ from alifekit.core.state.objects import NEVER, Objects
 if TYPE_CHECKING:
     from alifekit.core.engine.engine import Engine
 
+Spawn = tuple[Array, Array, dict[str, Array]]  # Some new objects' replicas, places and columns.
+
 
 class ObjectKind(Kind):
     """One kind of object in one world."""
@@ -23,8 +25,9 @@ class ObjectKind(Kind):
         super().__init__(engine, name, original)
         self._leaving: list[tuple[Array, Any]] = []  # Rows, and the tick or ticks they are due.
         self._amended: list[tuple[Array, Any]] = []  # Later words on rows that are leaving.
-        self._spawned: list[tuple[Array, Array, dict[str, Array]]] = []
+        self._spawned: list[Spawn] = []
         self._waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the home.
+        self._crowded: dict[bytes, list[Spawn]] = {}  # By place, spawns that wait for room there.
 
     def total(self, column: str | None = None) -> Array:
         """How many there are in each replica, or the sum of one of their columns: `(replicas,)`."""
@@ -32,11 +35,13 @@ class ObjectKind(Kind):
         return np.bincount(self.table["replica"], values, self._engine.replicas)
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "waiting": self._waiting}
+        crowded = {"crowded": [*map(list, self._crowded.values())]} if self._crowded else {}
+        return {**super()._state(), "waiting": self._waiting, **crowded}
 
     def _restore(self, state: Mapping[str, Any], capacity: int) -> None:
         super()._restore(state, capacity)
         self._waiting = state["waiting"]
+        self._crowded = {queue[0][1].tobytes(): [*queue] for queue in state.get("crowded", ())}
 
     def _spawn(self, replicas: Array, places: Array, columns: Mapping[str, Any]) -> None:
         """Asks for objects at or beside some places, to be made by `_settle`."""
@@ -69,13 +74,16 @@ class ObjectKind(Kind):
         """Deals with what was lifted or sown and, if `regrow`, brings back those due."""
         if self._leaving:
             self._clear_away(regrow)
+        for place, queue in [*self._crowded.items()] if regrow else ():
+            while queue and self._sow(queue[0]).all():
+                queue.pop(0)
+            if not queue:
+                del self._crowded[place]
         while self._spawned:
-            replicas, near, values = self._spawned.pop(0)
-            placed, places = self._engine.space.reserve_near(self, near[None], on_it=True)
-            if placed.any():
-                self._add(
-                    replicas[placed], places, **{k: v[..., placed] for k, v in values.items()}
-                )
+            replicas, near, values = spawn = self._spawned.pop(0)
+            for row in (~self._sow(spawn)).nonzero()[0][:, None]:
+                one = replicas[row], near[..., row], {k: x[..., row] for k, x in values.items()}
+                self._crowded.setdefault(one[1].tobytes(), []).append(one)
         if regrow and self._waiting.size:
             ready = (self._waiting[0] <= self._engine.tick).nonzero()[0]
             if len(ready):
@@ -84,6 +92,14 @@ class ObjectKind(Kind):
                 self._waiting = np.delete(self._waiting, ready[placed], axis=1)
                 if len(replicas):
                     self._add(replicas, places)
+
+    def _sow(self, spawn: Spawn) -> Array:
+        """Makes those of some objects for which there is room, and returns a mask of them."""
+        replicas, near, values = spawn
+        placed, places = self._engine.space.reserve_near(self, near[None], on_it=True)
+        if placed.any():
+            self._add(replicas[placed], places, **{k: x[..., placed] for k, x in values.items()})
+        return placed
 
     def _clear_away(self, regrow: bool) -> None:
         engine, table = self._engine, self.table

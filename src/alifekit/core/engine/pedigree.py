@@ -25,9 +25,10 @@ class Pedigree:
 
     def add(self, ids: Array, replicas: Array, parents: Array | int, needed: Sequence[Any]) -> None:
         """Notes some births. `needed` are arrays of all the ids that may still be asked about."""
-        for replica, count in enumerate(np.bincount(replicas).tolist()):
-            if count and count > np.count_nonzero(self._ids[replica] < 0):
-                self._make_room(replica, count, needed)
+        counts = zip(*(x.tolist() for x in np.unique(replicas, return_counts=True)), strict=True)
+        if full := {k: n for k, n in counts if n > np.count_nonzero(self._ids[k] < 0)}:
+            kept = np.sort(np.concatenate([np.ravel(one) for one in needed]))
+            self._grow({k: self._size_for(k, count, kept) for k, count in full.items()})
         mothers, fathers = np.broadcast_to(parents, (2, len(ids))).tolist()
         births = zip(ids.tolist(), replicas.tolist(), mothers, fathers, strict=True)
         for child, replica, mother, father in births:
@@ -67,20 +68,23 @@ class Pedigree:
             self._slots |= {one: n for n, one in enumerate(saved["ids"].tolist()) if one >= 0}
         return self
 
-    def _make_room(self, replica: int, count: int, needed: Sequence[Any]) -> None:
-        """Frees the slots of the dead, and grows unless that leaves a tenth to spare."""
-        ids, old = self._ids[replica], self._apart[replica]
-        gone = (ids >= 0) & ~np.isin(ids, np.concatenate([np.ravel(one) for one in needed]))
+    def _size_for(self, replica: int, count: int, needed: Array) -> int:
+        """Frees the slots of the dead, and asks for more unless that leaves a tenth to spare."""
+        ids = self._ids[replica]
+        gone = (ids >= 0) & (needed.take(needed.searchsorted(ids), mode="clip") != ids)
         for identity in ids[gone].tolist():
             del self._slots[identity]
         ids[gone] = -1
         used = int(np.count_nonzero(ids >= 0)) + count
-        if used + used // 10 > len(ids):
-            size = used + used // 5 + 8
-            if sum(one.nbytes for one in self._apart) - old.nbytes + 4 * size**2 > MAX_BYTES:
-                raise StateError(
-                    f"A pedigree of {used:,} living creatures in a replica would pass the limit of "
-                    f"{MAX_BYTES // 2**30} GiB for all replicas."
-                )
-            self._ids[replica] = np.pad(ids, (0, size - len(ids)), constant_values=-1)
-            self._apart[replica] = np.pad(old, (0, size - len(ids)))
+        return used + used // 5 + 8 if used + used // 10 > len(ids) else len(ids)
+
+    def _grow(self, sizes: Mapping[int, int]) -> None:
+        if 4 * sum(sizes.get(n, len(ids)) ** 2 for n, ids in enumerate(self._ids)) > MAX_BYTES:
+            raise StateError(
+                f"A pedigree of about {max(sizes.values()) * 5 // 6:,} living creatures in a "
+                f"replica would pass the limit of {MAX_BYTES // 2**30} GiB for all replicas."
+            )
+        for replica, size in sizes.items():
+            if more := size - len(self._ids[replica]):
+                self._ids[replica] = np.pad(self._ids[replica], (0, more), constant_values=-1)
+                self._apart[replica] = np.pad(self._apart[replica], (0, more))

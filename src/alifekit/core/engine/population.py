@@ -1,6 +1,7 @@
 """A population: one named kind of creature in one world."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from alifekit.core.engine.anatomy import Anatomy, Stock
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount
 from alifekit.core.engine.pedigree import Pedigree
-from alifekit.core.errors import BatchError
+from alifekit.core.errors import BatchError, StateError
 from alifekit.core.interfaces.action import Action
 from alifekit.core.interfaces.brain import Brain, SavedBrain
 from alifekit.core.interfaces.creature import Creature
@@ -20,6 +21,7 @@ from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.plugin import overrides
 from alifekit.core.parameters import Rule
 from alifekit.core.state.arrays import Array, expect_shape, object_array, some
+from alifekit.core.state.columns import Table
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.individual import Individual
 from alifekit.core.state.tally import Tally
@@ -55,15 +57,17 @@ class Population(Kind):
     mobile = True
     restoring = False  # While it is, what was saved is taken as it is, whatever a user's would be.
     _batch_type = Creatures
+    _own = Kind._own.union(
+        "restoring sterile counts_births anyone_dying tally pedigree waiting_founders".split()
+    )
     _binding: Anatomy
+    _first_stock: Stock | None = None  # What it was made with, if that has been replaced.
     _expected = 0  # The founders that are about to be placed.
     _varied: tuple[str, ...] = ()  # Paths of traits that are columns though no gene sets them.
 
-    def __init__(
-        self, engine: "Engine", name: str, creature: Creature, stock: Stock, drive_type: Any = "f4"
-    ) -> None:
+    def __init__(self, engine: "Engine", name: str, creature: Creature, stock: Stock) -> None:
         super().__init__(engine, name, creature)
-        self._binding = Anatomy(stock, np.dtype(drive_type))
+        self._binding = Anatomy(stock)
         self.sterile = self.counts_births = self.anyone_dying = False
         self.tally = Tally(engine.replicas)
         self.pedigree: Pedigree | None = None
@@ -121,11 +125,16 @@ class Population(Kind):
     def keep_pedigree(self) -> Self:
         """From now on, keeps what `ak.kinship` and `ak.inbreeding` need, and saves it too.
 
-        Those who are alive now count as unrelated. Memory grows with the square of the number alive
-        in a replica, and not with the births.
+        It must begin before the first birth. Memory grows with the square of the number alive in a
+        replica, and not with the births.
         """
         self._engine.check_idle("begin a pedigree", between_ticks=True)
         if self.pedigree is None:
+            if (self.table["parents"] >= 0).any():
+                raise StateError(
+                    f"It is too late to begin a pedigree of {self.name}: how those alive are "
+                    "related is no longer known. Call keep_pedigree() before the run."
+                )
             pedigree, ids = Pedigree(self._engine.replicas), self.table["id"]
             pedigree.add(ids, self.table["replica"], -1, [ids])
             self.pedigree = pedigree
@@ -151,6 +160,17 @@ class Population(Kind):
             return {k: np.zeros((len(x), 0), np.float32) for k, x in self.layout.inputs.items()}
         with traits_of(creatures := self.batch()):
             return {name: self._sense(name, creatures) for name in self._binding.senses}
+
+    @contextmanager
+    def holding(self, table: Table) -> Iterator[Creatures]:
+        """Gives the rows of a table with the same columns, such as the dead, as a batch."""
+        own, self.table = self.table, table
+        try:
+            self._rows_moved()
+            yield self.members
+        finally:
+            self.table = own
+            self._rows_moved()
 
     def add_founders(self, replicas: Array) -> None:
         """Asks for one newborn in each of `replicas`, with a founder's genome drawn at random.
@@ -253,15 +273,17 @@ class Population(Kind):
     def _bind(self, stock: Stock | None = None) -> None:
         """See `Kind._bind`. With a `stock`, the members keep their bodies and get newborn minds."""
         old, before = self.table, self._binding
-        anatomy = self._binding = Anatomy(stock or before.stock, before.drive_type)
+        anatomy = self._binding = Anatomy(stock or before.stock)
         anatomy.mount_body(self, tuple(dict.fromkeys([*self._engine.layout.kinds, self.name])))
         anatomy.mount_mind(self, self._varied)
         reshaped = before.layout != anatomy.layout
         anew = stock is not None or bool(old and anatomy.brain.positional and reshaped)
-        unfit = any(learner.needs - anatomy.brain.offers for learner in anatomy.learners)
-        if anew and unfit and anatomy.stock.learners is not None:  # They were for another brain.
+        chosen = anew and anatomy.stock.learners is not None
+        if chosen and any(
+            map(anatomy.objection_of, anatomy.learners)
+        ):  # They were for another brain.
             return self._bind(anatomy.stock._replace(learners=None))
-        self.table = anatomy.table_for(self, widen=not self.restoring)
+        self.table = anatomy.table_for(self)
         self.table.check_room(self._expected)
         self._imprint(slice(0))  # Refuses a saved brain that does not fit.
         if old and anew:
@@ -292,6 +314,9 @@ class Population(Kind):
         if isinstance(saved := self.given_brain, SavedBrain):
             with traits_of(creatures := self.brain._mount.batch(rows)):
                 self.brain.imprint(creatures, saved)
+            for learner in self.learners:
+                if learned := saved.learners.get(learner._mount.name):
+                    learner.imprint(learner._mount.batch(rows), learned)
 
     def _fitted(self, genomes: Sequence[Genome]) -> list[Genome]:
         """The genomes as its members would carry them: see `Genome.fitted`."""

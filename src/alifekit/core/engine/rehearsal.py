@@ -47,7 +47,7 @@ def rehearsal(engine: Engine) -> Iterator[None]:
 
 def _attributes(owner: Any) -> dict[str, Any]:
     own = {field.name: getattr(owner, field.name) for field in fields(type(owner)).values()}
-    return vars(owner) | own
+    return {**vars(owner), **own}
 
 
 def _give(owner: Any, attributes: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount, mounts_of, resolve
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces.layout import Layout
+from alifekit.core.interfaces.plugin import unused_of
 from alifekit.core.parameters import Rule
 from alifekit.core.state.columns import Column
 
@@ -66,7 +67,7 @@ def changes(engine: Engine) -> dict[str, Any]:
 def _check_used(engine: Engine, paths: Iterable[str]) -> None:
     for path in paths:
         mount, name, _ = find(engine, path)
-        if reason := mount.plugin.unused().get(name):
+        if reason := unused_of(mount.plugin).get(name):
             raise SetupError(f"{path} cannot matter: {reason}.")
 
 

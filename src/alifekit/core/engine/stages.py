@@ -121,7 +121,8 @@ class Schedule:
             if population.founders and not engine.tick:
                 population._binding.genome.vet([*population.founders, *population.table["genome"]])
         self.turns: dict[Kind, Turn] = {population: Turn(population) for population in populations}
-        aims = [aim for turn in self.turns.values() for aim, _ in turn.aims]
+        aims: list[Any] = [aim for turn in self.turns.values() for aim, _ in turn.aims]
+        aims += [aim._mount.original for aim in aims]
         self.edits = Edits(
             [*(mount.plugin for mount in mounts_of(*engine.everything)), *aims], engine.space
         )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.mount import Mount
 from alifekit.core.engine.population import Population
 from alifekit.core.interfaces.action import Action, Aim
 from alifekit.core.interfaces.plugin import overrides
@@ -30,7 +31,7 @@ class Turn:
     An action aimed at a kind has the code `action * kinds + kind`.
 
     Attributes:
-        aims: Each distinct aim, with a mask of the actions that have it.
+        aims: The working copy of each distinct aim, with a mask of the actions that have it.
         routes: The distinct routes. The first leads to no hook.
         route_of: By code, the number of its route.
         works: By code, whether it can succeed.
@@ -54,9 +55,11 @@ class Turn:
             self._bounds = self.bounds()
         self.aims: list[tuple[Aim, Array]] = []
         for action in actions.values():
-            if all(aim != action.aim for aim, _ in self.aims):
+            if all(aim._mount.original != action.aim for aim, _ in self.aims):
                 users = [other.aim == action.aim for other in actions.values()]
-                self.aims.append((action.aim, np.array(users)))
+                mount = Mount(action.aim, f"{action._mount.path}.aim", population, action)
+                mount.names = action._mount.names
+                self.aims.append((mount.plugin, np.array(users)))
         self.routes = [Route("", None, None, None, None)]
         plans = [self._plan(*item, kind) for item in actions.items() for kind in kinds]
         routes, works, claims = zip(*plans, strict=True)
@@ -78,7 +81,7 @@ class Turn:
         if self._bounds is not None:
             return self._bounds
         ends = [end for one in self.population.drives.values() for end in (one.low, one.high)]
-        both = np.array(np.broadcast_arrays([0], *ends), self.population._binding.drive_type)
+        both = np.array(np.broadcast_arrays([0], *ends), float)
         return both[1::2], both[2::2]
 
     def _plan(self, name: str, action: Action, kind: Kind) -> tuple[int, bool, int]:

@@ -52,7 +52,7 @@ def births(engine: "Engine") -> None:
 
 def regrowth(kind: ObjectKind, due: bool = True) -> None:
     """Clears away lifted objects, makes those spawned, and brings back those that are `due`."""
-    if kind._leaving or kind._spawned or (due and kind._waiting.size):
+    if kind._leaving or kind._spawned or (due and (kind._waiting.size or kind._crowded)):
         kind._settle(due)
 
 

@@ -13,7 +13,7 @@ from alifekit.core.interfaces.life_cycle import LifeCycle
 from alifekit.core.interfaces.object_type import ObjectType
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.plain import alike, describes, not_plain, saved_name, to_plain
-from alifekit.core.interfaces.plugin import Plugin, class_columns, expect, overrides
+from alifekit.core.interfaces.plugin import Plugin, class_columns, expect, overrides, unused_of
 from alifekit.core.interfaces.process import Process
 from alifekit.core.interfaces.sense import Sense, bounds_of
 from alifekit.core.interfaces.space import Space, draw_losers

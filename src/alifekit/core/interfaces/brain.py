@@ -158,12 +158,14 @@ class SavedBrain(Plugin):
         missing: What a synapse gets if the body has it and `contents` does not: a weight, or
             `"keep"` for the one that it has. By default that is refused.
         extra: `"ignore"` drops the synapses that the body lacks. By default they are refused.
+        learners: What each learner keeps for the long term, by its name. See `Learner.export`.
     """
 
     brain: Brain
     contents: Mapping[str, Any]
     missing: float | str | None = attrs.field(default=None, kw_only=True)
     extra: str = parameter("refuse", choices=("refuse", "ignore"), kw_only=True)
+    learners: Mapping[str, Mapping[str, Any]] = attrs.field(factory=dict, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         expect(self.brain, Brain, "brain")
@@ -177,7 +179,8 @@ class SavedBrain(Plugin):
 
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes it as JSON that can be edited by hand. `ak.load_brain` reads it."""
-        data = to_plain({"brain": self.brain, "contents": self.contents}, registered=True)
+        kept = {"learners": self.learners} if self.learners else {}
+        data = to_plain({"brain": self.brain, "contents": self.contents, **kept}, registered=True)
         write_text(path, document_text("brain", data), overwrite)
 
 
@@ -185,10 +188,11 @@ def load_brain(
     path: Where, *, missing: float | str | None = None, extra: str = "refuse"
 ) -> SavedBrain:
     """Reads a brain file, for `populate(brain=...)`. See `SavedBrain` for the two policies."""
-    data = read_document(path, "brain", ("brain", "contents"))
+    data = read_document(path, "brain", ("brain", "contents"), optional=("learners",))
     with reading(path):
         brain, contents = from_plain(data["brain"], Brain), dict(from_plain(data["contents"]))
-    return SavedBrain(brain, contents, missing=missing, extra=extra)
+        learners = {name: dict(kept) for name, kept in from_plain(data.get("learners", {})).items()}
+    return SavedBrain(brain, contents, missing=missing, extra=extra, learners=learners)
 
 
 class BrainView:
@@ -217,7 +221,8 @@ class BrainView:
     def export(self) -> "SavedBrain":
         """A copy of the brain as it is now, which outlives the individual."""
         saved: SavedBrain = self.plugin.export(self.individual)
-        return saved
+        kept = {one._mount.name: one.export(self.individual) for one in self._population.learners}
+        return attrs.evolve(saved, learners={name: one for name, one in kept.items() if one})
 
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes it as JSON that can be edited by hand."""
@@ -235,6 +240,8 @@ class BrainView:
             self.plugin.imprint(self.creature, attrs.evolve(saved, **policies))
             for learner in self._population.learners:
                 learner.restart(self.individual.batch(learner))
+                if kept := saved.learners.get(learner._mount.name):
+                    learner.imprint(self.individual.batch(learner), kept)
 
     def __getattr__(self, name: str) -> Any:
         """Any of the brain's own columns, for this individual."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from typing_extensions import TypeVar
 
@@ -11,6 +11,7 @@ from alifekit.core.interfaces.plugin import Plugin
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Experience
+from alifekit.core.state.individual import Individual
 
 if TYPE_CHECKING:
     from alifekit.core.engine.population import Population
@@ -70,6 +71,13 @@ class Learner(Plugin, ABC, Generic[Trained]):
         for name, column in self._mount.columns().items():
             self.stored(name)[..., creatures.selector].fill(column.default)
         self.born(creatures)
+
+    def export(self, individual: Individual) -> Mapping[str, Any]:
+        """Hook: what a saved brain must hold of this learner's own memory, as plain data."""
+        return {}
+
+    def imprint(self, creatures: Creatures, contents: Mapping[str, Any]) -> None:
+        """Hook: takes on what `export` gave, after the creatures have got that saved brain."""
 
     def guide(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         """Hook: may overrule the brain, by returning outputs for some heads as `think` does.

@@ -8,7 +8,7 @@ import numpy as np
 
 from alifekit.core.errors import BatchError, SetupError, StateError, UnknownNameError, unknown
 from alifekit.core.interfaces.layout import Layout
-from alifekit.core.parameters import fields, trait_names
+from alifekit.core.parameters import fields, trait_names, unmet_conditions
 from alifekit.core.state.arrays import Array, Named
 from alifekit.core.state.columns import Column
 
@@ -100,7 +100,7 @@ class Plugin:
         if name not in self.heritable:
             if name not in (known := trait_names(type(self))):
                 raise UnknownNameError(unknown(f"{type(self).__name__} trait", name, known))
-            return np.full(len(batch), getattr(self, name), np.float32)
+            return np.full(len(batch), getattr(self, name), "f4" if self._mount.of_mind else "f8")
         population = self._mount.kind
         if batch.kind != population.name:
             raise BatchError(f"{name} is a trait of {population.name}, not of {batch.kind}.")
@@ -152,20 +152,22 @@ class Plugin:
 
 
 def class_columns(plugin: Plugin) -> dict[str, Column]:
-    """The columns that a plugin declares as attributes."""
+    """The columns that a plugin declares as attributes. No property is run to find them."""
+    values: dict[str, Any] = {}
+    for cls in reversed(type(plugin).__mro__[:-1]):
+        values.update(vars(cls).items())
+    for field in getattr(plugin, "__attrs_attrs__", ()):
+        values[field.name] = getattr(plugin, field.name)
+    return {name: value for name, value in values.items() if isinstance(value, Column)}
+
+
+def unused_of(plugin: Plugin) -> dict[str, str]:
+    """Its parameters that have no effect, by their `when=` or its `unused`, with the reasons."""
+    unmet = unmet_conditions(fields(type(plugin)), plugin.parameters())
     return {
-        name: value
-        for cls in reversed(type(plugin).__mro__)
-        for name in vars(cls)
-        if not name.startswith("__") and isinstance(value := _static(plugin, name), Column)
+        **plugin.unused(),
+        **{name: f"it needs {needed}" for name, (_, needed) in unmet.items()},
     }
-
-
-def _static(plugin: Plugin, name: str) -> object:
-    """An attribute's value, unless reading it would run code."""
-    value = getattr(type(plugin), name, None)
-    is_field = any(field.name == name for field in getattr(plugin, "__attrs_attrs__", ()))
-    return getattr(plugin, name) if is_field else value
 
 
 def overrides(plugin: object, hook: str, base: type[Any] = Plugin) -> bool:

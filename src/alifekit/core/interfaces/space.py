@@ -120,6 +120,10 @@ class Space(ABC):
     def pairs(self, batch: Batch, reach: int) -> Array:
         """Every two of a batch within `reach` of each other, once, as indices `(2, pairs)`."""
 
+    def some_pairs(self, batch: "Batch", reach: int, rng: np.random.Generator) -> Array:
+        """Like `pairs`, but in a throng it may give each only a random sample of the others."""
+        return self.pairs(batch, reach)
+
     def release(self, kind: "Kind", places: Array) -> None:
         """Gives up places that were reserved and not used."""
 

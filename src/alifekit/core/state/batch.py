@@ -84,7 +84,7 @@ class Batch(_Slots):
         """Leaves one new object where each individual is, such as a corpse.
 
         It appears after this phase's deaths: on that very place if it is free then, or else on one
-        beside it, or else not at all.
+        beside it. Where there is no room, it waits until there is.
 
         Args:
             kind: The name of a kind of object that the world has, or has declared.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -17,7 +18,12 @@ Axis = int | tuple[str, ...]
 
 def _axes(shape: int | Sequence[int | Sequence[str]]) -> tuple[Axis, ...]:
     axes = map(native, (shape,) if isinstance(native(shape), int) else shape)  # type: ignore[arg-type]
-    return tuple(axis if isinstance(axis, int) else tuple(map(native, axis)) for axis in axes)
+    return tuple(axis if isinstance(axis, int) else _labels(axis) for axis in axes)
+
+
+def _labels(axis: Sequence[str]) -> tuple[str, ...]:
+    labels = tuple(axis)
+    return labels if {*map(type, labels)} == {str} else tuple(map(native, labels))
 
 
 @attrs.frozen(eq=False)
@@ -25,9 +31,10 @@ class Column:
     """One piece of state that every individual of a kind has.
 
     Args:
-        default: The value at birth or respawn. Its type sets the dtype: float32 for a float, int64
-            for an int, bool for a bool, and object for anything else. Individuals share an object
-            default, so it must be immutable.
+        default: The value at birth or respawn. Its type sets the dtype: int64 for an int, bool for
+            a bool, and object for anything but a number. A float gives float64, or float32 in a
+            brain, a learner or a genome. Individuals share an object default, so it must be
+            immutable.
         shape: The shape for one individual; a batch adds the individuals as the last axis. An axis
             may be given as a tuple of names in place of its length.
         dtype: Overrides the dtype.
@@ -55,12 +62,12 @@ class Column:
                 "shape=, or an immutable value."
             )
 
-    @property
+    @cached_property
     def sizes(self) -> tuple[int, ...]:
         """The shape for one individual, as lengths."""
         return tuple(axis if isinstance(axis, int) else len(axis) for axis in self.shape)
 
-    @property
+    @cached_property
     def storage(self) -> np.dtype[Any]:
         """The dtype that the values are stored in."""
         if self.dtype is not None:
@@ -68,8 +75,14 @@ class Column:
             return given
         if isinstance(self.default, bool | int | float):
             kind = np.asarray(self.default).dtype.kind
-            return np.dtype({"b": bool, "f": np.float32}.get(kind, np.int64))
+            return np.dtype({"b": bool, "f": np.float64}.get(kind, np.int64))
         return np.dtype(object)
+
+
+def for_minds(column: Column) -> Column:
+    """The column as a brain, a learner or a genome has it: float32, unless it names a dtype."""
+    is_float = column.dtype is None and type(column.default) is float
+    return attrs.evolve(column, dtype=np.float32) if is_float else column
 
 
 class Table(dict[str, Array]):
@@ -122,7 +135,7 @@ class Table(dict[str, Array]):
     def stacked(self, names: Sequence[str]) -> Array:
         """One view, `(names, n)`, of plain float columns that were declared one after another."""
         if not names:
-            return np.zeros((0, self.size), np.float32)
+            return np.zeros((0, self.size))
         dtype, first = self._spans[names[0]]
         return self._blocks[dtype][first.start : first.start + len(names), : self.size]
 
@@ -197,8 +210,9 @@ def _shared_indices(new: tuple[Axis, ...], old: tuple[Axis, ...]) -> tuple[Any, 
     here, there = [], []
     for ours, theirs in zip(new, old, strict=False):
         if isinstance(ours, tuple) and isinstance(theirs, tuple):
-            here.append([index for index, label in enumerate(ours) if label in theirs])
-            there.append([theirs.index(label) for label in ours if label in theirs])
+            places = {label: index for index, label in reversed([*enumerate(theirs)])}
+            here.append([index for index, label in enumerate(ours) if label in places])
+            there.append([places[label] for label in ours if label in places])
         elif isinstance(ours, int) and ours == theirs:
             here.append(list(range(ours)))
             there.append(list(range(ours)))

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from alifekit.core.errors import DeadError
+from alifekit.core.state.arrays import Named
 from alifekit.core.state.each import One, read_one
 from alifekit.core.state.traits import traits_of
 
@@ -64,9 +65,8 @@ class Individual:
 
     @property
     def traits(self) -> dict[str, float]:
-        """The values that its trait genes give, by path."""
-        paths = self.population.trait_rules
-        return {path: getattr(self, f"trait:{path}") for path in paths}
+        """The values that its trait genes give, by path. A write to one changes this creature."""
+        return _Traits(self)
 
     def describe_genome(self) -> dict[str, Any] | None:
         """What the viewer shows of its genome, if it has one."""
@@ -106,3 +106,23 @@ class Individual:
 
     def __repr__(self) -> str:
         return f"<{self._population.name} {self.id}{'' if self.alive else ', dead'}>"
+
+
+class _Traits(dict[str, float]):
+    """An individual's traits as they were when read. It passes writes on to the individual."""
+
+    def __init__(self, individual: Individual) -> None:
+        self._individual, paths = individual, individual.population.trait_rules
+        super().__init__({path: getattr(individual, f"trait:{path}") for path in paths})
+
+    def __setitem__(self, path: str, value: float) -> None:
+        Named("trait", self._individual.population.trait_rules)[path].check(path, value)
+        setattr(self._individual, f"trait:{path}", value)
+        super().__setitem__(path, getattr(self._individual, f"trait:{path}"))
+
+    def update(self, *others: Any, **named: Any) -> None:
+        for path, value in dict(*others, **named).items():
+            self[path] = value
+
+    def __reduce__(self) -> Any:
+        return dict, (dict(self),)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+from alifekit.core.errors import ColumnError
 from alifekit.core.state.arrays import Array, index_of
 from alifekit.core.state.columns import Table
 
@@ -19,6 +20,9 @@ class _Reading:
 
     def __get__(self, tally: "Tally", owner: type | None = None) -> Any:
         return self if tally is None else copy.deepcopy(tally._counts[self._name])
+
+    def __set__(self, tally: "Tally", value: Any) -> None:
+        raise ColumnError(f"{self._name} is counted by the world, and cannot be set.")
 
 
 class Tally:
@@ -169,7 +173,8 @@ class Ratio:
     def pooled(self) -> float | None:
         """The value over all replicas together: None if the count is 0."""
         count = self.count.sum()
-        return float(self.total.sum() / count) if count else None
+        with np.errstate(invalid="ignore"):  # Infinities of both signs have no mean.
+            return float(self.total.sum() / count) if count else None
 
     @classmethod
     def of(cls, measure: "Ratio | Array") -> "Ratio":
@@ -177,5 +182,5 @@ class Ratio:
         if isinstance(measure, Ratio):
             return measure
         values = np.atleast_1d(np.asarray(measure, float))
-        known = np.isfinite(values)
+        known = ~np.isnan(values)
         return cls(np.where(known, values, 0), known.astype(int))

@@ -5,7 +5,7 @@ from typing import Any
 from alifekit.core.parameters import Rule
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import ALL, Batch
-from alifekit.core.state.columns import Column, Table
+from alifekit.core.state.columns import Column, Table, for_minds
 
 
 class Traits:
@@ -31,7 +31,8 @@ class Traits:
         """Makes a parameter of a plugin's working copy heritable."""
         object.__setattr__(plugin, "heritable", (*plugin.heritable, name))
         self.rules[path] = rule
-        self.columns[f"trait:{path}"] = Column(float(getattr(plugin, name)))
+        column = Column(float(getattr(plugin, name)))
+        self.columns[f"trait:{path}"] = for_minds(column) if plugin._mount.of_mind else column
         self._parameters.append((plugin, name, f"trait:{path}"))
 
     def column(self, plugin: object, name: str) -> str:

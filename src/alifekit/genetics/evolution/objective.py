@@ -1,5 +1,7 @@
 """A scenario as a function of flat weight vectors, for other people's optimisers."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,7 +11,7 @@ import numpy as np
 
 from alifekit.brains.networks.network import NetworkBrain
 from alifekit.brains.networks.perceptron import perceptron
-from alifekit.core.engine import Population
+from alifekit.core.engine import Population, engine_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Learner, SavedBrain, expect
 from alifekit.core.parameters import whole_number
@@ -18,6 +20,7 @@ from alifekit.core.world import fixed_seed
 from alifekit.genetics.evolution.settings import Fitness, settings_for
 from alifekit.genetics.evolution.trials import Entry, Trials, numbers, population_of
 from alifekit.genetics.weights import WeightGenome
+from alifekit.setups.relevance import refuse_unused
 from alifekit.setups.scenario import Scenario
 from alifekit.setups.supplies import Supplies
 
@@ -48,6 +51,7 @@ class Objective:
         population: Whose brains they are, where the scenario has several.
         learners: Change the weights within a life. By default they stay as they are.
         seed: Fixes the worlds of all calls. If None, one is drawn.
+        check: Whether to refuse a parameter of the scenario that is set and cannot matter.
 
     Attributes:
         size: The length of a vector.
@@ -68,6 +72,7 @@ class Objective:
         population: str | None = None,
         learners: Sequence[Learner] = (),
         seed: int | None = None,
+        check: bool = True,
     ) -> None:
         self.scenario, self.seed = expect(scenario, Scenario, "scenario"), fixed_seed(seed)
         if hidden is not None and network is not None:
@@ -77,6 +82,7 @@ class Objective:
         self._settings = settings_for(population, [population], scenario.evolution, given)
         self._trials = Trials(scenario, Supplies(), [self._settings])
         self._learners, self._rng = learners, np.random.default_rng(self.seed)
+        self._process = os.getpid()
         self._measures = [measures] if isinstance(measures, str) or callable(measures) else measures
         world = self._trials.build(scenario, 0, 1)
         layout = population_of(world, population).layout
@@ -87,6 +93,8 @@ class Objective:
             fixed = [attrs.evolve(one, plastic=False) for one in self.network.connections]
             self.network = attrs.evolve(self.network, connections=fixed)
         sample = self._seated(WeightGenome(self.network, []))
+        if check:
+            refuse_unused([(scenario, engine_of(sample).world)])
         wiring = sample.brain.wiring  # type: ignore[attr-defined]
         self.names = [f"{a}->{b}" for link in wiring.connections for a, b in link.pairs()]
         self.size, self._pooled = len(self.names), {*world.measures()}
@@ -99,7 +107,7 @@ class Objective:
     def __call__(self, vectors: Any, seed: int | None = None) -> Scores:
         """Scores `(n, size)` vectors. With a seed, one batch always gets the same scores."""
         genomes = [WeightGenome(self.network, row) for row in self._checked(vectors, 2)]
-        seed = int(self._rng.integers(2**63)) if seed is None else whole_number("seed", seed)
+        seed = self._next_seed(genomes) if seed is None else whole_number("seed", seed)
         own = {str(n): x for n, x in enumerate(self._measures) if x not in self._pooled}
         probes: Any = {key: partial(_listed, measure) for key, measure in own.items()}
         entry = Entry(self._settings, genomes, probes, self._learners)
@@ -117,6 +125,17 @@ class Objective:
     def brain(self, vector: Any) -> SavedBrain:
         """One vector as an ordinary brain, to `save` or to give to `scenario.with_brain`."""
         return next(iter(self._seated(self.genome(vector)))).brain.export()  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Each copy that is sent to a worker gets a stream of its own."""
+        return {**vars(self), "_rng": self._rng.spawn(1)[0]}
+
+    def _next_seed(self, genomes: Sequence[WeightGenome]) -> int:
+        seed = int(self._rng.integers(2**63))
+        if os.getpid() != self._process:  # Forked workers all start with the same stream.
+            digest = hashlib.sha256(b"".join(one.weights.tobytes() for one in genomes)).digest()
+            seed ^= int.from_bytes(digest[:7])
+        return seed
 
     def _seated(self, genome: WeightGenome) -> Population:
         entry = Entry(self._settings, [genome], learners=self._learners)

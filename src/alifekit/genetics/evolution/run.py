@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from alifekit.checkpoints.archive import save
-from alifekit.core.engine import Population, deferred_interrupt, replace_founders
+from alifekit.core.engine import Population, dealt_out, deferred_interrupt, replace_founders
 from alifekit.core.errors import NoRoomError, SetupError
 from alifekit.core.interfaces import NON_VIABLE, Genome, expect
 from alifekit.core.parameters import whole_number
@@ -21,11 +21,10 @@ from alifekit.genetics.evolution import settings as options
 from alifekit.genetics.evolution.pool import GenePool
 from alifekit.genetics.evolution.settings import Fitness
 from alifekit.genetics.evolution.trials import Entry, Trials, population_of
-from alifekit.setups.relevance import Use, refuse_unused
+from alifekit.setups.relevance import refuse_unused
 from alifekit.setups.scenario import Scenario
 from alifekit.setups.supplies import Supplies
 
-_SAMPLE = 4
 _WORLD, _BREEDING, _FOUNDERS, _SPECIES = range(4)  # What a generation needs a seed for.
 Genomes = Genome | Sequence[Genome]
 
@@ -51,6 +50,9 @@ class _OfPools:
             return self
         values = {name: getattr(pool, self._name) for name, pool in evolution.pools.items()}
         return values if len(values) > 1 else values.popitem()[1]
+
+    def __set__(self, evolution: "Evolution", value: Any) -> None:
+        raise AttributeError(f"{self._name} cannot be set. Start another Evolution instead.")
 
 
 class Evolution:
@@ -97,7 +99,7 @@ class Evolution:
         **settings: Any,
     ) -> None:
         self.scenario, self.seed = expect(scenario, Scenario, "scenario"), fixed_seed(seed)
-        self._supplies, self._options, self.generation = Supplies(files), settings, 0
+        self._supplies, self.generation = Supplies(files), 0
         names = options.populations({**scenario.evolution, **settings})
         self._given: dict[str | None, list[Genome]] = {
             name: [given] if isinstance(given, Genome) else list(given)
@@ -105,7 +107,7 @@ class Evolution:
             for given in options.own(genomes, name, names, "genomes")
             if given is not None
         }
-        firsts = self._firsts(scenario, self._seed(_WORLD), names)
+        firsts = self._firsts(names)
         if not all(firsts):
             raise SetupError("There is nothing to evolve: these creatures have no genomes.")
         chosen = [
@@ -113,11 +115,7 @@ class Evolution:
             for name, first in zip(names, firsts, strict=True)
         ]
         self._trials = Trials(scenario, self._supplies, chosen)
-        self.pools: Mapping[str, GenePool] = self._founded(chosen, firsts, check)
-        if check:
-            reason = "to evolve, whose trials have genomes of their own and no births"
-            use = Use(self._sample_trial, reason, ("measures", "fitness"), self._defaults)
-            refuse_unused([scenario], named, use)
+        self.pools: Mapping[str, GenePool] = self._founded(chosen, firsts, check, named)
         self.world: World | None = None
         self._watchers: list[Watcher] = []
         self._totals: Counter[str] = Counter()
@@ -238,7 +236,11 @@ class Evolution:
         return self
 
     def _founded(
-        self, chosen: list[options.Settings], firsts: list[Sequence[Genome]], check: bool
+        self,
+        chosen: list[options.Settings],
+        firsts: list[Sequence[Genome]],
+        check: bool,
+        named: Collection[str],
     ) -> Mapping[str, GenePool]:
         """The gene pools, once the first genomes have been shown to work in a trial."""
         replicas = 1 if chosen[0].shared else max(one.size for one in chosen)
@@ -249,10 +251,9 @@ class Evolution:
             if given and len(first) > size:
                 raise SetupError(f"{len(first):,} genomes do not fit in size={size:,}.")
             population = population_of(world, settings.population)
-            usual = [*map(type, population.founders[:1])]
             # A checkpoint's genomes go on as they are, whatever a user's would be refused for.
-            population.restoring, first = not check, first[:size]
-            dealt = [first[row % len(first)] for row in range(max(size, replicas))]
+            population.restoring, first = not check, dealt_out(first, size, rng).tolist()
+            dealt = dealt_out(first, max(size, replicas), rng).tolist()
             self._trials.seat(world, Entry(settings, dealt))
             genomes = list(type(first[0]).drawn(population.founders[:size], rng))
             if settings.speciation:
@@ -261,9 +262,8 @@ class Evolution:
             if check and given:
                 with contextlib.suppress(NoRoomError):
                     self._supplies.build(self.scenario, 0)  # For the files that `showcase` needs.
-                    # Genomes like the scenario's own may descend from them, so those still count.
-                    if type(first[0]) in usual:
-                        del self._given[settings.population]
+        if check:
+            refuse_unused([(self.scenario, world)], named)
         return Named("evolving population", pools)
 
     def _last_summary(self) -> dict[str, Any]:
@@ -289,30 +289,12 @@ class Evolution:
         sequence = np.random.SeedSequence(self.seed, spawn_key=(purpose, self.generation))
         return int(sequence.generate_state(1, np.uint64)[0])
 
-    def _firsts(
-        self, scenario: Scenario, seed: int, names: Sequence[str | None] | None = None
-    ) -> list[Sequence[Genome]]:
+    def _firsts(self, names: Sequence[str | None]) -> list[Sequence[Genome]]:
         """Each population's first genomes: those given, or else the scenario's founders."""
-        names = names or [pool.settings.population for pool in self.pools.values()]
         if all(name in self._given for name in names):
             return [self._given[name] for name in names]
-        world = self._supplies.build(scenario, seed)
+        world = self._supplies.build(self.scenario, self._seed(_WORLD))
         return [self._given.get(name, population_of(world, name).founders) for name in names]
-
-    def _defaults(self, scenario: Scenario) -> Any:
-        """What else a version of the scenario decides: some settings, and how many strains."""
-        settings = {k: value for k, value in scenario.evolution.items() if k not in self._options}
-        pairs = zip(self._firsts(scenario, 0), self.pools.values(), strict=True)
-        return settings, [min(len(first), pool.settings.size) for first, pool in pairs]
-
-    def _sample_trial(self, scenario: Scenario, seed: int) -> World:
-        """A small first trial of another version of the scenario."""
-        chosen = [pool.settings for pool in self.pools.values()]
-        count = min(_SAMPLE, *(settings.size for settings in chosen))
-        world = self._trials.build(scenario, seed, 1 if chosen[0].shared else count)
-        for settings, first in zip(chosen, self._firsts(scenario, seed), strict=True):
-            self._trials.seat(world, Entry(settings, [first[n % len(first)] for n in range(count)]))
-        return world
 
 
 def evolve(scenario: Scenario, generations: int, **options: Any) -> Evolution:

@@ -45,7 +45,8 @@ class Settings:
         selection: A `Selection`, or its name: `"tournament"`, `"truncation"` or `"proportional"`.
         elite: How many of the best go on unchanged. They are tried again like the rest.
         sexual: Whether a child has two parents, or is a mutated copy of one.
-        fitness: A column's name, or a function of a batch. By default, the scenario's.
+        fitness: A column's name, or a function of a batch. By default, the scenario's. The batch
+            has every life of a generation, each as it was at its death or at the end.
         population: Which population evolves, where the scenario has several. Give a list, or join
             names with `+`, for them to evolve against each other.
         trials: How many lives each genome gets. Its fitness is their mean.

@@ -10,10 +10,10 @@ from alifekit.bodies.mating import Mating
 from alifekit.core.engine import Population, replace_founders
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Genome, Learner, Observer
-from alifekit.core.state import Array, Creatures, expect_shape
+from alifekit.core.state import Array, Creatures, Table, expect_shape
 from alifekit.core.world import World
 from alifekit.genetics.evolution.settings import Fitness, Settings
-from alifekit.setups.reading import may_breed
+from alifekit.setups.births import may_breed
 from alifekit.setups.scenario import Scenario
 from alifekit.setups.supplies import Supplies
 
@@ -162,32 +162,37 @@ class Trials:
 
 
 class _Judge(Observer):
-    """Scores each founder of a population when it dies, or when its trial ends."""
+    """Keeps each founder as it was at its death or its trial's end, and then scores all at once."""
 
     def __init__(self, entry: Entry, scenario: Scenario) -> None:
         self._fitness, self._probes = entry.settings.fitness or scenario.fitness, entry.probes
-        self._probed: dict[str, list[Any]] = {key: [] for key in entry.probes}
         self._owners: list[int] = []
-        self._scores: list[float] = []
+        self._ended: list[tuple[Array, dict[str, Array]]] = []  # Some lives, and their columns.
 
     def watch(self, population: Population, ids: Array, owners: Array) -> None:
         self.population, start = population, len(self._owners)
-        self._slots = {identity: slot for slot, identity in enumerate(ids.tolist(), start)}
+        self._lives = {identity: life for life, identity in enumerate(ids.tolist(), start)}
         self._owners += owners.tolist()
-        self._scores += [np.nan] * len(ids)
-        for values in self._probed.values():
-            values += [None] * len(ids)
 
     def died(self, creatures: Creatures) -> None:
-        if creatures.kind != self.population.name or not len(creatures):
-            return
-        found = [(self._scores, numbers(self._fitness, creatures, "The fitness").tolist())]
-        found += [(self._probed[name], probe(creatures)) for name, probe in self._probes.items()]
-        slots = [self._slots.get(identity) for identity in creatures.id.tolist()]
-        for kept, values in found:
-            for slot, value in zip(slots, values, strict=True):
-                if slot is not None:
-                    kept[slot] = value
+        if creatures.kind == self.population.name and len(creatures):
+            lives = np.array([self._lives.get(identity, -1) for identity in creatures.id.tolist()])
+            table, rows = self.population.table, creatures.rows[lives >= 0]
+            columns = {name: table[name].take(rows, axis=-1) for name in table.columns}
+            self._ended.append((lives[lives >= 0], columns))
 
     def lives(self) -> Lives:
-        return Lives(np.array(self._owners), np.array(self._scores, float), self._probed)
+        scores = np.full(len(self._owners), np.nan)
+        probed: dict[str, list[Any]] = {name: [None] * len(scores) for name in self._probes}
+        lived = np.sort(np.concatenate([np.zeros(0, int), *(lives for lives, _ in self._ended)]))
+        (table := Table(self.population.table.columns)).append(len(lived))
+        for lives, columns in self._ended:
+            for name, values in columns.items():
+                table[name][..., lived.searchsorted(lives)] = values
+        if len(lived):
+            with self.population.holding(table) as generation:
+                scores[lived] = numbers(self._fitness, generation, "The fitness")
+                for name, probe in self._probes.items():
+                    for life, value in zip(lived.tolist(), probe(generation), strict=True):
+                        probed[name][life] = value
+        return Lives(np.array(self._owners), scores, probed)

@@ -29,6 +29,11 @@ def kinship(group: Population | Creatures, others: Creatures | None = None) -> A
         raise SetupError(
             f"{population.name} has no pedigree. Call its keep_pedigree() before the run."
         )
+    if any(getattr(genome, "crossover", None) == "splice" for genome in population.founders[:1]):
+        raise SetupError(
+            'Under the crossover "splice" a child does not get one allele from each parent, so a '
+            "pedigree says nothing of its genes. Use meiosis, or measure ak.heterozygosity."
+        )
     seconds = firsts if others is None else members_of(others, None)
     if kind_of(seconds) is not kind_of(firsts) or len(seconds) != len(firsts):
         raise SetupError("kinship pairs two batches of one population and one length, row by row.")
@@ -45,8 +50,10 @@ def kinship(group: Population | Creatures, others: Creatures | None = None) -> A
 def inbreeding(group: Population | Creatures, *, region: str | None = None) -> Ratio:
     """The mean of Wright's F in each replica, as a measure. A creature's F is its parents' kinship.
 
-    For each one's own, take `2 * ak.kinship(batch, batch) - 1`.
+    It is undefined for haploids. For each one's own, take `2 * ak.kinship(batch, batch) - 1`.
     """
     members = members_of(group, region)
     each, replicas = 2 * kinship(members, members) - 1, engine_of(kind_of(members)).replicas
-    return Ratio(*(np.bincount(members.replica, x, replicas) for x in (each, None)))
+    founders = kind_of(members).founders  # type: ignore[attr-defined]
+    diploid = all(getattr(genome, "ploidy", 2) == 2 for genome in founders[:1])
+    return Ratio(*(diploid * np.bincount(members.replica, x, replicas) for x in (each, None)))

@@ -1,5 +1,7 @@
 """The creatures that a measure is of, and their alleles as numbers."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
 from operator import itemgetter
@@ -9,7 +11,7 @@ import numpy as np
 
 from alifekit.core.engine import Population, engine_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import Genome
+from alifekit.core.interfaces import Genome, to_plain
 from alifekit.core.parameters import as_names
 from alifekit.core.state import Array, Creatures, Ratio, kind_of
 from alifekit.genetics.strands.genes import Gene
@@ -78,6 +80,15 @@ class Sample:
         counts = self.loci.counts
         return {name: (k, n) for k, count in counts for n, name in enumerate(site_names(k, count))}
 
+    @cached_property
+    def kin(self) -> list[StrandGenome]:
+        """The genomes of its population's founders and then of all its living, oldest first."""
+        if self.members is None:
+            return self.genomes
+        population: Any = kind_of(self.members)
+        living = population.table["genome"][population.rows_by_id()].tolist()
+        return [*{id(genome): genome for genome in (*self.founders, *living)}.values()]
+
     def select(self, loci: Names) -> list[str]:
         """The loci and sites that some names stand for. By default, all."""
         if loci is None or not self.loci.names:
@@ -145,8 +156,13 @@ class Sample:
         return found
 
 
-def codes(genomes: Sequence[StrandGenome], ploidy: int, loci: Sequence[str]) -> Array:
-    """A number for each allele, `(genomes, ploidy, loci)`, equal where the alleles are."""
+def codes(
+    genomes: Sequence[StrandGenome], ploidy: int, loci: Sequence[str], hashed: bool = False
+) -> Array:
+    """A number for each allele, `(genomes, ploidy, loci)`, equal where the alleles are.
+
+    If they are to be `hashed`, an allele has the same one in every call, which takes longer.
+    """
     found = np.zeros((len(genomes), ploidy, len(loci)), np.uint64)
     numbers: dict[Gene | None, int] = {None: 0}
     by_map: dict[Loci, list[int]] = {}
@@ -158,7 +174,9 @@ def codes(genomes: Sequence[StrandGenome], ploidy: int, loci: Sequence[str]) -> 
             if locus in there.genes:
                 genes = [*map(itemgetter(there.genes.index(locus)), strands)]
                 distinct = dict(zip(map(id, genes), genes, strict=True))
-                known = {k: numbers.setdefault(gene, len(numbers)) for k, gene in distinct.items()}
+                for gene in (gene for gene in distinct.values() if gene not in numbers):
+                    numbers[gene] = _hash_of(gene) if hashed else len(numbers)
+                known = {key: numbers[gene] for key, gene in distinct.items()}
                 values = np.fromiter(map(known.__getitem__, map(id, genes)), np.uint64)
                 found[rows, :, column] = values.reshape(-1, ploidy)
         places = {locus: index for index, locus in enumerate(there.synapses)}
@@ -167,6 +185,11 @@ def codes(genomes: Sequence[StrandGenome], ploidy: int, loci: Sequence[str]) -> 
             wanted = [places[loci[column]] for column in columns]
             found[np.ix_(rows, range(ploidy), columns)] = hashes[:, :, wanted]
     return found
+
+
+def _hash_of(gene: Gene) -> int:
+    text = json.dumps(to_plain(gene, lenient=True), sort_keys=True)
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
 
 
 def _hashed(synapses: Array) -> Array:

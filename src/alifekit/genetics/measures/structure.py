@@ -8,7 +8,7 @@ import numpy as np
 
 from alifekit.core.engine import engine_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.parameters import Rule
+from alifekit.core.parameters import Rule, native
 from alifekit.core.state import Array, Ratio, kind_of
 from alifekit.genetics.measures.genotypes import numbered
 from alifekit.genetics.measures.sample import Group, Names, Sample
@@ -29,7 +29,8 @@ def fst(
     Args:
         group: A population, a batch, or a list of genomes.
         by: What makes the groups: `"region"`, which leaves out those who are in none, the name of a
-            column, or a label for each creature, in the order of `members`. None leaves one out.
+            column, or a label for each creature, in the order of `members`. A creature whose
+            label is missing is left out.
         loci: Names of loci, panels or sites. By default all `Markers`, or without any, all loci.
         estimator: `"hudson"`, summed over all pairs of groups, and `"weir-cockerham"` allow for
             sampling, and so can be a little below 0. `"nei"` is (HT - HS)/HT with equal weights.
@@ -39,7 +40,7 @@ def fst(
     names = sample.select_or_neutral(loci)
     labels, totals = _labels(sample, by), np.zeros((2, sample.replicas))
     if sample.genomes and names:
-        calls = numbered(sample, names)
+        calls = numbered(sample, names).alleles
         alleles = calls.max(axis=(0, 1)).astype(np.intp) + 1
         for replica, rows in _split(sample.replica, (labels >= 0).nonzero()[0]):
             sums = _Sums(alleles, sample.ploidy)
@@ -62,14 +63,22 @@ def _labels(sample: Sample, by: Any) -> Array:
             return space.region_at(space.places(members))
         if by not in columns and f"trait:{by}" not in columns:
             raise UnknownNameError(unknown("column", by, ["region", *columns]))
-        by = getattr(members, by if by in columns else f"trait:{by}")
+        name = by if by in columns else f"trait:{by}"
+        by = np.asarray(getattr(members, name))
+        by = np.where(by < 0, None, by) if kind_of(members).table.columns[name].options else by
     if np.shape(by) != sample.replica.shape:
         raise SetupError(
             f"by needs one label for each of the {len(sample.replica):,}, not shape {np.shape(by)}."
         )
-    numbers: dict[Any, int] = {None: -1}
-    labels = (label if label == label else None for label in np.asarray(by).tolist())
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.intp)
+    numbers: dict[Any, int] = {}
+    labels = by.tolist() if hasattr(by, "tolist") else by
+    found = (-1 if _is_missing(x) else numbers.setdefault(x, len(numbers)) for x in labels)
+    return np.fromiter(found, np.intp)
+
+
+def _is_missing(label: Any) -> bool:
+    """Whether a label is None, empty text, NaN or pandas' NA."""
+    return label is None or native(label == label) is not True or label == ""
 
 
 def _split(labels: Array, rows: Array) -> Iterator[tuple[int, Array]]:
@@ -134,7 +143,8 @@ class Disequilibrium:
 
     Attributes:
         loci: Their names.
-        d: How much commoner strands with the allele 0 at both are than chance would make them.
+        d: How much commoner strands with the lowest-numbered allele at both are than chance would
+            make them.
         r: That as a correlation. It is NaN where a locus does not vary.
     """
 
@@ -151,7 +161,9 @@ class Disequilibrium:
 def linkage_disequilibrium(
     group: Group, loci: Names = None, *, region: str | None = None, phased: bool = True
 ) -> Disequilibrium:
-    """D and r for every two loci, in each replica. All alleles but 0 count as one.
+    """D and r for every two loci, in each replica.
+
+    At each locus, the lowest-numbered allele that is present is set against all the others.
 
     Args:
         group: A population, a batch, or a list of genomes.
@@ -166,11 +178,13 @@ def linkage_disequilibrium(
             f"{len(names):,} loci in {sample.replicas:,} replica(s) make over {MAX_PAIRS:,} pairs. "
             "Name fewer with loci=."
         )
-    d, calls = np.full((sample.replicas, len(names), len(names)), np.nan), numbered(sample, names)
+    d = np.full((sample.replicas, len(names), len(names)), np.nan)
+    calls = numbered(sample, names).alleles
     for replica, rows in _split(sample.replica, np.arange(len(sample.replica))):
         # Sums of small whole numbers are exact in any order, so threads cannot change them.
         exact = np.float32 if len(rows) < 2**22 else np.float64
-        other = (calls[sample.carried[rows]] != 0).astype(exact)
+        ours = calls[sample.carried[rows]]
+        other = (ours != ours.min(axis=(0, 1))).astype(exact)
         other = other.reshape(len(rows) * sample.ploidy, -1) if phased else other.sum(axis=1)
         means = np.divide(other.sum(axis=0), len(other), dtype=float)
         covariance = np.divide(other.T @ other, len(other), dtype=float) - np.outer(means, means)

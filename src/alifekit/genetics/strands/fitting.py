@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from alifekit.core.parameters import Rule, fields
 from alifekit.core.registry import plugins
 from alifekit.core.state import Individual
 from alifekit.genetics.strands.breeding import Strand, on_map
-from alifekit.genetics.strands.genes import ConnectionGene, SynapseGene, TraitGene
+from alifekit.genetics.strands.genes import ConnectionGene, TraitGene
 from alifekit.genetics.strands.loci import SYNAPSE_FIELDS, Loci
 from alifekit.neurons.wiring import Wiring
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 G = TypeVar("G", bound="StrandGenome")
 _TERRAIN = ("dirt", "wall", "nothing", "creature")
+_VALUES = attrgetter(*SYNAPSE_FIELDS)
 
 
 @lru_cache(maxsize=64)
@@ -85,26 +87,27 @@ class _Fitter:
 
     def _plan(self, loci: Loci, links: tuple[tuple[Any, ...], ...]) -> tuple[Loci, Any]:
         """The map with a locus for every evolving synapse, and the new genes on it or None."""
-        there, new = set(loci.synapses), list[tuple[int, str, SynapseGene]]()
+        there, new = set(loci.synapses), list[tuple[int, str, str, list[float]]]()
         for strand, genes in enumerate(links if self._wiring else ()):
             for gene in genes:
+                values: list[float] = []  # All its synapses start alike.
                 for source, target in self._synapses(gene):
-                    if f"{gene.source}.{source}->{gene.target}.{target}" not in there:
-                        new.append((strand, gene.name, gene.synapse(source, target)))
+                    if (locus := f"{gene.source}.{source}->{gene.target}.{target}") not in there:
+                        values = values or [*_VALUES(gene.synapse(source, target))]
+                        new.append((strand, gene.name, locus, values))
         if not new:
             return loci, None
         # New genes follow the last of their connection's, so that linkage means what it did.
         lasts = {_connection(name): name for name in loci.names}
         after: dict[str, dict[tuple[str, bool], None]] = {}
-        for _, link, synapse in new:
-            after.setdefault(lasts[link], {})[synapse.locus, True] = None
+        for _, link, locus, _ in new:
+            after.setdefault(lasts[link], {})[locus, True] = None
         items = (item for old in loci.items for item in (old, *after.get(old[0], ())))
         wider = Loci(items, loci.counts, loci.places)
         places = {locus: index for index, locus in enumerate(wider.synapses)}
         additions = np.full((len(links), len(SYNAPSE_FIELDS), len(places)), np.nan)
-        for strand, _, synapse in new:
-            values = [getattr(synapse, name) for name in SYNAPSE_FIELDS]
-            additions[strand, :, places[synapse.locus]] = values
+        for strand, _, locus, values in new:
+            additions[strand, :, places[locus]] = values
         return wider, additions
 
     def _synapses(self, gene: ConnectionGene) -> list[tuple[str, str]]:
@@ -120,7 +123,8 @@ def _evolves(gene: object) -> bool:
 
 
 def _connection(locus: str) -> str:
-    return "->".join(end.partition(".")[0] for end in locus.split("->"))
+    source, _, target = locus.partition("->")
+    return f"{source.partition('.')[0]}->{target.partition('.')[0]}"
 
 
 def _names(wiring: Wiring) -> list[str]:

@@ -24,7 +24,7 @@ from alifekit.core.interfaces import (
 from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.state import Array, Column, Creatures, kind_of
 from alifekit.genetics.strands import breeding, copying, describing, expression, fitting, nets
-from alifekit.genetics.strands.genes import BodyGene, Gene, SynapseGene
+from alifekit.genetics.strands.genes import BodyGene, Gene, NetworkGene, SynapseGene
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci, Place, place
 from alifekit.genetics.strands.panels import Panel
 
@@ -297,6 +297,9 @@ class StrandGenome(DigestGenome):
         if len({genome.ploidy for genome in founders}) > 1:
             raise SetupError("Haploid and diploid genomes cannot be one population.")
         reduce(Loci.union, {one.loci: 0 for one in founders if one.loci.digest}, Loci(()))
+        genes = (gene for one in founders for side in one.strands for gene in side)
+        if brain is not None and not any(isinstance(gene, NetworkGene) for gene in genes):
+            return brain
         return expression.design(founders, brain)
 
     @classmethod

@@ -18,7 +18,6 @@ _MEANINGS = {
     "food_per_step": "food eaten for each action",
     "ticks_unaided": "the ticks since any had to be added",
 }
-_OTHERS = ("neat", "random")  # These take part only when they are named.
 
 
 @ak.register("arena-growth")
@@ -52,7 +51,7 @@ class Arena(ak.Scenario):
     evolution: ClassVar[Mapping[str, object]] = {"size": 100, "ticks": 300, "fitness": "offspring"}
 
     brain: str = ak.parameter(
-        "all", f"any of {', '.join(MINDS + _OTHERS)}, joined by +; or all: the first five"
+        "all", f"registered brains joined by +, or all: {', '.join(MINDS)}", part="brain"
     )
     map: str | None = ak.parameter(None, "a square map of the patches where food grows", type=str)
     tiles: int = ak.parameter(1, "how many times the map repeats along each side", low=1, high=200)
@@ -67,10 +66,11 @@ class Arena(ak.Scenario):
     restock_until: int | None = ak.parameter(None, "the tick at which that ends", low=0, type=int)
 
     def __attrs_post_init__(self) -> None:
+        known = ak.plugins(ak.Brain, installed=not {*self.minds} <= {*MINDS})
         for name in self.minds:
-            if name not in MINDS + _OTHERS or self.minds.count(name) > 1:
+            if name not in known or self.minds.count(name) > 1:
                 raise ak.SetupError(
-                    f"brain must be all, or some of {', '.join(MINDS + _OTHERS)}, joined by + and "
+                    f"brain must be all, or some of {', '.join(known)}, joined by + and "
                     f"each once, not {self.brain!r}."
                 )
 
@@ -95,8 +95,6 @@ class Arena(ak.Scenario):
         )
         patches = np.tile(patches, (self.tiles,) * 2)
         growth = Growth(np.flatnonzero(patches).tolist(), self.growth)
-        if 0 < self.growth < 1e-5 * growth.ripe:
-            raise ak.SetupError("growth must be 0, or at least 0.0002: less is lost in rounding.")
         world.add_field("food", patches * growth.ripe)
         world.add_field("dirt", self.dirt)
         world.add_process(growth, name="growth")
@@ -113,6 +111,15 @@ class Arena(ak.Scenario):
 
     def miniature(self) -> Self:
         return attrs.evolve(self, replicas=1, tiles=1, creatures=min(self.creatures, 2))
+
+    def unused(self) -> Mapping[str, str]:
+        return {"restock_until": "least is 0"} if self.least == 0 else {}
+
+    def unused_in(self, world: ak.World) -> Mapping[str, str]:
+        tried = all(population.sterile for population in world.populations.values())
+        return dict.fromkeys(
+            ("least", "restock_until") * tried, "evolve restocks none of its trials"
+        )
 
     def for_trials(self, replicas: int) -> Self:
         return attrs.evolve(self, replicas=replicas, creatures=1)

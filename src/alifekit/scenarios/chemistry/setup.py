@@ -10,6 +10,7 @@ import alifekit as ak
 from alifekit.scenarios.chemistry.grazer import Digester, with_random_rewards
 
 _YOLK = 0.25  # What each parent pays. A newborn has less than that from both.
+_NETWORK = {"brain": "network"}
 
 
 @ak.register("chemistry-grass")
@@ -56,10 +57,18 @@ class Chemistry(ak.Scenario):
     infection: bool = ak.parameter(True, "whether a germ goes round")
     instinct: bool = ak.parameter(True, "whether a network is born with an appetite for grass")
     rewards: str = ak.parameter(
-        "sensible", "what the founders find pleasant", choices=("sensible", "random")
+        "sensible",
+        "what the founders find pleasant",
+        choices=("sensible", "random"),
+        when=_NETWORK,
+        part="genome",
     )
-    brain: str = ak.parameter("network", "random is the control", choices=("network", "random"))
-    learner: str = ak.parameter("q", "how a network learns", choices=("q", "none"))
+    brain: str = ak.parameter(
+        "network", "random is the control", choices=("network", "random"), part="brain"
+    )
+    learner: str = ak.parameter(
+        "q", "how a network learns", choices=("q", "none"), when=_NETWORK, part="learner"
+    )
 
     def body(self) -> Digester:
         """The grazers' body."""
@@ -82,7 +91,11 @@ class Chemistry(ak.Scenario):
                 world.check_room(self.creatures)
                 rng, count = world.stream("rewards"), self.creatures * self.replicas
                 genomes = [with_random_rewards(genomes[0], rng) for _ in range(count)]
-            brain, learners = ak.NetworkBrain(temperature=0.12), None if self.learner == "q" else ()
+            brain, named = (
+                ak.NetworkBrain(temperature=0.12),
+                [ak.QLearning()] * (self.learner == "q"),
+            )
+            learners = None if self.is_default("learner") else named
             world.populate(
                 body, count=self.creatures, genome=genomes, brain=brain, learners=learners
             )
@@ -98,7 +111,11 @@ class Chemistry(ak.Scenario):
         return attrs.evolve(self, brain="random")
 
     def unused_in(self, world: ak.World) -> Mapping[str, str]:
-        return {} if world.populations["creature"].learners else {"instinct": "nobody learns"}
+        population = world.populations["creature"]
+        names = ["creatures"] * (len({*population.founders}) == 1)
+        names += ["births"] * (not population.counts_births)
+        unused = dict.fromkeys(names * population.sterile, "evolve decides who lives in its trials")
+        return unused if population.learners else {**unused, "instinct": "nobody learns"}
 
     def for_trials(self, replicas: int) -> Self:
         return attrs.evolve(self, replicas=replicas, creatures=1, births=False)

@@ -10,6 +10,7 @@ import alifekit as ak
 from alifekit.scenarios.foragers.forager import Food, Forager, Obstacle, Surroundings
 
 _EXPLORING_TICKS = 400
+_TRAINED = {"brain": "trained"}
 
 
 class Training(NamedTuple):
@@ -41,17 +42,49 @@ class Foragers(ak.Scenario):
     obstacles: float = ak.parameter(0.05, "the share of cells with an obstacle", low=0, high=1)
     sight: int = ak.parameter(4, "how many steps away they see", low=1, high=20)
     one_hot: bool = ak.parameter(False, "an input for each direction, and not one number")
-    brain: str = ak.parameter("trained", "random is the control", choices=("trained", "random"))
-    choice: str = ak.parameter(
-        "proportional", "how each head is picked", choices=("proportional", "argmax")
+    brain: str = ak.parameter(
+        "trained", "random is the control", choices=("trained", "random"), part="brain"
     )
-    hidden: int = ak.parameter(12, "hidden neurons", low=1, high=1000)
-    explorers: int = ak.parameter(1000, "random lives to learn from", low=2, high=50_000)
-    push: float = ak.parameter(0.0, "the chance of a push into an eventful place", low=0, high=1)
-    filter: bool = ak.parameter(True, "whether to keep only the useful steps")
-    before: int = ak.parameter(3, "steps kept before each that gained energy", low=0)
-    survivors: float = ak.parameter(0.0, "the longest-lived share kept whole", low=0, high=1)
-    training: int = ak.parameter(0, "the seed of exploring and training", low=0)
+    choice: str = ak.parameter(
+        "proportional",
+        "how each head is picked",
+        choices=("proportional", "argmax"),
+        when=_TRAINED,
+        part="brain",
+    )
+    hidden: int = ak.parameter(12, "hidden neurons", low=1, high=1000, when=_TRAINED, part="brain")
+    explorers: int = ak.parameter(
+        1000, "random lives to learn from", low=2, high=50_000, when=_TRAINED, part="brain"
+    )
+    push: float = ak.parameter(
+        0.0,
+        "the chance of a push into an eventful place",
+        low=0,
+        high=1,
+        when=_TRAINED,
+        part="brain",
+    )
+    filter: bool = ak.parameter(
+        True, "whether to keep only the useful steps", when=_TRAINED, part="brain"
+    )
+    before: int = ak.parameter(
+        3,
+        "steps kept before each that gained energy",
+        low=0,
+        when={**_TRAINED, "filter": True},
+        part="brain",
+    )
+    survivors: float = ak.parameter(
+        0.0,
+        "the longest-lived share kept whole",
+        low=0,
+        high=1,
+        when={**_TRAINED, "filter": True},
+        part="brain",
+    )
+    training: int = ak.parameter(
+        0, "the seed of exploring and training", low=0, when=_TRAINED, part="brain"
+    )
 
     def make(self, seed: int | None) -> ak.World:
         world = self._landscape(seed, self.replicas)

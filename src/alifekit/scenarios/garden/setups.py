@@ -15,6 +15,8 @@ _LEARNERS = ("q", "enac", "none")
 _BIRTHS = ("mating", "none", "replace")
 _CHOICES = ("softmax", "argmax")
 _CROSSOVERS = ("meiosis", "one-point", "splice")
+_MATING, _NETWORK = {"births": "mating"}, {"brain": "network"}
+_SOFTMAX, _ARGMAX = ({**_NETWORK, "choice": choice} for choice in _CHOICES)
 
 
 @attrs.frozen(kw_only=True)
@@ -48,23 +50,46 @@ class _Garden(ak.Scenario):
     balls: float = ak.parameter(0.02, "the share of cells with a ball", low=0, high=1)
     rocks: float = ak.parameter(0.05, "the share of cells with a rock", low=0, high=1)
     births: str = ak.parameter("mating", "replace gives a founder for each death", choices=_BIRTHS)
-    regrowth: int = ak.parameter(50, "with mating, ticks until eaten grass reappears", low=0)
-    maturity: int = ak.parameter(400, "with mating, the least age of a parent", low=0)
-    max_age: int = ak.parameter(3000, "with mating, the age at which a creature dies", low=1)
+    regrowth: int = ak.parameter(
+        50, "with mating, ticks until eaten grass reappears", low=0, when=_MATING
+    )
+    maturity: int = ak.parameter(400, "with mating, the least age of a parent", low=0, when=_MATING)
+    max_age: int = ak.parameter(
+        3000, "with mating, the age at which a creature dies", low=1, when=_MATING
+    )
     birth_cost: float = ak.parameter(
-        50.0, "with mating, each parent's satiation for a child", low=0
+        50.0, "with mating, each parent's satiation for a child", low=0, when=_MATING
     )
-    ploidy: int = ak.parameter(2, "strands in a genome", choices=(1, 2))
-    crossover: str = ak.parameter("meiosis", "how strands mix", choices=_CROSSOVERS)
-    ranges: str | None = ak.parameter(None, "a CSV file of the founders' synapse ranges", type=str)
+    ploidy: int = ak.parameter(
+        2, "strands in a genome", choices=(1, 2), when=_NETWORK, part="genome"
+    )
+    crossover: str = ak.parameter(
+        "meiosis", "how strands mix", choices=_CROSSOVERS, when=_NETWORK, part="genome"
+    )
+    ranges: str | None = ak.parameter(
+        None, "a CSV file of the founders' synapse ranges", type=str, when=_NETWORK, part="genome"
+    )
     brain: str = ak.parameter(
-        "network", "random and scripted are controls", choices=("network", "random", "scripted")
+        "network",
+        "random and scripted are controls",
+        choices=("network", "random", "scripted"),
+        part="brain",
     )
-    learner: str = ak.parameter("q", "how a network learns", choices=_LEARNERS)
-    stm: bool = ak.parameter(True, "whether a network has short-term memory")
-    choice: str = ak.parameter("softmax", "how a network picks its action", choices=_CHOICES)
-    temperature: float = ak.parameter(0.12, "the randomness of a softmax choice", low=1e-6)
-    noise: float = ak.parameter(1.0, "the exploration noise under argmax", low=1e-6)
+    learner: str = ak.parameter(
+        "q", "how a network learns", choices=_LEARNERS, when=_NETWORK, part="learner"
+    )
+    stm: bool = ak.parameter(
+        True, "whether a network has short-term memory", when=_NETWORK, part="genome"
+    )
+    choice: str = ak.parameter(
+        "softmax", "how a network picks its action", choices=_CHOICES, when=_NETWORK, part="brain"
+    )
+    temperature: float = ak.parameter(
+        0.12, "the randomness of a softmax choice", low=1e-6, when=_SOFTMAX, part="brain"
+    )
+    noise: float = ak.parameter(
+        1.0, "the exploration noise under argmax", low=1e-6, when=_ARGMAX, part="brain"
+    )
 
     def __attrs_post_init__(self) -> None:
         cells = self.size**2 * self.layers
@@ -123,7 +148,12 @@ class _Garden(ak.Scenario):
         return attrs.evolve(self, brain="random")
 
     def unused_in(self, world: ak.World) -> Mapping[str, str]:
-        bred = self.births == "mating" or world.populations["creature"].sterile  # As by evolve.
+        if (population := world.populations["creature"]).sterile:
+            # Where founders differ, their number is that of the first generation's strains.
+            names = ["births"] + ["creatures"] * (len({*population.founders}) == 1)
+            reason = "evolve decides who lives in its trials"
+            return {} if population.counts_births else dict.fromkeys(names, reason)
+        bred = self.births == "mating"
         return {} if bred else {"crossover": f"with births={self.births}, nobody has parents"}
 
     def fitness(self, creatures: ak.Creatures) -> ak.Array:
@@ -176,7 +206,7 @@ class Garden(_Garden):
 
     def _learners(self) -> list[ak.Learner] | None:
         # Q-learning is a network's default, so other genomes bring their own brain's.
-        return None if self.learner == "q" else super()._learners()
+        return None if self.is_default("learner") else super()._learners()
 
 
 @ak.register("garden-classic")
@@ -190,12 +220,24 @@ class ClassicGarden(_Garden):
     balls: float = ak.parameter(2 / 64, "the share of cells with a ball", low=0, high=1)
     rocks: float = ak.parameter(1 / 64, "the share of cells with a rock", low=0, high=1)
     births: str = ak.parameter("none", "replace gives a founder for each death", choices=_BIRTHS)
-    crossover: str = ak.parameter("splice", "how strands mix", choices=_CROSSOVERS)
-    learner: str = ak.parameter("enac", "how a network learns", choices=_LEARNERS)
-    choice: str = ak.parameter("argmax", "how a network picks its action", choices=_CHOICES)
-    temperature: float = ak.parameter(0.6, "the randomness of a softmax choice", low=1e-6)
+    crossover: str = ak.parameter(
+        "splice", "how strands mix", choices=_CROSSOVERS, when=_NETWORK, part="genome"
+    )
+    learner: str = ak.parameter(
+        "enac", "how a network learns", choices=_LEARNERS, when=_NETWORK, part="learner"
+    )
+    choice: str = ak.parameter(
+        "argmax", "how a network picks its action", choices=_CHOICES, when=_NETWORK, part="brain"
+    )
+    temperature: float = ak.parameter(
+        0.6, "the randomness of a softmax choice", low=1e-6, when=_SOFTMAX, part="brain"
+    )
     founders: str = ak.parameter(
-        "derived", "weights as survivors had them, all equal, or within ±1.5", choices=FOUNDERS
+        "derived",
+        "weights as survivors had them, all equal, or within ±1.5",
+        choices=FOUNDERS,
+        when=_NETWORK,
+        part="genome",
     )
 
     def founder(self) -> ak.StrandGenome:

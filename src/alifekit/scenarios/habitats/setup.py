@@ -41,10 +41,14 @@ class Habitats(ak.Scenario):
     season: int = ak.parameter(0, "ticks until the fruits swap their tangs; 0 for never", low=0)
     mates: str = ak.parameter("any", "whom a gene makes them prefer", choices=MATES)
     sexes: bool = ak.parameter(False, "whether only a female and a male can mate")
-    ploidy: int = ak.parameter(2, "strands in a genome", choices=(1, 2))
-    dominance: float = ak.parameter(0.0, "the share of mutations that change it", low=0, high=1)
-    markers: int = ak.parameter(100, "neutral, unlinked sites", low=1, high=100_000)
-    disorders: int = ak.parameter(0, "unlinked sites of recessive lethals", low=0, high=100_000)
+    ploidy: int = ak.parameter(2, "strands in a genome", choices=(1, 2), part="genome")
+    dominance: float = ak.parameter(
+        0.0, "the share of mutations that change it", low=0, high=1, part="genome"
+    )
+    markers: int = ak.parameter(100, "neutral, unlinked sites", low=1, high=100_000, part="genome")
+    disorders: int = ak.parameter(
+        0, "unlinked sites of recessive lethals", low=0, high=100_000, part="genome"
+    )
     replicas: int = ak.parameter(1, "independent worlds that step together", low=1)
 
     def make(self, seed: int | None) -> ak.GridWorld:
@@ -93,8 +97,13 @@ class Habitats(ak.Scenario):
     def miniature(self) -> Self:
         return attrs.evolve(self, replicas=1, size=min(self.size, 12))
 
-    def unused_in(self, world: ak.World) -> Mapping[str, str]:
+    def unused(self) -> Mapping[str, str]:
         return {} if self.selection else {"season": "with selection=0, any tang is worth the same"}
+
+    def unused_in(self, world: ak.World) -> Mapping[str, str]:
+        group = world.populations["creature"]
+        one_strain_on_trial = group.sterile and len({*group.founders}) == 1
+        return {"founders": "evolve decides who lives in its trials"} if one_strain_on_trial else {}
 
     def fitness(self, creatures: ak.Creatures) -> ak.Array:
         eaten: ak.Array = creatures.eaten

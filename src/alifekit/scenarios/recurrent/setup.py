@@ -15,6 +15,7 @@ ENCODINGS: dict[str, Any] = {
     "grammar": ak.GrammarGenome,
     "cellular": ak.CellularGenome,
 }
+_NETWORK = {"brain": "network"}
 
 
 @ak.register("recurrent")
@@ -43,31 +44,71 @@ class Recurrent(ak.Scenario):
     food: float = ak.parameter(0.1, "the share of cells with food", low=0, high=1)
     poison: float = ak.parameter(0.05, "the share of cells with poison", low=0, high=1)
     sight: int = ak.parameter(4, "how many cells they see in each direction", low=1, high=100)
-    encoding: str = ak.parameter("direct", "the kind of genome", choices=tuple(ENCODINGS))
+    encoding: str = ak.parameter(
+        "direct", "the kind of genome", choices=tuple(ENCODINGS), when=_NETWORK, part="genome"
+    )
     strains: int | None = ak.parameter(
-        None, "different random genomes, if not one for each founder", low=1, type=int
+        None,
+        "different random genomes, if not one for each founder",
+        low=1,
+        type=int,
+        when=_NETWORK,
+        part="genome",
     )
     vision: str = ak.parameter(
         "whole-field",
         "shared is one small net for all directions",
         choices=("whole-field", "shared"),
+        when=_NETWORK,
+        part="brain",
     )
     neurons: int | None = ak.parameter(
-        None, "the size limit of a brain, if not 64, or 16 if shared", low=10, high=1024, type=int
+        None,
+        "the size limit of a brain, if not 64, or 16 if shared",
+        low=10,
+        high=1024,
+        type=int,
+        when=_NETWORK,
+        part="genome",
     )
     activation: str = ak.parameter(
-        "sigmoid", "the neurons' rule", choices=("sigmoid", "tanh", "threshold")
+        "sigmoid",
+        "the neurons' rule",
+        choices=("sigmoid", "tanh", "threshold"),
+        when=_NETWORK,
+        part="brain",
     )
     rule: str = ak.parameter(
-        "oja", "the Hebbian rule", choices=("plain", "oja", "polyworld", "none")
+        "oja",
+        "the Hebbian rule",
+        choices=("plain", "oja", "polyworld", "none"),
+        when=_NETWORK,
+        part="learner",
     )
-    rate: float = ak.parameter(0.001, "the Hebbian rate", low=0)
-    childhood: int = ak.parameter(0, "ticks for which a child is clamped to its teacher", low=0)
-    teacher: str = ak.parameter("parent", "whom children imitate", choices=("parent", "scripted"))
+    rate: float = ak.parameter(
+        0.001,
+        "the Hebbian rate",
+        low=0,
+        when={**_NETWORK, "rule": ("oja", "plain", "polyworld")},
+        part="learner",
+    )
+    childhood: int = ak.parameter(
+        0, "ticks for which a child is clamped to its teacher", low=0, when=_NETWORK, part="learner"
+    )
+    teacher: str = ak.parameter(
+        "parent",
+        "whom children imitate",
+        choices=("parent", "scripted"),
+        when=_NETWORK,
+        part="learner",
+    )
     least: int = ak.parameter(80, "below this many, survivors are bred for free", low=0)
     restock_until: int | None = ak.parameter(None, "the tick at which that ends", low=0, type=int)
     brain: str = ak.parameter(
-        "network", "random and scripted are controls", choices=("network", "random", "scripted")
+        "network",
+        "random and scripted are controls",
+        choices=("network", "random", "scripted"),
+        part="brain",
     )
 
     def make(self, seed: int | None) -> ak.GridWorld:
@@ -111,9 +152,17 @@ class Recurrent(ak.Scenario):
     def mindless(self) -> Self:
         return attrs.evolve(self, brain="random")
 
+    def unused(self) -> Mapping[str, str]:
+        unused = {} if self.childhood else {"teacher": "with childhood=0, nobody is taught"}
+        return unused if self.least else {**unused, "restock_until": "least is 0"}
+
     def unused_in(self, world: ak.World) -> Mapping[str, str]:
-        orphans = world.populations["organism"].sterile and self.teacher == "parent"
-        return {"childhood": "nobody in a trial has a parent to imitate"} if orphans else {}
+        if not world.populations["organism"].sterile:
+            return {}
+        unused = dict.fromkeys(("least", "restock_until"), "evolve restocks none of its trials")
+        if self.teacher == "parent":
+            unused["childhood"] = "nobody in a trial has a parent to imitate"
+        return unused
 
     def for_trials(self, replicas: int) -> Self:
         return attrs.evolve(self, replicas=replicas, organisms=1, strains=1)

@@ -87,11 +87,34 @@ class Trail(ak.Scenario):
 
     map: str | None = ak.parameter(None, "a map of the food", type=str)
     replicas: int = ak.parameter(1, "independent ants that step together", low=1)
-    program: str | None = ak.parameter(None, "an s-expression, if not a random one", type=str)
-    nodes: int = ak.parameter(200, "the most nodes in a program", low=1, high=1000)
-    strains: int = ak.parameter(500, "how many random programs to draw", low=1, high=1_000_000)
+    program: str | None = ak.parameter(
+        None,
+        "an s-expression, if not a random one",
+        type=str,
+        when={"brain": "program"},
+        part="genome",
+    )
+    nodes: int = ak.parameter(
+        200,
+        "the most nodes in a program",
+        low=1,
+        high=1000,
+        when={"brain": ("program", "scripted")},
+        part="genome",
+    )
+    strains: int = ak.parameter(
+        500,
+        "how many random programs to draw",
+        low=1,
+        high=1_000_000,
+        when={"brain": "program", "program": None},
+        part="genome",
+    )
     brain: str = ak.parameter(
-        "program", "random and scripted are controls", choices=("program", "random", "scripted")
+        "program",
+        "random and scripted are controls",
+        choices=("program", "random", "scripted"),
+        part="brain",
     )
 
     def make(self, seed: int | None) -> ak.GridWorld:
@@ -120,6 +143,10 @@ class Trail(ak.Scenario):
         return {
             "genome": [ak.ProgramGenome.random(layout, rng, **options) for _ in range(self.strains)]
         }
+
+    def unused_in(self, world: ak.World) -> Mapping[str, str]:
+        tried = world.populations["ant"].sterile
+        return {"replicas": "the trials of evolve have one for each life"} if tried else {}
 
     def miniature(self) -> Self:
         return attrs.evolve(self, replicas=1, strains=min(self.strains, 2))
