@@ -188,3 +188,15 @@ def test_adding_a_kind_of_object_leaves_the_others_as_they_are():
 def test_the_padding_in_a_checkpoint_is_compressed(tmp_path):
     ak.lookup("arena")().build(1).run(10).save(tmp_path / "a.alife")
     assert (tmp_path / "a.alife").stat().st_size < 3_000_000
+
+
+def test_a_pedigree_too_large_for_all_replicas_is_refused_before_any_of_it_is_made():
+    world = ak.GridWorld((100, 100), seed=1, replicas=30)
+    group = world.populate(garden.Grazer(), count=5100, brain=ak.RandomBrain())
+    tracemalloc.start()
+    try:
+        with pytest.raises(ak.StateError, match="4 GiB"):
+            group.keep_pedigree()
+        assert tracemalloc.get_traced_memory()[1] < 2**26
+    finally:
+        tracemalloc.stop()

@@ -360,3 +360,29 @@ def test_the_scenario_breeds_and_resumes_exactly(tmp_path):
     world.save(tmp_path / "w.alife")
     assert ak.load(tmp_path / "w.alife").run(30).summary() == world.run(30).summary()
     assert world.summary()["births"] > 0
+
+
+@pytest.mark.parametrize(("sign", "fires"), [(">", 0), (">=", 1), ("≥", 1), ("<", 0), ("<=", 1)])
+def test_only_a_sign_with_equals_holds_at_the_threshold(sign, fires):
+    start = "chemical a, start 0.5\nchemical b\n"
+    assert levels(f"{start}a {sign} 0.5 emits b, gain 0.25, digital", 1, "b") == [fires / 4]
+    assert len(flask(f"{start}a {sign} 0.5 kills by poison").run(2).creatures) == 1 - fires
+
+
+def test_a_slow_chemical_decays_at_its_rate():
+    (level,) = levels("chemical a, start 1, half-life 1e6", 1000, "a")
+    assert 1 - level == pytest.approx(1 - 0.5**0.001, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("chemicals", "\ufeffchemicals"),
+        ("s by", "s  by"),
+        ("s by", "s\u00a0by"),
+        ("tal", "tal true"),
+    ],
+)
+def test_text_as_editors_save_it_means_the_same(old, new):
+    plain = "chemicals a b\na > 0.5 kills by poison\na > 0.2 emits b, digital"
+    assert ak.chemical_genes(plain.replace(old, new)) == ak.chemical_genes(plain)

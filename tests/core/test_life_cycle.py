@@ -310,3 +310,16 @@ def test_a_lineage_begun_late_has_every_ancestor(tmp_path):
     rows = read(tmp_path / "tree.csv")
     lists = [row["ancestor_list"] for row in rows.values() if row["ancestor_list"] != "[none]"]
     assert lists and {parent for text in lists for parent in json.loads(text)} <= rows.keys()
+
+
+@pytest.mark.parametrize(("count", "replicas"), [(40, 1), (2, 50), (1, 200)])
+def test_a_founders_sex_follows_neither_its_strain_nor_its_replica(count, replicas):
+    strains = [garden.genome().with_genes(ak.TraitGene("q.rate", rate)) for rate in (0.2, 0.8)]
+    world = ak.GridWorld((9, 9), seed=1, replicas=replicas)
+    now = world.populate(
+        garden.Grazer(life=ak.Mating(sexes=True)), count=count, genome=strains
+    ).members
+    female = now.sex == "female"
+    assert set(np.bincount(now.replica, female)) <= {count // 2, -(-count // 2)}
+    for group in (getattr(now, "trait:q.rate") < 0.5, now.replica % 2 == 0):
+        assert 0.3 < female[group].mean() < 0.7

@@ -166,3 +166,81 @@ def test_a_slow_drift_is_not_lost_in_rounding(how, tmp_path):
     creature = ak.load(tmp_path / "w.alife").run(100).creatures[0]
     fallen = 100 - creature.embers if how == "own" else (150 - creature.satiation) / 5
     assert fallen == pytest.approx(200e-6, rel=1e-5)
+
+
+def test_small_steps_add_up_in_the_columns_of_objects_and_bodies_and_in_fields():
+    @attrs.frozen
+    class Oak(ak.ObjectType):
+        mass = ak.Column(5000.0)
+
+        def update(self, oaks):
+            oaks.mass += 0.0001
+            self.world.space.fields["soil"][oaks.cell] += 0.0001
+
+    @attrs.frozen
+    class Sloth(ak.Creature):
+        actions = (ak.Turn("wait", 0),)
+        mass = ak.Column(5000.0)
+
+        def update(self, sloths):
+            sloths.mass += 0.0001
+
+    (world := ak.GridWorld((3, 3), seed=1)).add_field("soil", 5000)
+    oaks = world.scatter(Oak(), count=1)
+    sloths = world.populate(Sloth(), count=1, brain=ak.RandomBrain())
+    soil = world.run(1000).space.fields["soil"]
+    found = [*oaks.members.mass, *sloths.members.mass, soil.max()]
+    assert found == pytest.approx([5000.1] * 3, abs=1e-7)
+
+
+def test_a_brain_keeps_float32():
+    table = garden.Garden().build(1).populations["creature"].table
+    floats = {k for k, column in table.columns.items() if column.storage == np.float64}
+    assert "satiation" in floats and not any(name.startswith("brain.") for name in floats)
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_a_field_has_one_value_for_each_cell_and_reads_0_at_the_wall(replicas):
+    world = ak.GridWorld((3, 3), seed=1, wrap=False, replicas=replicas)
+    world.add_field("mud", 4)
+    field, beside = world.space.fields["mud"], world.space.neighbour(np.array([0]), [[0], [1]])
+    assert (len(field), field.mean(), field.min()) == (9 * replicas, 4, 4)
+    field[beside] = 5
+    assert world.space.fields["mud"][beside].ravel().tolist() == [0, 5]
+
+
+@pytest.mark.parametrize(
+    "line", ["hares.satiation = 5", "grass.food = 5", "hares.tally.deaths = 0"]
+)
+def test_a_write_to_a_whole_kind_is_refused(line):
+    world = garden.Garden().build(1)
+    with pytest.raises((ak.ColumnError, AttributeError)):
+        exec(line, {"hares": world.populations["creature"], "grass": world.objects["grass"]})
+
+
+def test_a_write_to_an_individuals_traits_takes_effect():
+    genome = garden.genome().with_genes(ak.TraitGene("q.rate", 0.5))
+    first, second = ak.GridWorld((4, 4), seed=1).populate(garden.Grazer(), count=2, genome=genome)
+    first.traits["q.rate"] = 0.25
+    assert (first.traits["q.rate"], second.traits["q.rate"]) == (0.25, 0.5)
+    with pytest.raises(ak.AlifeError):
+        first.traits["q.rate"] = -1
+
+
+def test_a_spawn_waits_for_room_even_across_a_checkpoint(tmp_path):
+    @ak.register("hen")
+    @attrs.frozen
+    class Hen(garden.Grazer):
+        def update(self, hens):
+            hens[hens.age == 0].spawn("grass")
+
+    world = ak.GridWorld((3, 3), seed=1)
+    world.scatter(garden.Grass(), count=0)
+    world.populate(Hen(), count=9, name="hen")
+    world.run(1).save(tmp_path / "full.alife")
+    for one in (world, resumed := ak.load(tmp_path / "full.alife")):
+        assert not len(one.objects["grass"])
+        one.populations["hen"].members.kill("fox")
+        one.step()
+        assert len(one.objects["grass"]) == 9
+    assert resumed.fingerprint() == world.fingerprint()

@@ -223,3 +223,18 @@ def test_kinship_is_that_of_the_whole_pedigree_and_its_memory_is_bounded():
     world.run(300)
     assert max(len(one["ids"]) for one in group.pedigree.state().values()) < 30
     assert 0 < 1 - ak.inbreeding(group).pooled < 1e-4
+
+
+def test_a_pedigree_cannot_begin_once_kinship_is_lost():
+    world = ak.GridWorld((6, 6), seed=1)
+    group = world.populate(garden.Grazer(life=ak.Mating(30, 1, threshold=0, cost=0)), count=12)
+    assert world.run(9).summary()["births"]
+    with pytest.raises(ak.StateError, match="too late"):
+        group.keep_pedigree()
+
+
+def test_a_pedigree_says_nothing_of_spliced_genes():
+    genome = garden.genome().with_crossover("splice")
+    group = ak.GridWorld((6, 6), seed=1).populate(garden.Grazer(), count=4, genome=genome)
+    with pytest.raises(ak.SetupError, match="splice"):
+        ak.inbreeding(group.keep_pedigree())

@@ -1,6 +1,7 @@
 """Species, coevolution, repeated trials, counted births, and outside optimisers."""
 
 import csv
+import pickle
 
 import attrs
 import numpy as np
@@ -256,3 +257,24 @@ def test_a_vectors_brain_learns_only_if_it_is_asked_to():
         saved = objective.brain(np.full(objective.size, 0.5))
         one = Garden(size=8).with_brain(saved).build(1).run(9).creatures[0]
         assert ({*one.brain.weights.values()} != {0.5}) == bool(learners)
+
+
+@pytest.mark.parametrize("options", [{}, {"trials": 2}, {"shared": True}])
+def test_a_fitness_function_sees_the_whole_generation(options):
+    batches = []
+
+    def rank(creatures):
+        batches.append(np.array(creatures.age))
+        return creatures.age.argsort().argsort() * 1.0
+
+    run = ak.evolve(Garden(grass=0.02), 1, seed=1, size=30, ticks=500, fitness=rank, **options)
+    lives = 30 * options.get("trials", 1)
+    assert len(batches[-1]) == lives and len(set(batches[-1])) > 2
+    assert np.mean(run.fitness) == pytest.approx((lives - 1) / 2)
+
+
+def test_copies_of_an_objective_meet_new_worlds():
+    objective = ak.Objective(Bacteria(), ticks=200, seed=1)
+    batch = np.random.default_rng(1).normal(size=(30, objective.size))
+    first, second = (pickle.loads(pickle.dumps(objective))(batch).fitness for _ in range(2))
+    assert not np.array_equal(first, second)

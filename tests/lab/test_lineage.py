@@ -8,7 +8,7 @@ import dendropy
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import contents
+from helpers import contents, finish, needs_signals, start, wait_until
 from phylotrackpy import systematics
 
 import alifekit as ak
@@ -258,3 +258,35 @@ def test_branches_reach_the_end_of_the_run_and_a_tree_reads_back():
         ancestry.write_tree(name)
     assert Path("one.nwk").read_text() == "(3:50,2:50,1:50,0:50)n4:0;\n"
     assert ak.read_lineage("one.csv").common_ancestor() == 4
+
+
+def test_a_phylogeny_needs_only_the_columns_that_the_standard_requires():
+    tree = read('id,ancestor_list\n7,"[5,3]"\n3,[5]\n5,[none]\n9,[5]\n')
+    assert sorted(tree.ancestors(7)) == [3, 5] and sorted(tree.living) == [7, 9]
+    with pytest.raises(ak.FileError, match="its own ancestor"):
+        read("id,ancestor_list\n1,[2]\n2,[1]\n")
+
+
+def test_dendropy_reads_the_tree_of_a_long_line():
+    rows = [f"{n},[{n - 1 if n else 'none'}],{n},{n + 1}" for n in range(1100)]
+    rows += ["1100,[1099],1100,inf", "1101,[1099],1107,inf"]
+    read("\n".join(["id,ancestor_list,origin_time,destruction_time", *rows])).write_tree("a.nwk")
+    tree = dendropy.Tree.get(path="a.nwk", schema="newick")
+    assert sorted(tip.distance_from_root() for tip in tree.leaf_nodes()) == [1107, 1107]
+
+
+def test_a_lineage_file_is_whole_at_a_checkpoint_and_goes_on_from_there():
+    words = "--set size=10 --set creatures=20 --set max_age=60 --set maturity=5 --seed 1"
+    assert run(f"run garden {words} --ticks 200 --lineage whole.csv") == 0
+    assert run(f"run garden {words} --ticks 100 --lineage tree.csv --save a.alife") == 0
+    assert run("resume a.alife --until 200 --lineage tree.csv") == 0
+    assert Path("tree.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+@needs_signals
+def test_a_lineage_file_survives_a_kill():
+    job = start("run garden --seed 1 --ticks 9000000 --save a.alife --lineage tree.csv")
+    wait_until(lambda: Path("a.alife").exists())
+    job.kill()
+    finish(job)
+    assert len(ak.read_lineage("tree.csv").living) == len(ak.load("a.alife").creatures)

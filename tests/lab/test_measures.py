@@ -104,3 +104,39 @@ def test_each_replicate_of_foragers_trains_its_own_net(monkeypatch):
 def test_constants_that_differ_by_rounding_are_equal(one, other, same):
     result = effect(np.full(10, one, float), np.full(10, other, float))
     assert np.isnan(result["p"]) and result["difference"] == 0 if same else result["p"] < 0.001
+
+
+def test_an_infinite_measure_makes_its_mean_infinite():
+    @attrs.frozen
+    class Maze(garden.Garden):
+        def measures(self, world):
+            return {"time_to_food": np.array([10.0, np.inf])}
+
+    assert Maze(replicas=2).build(1).summary()["time_to_food"] == np.inf
+    assert effect(np.array([1, np.inf]), np.array([1.0, 2]))["difference"] == np.inf
+
+
+def test_no_mean_lifespan_exceeds_the_longest_life():
+    lone = garden.Garden(size=8, creatures=1, births="replace", brain="random")
+    result = lab.compare(lone, {"rocks": [0.05, 0.1]}, replicates=30, ticks=700, seed=1)
+    means = result.replicates.query("measure == 'lifespan_restricted_mean'")
+    oldest = result.ages.groupby(["condition", "replicate"])["age"].max()
+    assert (means.set_index(["condition", "replicate"])["value"] / oldest).max() <= 1
+
+
+def test_a_constant_effect_has_an_interval_of_no_width():
+    found = effect(np.full(5, 3.0), np.full(5, 1.0))
+    assert (found["low"], found["difference"], found["high"]) == (2, 2, 2)
+
+
+def test_running_an_experiment_again_leaves_an_edited_table(tmp_path):
+    def compare():
+        options = {"replicates": 2, "ticks": 5, "seed": 1, "out": tmp_path}
+        lab.compare(garden.Garden(size=8, creatures=2), {"stm": [True, False]}, **options)
+
+    compare()
+    (tmp_path / "effects.csv").write_text("my note")
+    (tmp_path / "summary.csv").unlink()
+    compare()
+    assert (tmp_path / "effects.csv").read_text() == "my note"
+    assert (tmp_path / "summary.csv").exists()

@@ -2,10 +2,12 @@
 
 import json
 import os
+import pickle
 import time
 from pathlib import Path
 
 import attrs
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -14,6 +16,8 @@ from helpers import finish, needs_signals, start, suggested, wait_until
 
 import alifekit as ak
 from alifekit import lab
+from alifekit.lab.parcels import call_for
+from alifekit.lab.usercode import UserCode
 from alifekit.lab.workers import _locally
 from alifekit.scenarios import garden
 from alifekit.scenarios.trail import Trail
@@ -190,3 +194,27 @@ def test_stopping_with_jobs_still_waiting_breaks_no_thread(monkeypatch):
         assert len({next(running)[0] for _ in range(5)}) == 5
         running.close()
     assert broken == []
+
+
+def test_an_edited_value_is_noticed_whatever_the_hook_does_with_it():
+    gains = [30]
+
+    @attrs.frozen
+    class Berry(ak.ObjectType):
+        def on_eat(self, event):
+            event.actors.satiation = np.add(event.actors.satiation, gains[0])
+
+    def digests():
+        (code := UserCode()).follow(Berry())
+        return code.digests
+
+    sweet = digests()
+    assert digests() == sweet
+    gains[0] = -1000
+    assert digests() != sweet
+
+
+def test_a_worker_with_another_python_says_so_before_it_loads_any_code():
+    call = call_for(([], b"not even a pickle"))
+    call.args[1]["PYTHON"] = (3, 2)
+    assert "and this is Python 3.2." in pickle.loads(pickle.dumps(call))()["refused"]

@@ -1,12 +1,13 @@
 """Brain, genome and scenario files, as people edit them."""
 
 import json
+import os
 from pathlib import Path
 
 import attrs
 import numpy as np
 import pytest
-from helpers import ROOT, draw, everyone
+from helpers import ROOT, draw, everyone, finish, start
 
 import alifekit as ak
 from alifekit.cli import main
@@ -208,3 +209,41 @@ def test_a_world_of_plugins_in_a_file_equals_the_same_in_python(capsys):
 )
 def test_a_wrong_scenario_file_says_why(capsys, text, message):
     assert message in run_file(capsys, text)
+
+
+def test_a_brain_file_keeps_the_long_term_weights():
+    def weights(reload):
+        world, learners = ak.GridWorld((8, 8), seed=1), [ak.QLearning(), ak.Forgetting()]
+        world.scatter(garden.Grass(), density=0.3)
+        (one,) = world.populate(garden.Grazer(), count=1, learners=learners)
+        world.run(60).set({"creature.q.rate": 0})
+        if reload:
+            one.brain.save("b.json")
+            one.brain.load("b.json")
+        world.run(100)
+        return dict(one.brain.weights)
+
+    assert weights(True) == pytest.approx(weights(False), abs=1e-5)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions.")
+def test_saving_over_a_private_file_keeps_it_private():
+    (world := garden.Garden().build(1)).save("a.alife")
+    Path("a.alife").chmod(0o600)
+    world.run(1).save("a.alife")
+    assert Path("a.alife").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_list_of_plugins_can_be_written_in_windows_encoding():
+    job = start("list", env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="cp1252")
+    assert finish(job) == (0, "")
+
+
+def test_a_scenario_file_reads_its_fields_and_a_checkpoint_needs_them_no_more():
+    Path("mud.csv").write_text("1,2,3\n4,5,6.5\n7,8,9\n")
+    Path("w.toml").write_text(
+        '[world]\nplugin = "grid"\nshape = [3, 3]\n[fields]\nmud = "mud.csv"\n'
+    )
+    ak.load_scenario("w.toml").scenario.build(1).save("a.alife")
+    Path("mud.csv").unlink()
+    assert ak.load("a.alife").space.fields["mud"].tolist() == [1, 2, 3, 4, 5, 6.5, 7, 8, 9]

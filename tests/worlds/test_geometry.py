@@ -198,3 +198,54 @@ def test_arrays_are_checked_by_shape():
 
     with pytest.raises(ak.SetupError, match=r"coordinates must return shape \(dimensions, n\)"):
         Transposed(np.array([[1], [0]])).populate(garden.Grazer(), count=1)
+
+
+def test_column_at_takes_the_cells_that_neighbour_gives():
+    world = ak.GridWorld((5, 5), seed=1)
+    members = world.populate(garden.Grazer(), at=[(1, 1), (1, 2)]).members
+    members.satiation = [10, 20]
+    cells = world.space.neighbour(members.cell, np.arange(4)[:, None])
+    found = world.space.column_at(cells, "satiation", -1)
+    assert found.T.tolist() == [[-1, -1, 20, -1], [10, -1, -1, -1]]
+
+
+@pytest.mark.parametrize("cls", [ak.GridWorld, ak.PlaneWorld])
+def test_pairs_refuses_a_reach_for_each(cls):
+    world = cls((9, 9), seed=1)
+    body = (
+        ak.Creature(actions=[ak.Swim(ak.Within("creature", 0))])
+        if cls is ak.PlaneWorld
+        else garden.Grazer()
+    )
+    group = world.populate(body, count=2, brain=ak.RandomBrain())
+    with pytest.raises(ak.SetupError, match="the same for all"):
+        world.space.pairs(group.members, np.array([5, 1]))
+
+
+def test_an_aim_has_a_stream_and_a_layout(tmp_path):
+    @ak.register("anywhere")
+    @attrs.frozen
+    class Anywhere(ak.Aim):
+        def find(self, space, creatures):
+            assert "dirt" in self.layout.kinds
+            cells = space.neighbour(creatures.cell, self.rng.integers(0, 4, len(creatures)))
+            return space.kind_at(cells), cells
+
+    world, body = (
+        ak.GridWorld((8, 8), seed=1),
+        garden.Grazer().with_parts(ak.Interact("poke", aim=Anywhere())),
+    )
+    group = world.populate(body, count=9, brain=ak.RandomBrain())
+    world.run(5).save(tmp_path / "a.alife")
+    assert group.tally.count("poke")
+    assert ak.load(tmp_path / "a.alife").run(5).fingerprint() == world.run(5).fingerprint()
+
+
+def test_in_a_throng_everyone_gets_a_fair_sample_of_neighbours():
+    world = ak.GridWorld((3, 3), seed=1, crowds=True)
+    members = world.populate(garden.Grazer(), count=2000, brain=ak.RandomBrain()).members
+    pairs = world.space.some_pairs(members, 0, np.random.default_rng(1))
+    cells, partners = np.asarray(members.cell), np.bincount(pairs.ravel(), minlength=2000)
+    assert (cells[pairs[0]] == cells[pairs[1]]).all() and (pairs[0] != pairs[1]).all()
+    assert 16 <= partners.min() <= partners.max() <= 128
+    assert partners[:1000].mean() == pytest.approx(partners[1000:].mean(), rel=0.05)

@@ -139,3 +139,9 @@ def test_numbered_nodes_are_their_own_coordinates():
     world = ak.GraphWorld([(1, 2), (2, 3), (3, 10)])
     world.populate(garden.Grazer(), at=[(2,), *world.at(10)])
     assert [(x.position, x.cell) for x in world.creatures] == [((2,), 1), ((10,), 3)]
+
+
+def test_a_published_edge_list_may_have_loops_and_whole_floats():
+    world = ak.GraphWorld(np.array([[1.0, 2.0], [2.0, 2.0], [3.0, 3.0]]), seed=1)
+    assert [*world.nodes] == [1, 2, 3]
+    assert (world.neighbours() >= 0).sum(axis=1).tolist() == [1, 1, 0]
