@@ -260,9 +260,11 @@ class Inspector:
         if type(value) in (tuple, frozenset):
             for item in value:
                 self._value(name, item)
+        elif isinstance(value, np.ndarray) and any(
+            np.may_share_memory(value, x) for x in self._live
+        ):
+            raise Untraceable(f"it uses {name}, which is a view of a field or a column")
         elif type(value) is np.ndarray and value.size <= _LARGEST and not value.dtype.hasobject:
-            if any(np.may_share_memory(value, array) for array in self._live):
-                raise Untraceable(f"it uses {name}, which is a view of a field or a column")
             self.watch.arrays.append((value, name, value.tobytes()))
         elif functions := [*_functions_in(value)]:
             for function in functions:

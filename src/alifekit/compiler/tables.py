@@ -61,7 +61,7 @@ class TracedTable:
 
     def stacked(self, names: tuple[str, ...]) -> Traced:
         self.used.update(names)
-        dtype, span = self._real._spans[names[0] if names else "reward"]
+        dtype, span = self._real._spans[names[0] if names else "total_reward"]
         return Traced(
             self.tape, self._span(dtype, span.start, span.start + len(names)), dtype, TRUE
         )
