@@ -151,6 +151,9 @@ class PlaneSpace(Space):
         Rule(float, 0).check("The reach of pairs, which is the same for all,", reach)
         return self._search.pairs((self.places(batch), np.asarray(batch.replica)), reach)
 
+    def some_pairs(self, batch: Batch, reach: int, rng: np.random.Generator) -> Array:
+        return self._search.some_pairs((self.places(batch), np.asarray(batch.replica)), reach, rng)
+
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         kind.table["point"][:, rows] = places
         if kind.mobile:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alifekit.core.state import Array, some
+from alifekit.worlds.spans import THRONG, spanned
 
 Points = tuple[Array, Array]  # Coordinates `(2, n)`, and each one's replica.
 _ALL_PAIRS = 4096  # Up to this many, trying every pair is faster than sorting into bins.
@@ -76,15 +77,35 @@ class Search:
         pairs = pairs[:, pairs[0] < pairs[1]]
         return pairs[:, np.lexsort(pairs[::-1])]
 
+    def some_pairs(self, points: Points, radius: float, rng: np.random.Generator) -> Array:
+        """Like `pairs`, with a sample of each throng. Whoever has a neighbour is in some pair."""
+        count = len(points[1])
+
+        def keys(rows: Array, rng: np.random.Generator | None) -> Iterator[Array]:
+            ours = points[0][:, rows], points[1][rows]
+            for who, what, *_ in self._within(ours, points, radius, rng):
+                low, high = np.minimum(rows[who], what), np.maximum(rows[who], what)
+                yield (low * count + high)[low < high]
+
+        before = rng.bit_generator.state
+        found = np.concatenate([np.zeros(0, np.intp), *keys(np.arange(count), rng)])
+        if rng.bit_generator.state != before:  # There was a throng.
+            lonely = np.setdiff1d(np.arange(count), np.divmod(found, count))
+            found = np.concatenate([found, *keys(lonely, None)])
+        return np.stack(np.divmod(np.unique(found), max(count, 1)))
+
     def _within(
-        self, ours: Points, theirs: Points, radius: float | Array
+        self,
+        ours: Points,
+        theirs: Points,
+        radius: float | Array,
+        rng: np.random.Generator | None = None,
     ) -> Iterator[tuple[Array, ...]]:
         """Chunks of the pairs in range: both indices, dx, dy and the distance."""
         if not (len(ours[1]) and len(theirs[1])):
             return
-        for who, what in self._candidates(
-            ours, theirs, float(radius.max() if isinstance(radius, np.ndarray) else radius)
-        ):
+        widest = float(radius.max() if isinstance(radius, np.ndarray) else radius)
+        for who, what in self._candidates(ours, theirs, widest, rng):
             steps = []
             for axis, side in enumerate(self._size[:, 0].tolist()):
                 step = theirs[0][axis].take(what) - ours[0][axis].take(who)
@@ -98,7 +119,7 @@ class Search:
             yield tuple(array.take(near) for array in (who, what, *steps, gaps))
 
     def _candidates(
-        self, ours: Points, theirs: Points, radius: float
+        self, ours: Points, theirs: Points, radius: float, rng: np.random.Generator | None
     ) -> Iterator[tuple[Array, Array]]:
         count, targets = len(ours[1]), len(theirs[1])
         if self._replicas == 1 and count * targets <= _ALL_PAIRS:
@@ -128,6 +149,11 @@ class Search:
             count, -1
         )
         lengths = sizes.take(around)
+        if rng is not None and sizes.max() > THRONG:
+            firsts = starts.take(around).ravel()
+            spans, places = spanned(firsts, firsts + lengths.ravel(), rng)
+            yield spans // around.shape[1], order.take(places)
+            return
         totals = lengths.sum(axis=1)
         stride = max(int(_CHUNK / max(totals.mean(), 1)), 1)
         for first in range(0, count, stride):
