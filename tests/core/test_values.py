@@ -205,6 +205,7 @@ def test_a_field_has_one_value_for_each_cell_and_reads_0_at_the_wall(replicas):
     world.add_field("mud", 4)
     field, beside = world.space.fields["mud"], world.space.neighbour(np.array([0]), [[0], [1]])
     assert (len(field), field.mean(), field.min()) == (9 * replicas, 4, 4)
+    assert [*field] == [4] * len(field)
     field[beside] = 5
     assert world.space.fields["mud"][beside].ravel().tolist() == [0, 5]
 
@@ -244,3 +245,21 @@ def test_a_spawn_waits_for_room_even_across_a_checkpoint(tmp_path):
         one.step()
         assert len(one.objects["grass"]) == 9
     assert resumed.fingerprint() == world.fingerprint()
+
+
+@pytest.mark.parametrize("if_room", [True, False])
+def test_seeds_without_room_are_lost_where_that_is_asked_for_and_never_pile_up(if_room):
+    class Weed(ak.ObjectType):
+        def update(self, weeds):
+            weeds.spawn("weed", if_room=if_room)
+
+    world = ak.GridWorld((4, 4), seed=1)
+    weeds = world.scatter(Weed(), count=1)
+    if not if_room:
+        with pytest.raises(ak.StateError, match="if_room=True"):
+            world.run(30)
+        return
+    world.run(30)
+    assert len(weeds) == 16
+    weeds.members[1:].remove()
+    assert world.run(1) and len(weeds) == 2

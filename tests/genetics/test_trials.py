@@ -12,7 +12,7 @@ from alifekit.cli import main
 from alifekit.genetics.evolution.speciation import Taxonomy
 from alifekit.scenarios.arena import Arena
 from alifekit.scenarios.bacteria import Bacteria
-from alifekit.scenarios.garden import Garden, genome
+from alifekit.scenarios.garden import Garden, Grazer, genome
 
 
 @attrs.frozen(slots=False)
@@ -278,3 +278,61 @@ def test_copies_of_an_objective_meet_new_worlds():
     batch = np.random.default_rng(1).normal(size=(30, objective.size))
     first, second = (pickle.loads(pickle.dumps(objective))(batch).fitness for _ in range(2))
     assert not np.array_equal(first, second)
+
+
+@attrs.frozen
+class Demes(ak.Scenario):
+    replicas: int = 1
+
+    def make(self, seed):
+        world, x = ak.GridWorld((8, 4), seed=seed, replicas=self.replicas), np.indices((4, 8))[1]
+        for name, cells in (("west", x < 4), ("east", x >= 4)):
+            world.add_region(name, cells)
+            world.populate(Grazer(), count=4, region=name)
+        return world
+
+    def measures(self, world):
+        return {"fst": ak.fst(world.populations["creature"])}
+
+
+def test_trials_take_place_in_every_region_of_the_founders():
+    strains = [genome().with_genes(ak.TraitGene("q.rate", n / 100)) for n in range(100)]
+    seen = []
+
+    def fitness(creatures):
+        seen.append(np.mean(creatures.position[0] < 4))
+        return getattr(creatures, "trait:q.rate")
+
+    run = ak.evolve(Demes(), 1, seed=1, size=100, ticks=1, fitness=fitness, genomes=strains)
+    assert 0.3 < seen[-1] < 0.7 and run.fitness == pytest.approx(np.arange(100) / 100)
+
+
+def test_a_brain_that_cannot_be_measured_is_refused_before_the_run(tmp_path, capsys):
+    ak.register("demes")(Demes)
+    assert main(["evolve", "demes", "--brain", "program", "--out", str(tmp_path / "out")]) == 2
+    assert "do not work with this --brain" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_fitness_function_gets_the_causes_of_death_in_trials_of_many_worlds():
+    class Unlucky(Grazer):
+        def update(self, creatures):
+            for parity in self.rng.permutation(2):
+                creatures[creatures.id % 2 == parity].kill(("even", "odd")[parity])
+
+    class Field(ak.Scenario):
+        def make(self, seed):
+            (world := ak.GridWorld((5, 5), seed=seed)).populate(Unlucky(), count=4)
+            return world
+
+    def fitness(creatures):
+        return creatures.cause == np.where(creatures.id % 2, "odd", "even")
+
+    run = ak.evolve(Field(), 2, seed=1, size=4, ticks=3, shared=True, trials=8, fitness=fitness)
+    assert run.mean_fitness == [1, 1]
+
+
+def test_neat_genomes_drift_under_a_scripted_control():
+    neat = Garden().with_brain(ak.NeatBrain()).build(1).populations["creature"].founders
+    run = ak.evolve(Garden(brain="scripted"), 2, seed=1, size=4, ticks=5, genomes=neat[:1])
+    assert {*map(type, run.genomes)} == {ak.NeatGenome}

@@ -26,6 +26,7 @@ SMALL = """id,ancestor_list,origin_time,destruction_time,size
 5,"[3,4]",5,,6
 6,[1],8,,
 """
+FERTILE = "--set size=12 --set grass=0.3 --set max_age=90 --set maturity=5 --set brain=scripted"
 
 
 @pytest.fixture(autouse=True)
@@ -276,11 +277,12 @@ def test_dendropy_reads_the_tree_of_a_long_line():
 
 
 def test_a_lineage_file_is_whole_at_a_checkpoint_and_goes_on_from_there():
-    words = "--set size=10 --set creatures=20 --set max_age=60 --set maturity=5 --seed 1"
+    words = f"{FERTILE} --seed 1"
     assert run(f"run garden {words} --ticks 200 --lineage whole.csv") == 0
     assert run(f"run garden {words} --ticks 100 --lineage tree.csv --save a.alife") == 0
     assert run("resume a.alife --until 200 --lineage tree.csv") == 0
     assert Path("tree.csv").read_bytes() == Path("whole.csv").read_bytes()
+    assert 0 < len((tree := ak.read_lineage("tree.csv")).living) < len(tree) - 40
 
 
 @needs_signals
@@ -290,3 +292,48 @@ def test_a_lineage_file_survives_a_kill():
     job.kill()
     finish(job)
     assert len(ak.read_lineage("tree.csv").living) == len(ak.load("a.alife").creatures)
+
+
+def test_resuming_says_how_to_go_on_in_a_lineage_and_never_overwrites_it(capsys):
+    words = f"{FERTILE} --seed 1 --ticks 70 --save a.alife"
+    assert run(f"run garden {words} --lineage tree.csv --keep eaten") == 0
+    everyone = len(ak.read_lineage("tree.csv"))
+    assert run(line := "resume a.alife --ticks 5 --lineage tree.csv") == 2
+    assert capsys.readouterr().err.rstrip().endswith("begun with: --keep eaten")
+    assert run(f"{line} --keep eaten --overwrite") == 0
+    assert len(ak.read_lineage("tree.csv")) >= everyone
+    assert run(f"run garden {words} --seed 2 --overwrite") == 0
+    assert run(f"{line} --keep eaten") == 2 and "does not end" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("engine", ["numpy", "compiled"])
+@pytest.mark.parametrize(
+    ("start", "unit", "times"),
+    [
+        (f"run garden {FERTILE}", "ticks", (70, 130, 200)),
+        ("evolve garden --size 6 --ticks 5", "generations", (2, 4, 6)),
+    ],
+)
+def test_a_lineage_that_is_ahead_of_its_checkpoint_is_caught_up_with(start, unit, times, engine):
+    start = f"{start} --seed 1"
+    assert run(f"{start} --{unit} {times[0]} --save a.alife") == 0
+    assert run(f"{start} --{unit} {times[1]} --lineage tree.csv") == 0
+    assert run(f"{start} --{unit} {times[2]} --lineage whole.csv") == 0
+    ahead, resume = Path("tree.csv").read_bytes(), f"resume a.alife --engine {engine}"
+    assert run(f"{resume} --{unit} 1 --lineage tree.csv") == 0
+    assert run(f"{resume} --until {times[1]} --lineage tree.csv") == 0
+    if unit == "ticks":
+        assert run(f"{resume} --until 200 --lineage tree.csv --set creature.life.max_age=95") > 0
+    assert Path("tree.csv").read_bytes() == ahead
+    assert run(f"{resume} --until {times[2]} --lineage tree.csv") == 0
+    assert Path("tree.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+def test_a_lineage_goes_on_where_nobody_is_alive():
+    world = garden.Garden(size=8, creatures=3).build(1)
+    with ak.Lineage(world, "tree.csv"):
+        world.run(2).populations["creature"].members.kill("flood")
+    with ak.Lineage(world, "tree.csv"):
+        world.populations["creature"].add_founders(np.array([0]))
+        world.run(2)
+    assert len(tree := ak.read_lineage("tree.csv")) == 4 and len(tree.living) == 1

@@ -1,5 +1,7 @@
 """Grids that other programs write, as masks and as fields."""
 
+from functools import partial
+
 import imageio.v3 as pictures
 import numpy as np
 import pytest
@@ -46,6 +48,7 @@ def test_a_pictures_shades_are_a_field_and_what_is_transparent_is_white(tmp_path
     [
         "1.5 -2 3\n4 5 6e2",
         '\ufeffRain in 2020\r\n\r\n"1.5","-2","3",\r\n,,,\r\n4, 5, 600,\r\n',
+        ",0,1,2\n0,1.5,-2,3\n1,4,5,600\n",
         "1,5;-2;3\n4;5;600\n",
         "\t1.5\t\u22122\t3\n\t4\t5\t600\n",
         f"{ESRI}1.5 -2 3 4\n5 600\n",
@@ -61,6 +64,15 @@ def test_a_table_as_people_save_it_is_the_same_field(saved, text):
         (ak.read_field, "1,2,3\n4,5", "line 2 has 2 cells, not 3"),
         (ak.read_field, "1,2,3\n4,five,6", "line 2: 'five' is not a number"),
         (ak.read_field, "1,2,3\n4,,6", "no value in row 2, column 2"),
+        (ak.read_field, "0,1,2\n4,5,6", "line 1 counts from 0"),
+        (partial(ak.read_field, missing=0), "1,2\n,\n4,5", "line 2 is empty"),
+        (partial(ak.read_field, missing=0), "1,,2\n4,,5", "column 2 is empty"),
+        (ak.read_field, "ncols 2\nnrows 1\n1 -9999", "no value in row 1, column 2"),
+        (
+            ak.read_field,
+            "ncols 1\nnrows 1\nnodata_value -3.4028234664e38\n-3.402823e38",
+            "no value",
+        ),
         (ak.read_field, "only words", "no row of numbers"),
         (ak.read_field, f"{ESRI}1 2 3", "3 values, not 3 by 2"),
         (ak.read_map, f"{ESRI}1 2 3 4 5 6", "a mask has only 0 and 1"),

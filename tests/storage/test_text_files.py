@@ -247,3 +247,13 @@ def test_a_scenario_file_reads_its_fields_and_a_checkpoint_needs_them_no_more():
     ak.load_scenario("w.toml").scenario.build(1).save("a.alife")
     Path("mud.csv").unlink()
     assert ak.load("a.alife").space.fields["mud"].tolist() == [1, 2, 3, 4, 5, 6.5, 7, 8, 9]
+
+
+def test_another_brain_keeps_the_learners_that_a_scenario_file_names():
+    text = '[world]\nshape = [5, 5]\n[[populations]]\nplugin = "grazer"\ncount = 2\n'
+    Path("w.toml").write_text(text + 'learners = [{plugin = "q", rate = 0.01}]')
+    scenario = ak.load_scenario("w.toml").scenario
+    assert scenario.with_brain(ak.NetworkBrain()).build(1).get("creature.q.rate") == 0.01
+    with pytest.raises(ak.SetupError, match="cannot train"):
+        (program := scenario.with_brain(ak.ProgramBrain())).build(1)
+    assert not program.with_parameters(learner="none").build(1).populations["creature"].learners

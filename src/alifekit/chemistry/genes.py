@@ -235,7 +235,7 @@ class Sensor(ChemistryGene):
         below: Whether it answers to values below the threshold, and not above.
         digital: Whether the signal is all or nothing.
         inclusive: Whether a digital signal, a stage or a death comes at the threshold itself, as
-            with `>=`. By default only a digital signal does, and not at a threshold of 0.
+            with `>=`. By default only a digital signal does, unless it is for values above 0.
     """
 
     threshold: float = parameter(0.0, low=-_LARGEST, high=_LARGEST, kw_only=True)
@@ -248,7 +248,7 @@ class Sensor(ChemistryGene):
     def fires_at_threshold(self) -> bool:
         """Whether there is a signal where the value equals the threshold."""
         if self.inclusive is None:
-            return self.digital and self.threshold != 0
+            return self.digital and (self.below or self.threshold != 0)
         return self.inclusive and (self.digital or self._switches)
 
     @property

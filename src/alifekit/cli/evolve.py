@@ -4,7 +4,7 @@ import argparse
 import contextlib
 from typing import Any
 
-from alifekit.cli.outputs import check_outputs
+from alifekit.cli.outputs import check_outputs, lineage_for
 from alifekit.cli.saving import Saver, add_saving_options, settle_saving
 from alifekit.cli.settings import (
     add_output_options,
@@ -18,7 +18,7 @@ from alifekit.core.parameters import fields, whole_number
 from alifekit.genetics.evolution.run import Evolution
 from alifekit.genetics.evolution.settings import Settings, populations
 from alifekit.lab.generations import GenerationLog, is_of
-from alifekit.lab.lineage import Lineage, checked
+from alifekit.lab.lineage import checked
 
 GENERATIONS = 50
 _OWN = {
@@ -95,9 +95,8 @@ def run_evolution(
             log = GenerationLog(evolution, options.out, resuming, options.overwrite, keep)
             saver.then = stack.enter_context(log).write
         stack.enter_context(saver.running())
-        if isinstance(path := options.lineage, str):
-            lineage = Lineage(evolution, path, keep=options.keep, overwrite=options.overwrite)
-            stack.enter_context(lineage)
+        if isinstance(options.lineage, str):
+            stack.enter_context(lineage_for(options, evolution, source))
         try:
             while evolution.generation < end:
                 with options.stop.heeded():

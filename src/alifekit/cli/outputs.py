@@ -1,6 +1,8 @@
 """Checking all of a command's outputs before any is touched."""
 
 import argparse
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from alifekit.cli.hints import resume_command
@@ -8,7 +10,7 @@ from alifekit.core.errors import ExistsError, SetupError
 from alifekit.core.world import World
 from alifekit.files.disk import check_target
 from alifekit.genetics.evolution.run import Evolution
-from alifekit.lab.lineage import continued
+from alifekit.lab.lineage import Lineage, continued, kept_in
 from alifekit.lab.results import CHECKPOINT, FILES, RUN
 from alifekit.storage.folders import holds
 
@@ -32,7 +34,7 @@ def check_outputs(
     folder = Path(options.out).resolve() if options.out else None
     origin = Path(source).resolve() if source else None
     taken = {folder / name: "--out" for name in FILES} if folder else {}
-    replaced = []
+    replaced, advice = [], ""
     for flag in FILE_FLAGS:
         if not isinstance(given := getattr(options, flag, None), str):
             continue
@@ -51,8 +53,9 @@ def check_outputs(
         goes_on = flag == "lineage" and source and continued(thing, given, options.keep)
         if path.exists() and path != origin and path not in taken and not goes_on:
             replaced.append(given)
+            if flag == "lineage" and source:
+                advice = _why_not_continued(path, options.keep)
         taken[path] = f"--{flag}"
-    advice = ""
     if folder and holds(folder, FILES) and not (source and ours):
         if origin is not None and origin.parent == folder:
             raise SetupError(
@@ -61,7 +64,7 @@ def check_outputs(
         replaced.append(options.out)
         if ours and (folder / CHECKPOINT).exists():
             command = resume_command(options, Path(options.out) / CHECKPOINT, end)
-            advice = f" To go on with it instead: {command}"
+            advice += f" To go on with it instead: {command}"
     if replaced and not options.overwrite:
         facts = (
             f"{one} already holds results" if one is options.out else f"{one} exists"
@@ -72,3 +75,22 @@ def check_outputs(
             f"{', and '.join(facts)}. Choose another name, or add --overwrite to replace {them}."
             + advice
         )
+
+
+def lineage_for(
+    options: argparse.Namespace, thing: World | Evolution, source: str | None
+) -> Lineage:
+    """Opens the file of `--lineage`. `--overwrite` spares one that a resumed run goes on in."""
+    path, keep = options.lineage, options.keep
+    replace = options.overwrite and not (source and continued(thing, path, keep))
+    return Lineage(thing, path, keep=keep, overwrite=replace)
+
+
+def _why_not_continued(path: Path, keep: Sequence[str]) -> str:
+    """A sentence on why a resumed run cannot go on in a lineage file."""
+    if (theirs := kept_in(path)) is None:
+        return ""
+    if theirs == [*keep]:
+        return " That lineage does not end where this checkpoint is, so the run cannot go on in it."
+    flags = shlex.join(word for name in theirs for word in ("--keep", name))
+    return f" To go on in that lineage, give what it was begun with: {flags or 'no --keep'}"

@@ -6,7 +6,7 @@ import time
 from functools import partial
 from typing import Any
 
-from alifekit.cli.outputs import check_outputs
+from alifekit.cli.outputs import check_outputs, lineage_for
 from alifekit.cli.saving import Saver, add_saving_options, settle_saving
 from alifekit.cli.settings import add_output_options, add_repeated, add_scenario_options, world_from
 from alifekit.cli.text import Outcome, Progress, summary_text
@@ -74,8 +74,10 @@ def run_world(
             saver.not_before = recorder.recorded
         with saver.running(), contextlib.ExitStack() as closing:
             for cls, path in files.items():
-                keep = {"keep": options.keep} if cls is Lineage else {}
-                closing.enter_context(cls(world, path, overwrite=options.overwrite, **keep))
+                if cls is Lineage:
+                    closing.enter_context(lineage_for(options, world, source))
+                else:
+                    closing.enter_context(cls(world, path, overwrite=options.overwrite))
             if recorder is not None:
                 closing.push(partial(_close, recorder))
             world.observe(pacer := _Pacer(end, options.progress, saver))

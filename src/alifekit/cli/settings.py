@@ -1,11 +1,13 @@
 """The options that several commands share, and the scenario that they describe."""
 
 import argparse
+import contextlib
 import importlib
 import importlib.machinery
 import importlib.util
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -96,7 +98,23 @@ def scenario_from(options: argparse.Namespace) -> Scenario:
         saved = options.brain.lower().endswith(".json")
         brain = load_brain(options.brain) if saved else make(plugin_class(options.brain, Brain), {})
         scenario = scenario.with_brain(brain)
-    return scenario.with_parameters(**parse_settings(scenario.settable(), settings))
+    scenario = scenario.with_parameters(**parse_settings(scenario.settable(), settings))
+    if options.brain is not None:
+        _try_measures(scenario)
+    return scenario
+
+
+def _try_measures(scenario: Scenario) -> None:
+    """Refuses a brain that the scenario cannot measure, before a run and not at its end."""
+    refusal = ""  # Any other failure is for the real run to show, where it may not happen.
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+        world = scenario.miniature().build(0, check=False)
+        try:
+            world.measures()
+        except SetupError as error:
+            refusal = f"The scenario's measures do not work with this --brain. {error}"
+    if refusal:
+        raise SetupError(refusal)
 
 
 def named(options: argparse.Namespace) -> list[str]:

@@ -131,7 +131,9 @@ def parameter(
             `"learner"`. Setting it is refused where that part is replaced, as by `--brain`.
     """
     Rule(str, choices=("genome", "brain", "learner"), optional=True).check("part", part)
-    conditions = [(k, x if isinstance(x, tuple) else (x,)) for k, x in (when or {}).items()]
+    conditions = [
+        (k, (*x,) if isinstance(x, tuple | list) else (x,)) for k, x in (when or {}).items()
+    ]
     rule = Rule(type or default.__class__, low, high, tuple(choices), type is not None, doc)
     rule = attrs.evolve(rule, when=tuple(conditions), part=part or "")
     marked: Any = DefaultText(default) if isinstance(default, str) else default

@@ -48,7 +48,7 @@ def answers(comparison: Comparison) -> list[str]:
         if found.empty:
             sentences.append(
                 f"With {condition}, none of {tested} measures was shown to differ from {baseline}. "
-                "That is no proof of sameness: the intervals below say how much could be hidden."
+                "That is no proof of sameness: the intervals say how much could be hidden."
             )
             continue
         found = found.sort_values("hedges_g", key=abs, ascending=False, na_position="first")

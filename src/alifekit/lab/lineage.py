@@ -10,12 +10,11 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from alifekit.core.engine import Population, engine_of, next_multiple
-from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Observer, genome_text
 from alifekit.core.parameters import as_names
 from alifekit.core.state import Creatures, kind_of
@@ -29,6 +28,7 @@ GENOME, REGION = "genome", "region"
 RECORDED = "recorded_time"  # When a world's row was written, which shows how long the run was.
 Row = tuple[Any, ...]
 _ROW = re.compile(rb'(\d+),"?\[(.)')  # An id, and the first letter or digit of its ancestors.
+_BIRTH = re.compile(rb'\d+,"?\[[^]]*]"?,-?\d+')  # A row's first three cells.
 _BUFFER, _SECONDS = 2**25, 3.0  # The bytes, and the time, after which a file is brought up to date.
 
 
@@ -156,7 +156,7 @@ class Lineage(Observer):
 
     Args:
         world: The world to watch, or an `Evolution`, whose times are generations.
-        path: The CSV file. One that ends with this world's very state is continued.
+        path: The CSV file. One that is this very run's so far is continued.
         keep: Further columns: traits by their paths, `"genome"`, and columns or the `"region"` as
             they were at death.
         overwrite: Whether to replace an existing file.
@@ -170,9 +170,12 @@ class Lineage(Observer):
         keep: str | Iterable[str] = (),
         overwrite: bool = False,
     ) -> None:
+        keep = self._keep = as_names(keep)
         taken_up = None if overwrite else continued(world, path, keep)
         self._path, self._source = check_target(path, overwrite or bool(taken_up)), world
-        self._recorded, self._dead = taken_up or (_recorded(world, keep, None), 0)
+        self._recorded, self._dead, self._ahead = taken_up or Sequel(
+            _recorded(world, keep, None), 0
+        )
         self._text = bytearray(b"" if taken_up else _encoded([self._recorded.header]))
         self._due, self._living = 0.0, 0
         with writing(path):
@@ -185,8 +188,8 @@ class Lineage(Observer):
         self._text += _encoded(self._recorded.died(creatures))
 
     def replacing(self, evolution: Evolution) -> None:
-        assert isinstance(self._recorded, Generations)
         self._commit_if_due()
+        assert isinstance(self._recorded, Generations)
         self._text += _encoded(self._recorded.rows(alive=False))
 
     def ticked(self, world: World) -> None:
@@ -194,9 +197,11 @@ class Lineage(Observer):
         self._commit_if_due()
 
     def next_tick_needed(self, world: World) -> int:
-        return next_multiple(world.tick, None)  # It hears every few hundredths of a second anyway.
+        # It hears every few hundredths of a second anyway.
+        return next_multiple(world.tick, None) if self._ahead is None else self._ahead
 
     def saving(self, world: World | Evolution) -> None:
+        self._catch_up()
         self._commit()
         self._due = math.inf  # So that the file stays at a checkpoint, and can go on from there.
 
@@ -213,12 +218,27 @@ class Lineage(Observer):
     def __exit__(self, *failure: object) -> None:
         self.close()
 
+    def _catch_up(self) -> None:
+        """Leaves a file that is ahead as it is, until the run has got to its end."""
+        if self._ahead is not None:
+            self._text.clear()
+            if _time_of(self._source) >= self._ahead:
+                if (sequel := continued(self._source, self._path, self._keep)) is None:
+                    raise FileError(
+                        f"The run has taken another course than the one in {self._path}, which is "
+                        "left as it was. Choose another name."
+                    )
+                self._recorded, self._dead, self._ahead = sequel
+
     def _commit_if_due(self) -> None:
+        self._catch_up()
         if time.monotonic() > self._due or len(self._text) > _BUFFER + self._living:
             self._commit()
 
     def _commit(self) -> None:
         """Writes the new dead, and the living, over the rows of those who were living before."""
+        if self._ahead is not None:
+            return
         start, living = time.monotonic(), _encoded(self._recorded.rows(alive=True))
         with writing(self._path):
             self._file.seek(self._dead)
@@ -226,32 +246,66 @@ class Lineage(Observer):
             while left:
                 left = left[self._file.write(left) :]
             self._file.truncate()
-        self._dead, self._living, self._text = (
-            self._dead + len(self._text),
-            len(living),
-            bytearray(),
-        )
+        self._dead += len(self._text)
+        self._living, self._text = len(living), bytearray()
         self._due = max(self._due, start + _SECONDS + 50 * (time.monotonic() - start))
 
 
-def continued(
-    source: World | Evolution, path: Where, keep: str | Iterable[str]
-) -> tuple[Lives | Generations, int] | None:
-    """If a file ends with a run's present state: its rows from here on, and where its dead end."""
+class Sequel(NamedTuple):
+    """How a run goes on in a lineage file.
+
+    Attributes:
+        recorded: The run's rows from here on.
+        end: Where the rows of the dead end.
+        ahead: The time that the run must first reach, if the file is further on than it is. A kill
+            while a checkpoint is written leaves the file so.
+    """
+
+    recorded: Lives | Generations
+    end: int
+    ahead: int | None = None
+
+
+def continued(source: World | Evolution, path: Where, keep: str | Iterable[str]) -> Sequel | None:
+    """How a run can go on in a file, if that is its own lineage up to now or beyond."""
     if not Path(path).is_file():
         return None
     with writing(path), open(path, "rb") as file:
-        if file.readline() != _encoded([_recorded(source, keep, None).header]):
+        if (last := file.readline()) != _encoded([_recorded(source, keep, None).header]):
             return None
+        lowest, highest, first_child = math.inf, -1, math.inf
+        for last in file:
+            if row := _ROW.match(last):
+                lowest, highest = min(lowest, identity := int(row[1])), max(highest, identity)
+                first_child = first_child if row[2] == b"n" else min(first_child, identity)
+        cells = next(csv.reader([last.decode(errors="replace")]), [])
         if isinstance(source, Evolution):
-            first = min((int(row[1]) for row in map(_ROW.match, islice(file, 1)) if row), default=0)
-            first //= sum(pool.settings.size for pool in source.pools.values())
+            size = sum(pool.settings.size for pool in source.pools.values())
+            first, column, is_over = min(lowest, highest + 1) // size, 2, False
         else:
-            children = (row for row in map(_ROW.match, file) if row and row[2] != b"n")
-            first = min((int(row[1]) for row in children), default=engine_of(source).next_id)
-        living = _encoded((recorded := _recorded(source, keep, first)).rows(alive=True))
-        end = file.seek(max(file.seek(0, os.SEEK_END) - len(living), 0))
-        return (recorded, end) if living and file.read() == living else None
+            first, column = min(first_child, next_id := engine_of(source).next_id), len(HEADER)
+            is_over = highest == next_id - 1 and cells[3:4] != [""]
+        if not (len(cells) > column and cells[column].isdigit()):
+            return None
+        living = [*(recorded := _recorded(source, keep, int(first))).rows(alive=True)]
+        if (written := int(cells[column])) > _time_of(source) > 0:
+            births = {_encoded([row[:3]]).rstrip() for row in living}
+            file.seek(0)
+            births -= {row[0] for row in map(_BIRTH.match, file) if row}
+            return Sequel(recorded, 0, written) if living and not births else None
+        end = file.seek(max(file.seek(0, os.SEEK_END) - len(tail := _encoded(living)), 0))
+        return Sequel(recorded, end) if (living or is_over) and file.read() == tail else None
+
+
+def _time_of(source: World | Evolution) -> int:
+    return source.generation - 1 if isinstance(source, Evolution) else engine_of(source).clock
+
+
+def kept_in(path: Where) -> list[str] | None:
+    """The columns that `keep` added to a lineage file, or None if it is no such file."""
+    with writing(path), open(path, "rb") as file:
+        names = file.readline(2**16).decode(errors="replace").rstrip("\r\n").split(",")
+    return names[len(HEADER) + 1 :] if tuple(names[: len(HEADER)]) == HEADER else None
 
 
 def _recorded(

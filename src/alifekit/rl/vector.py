@@ -235,10 +235,11 @@ class _Replicas:
         self._follow(np.where(lacking, youngest, agents))
 
     def _make_way(self, crowded: Array) -> None:
-        """Removes the oldest of some replicas, so that a new agent is not one too many."""
+        """Removes the oldest where some agents will be born, so that they are not one too many."""
         if crowded.any():
             engine, rows = engine_of(self.world), self._population.rows_by_id()
-            replicas, firsts = np.unique(self._population.table["replica"][rows], True)
+            homes, firsts = np.unique(self.world.space.homes(self._population, rows), True)
+            going = rows[firsts[np.isin(homes, self._homes[crowded])]]
             with engine.running_hooks():
-                self._population.batch(rows[firsts[crowded[replicas]]]).kill("reset")
+                self._population.batch(going).kill("reset")
                 settle(engine)

@@ -10,6 +10,7 @@ from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import (
     Brain,
     Learner,
+    Plugin,
     SavedBrain,
     make,
     parameter,
@@ -101,8 +102,17 @@ class Composed(Scenario):
             world.add_process(process, **options)
         if self.brain is not None:
             for population in world.populations.values():
-                replace_brain(population, self.brain, self._learners())
+                learners = self._learners()
+                named = self._named_learners(population.original) if learners is None else learners
+                replace_brain(population, self.brain, named)
         return world
+
+    def _named_learners(self, creature: Plugin) -> Any:
+        """Those that a scenario file gives the population of this creature, or else None."""
+        for one, options in self.populations:
+            if one is creature:
+                return options.get("learners")
+        return self.base._named_learners(creature) if isinstance(self.base, Composed) else None
 
     def _learners(self) -> list[Learner] | None:
         if (choice := self.learner.strip().lower()) in ("default", "none"):

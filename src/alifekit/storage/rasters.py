@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from alifekit.core.errors import FileError
+from alifekit.core.parameters import Rule
 from alifekit.core.state import Array
 from alifekit.extras import need
 from alifekit.files.disk import Where, read_bytes, read_text
 
+Rows = list[tuple[int, list[str]]]  # Each line's number, and its cells.
 MAX_BYTES = 20_000_000
 _PICTURES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".tif", ".tiff", ".pbm", ".pgm")
 _ESRI = re.compile(
@@ -35,14 +37,18 @@ def read_field(path: Where, *, missing: float | None = None) -> Array:
         FileError: With the line and the cause.
     """
     check_size(path)
+    Rule(float, optional=True).check("missing", missing)
     if is_picture(path):
-        return _brightness(path)
-    text = read_text(path)
-    values = _table(path, text) if (grid := _esri(path, text)) is None else grid
+        values = _brightness(path)
+    elif (grid := _esri(path, text := read_text(path))) is not None:
+        values = grid
+    else:
+        values = _table(path, text, missing is not None)
     if len(gaps := np.argwhere(np.isnan(values))) and missing is None:
         raise FileError(
             f"{path} has no value in row {gaps[0, 0] + 1}, column {gaps[0, 1] + 1}. Fill it in, or "
-            "say what such cells get, as in ak.read_field(path, missing=0)."
+            "say what such cells get, as in ak.read_field(path, missing=0), or in a scenario file "
+            f'{{ path = "{Path(path).name}", missing = 0 }}.'
         )
     return np.nan_to_num(values, nan=missing or 0, posinf=np.inf, neginf=-np.inf)
 
@@ -119,10 +125,13 @@ def _esri(path: Where, text: str) -> Array | None:
         values = np.array(cells, float).reshape(-1, int(width))
     except ValueError as error:
         raise FileError(f"{path} has a value that is no number: {error}.") from None
-    return np.where(values == header.get("nodata_value", np.nan), np.nan, values)
+    # The cells often have fewer digits than the header. -9999 is the format's default.
+    absent = header.get("nodata_value", -9999)
+    return np.where(np.isclose(values, absent, 1e-6 * (abs(absent) > 1e30), 0), np.nan, values)
 
 
-def _table(path: Where, text: str) -> Array:
+def _table(path: Where, text: str, has_gaps: bool) -> Array:
+    """The numbers in a table, with NaN for an empty cell."""
     lines = [(n, line.replace('"', "")) for n, line in enumerate(text.splitlines(), 1)]
     while lines and not _is_numbers(lines[0][1]):
         lines.pop(0)
@@ -133,12 +142,34 @@ def _table(path: Where, text: str) -> Array:
         spaced = re.search(r"\d +[-+\d]", body)  # Then any comma is a decimal one.
         separator = "," if "," in body and not spaced else None
     rows = [(n, [cell.strip() for cell in line.split(separator)]) for n, line in lines]
-    rows = [(n, cells) for n, cells in rows if any(cells)]
+    hollow = [n for n, cells in rows if len(cells) > 1 and not any(cells)]
+    rows = _without_numbering(path, [(n, cells) for n, cells in rows if any(cells)])
     columns = sorted({place for _, cells in rows for place, cell in enumerate(cells) if cell})
+    empty = [f"line {n}" for n in hollow if rows[0][0] < n < rows[-1][0]]
+    empty += [f"column {n + 1}" for n in sorted({*range(columns[0], columns[-1])} - {*columns})]
+    if has_gaps and empty:
+        raise FileError(
+            f"{path}: {empty[0]} is empty. Write NA in it if its cells have no data, or delete it."
+        )
     for number, cells in rows:
         if len(cells) <= columns[-1]:
             raise FileError(f"{path}, line {number} has {len(cells)} cells, not {columns[-1] + 1}.")
     return np.array([[_number(path, n, cells[place]) for place in columns] for n, cells in rows])
+
+
+def _without_numbering(path: Where, rows: Rows) -> Rows:
+    """Leaves out the numbers of the columns and the rows, which pandas writes by default."""
+    (line, first), rest = rows[0], rows[1:]
+    numbers = [*map(str, range(max(len(first), len(rest))))]
+    if rest and first == ["", *numbers[: len(first) - 1]]:
+        if [cells[0] for _, cells in rest] == numbers[: len(rest)]:
+            return [(n, cells[1:]) for n, cells in rest]
+    elif len(first) > 2 and rest and rest[0][1] != first == numbers[: len(first)]:
+        raise FileError(
+            f"{path}, line {line} counts from 0. If that is a header, delete it. If those are "
+            "values, write the first as 0.0."
+        )
+    return rows
 
 
 def _is_numbers(line: str) -> bool:

@@ -10,7 +10,7 @@ import attrs
 
 from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Creature, ObjectType, Process, from_plain, make, plugin_class
-from alifekit.core.parameters import fields, whole_number
+from alifekit.core.parameters import fields, unmet_conditions, whole_number
 from alifekit.core.registry import check_name
 from alifekit.core.world import World
 from alifekit.files.disk import Where, read_text
@@ -106,10 +106,12 @@ def _regions(path: Where, files: Mapping[str, Any]) -> Iterator[tuple[str, tuple
 
 
 def _fields(path: Where, files: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for name, file in files.items():
-        if not isinstance(file, str):
+    for name, given in files.items():
+        table = given if isinstance(given, dict) else {"path": given}
+        options = _keys(table, ["path", "missing"], "key")
+        if not isinstance(file := options.pop("path", None), str):
             raise SetupError(f'Each field names a file of numbers, as in {name} = "{name}.csv".')
-        rows = read_field(Path(path).parent / file).tolist()
+        rows = read_field(Path(path).parent / file, **options).tolist()
         yield check_name(name, "field"), tuple(map(tuple, rows))
 
 
@@ -137,4 +139,10 @@ def _entries(data: Mapping[str, Any], section: str) -> Iterator[Entry]:
             # A plugin's own parameter may have one of these two names.
             taken = [k for k in arguments if k not in {"region", "pedigree"} & fields(cls).keys()]
             options = {key: from_plain(values.pop(key)) for key in taken if key in values}
-            yield make(cls, from_plain(values)), options
+            plugin = make(cls, from_plain(values))
+            for name, (now, needed) in unmet_conditions(fields(cls), plugin.parameters()).items():
+                if name in values:
+                    raise SetupError(
+                        f"{name} cannot matter with {now}. Leave it out, or set {needed}."
+                    )
+            yield plugin, options

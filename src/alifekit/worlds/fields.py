@@ -1,6 +1,6 @@
 """Named numbers on every cell, and fair shares of them."""
 
-from collections.abc import Callable, ItemsView
+from collections.abc import Callable, ItemsView, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +35,11 @@ class _Field(np.ndarray[Any, Any]):
             if self.whole is None:
                 raise
             return self.whole[key]
+
+    def __iter__(self) -> Iterator[Any]:  # NumPy would count up until the wall's number fails.
+        return (
+            (self[index] for index in range(len(self))) if self.ndim > 1 else iter(np.asarray(self))
+        )
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._write(lambda values: values.__setitem__(key, value))

@@ -245,6 +245,9 @@ def replace_founders(
     if learners:  # These must not give way as the old ones do.
         body = cast(Creature, population.original)
         dry_run(engine, body, population.name, genomes[:1], brain, learners, 0)
+    if population.regional and not kept.all():  # The first would all be of one region.
+        order = np.lexsort((engine.stream("world.dealing").random(len(order)), table["replica"]))
+        order = order[np.lexsort((table["id"][order], ~kept, replicas))]
     with engine.running_hooks():
         table["genome"][order[kept]] = dealt[replicas[kept], ranks[kept]]
         discard(population, np.sort(order[~kept]))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from alifekit.core.engine.kind import Kind
+from alifekit.core.errors import StateError
 from alifekit.core.interfaces.object_type import ObjectType
 from alifekit.core.state.arrays import Array, every
 from alifekit.core.state.objects import NEVER, Objects
@@ -25,7 +26,7 @@ class ObjectKind(Kind):
         super().__init__(engine, name, original)
         self._leaving: list[tuple[Array, Any]] = []  # Rows, and the tick or ticks they are due.
         self._amended: list[tuple[Array, Any]] = []  # Later words on rows that are leaving.
-        self._spawned: list[Spawn] = []
+        self._spawned: list[tuple[Spawn, bool]] = []  # Each with whether it may be lost.
         self._waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the home.
         self._crowded: dict[bytes, list[Spawn]] = {}  # By place, spawns that wait for room there.
 
@@ -43,10 +44,12 @@ class ObjectKind(Kind):
         self._waiting = state["waiting"]
         self._crowded = {queue[0][1].tobytes(): [*queue] for queue in state.get("crowded", ())}
 
-    def _spawn(self, replicas: Array, places: Array, columns: Mapping[str, Any]) -> None:
+    def _spawn(
+        self, replicas: Array, places: Array, columns: Mapping[str, Any], if_room: bool
+    ) -> None:
         """Asks for objects at or beside some places, to be made by `_settle`."""
         values = self._starting_values(columns, len(replicas))
-        self._spawned.append((np.array(replicas), places, values))
+        self._spawned.append(((np.array(replicas), places, values), if_room))
         self._engine.changed()
 
     def _add(self, replicas: Array, places: Array, /, **columns: Array) -> slice:
@@ -80,10 +83,9 @@ class ObjectKind(Kind):
             if not queue:
                 del self._crowded[place]
         while self._spawned:
-            replicas, near, values = spawn = self._spawned.pop(0)
-            for row in (~self._sow(spawn)).nonzero()[0][:, None]:
-                one = replicas[row], near[..., row], {k: x[..., row] for k, x in values.items()}
-                self._crowded.setdefault(one[1].tobytes(), []).append(one)
+            spawn, if_room = self._spawned.pop(0)
+            if not (every(placed := self._sow(spawn)) or if_room):
+                self._put_off(spawn, (~placed).nonzero()[0])
         if regrow and self._waiting.size:
             ready = (self._waiting[0] <= self._engine.tick).nonzero()[0]
             if len(ready):
@@ -100,6 +102,19 @@ class ObjectKind(Kind):
         if placed.any():
             self._add(replicas[placed], places, **{k: x[..., placed] for k, x in values.items()})
         return placed
+
+    def _put_off(self, spawn: Spawn, rows: Array) -> None:
+        """Has some of a spawn's objects wait for room."""
+        replicas, near, values = spawn
+        for row in rows[:, None]:
+            one = replicas[row], near[..., row], {k: x[..., row] for k, x in values.items()}
+            self._crowded.setdefault(one[1].tobytes(), []).append(one)
+        waiting = sum(map(len, self._crowded.values()))
+        if waiting > self._engine.space.area * self._engine.replicas:
+            raise StateError(
+                f"{waiting:,} of {self.name} wait for room, which is more than the world holds. If "
+                "those without room should be lost, as seeds are, give spawn if_room=True."
+            )
 
     def _clear_away(self, regrow: bool) -> None:
         engine, table = self._engine, self.table

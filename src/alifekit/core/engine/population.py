@@ -162,14 +162,17 @@ class Population(Kind):
             return {name: self._sense(name, creatures) for name in self._binding.senses}
 
     @contextmanager
-    def holding(self, table: Table) -> Iterator[Creatures]:
-        """Gives the rows of a table with the same columns, such as the dead, as a batch."""
-        own, self.table = self.table, table
+    def holding(self, table: Table, causes: list[str]) -> Iterator[Creatures]:
+        """Gives the rows of a table with the same columns, such as the dead, as a batch.
+
+        `causes` names the numbers in its column `fate`.
+        """
+        own, self.table, self._causes = (self.table, self._causes), table, causes
         try:
             self._rows_moved()
             yield self.members
         finally:
-            self.table = own
+            self.table, self._causes = own
             self._rows_moved()
 
     def add_founders(self, replicas: Array) -> None:
@@ -278,10 +281,8 @@ class Population(Kind):
         anatomy.mount_mind(self, self._varied)
         reshaped = before.layout != anatomy.layout
         anew = stock is not None or bool(old and anatomy.brain.positional and reshaped)
-        chosen = anew and anatomy.stock.learners is not None
-        if chosen and any(
-            map(anatomy.objection_of, anatomy.learners)
-        ):  # They were for another brain.
+        for_old_brain = anew and anatomy.stock.learners is not None
+        if for_old_brain and any(map(anatomy.objection_of, anatomy.learners)):
             return self._bind(anatomy.stock._replace(learners=None))
         self.table = anatomy.table_for(self)
         self.table.check_room(self._expected)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from alifekit.core.errors import BatchError, ColumnError, unknown
+from alifekit.core.errors import BatchError, ColumnError, UnknownNameError, unknown
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.copies import ColumnCopy, check_cast
 
@@ -80,7 +80,7 @@ class Batch(_Slots):
         position.setflags(write=False)
         return position
 
-    def spawn(self, kind: str, **columns: Any) -> None:
+    def spawn(self, kind: str, *, if_room: bool = False, **columns: Any) -> None:
         """Leaves one new object where each individual is, such as a corpse.
 
         It appears after this phase's deaths: on that very place if it is free then, or else on one
@@ -88,10 +88,16 @@ class Batch(_Slots):
 
         Args:
             kind: The name of a kind of object that the world has, or has declared.
+            if_room: Whether one without room is lost instead, as a seed on taken ground is.
             **columns: Starting values for its columns, each one value or one for each individual.
         """
         engine = self._kind._engine
-        engine.world.objects[kind]._spawn(self.replica, engine.space.places(self), columns)
+        if kind not in engine.objects:
+            raise UnknownNameError(
+                f"{unknown('kind of object', kind, engine.objects)} A kind that only appears later "
+                "needs world.declare(), or count = 0 in a scenario file."
+            )
+        engine.objects[kind]._spawn(self.replica, engine.space.places(self), columns, if_room)
 
     def __len__(self) -> int:
         if (rows := self._rows) is ALL:

@@ -167,6 +167,7 @@ class _Judge(Observer):
     def __init__(self, entry: Entry, scenario: Scenario) -> None:
         self._fitness, self._probes = entry.settings.fitness or scenario.fitness, entry.probes
         self._owners: list[int] = []
+        self._causes = {"": 0}
         self._ended: list[tuple[Array, dict[str, Array]]] = []  # Some lives, and their columns.
 
     def watch(self, population: Population, ids: Array, owners: Array) -> None:
@@ -179,6 +180,9 @@ class _Judge(Observer):
             lives = np.array([self._lives.get(identity, -1) for identity in creatures.id.tolist()])
             table, rows = self.population.table, creatures.rows[lives >= 0]
             columns = {name: table[name].take(rows, axis=-1) for name in table.columns}
+            causes = creatures.cause[lives >= 0].tolist()  # Each world numbers them in its own way.
+            fates = (self._causes.setdefault(cause, len(self._causes)) for cause in causes)
+            columns["fate"] = np.fromiter(fates, np.int64)
             self._ended.append((lives[lives >= 0], columns))
 
     def lives(self) -> Lives:
@@ -190,7 +194,7 @@ class _Judge(Observer):
             for name, values in columns.items():
                 table[name][..., lived.searchsorted(lives)] = values
         if len(lived):
-            with self.population.holding(table) as generation:
+            with self.population.holding(table, [*self._causes]) as generation:
                 scores[lived] = numbers(self._fitness, generation, "The fitness")
                 for name, probe in self._probes.items():
                     for life, value in zip(lived.tolist(), probe(generation), strict=True):

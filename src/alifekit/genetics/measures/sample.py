@@ -65,7 +65,10 @@ class Sample:
         distinct: dict[int, Any] = dict(zip(map(id, genomes), genomes, strict=True))
         self.genomes: list[StrandGenome] = [*distinct.values()]
         if not all(isinstance(one, StrandGenome) for one in (*self.genomes, *self.founders[:1])):
-            raise SetupError("Allele measures need genomes of the class StrandGenome.")
+            raise SetupError(
+                "Allele measures need genomes of the class StrandGenome, which not every brain "
+                "has. A scenario that is to take any brain must leave them out for those."
+            )
         if len(ploidies := {len(one.objects) for one in (*self.genomes, *self.founders[:1])}) > 1:
             raise SetupError("Haploid and diploid genomes cannot be measured together.")
         self.ploidy = max(ploidies, default=2)

@@ -174,7 +174,8 @@ class NeatGenome(DigestGenome):
         return attrs.evolve(brain, rules=rules, lobes=(), connections=(), varied=())
 
     def fitted(self, genomes: Sequence[Self]) -> Sequence[Self]:
-        ours = *_names(self.layout), getattr(self.brain, "rules", self.rules)
+        rules = isinstance(self.brain, NeatBrain) and self.brain.rules
+        ours = *_names(self.layout), rules or self.rules
         return [x if (x.inputs, x.outputs, x.rules) == ours else x._fitted(*ours) for x in genomes]
 
     def _fitted(self, inputs: tuple[str, ...], outputs: tuple[str, ...], rules: NeatRules) -> Self:
