@@ -174,7 +174,7 @@ def test_each_founder_draws_its_own_alleles_in_hardy_weinberg_proportions():
 def test_evolve_breeds_the_alleles_that_it_tried():
     scenario = ak.scenarios.habitats.Habitats(size=6)
     evolution = ak.evolve(scenario, 1, seed=1, size=6, ticks=2)
-    tried = [one.genome for one in evolution.world.creatures]
+    tried = [one.genome for one in sorted(evolution.world.creatures, key=lambda one: one.replica)]
     assert tried == evolution.genomes and len(set(tried)) == 6
 
 

@@ -197,12 +197,13 @@ def test_free_mating_grows_nets_and_resumes_exactly(tmp_path):
     "scenario",
     [
         *(garden.Garden(), garden.ClassicGarden(), foragers.Foragers(), trail.Trail()),
-        *(recurrent.Recurrent(), habitats.Habitats(), arena.Arena(brain="random")),
+        *(recurrent.Recurrent(), habitats.Habitats(), arena.Arena(brain="neat")),
     ],
     ids=lambda one: type(one).__name__,
 )
 def test_it_evolves_in_every_scenario(scenario):
-    evolution = ak.evolve(scenario.with_brain(ak.NeatBrain()), 2, seed=1, size=8, ticks=5)
+    neat = scenario if isinstance(scenario, arena.Arena) else scenario.with_brain(ak.NeatBrain())
+    evolution = ak.evolve(neat, 2, seed=1, size=8, ticks=5)
     assert sum(len(one.members) for one in evolution.species) == 8
     assert evolution.summary()["creature_steps"] > 0 < evolution.summary()["births"]
 
