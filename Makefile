@@ -22,7 +22,7 @@ test-slow: .venv/installed-dev
 # The same tests again, with every world compiled from its first tick.
 test-compiled: .venv/installed-dev
 	ALIFEKIT_ENGINE=compiled $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" \
-		$(addprefix tests/,bodies brains checkpoints chemistry core genetics learning scenarios worlds test_rl.py)
+		$(addprefix tests/,bodies brains chemistry core evolution genetics io/test_checkpoints.py io/test_migrations.py learning scenarios worlds test_rl.py)
 
 # The compiler reads bytecode and borrows NumPy's loops, so it is tested on the newest of both too.
 test-newest: .venv/newest/installed

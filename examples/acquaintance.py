@@ -53,7 +53,4 @@ class Playground(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for memory in (False, True):
-        world = Playground(memory, replicas=20).build(101).run(Playground.ticks)
-        for name, values in world.measures().items():
-            print(f"{memory=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Playground(replicas=20), "memory", seed=101))

@@ -35,7 +35,4 @@ class FarSight(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for rays in (False, True):
-        world = FarSight(rays, replicas=20).build(101).run(FarSight.ticks)
-        for name, values in world.measures().items():
-            print(f"{rays=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(FarSight(replicas=20), "rays", seed=101))

@@ -61,7 +61,4 @@ class Conditioning(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for forgets in (False, True):
-        world = Conditioning(forgets, replicas=20).build(101).run(Conditioning.ticks)
-        for name, values in world.measures().items():
-            print(f"{forgets=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Conditioning(replicas=20), "forgets", seed=101))

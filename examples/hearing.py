@@ -40,7 +40,4 @@ class Calling(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for ears in (False, True):
-        world = Calling(ears, replicas=20).build(101).run(Calling.ticks)
-        for name, values in world.measures().items():
-            print(f"{ears=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Calling(replicas=20), "ears", seed=101))

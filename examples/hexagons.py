@@ -52,7 +52,4 @@ class HexGarden(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for learns in (False, True):
-        world = HexGarden(learns, replicas=20).build(101).run(HexGarden.ticks)
-        for name, values in world.measures().items():
-            print(f"{learns=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(HexGarden(replicas=20), "learns", seed=101))

@@ -47,7 +47,4 @@ class Troop(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for choosy in (False, True):
-        world = Troop(choosy, replicas=20).build(101).run(Troop.ticks)
-        for name, values in world.measures().items():
-            print(f"{choosy=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Troop(replicas=20), "choosy", seed=101))

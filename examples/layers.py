@@ -31,7 +31,4 @@ class Box(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for learns in (False, True):
-        world = Box(learns, replicas=20).build(101).run(Box.ticks)
-        for name, values in world.measures().items():
-            print(f"{learns=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Box(replicas=20), "learns", seed=101))

@@ -59,7 +59,4 @@ class Rewiring(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for migrates in (False, True):
-        world = Rewiring(migrates, replicas=20).build(101).run(Rewiring.ticks)
-        for name, values in world.measures().items():
-            print(f"{migrates=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Rewiring(replicas=20), "migrates", seed=101))

@@ -33,7 +33,4 @@ class Hubs(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for learns in (False, True):
-        world = Hubs(learns, replicas=20).build(101).run(Hubs.ticks)
-        for name, values in world.measures().items():
-            print(f"{learns=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Hubs(replicas=20), "learns", seed=101))

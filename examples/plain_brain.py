@@ -52,7 +52,4 @@ class StubbornGarden(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for thinks in (False, True):
-        world = StubbornGarden(thinks, replicas=20).build(101).run(StubbornGarden.ticks)
-        for name, values in world.measures().items():
-            print(f"{thinks=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(StubbornGarden(replicas=20), "thinks", seed=101))

@@ -53,7 +53,4 @@ class Orchard(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for learns in (False, True):
-        world = Orchard(learns, replicas=20).build(101).run(Orchard.ticks)
-        for name, values in world.measures().items():
-            print(f"{learns=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Orchard(replicas=20), "learns", seed=101))

@@ -71,7 +71,4 @@ class ReplayGarden(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for learns in (False, True):
-        world = ReplayGarden(learns, replicas=20).build(101).run(ReplayGarden.ticks)
-        for name, values in world.measures().items():
-            print(f"{learns=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(ReplayGarden(replicas=20), "learns", seed=101))

@@ -33,7 +33,4 @@ class Scented(ak.Scenario):
 
 
 if __name__ == "__main__":
-    for nose in (False, True):
-        world = Scented(nose, replicas=20).build(101).run(Scented.ticks)
-        for name, values in world.measures().items():
-            print(f"{nose=}, {name}:", lab.plus_minus(values, "{:.2f}"))
+    print(lab.contrast(Scented(replicas=20), "nose", seed=101))

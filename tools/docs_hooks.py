@@ -19,7 +19,7 @@ OWN = {  # Packages that have public names of their own.
     "rl": ["ParallelEnv", "CreatureEnv", "VectorEnv", "register"],
     "testing": ["check_plugin"],
 }
-PREFACE = """The first two sections are enough for most work. Any name that is not here is private.
+PREFACE = """The first three sections are enough for most work. Any name not here is private.
 The examples assume:
 
 ```python
@@ -28,24 +28,25 @@ import numpy as np
 import alifekit as ak
 from alifekit.scenarios import garden
 ```"""
+SHARED = "\n    options:\n      inherited_members: [observe, unobserve, observers, save]"
 # Each topic's names and packages. A name goes under the first that has it.
 TOPICS = {
-    "Start here": "GridWorld World Individual Population view load compare evolve",
-    "Your first plugin": "ObjectType register Column parameter trait Event Scenario Ratio "
-    "check_plugin",
-    "More interfaces": "Creature Drive Sense Action Aim LifeCycle Brain Lobe Learner LocalRule "
-    "SynapticLearner Gene Genome Selection Process CellWorld Observer Plugin",
-    "Worlds": "worlds Space Kind ObjectKind",
+    "The six interfaces": "World ObjectType Creature Genome Brain Learner",
+    "Running a model": "GridWorld Individual Population view load compare evolve",
+    "Your first plugin": "register Column parameter trait Event Scenario Ratio check_plugin",
+    "More interfaces": "Drive Sense Action Aim LifeCycle Lobe LocalRule "
+    "SynapticLearner Gene Selection Process CellWorld Observer Plugin",
+    "Worlds": "worlds Space Page Kind ObjectKind",
     "Bodies": "bodies",
     "Brains": "brains neurons BrainView Layout Choice Number",
     "Learning": "learning Experience",
     "Population genetics": "genetics.measures Lineage read_lineage Ancestry",
-    "Evolution by generations": "genetics.evolution",
+    "Evolution by generations": "evolution",
     "Genes and genomes": "genetics.strands genetics NON_VIABLE",
     "Chemistry": "chemistry",
     "Watching, recording and experiments": "viewer pictures lab",
     "Reinforcement learning": "rl",
-    "Files": "storage SavedBrain load_brain",
+    "Files": "io SavedBrain load_brain",
     "Inside a hook": "core.state",
     "Plugins and engines": "core.registry core.parameters use_engine",
     "Errors": "core.errors",
@@ -70,7 +71,7 @@ def reference():
             found = [x for x in public if x.startswith(f"alifekit.{word}.")]
             for name in found or [next(x for x in public if x.endswith(f".{word}"))]:
                 public.remove(name)
-                lines.append(f"::: {name}")
+                lines.append(f"::: {name}" + SHARED * name.endswith((".World", ".Evolution")))
     if public:
         raise ValueError(f"These names have no topic in the API reference: {public}")
     return "\n\n".join(lines)

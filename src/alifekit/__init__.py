@@ -1,8 +1,17 @@
 """Agent-based artificial life: creatures with drives, genomes and brains that learn.
 
+A model is made of six interfaces:
+
+- `World`: the place, with its geometry and its seed.
+- `ObjectType`: a kind of thing in it, such as food.
+- `Creature`: a body, with drives, senses, actions and a life cycle.
+- `Genome`: what is inherited.
+- `Brain`: what decides.
+- `Learner`: how a brain changes within a life.
+
 Start with a scenario, such as `alifekit.scenarios.garden.Garden().build(seed=1).run(100)`, or fill
 a `GridWorld` yourself. `view` shows a world, `evolve` breeds genomes, and `lab.compare` runs an
-experiment. To add something, derive from an interface such as `ObjectType`, `Sense` or `Gene`.
+experiment. To add something, derive from one of the six, or from a part such as `Sense` or `Gene`.
 
 The public names are listed once, in `__init__.pyi`. Each is imported on first use, so that a script
 pays only for the parts that it needs.

@@ -1,5 +1,16 @@
 """The public names. `__init__.py` reads this list, and imports each name on first use."""
 
+# isort: off
+# The six main interfaces
+from alifekit.core.world import World as World
+from alifekit.core.interfaces.object_type import ObjectType as ObjectType
+from alifekit.core.interfaces.creature import Creature as Creature
+from alifekit.core.interfaces.genome import Genome as Genome
+from alifekit.core.interfaces.brain import Brain as Brain
+from alifekit.core.interfaces.learner import Learner as Learner
+
+# isort: on
+# All other names
 from alifekit import lab as lab, rl as rl, scenarios as scenarios, testing as testing
 from alifekit.bodies.actions import (
     Ahead as Ahead,
@@ -71,24 +82,20 @@ from alifekit.core.errors import (
 )
 from alifekit.core.interfaces.action import Action as Action, Aim as Aim
 from alifekit.core.interfaces.brain import (
-    Brain as Brain,
     BrainView as BrainView,
     SavedBrain as SavedBrain,
     load_brain as load_brain,
 )
-from alifekit.core.interfaces.creature import Creature as Creature
 from alifekit.core.interfaces.drive import Drive as Drive
-from alifekit.core.interfaces.genome import NON_VIABLE as NON_VIABLE, Genome as Genome
-from alifekit.core.interfaces.layout import Choice as Choice, Layout as Layout, Number as Number
-from alifekit.core.interfaces.learner import Learner as Learner
+from alifekit.core.interfaces.genome import NON_VIABLE as NON_VIABLE
 from alifekit.core.interfaces.life_cycle import LifeCycle as LifeCycle
-from alifekit.core.interfaces.object_type import ObjectType as ObjectType
 from alifekit.core.interfaces.observer import Observer as Observer
-from alifekit.core.interfaces.plugin import Plugin as Plugin
 from alifekit.core.interfaces.process import Process as Process
 from alifekit.core.interfaces.sense import Sense as Sense
 from alifekit.core.interfaces.space import Space as Space
+from alifekit.core.layout import Choice as Choice, Layout as Layout, Number as Number
 from alifekit.core.parameters import as_names as as_names, parameter as parameter, trait as trait
+from alifekit.core.plugin import Plugin as Plugin
 from alifekit.core.registry import lookup as lookup, plugins as plugins, register as register
 from alifekit.core.state.arrays import Array as Array
 from alifekit.core.state.batch import Batch as Batch
@@ -99,16 +106,15 @@ from alifekit.core.state.events import Event as Event, Experience as Experience
 from alifekit.core.state.individual import Individual as Individual
 from alifekit.core.state.objects import Objects as Objects
 from alifekit.core.state.tally import Ratio as Ratio, Tally as Tally
-from alifekit.core.world import World as World
-from alifekit.genetics.evolution.objective import Objective as Objective
-from alifekit.genetics.evolution.run import Evolution as Evolution, evolve as evolve
-from alifekit.genetics.evolution.selection import (
+from alifekit.evolution.objective import Objective as Objective
+from alifekit.evolution.run import Evolution as Evolution, evolve as evolve
+from alifekit.evolution.selection import (
     Proportional as Proportional,
     Selection as Selection,
     Tournament as Tournament,
     Truncation as Truncation,
 )
-from alifekit.genetics.evolution.speciation import Speciation as Speciation
+from alifekit.evolution.speciation import Speciation as Speciation
 from alifekit.genetics.graphs.cellular import CellularGenome as CellularGenome
 from alifekit.genetics.graphs.direct import DirectGenome as DirectGenome
 from alifekit.genetics.graphs.genome import GraphGenome as GraphGenome
@@ -145,9 +151,14 @@ from alifekit.genetics.strands.panels import (
 from alifekit.genetics.symbolic.classifiers import ClassifierGenome as ClassifierGenome
 from alifekit.genetics.symbolic.programs import ProgramGenome as ProgramGenome
 from alifekit.genetics.weights import WeightGenome as WeightGenome
+from alifekit.io.lineagefiles import read_lineage as read_lineage
+from alifekit.io.loading import load as load, load_genome as load_genome
+from alifekit.io.maps import read_map as read_map, read_start as read_start
+from alifekit.io.ranges import read_ranges as read_ranges, write_ranges as write_ranges
+from alifekit.io.rasters import read_field as read_field
+from alifekit.io.scenariofiles import load_scenario as load_scenario
 from alifekit.lab.ancestry import Ancestry as Ancestry
 from alifekit.lab.lineage import Lineage as Lineage
-from alifekit.lab.lineagefiles import read_lineage as read_lineage
 from alifekit.learning.backpropagation import Backpropagation as Backpropagation, Fit as Fit
 from alifekit.learning.brigade import BucketBrigade as BucketBrigade
 from alifekit.learning.demonstrations import Samples as Samples, collect as collect
@@ -171,13 +182,9 @@ from alifekit.neurons.lobes import (
 )
 from alifekit.neurons.plans import ConnectionPlan as ConnectionPlan, LobePlan as LobePlan
 from alifekit.neurons.wiring import Connection as Connection
+from alifekit.pictures.page import Page as Page
 from alifekit.pictures.scene import Look as Look
-from alifekit.setups.scenario import Scenario as Scenario
-from alifekit.storage.loading import load as load, load_genome as load_genome
-from alifekit.storage.maps import read_map as read_map, read_start as read_start
-from alifekit.storage.ranges import read_ranges as read_ranges, write_ranges as write_ranges
-from alifekit.storage.rasters import read_field as read_field
-from alifekit.storage.scenariofiles import load_scenario as load_scenario
+from alifekit.scenarios.base.scenario import Scenario as Scenario
 from alifekit.viewer.films import Replay as Replay, Video as Video
 from alifekit.viewer.live import Viewer as Viewer, view as view
 from alifekit.worlds.cells import CellWorld as CellWorld

@@ -5,3 +5,5 @@ import alifekit.scenarios
 
 for _name in dir(alifekit):
     getattr(alifekit, _name)
+for _name in alifekit.scenarios.__all__:
+    getattr(alifekit.scenarios, _name)

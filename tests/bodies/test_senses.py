@@ -1,5 +1,7 @@
 """Forgetting, sparse connections, the richer senses, and grids with layers."""
 
+import math
+
 import attrs
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from helpers import draw, everyone, example
 
 import alifekit as ak
 from alifekit import lab
-from alifekit.scenarios import garden
+from alifekit.scenarios import bacteria, garden
 
 STILL = {"brain": ak.RandomBrain()}
 SPARSE = ak.ConnectionGene("Vision", "Action", -1, 1, pattern="sparse", fan_in=2)
@@ -195,3 +197,50 @@ def test_a_grazer_gets_a_lobe_for_a_new_head():
             return [ak.Number("Effort", -1, 1)]
 
     assert draw("...", ".>.", "...", body=grazer(Leap())).run(1).creatures[0].effort != 0
+
+
+def test_from_29_to_2_is_three_to_the_east_for_every_sense():
+    @attrs.frozen
+    class Chime(ak.ObjectType):
+        call_sound = ak.Column(3.0)
+
+    world = ak.GridWorld((30, 30), seed=1)
+    world.scatter(Chime(), at=[(2, 9)])
+    world.add_process(ak.Scent("aroma", "chime"))
+    senses = ak.Rays(fade=0.5, kinds=["chime"]), ak.Hearing(), ak.Smell("aroma")
+    body = ak.Creature(senses=[*senses, ak.Probe("Far", "aroma", reach=3)], actions=ak.Play())
+    group = world.populate(body, at=[(29, 9)], brain=ak.RandomBrain())
+    world.space.face(group.members, 0)
+    seen = {name: x[:, 0].tolist() for name, x in world.run(5).perceive()["creature"].items()}
+    assert seen["Rays"] == [0, 0, 0.25] and seen["Hearing"] == [0, 1, 0, 0]
+    assert np.argmax(seen["Smell"]) == np.argmax(seen["Far"]) == 2
+
+    plane = ak.PlaneWorld((30, 30), seed=1)
+    plane.scatter(bacteria.Crumb(), at=[(2, 9)])
+    body = ak.Creature(senses=ak.Sight(["crumb"], 6), actions=ak.Swim(ak.Within("crumb")))
+    group = plane.populate(body, at=[(29, 9)], brain=ak.RandomBrain())
+    plane.space.face(group.members, 0)
+    assert plane.space.nearest(group.members, "crumb", 20).offsets[:, 0].tolist() == [3, 0]
+    assert plane.perceive()["creature"]["Sight"][:, 0].tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"directions": 8}, {"crowds": True}, {"shape": (3, 3, 3)}], ids=str
+)
+def test_in_a_tiny_world_a_large_radius_finds_each_neighbour_once(options):
+    world = ak.GridWorld(**{"shape": (3, 3), **options}, seed=1)
+    cells = np.arange(world.space.area)
+    group = world.populate(garden.Grazer(), at=world.coordinates(cells).T)
+    for home, around in enumerate(world.space.surroundings(10).cells(cells).T.tolist()):
+        assert sorted([home, *around]) == cells.tolist()
+    pairs = world.space.pairs(group.members, 10).T.tolist()
+    assert len(pairs) == len({*map(frozenset, pairs)}) == math.comb(len(cells), 2)
+
+
+def test_on_a_tiny_plane_too_and_no_ray_meets_its_own_eye():
+    plane = ak.PlaneWorld((3, 3), seed=1)
+    body = ak.Creature(actions=ak.Swim(ak.Within("creature")))
+    group = plane.populate(body, count=100, brain=ak.RandomBrain())
+    assert plane.space.pairs(group.members, 10).shape == (2, math.comb(100, 2))
+    alone = draw("...", ".^.", "...", body=garden.Grazer().with_parts(ak.Rays(reach=9)))
+    assert not alone.perceive()["creature"]["Rays"].any()

@@ -6,7 +6,7 @@ import sys
 
 import attrs
 import pytest
-from helpers import ROOT
+from helpers import ROOT, finish, start
 
 import alifekit as ak
 from alifekit.cli import main
@@ -114,3 +114,8 @@ def test_the_headline_commands_run_one_after_another(tmp_path, monkeypatch, caps
     assert json.loads(outputs[3])["ticks"] == 1000
     assert sum(json.loads(outputs[4])["mean_fitness"][-10:]) / 10 > 5
     assert {"lives.csv", "report.html"} <= {path.name for path in (tmp_path / "results").iterdir()}
+
+
+def test_the_list_of_plugins_can_be_written_in_windows_encoding():
+    job = start("list", env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="cp1252")
+    assert finish(job) == (0, "")

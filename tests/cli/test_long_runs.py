@@ -5,19 +5,20 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import attrs
 import numpy as np
-import pandas as pd
 import pytest
-from helpers import ROOT, contents, finish, needs_signals, start, suggested, wait_until
+from helpers import contents, finish, needs_signals, start, suggested, wait_until
 
 import alifekit as ak
 from alifekit import lab
 from alifekit.cli import main
-from alifekit.lab import streams
+from alifekit.io import results
 from alifekit.scenarios import garden
 
 BUSY = "garden --seed 1 --set size=12 --set creatures=8 --set births=replace --set grass=0.01"
@@ -112,7 +113,7 @@ def test_a_file_that_was_changed_is_left_alone(edit, killed):
 
 
 def test_a_file_that_is_changed_during_the_run_is_not_appended_to(monkeypatch):
-    monkeypatch.setattr(streams, "_SECONDS", 0)
+    monkeypatch.setattr(results, "_SECONDS", 0)
     with (
         pytest.raises(ak.FileError, match="changed while"),
         lab.Recorder(w := SMALL.build(1), "out"),
@@ -309,41 +310,6 @@ def test_no_json_holds_a_bare_nan():
     assert ak.load("a/checkpoint.alife").scenario.top == np.inf
 
 
-@pytest.mark.filterwarnings("default:Since")
-@pytest.mark.parametrize("version", [1, 2])
-def test_folders_of_every_format_open_and_go_on(version, capsys):
-    for name in ("results", "evolved", "experiment"):
-        shutil.copytree(ROOT / f"tests/samples/{name}-{version}", name)
-    old = contents("results")
-    assert do("resume results/checkpoint.alife --until 36 --out results") == 0
-    assert lab.Results("results").measures().tick.tolist() == [0, 10, 20, 30, 36]
-    assert lab.Results("results").lives().id.is_unique and lab.Results("results").changes().empty
-    assert (
-        Path("results/samples.csv").read_bytes().startswith(old["samples.csv"].split(b"\n33,")[0])
-    )
-    old = Path("evolved/fitness.csv").read_bytes()
-    assert do("resume evolved/checkpoint.alife --until 4 --out evolved") == 0
-    assert (new := Path("evolved/fitness.csv").read_bytes()).startswith(old) and new.count(
-        b"\n"
-    ) == 5
-    line = "compare garden --seed 1 --set size=8 --set creatures=4 --vary stm=true,false"
-    line += " --replicates 2 --ticks 4 --out experiment"
-    assert do(line) == 2 and "conditions (it has temperature=0.22)" in capsys.readouterr().err
-    line, description = f"{line} --set temperature=0.22", Path("experiment/experiment.json")
-    description.write_text(description.read_text().replace(ak.__version__, "0.1.1"))
-    old = pd.read_csv("experiment/replicates.csv")
-    Path("experiment/replicates.csv").unlink()
-    assert do(line) == 0 and pd.read_csv("experiment/replicates.csv").drop(columns="stm").equals(
-        old
-    )
-    Path("experiment/jobs/job-1.json").unlink()
-    kept = contents("experiment/jobs")
-    kept["summary.csv"] = Path("experiment/summary.csv").read_bytes()
-    assert do(line) == do(line) == 0 and contents("experiment/jobs").items() >= kept.items()
-    assert "all are run again" in capsys.readouterr().err
-    assert Path("experiment/summary.csv").exists()
-
-
 @needs_signals
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
@@ -381,3 +347,53 @@ def test_files_end_as_those_of_an_undisturbed_run(command, seed):
                 "seconds": 0
             }
     assert [name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)] == []
+
+
+def command(line, **options):
+    return subprocess.Popen([sys.executable, "-m", "alifekit", *line.split()], text=True, **options)
+
+
+def wait_for(path):
+    for _ in range(3000):
+        if os.path.exists(path):
+            return
+        time.sleep(0.01)
+    raise TimeoutError(path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@needs_signals
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_stopped_run_goes_on_to_the_same_files(name):
+    options = "--every 7 --record creature.satiation --lineage --set size=16 --set creatures=12"
+    # Hunger brings deaths early, and replacements keep the run going until the signal comes.
+    start = f"run garden --seed 1 {options} --set births=replace --set grass=0.01"
+    process = command(
+        f"{start} --ticks 999999 --out cut --checkpoint-every 40", stdout=subprocess.DEVNULL
+    )
+    wait_for("cut/checkpoint.alife")
+    while ak.load("cut/checkpoint.alife").tick < 360:
+        time.sleep(0.01)
+    process.send_signal(getattr(signal, name))
+    assert process.wait() == (-9 if name == "SIGKILL" else 130)
+    tick = ak.load("cut/checkpoint.alife").tick
+    assert main(["resume", "cut/checkpoint.alife", "--ticks", "200", "--out", "cut"]) == 0
+    assert main([*start.split(), "--ticks", str(tick + 200), "--out", "whole"]) == 0
+    for table in ("measures", "populations", "lives", "samples", "lineage"):
+        with open(f"cut/{table}.csv") as cut, open(f"whole/{table}.csv") as whole:
+            assert cut.read() == whole.read()
+
+
+def test_ctrl_c_writes_a_checkpoint_even_if_none_was_asked_for(capsys):
+    @ak.register("alarm")
+    @attrs.frozen
+    class Alarm(ak.Process):
+        def run(self, world):
+            if world.tick == 5:
+                signal.raise_signal(signal.SIGINT)
+
+    with open("w.toml", "w") as file:
+        file.write('scenario = "garden"\n[[processes]]\nplugin = "alarm"')
+    assert [main(["run", "w.toml"]) for _ in range(2)] == [130, 130]
+    assert "alifekit resume interrupted-2.alife" in capsys.readouterr().err
+    assert ak.load("interrupted-1.alife").tick == 6

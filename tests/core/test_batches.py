@@ -191,3 +191,14 @@ def test_each_stacks_what_a_brain_returns():
     world = draw('>".', "...", ">..", brain=Plain())
     world.step()
     assert [creature.action for creature in world.creatures] == ["eat", "left"]
+
+
+def test_a_choice_compares_with_its_name():
+    world = draw("^.^", "...", "...")
+    world.step({0: "eat", 1: "left"})
+    members = world.populations["creature"].members
+    assert (
+        (members.action == "eat").tolist() == (members.action != "left").tolist() == [True, False]
+    )
+    with pytest.raises(ak.UnknownNameError, match="Did you mean 'eat'"):
+        assert members.action == "eats"

@@ -175,3 +175,28 @@ def test_what_changes_nothing_leaves_batches_valid_and_a_schedule_of_0_is_refuse
     assert world.run(2).process("idle").runs.tolist() == [2]
     with pytest.raises(ak.SetupError, match=r"idle\.every must be"):
         world.set({"idle.every": 0})
+
+
+@pytest.mark.parametrize("crowds", [False, True])
+def test_when_four_of_twelve_die_in_one_tick_every_survivor_acts_exactly_once(crowds):
+    @attrs.frozen
+    class Stamp(ak.Action):
+        aim = ak.Underfoot()
+        stamps = ak.Column(0)
+
+        def perform(self, event):
+            event.actors.stamps += 1
+            event.actors[event.actors.id == 5].kill("trampled")
+
+    world = ak.GridWorld((6, 6), crowds=crowds, seed=1)
+    body = ak.Creature(drives=ak.Need("food", fatal="starvation"), actions=Stamp())
+    group = world.populate(body, count=12, brain=ak.RandomBrain())
+    group.members[[0, 1, 11]].food = 0.5
+    for now in (1, 2):
+        assert {one.id: one.stamps for one in world.run(1).creatures} == dict.fromkeys(
+            (2, 3, 4, 6, 7, 8, 9, 10), now
+        )
+    assert {k: n.item() for k, n in group.tally.deaths_by_cause.items()} == {
+        "trampled": 1,
+        "starvation": 3,
+    }

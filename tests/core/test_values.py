@@ -93,11 +93,6 @@ def test_a_trait_can_be_read_for_any_batch():
         assert world.run(1) and group.members.reward.tolist() == rewards
 
 
-def test_check_plugin_tries_each_trait_under_a_gene():
-    with pytest.raises(ak.PluginError, match=r"(?s)traits under genes.*self\.trait\("):
-        check_plugin(sulky(lambda self, batch: self.frustration))
-
-
 @ak.register("test-burr")
 @attrs.frozen
 class Burr(ak.ObjectType):

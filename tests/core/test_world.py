@@ -275,3 +275,13 @@ def test_ctrl_c_takes_effect_between_ticks():
     assert world.tick == 5
     calm = draw(">a.", "...", "...", things={"a": Alarm(-1)})
     assert world.run(5).fingerprint() == calm.run(10).fingerprint()
+
+
+def test_objects_are_totalled_by_replica():
+    @attrs.frozen
+    class Willow(ak.ObjectType):
+        tannin = ak.Column(2.0)
+
+    world = ak.GridWorld((8, 8), seed=1, replicas=3)
+    willows = world.scatter(Willow(), count=4, replica=1)
+    assert willows.total().tolist() == [0, 4, 0] and willows.total("tannin").tolist() == [0, 8, 0]

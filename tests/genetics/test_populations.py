@@ -6,6 +6,7 @@ import itertools
 import allel
 import numpy as np
 import pytest
+from helpers import draw
 
 import alifekit as ak
 from alifekit.scenarios import garden
@@ -238,3 +239,16 @@ def test_a_pedigree_says_nothing_of_spliced_genes():
     group = ak.GridWorld((6, 6), seed=1).populate(garden.Grazer(), count=4, genome=genome)
     with pytest.raises(ak.SetupError, match="splice"):
         ak.inbreeding(group.keep_pedigree())
+
+
+def test_diversity_with_one_survivor_and_with_none():
+    odd = ak.TraitGene("q.rate", 0.1)
+    genome = garden.genome().with_genes(odd, strand=0)
+    group = draw("...", ".^.", "...", genome=genome).populations["creature"]
+    assert ak.heterozygosity(group, "q.rate").pooled == 1
+    assert ak.heterozygosity(group, "q.rate", expected=True).pooled == 0.5
+    assert ak.allele_frequencies(group, "q.rate") == {odd: 0.5, None: 0.5}
+    group.members.kill()
+    for ratio in (ak.heterozygosity(group), ak.allele_frequency(group, odd)):
+        assert ratio.pooled is None and np.isnan(ratio.by_replica).all()
+    assert ak.allele_frequencies(group, "q.rate") == {}

@@ -303,3 +303,25 @@ def test_hinton_and_nowlans_table():
     assert (np.abs(runs.mean(axis=0) - table) <= 3 * stats.sem(runs) + 0.005).all()
     frozen = np.mean([history(seed, learning=False, generations=[50]) for seed in range(2)], axis=0)
     assert frozen[0] == pytest.approx([0.249, 0.249, 0.502], abs=0.05)
+
+
+MINDS = ("network", "recurrent-brain", "classifier", "program", "cognitive-map")
+
+
+@pytest.mark.parametrize("mind", MINDS)
+def test_mutating_and_training_one_clone_changes_no_other(mind):
+    genome = draw("...", ".^.", "...", brain=ak.lookup(mind)()).creatures[0].genome
+    world = draw('^"^', '"o"', '^"#', genome=genome)
+    parent, sibling, clone = world.creatures
+    before = [
+        (str(one.genome), one.genome.parameters(), one.brain.export()) for one in (parent, sibling)
+    ]
+    rng, mutant = np.random.default_rng(1), genome
+    for _ in range(30):
+        mutant = mutant.cross(genome, rng) if mutant == genome else mutant
+    trained = draw('^"^', '"o"', '^"#', genome=mutant).run(20).creatures[0].brain.export()
+    clone.brain.load(trained)
+    assert mutant != genome and clone.brain.export() != sibling.brain.export()
+    assert before == [
+        (str(one.genome), one.genome.parameters(), one.brain.export()) for one in (parent, sibling)
+    ]

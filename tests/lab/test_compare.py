@@ -19,7 +19,7 @@ from scipy import stats
 import alifekit as ak
 from alifekit import lab
 from alifekit.cli import main
-from alifekit.lab import statistics, trials
+from alifekit.lab import jobs, statistics
 from alifekit.scenarios import garden
 
 SMALL = garden.Garden(size=8, creatures=4, births="none")
@@ -177,7 +177,7 @@ def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(capsys
 
 @pytest.mark.slow
 def test_an_interrupted_experiment_goes_on_from_its_finished_jobs(tmp_path, monkeypatch):
-    ran, run = [], trials.Job.run
+    ran, run = [], jobs.Job.run
 
     def counted(job):
         ran.append(job)
@@ -185,7 +185,7 @@ def test_an_interrupted_experiment_goes_on_from_its_finished_jobs(tmp_path, monk
             raise KeyboardInterrupt
         return run(job)
 
-    monkeypatch.setattr(trials.Job, "run", counted)
+    monkeypatch.setattr(jobs.Job, "run", counted)
     vary, options = {"stm": [True, False]}, {**OPTIONS, "seed": None, "out": tmp_path}
     with pytest.raises(KeyboardInterrupt):
         lab.compare(SMALL, vary, **options)
@@ -327,3 +327,16 @@ def test_a_whole_number_and_its_float_are_one_condition():
         for zero in (0, 0.0)
     )
     assert whole.replicates["value"].equals(floats.replicates["value"])
+
+
+def test_running_an_experiment_again_leaves_an_edited_table(tmp_path):
+    def compare():
+        options = {"replicates": 2, "ticks": 5, "seed": 1, "out": tmp_path}
+        lab.compare(garden.Garden(size=8, creatures=2), {"stm": [True, False]}, **options)
+
+    compare()
+    (tmp_path / "effects.csv").write_text("my note")
+    (tmp_path / "summary.csv").unlink()
+    compare()
+    assert (tmp_path / "effects.csv").read_text() == "my note"
+    assert (tmp_path / "summary.csv").exists()

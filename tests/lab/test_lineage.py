@@ -229,8 +229,8 @@ def test_an_evolution_that_is_killed_between_saves_repeats_no_row(monkeypatch):
 
     def dying(self, path, **options):
         if self.generation == 4:  # The lineage is on disk by then, and the checkpoint is not.
-            for watcher in self._watchers:
-                watcher.saving(self)
+            for observer in self.observers:
+                observer.saving(self)
             raise MemoryError
         save(self, path, **options)
 

@@ -127,16 +127,3 @@ def test_no_mean_lifespan_exceeds_the_longest_life():
 def test_a_constant_effect_has_an_interval_of_no_width():
     found = effect(np.full(5, 3.0), np.full(5, 1.0))
     assert (found["low"], found["difference"], found["high"]) == (2, 2, 2)
-
-
-def test_running_an_experiment_again_leaves_an_edited_table(tmp_path):
-    def compare():
-        options = {"replicates": 2, "ticks": 5, "seed": 1, "out": tmp_path}
-        lab.compare(garden.Garden(size=8, creatures=2), {"stm": [True, False]}, **options)
-
-    compare()
-    (tmp_path / "effects.csv").write_text("my note")
-    (tmp_path / "summary.csv").unlink()
-    compare()
-    assert (tmp_path / "effects.csv").read_text() == "my note"
-    assert (tmp_path / "summary.csv").exists()

@@ -1,7 +1,9 @@
 """Results folders."""
 
+import csv
 import tracemalloc
 
+import attrs
 import pytest
 from helpers import draw
 
@@ -109,7 +111,7 @@ def test_resuming_from_an_earlier_checkpoint_repeats_and_loses_nothing(tmp_path)
 @pytest.mark.parametrize("engine", ["numpy", "compiled"])
 def test_memory_stays_flat(engine, monkeypatch):
     monkeypatch.setenv("ALIFEKIT_ENGINE", engine)
-    monkeypatch.setattr("alifekit.lab.streams._BUFFER", 5000)
+    monkeypatch.setattr("alifekit.io.results._BUFFER", 5000)
     world = garden.Garden(births="replace", grass=0).build(1)
     with lab.Recorder(world, every=5, record=["creature.pain"]):
         world.run(300)
@@ -148,3 +150,36 @@ def test_the_command_never_replaces_later_or_other_outputs(tmp_path, monkeypatch
     assert (
         main(["run", "garden", "--save", ""]) == main(["run", "garden", "--save", "x" * 300]) == 2
     )
+
+
+def test_every_seventh_tick_of_thirty_and_the_end(tmp_path):
+    world = garden.Garden(creatures=2).build(1)
+    with lab.Recorder(world, tmp_path, every=7, record=["creature.age"]) as recorder:
+        world.run(30)
+    assert recorder.measures()["tick"].tolist() == [0, 7, 14, 21, 28, 30]
+    assert recorder.measures()["mean_age"].tolist() == [0, 7, 14, 21, 28, 30]
+    assert (recorder.samples()["value"] == recorder.samples()["tick"]).all()
+
+
+def test_names_stay_text_in_spreadsheets_and_plots(tmp_path):
+    @ak.register("tagged")
+    @attrs.frozen
+    class Tagged(garden.Grazer):
+        tag = ak.Column(0, options=("=1+1",))
+
+    world = draw("...", ".^.", "...", body=Tagged())
+    with lab.Recorder(world, tmp_path / "run", record=["tagged.tag"]):
+        world.run(1)
+    names = "=HYPERLINK(1)", "@x $\\nonsense{$", "_hidden"
+    conditions = dict.fromkeys(names, garden.ClassicGarden(brain="random"))
+    comparison = lab.compare(conditions, replicates=2, ticks=3, seed=1, out=tmp_path / "lab")
+    cells = {
+        cell
+        for path in tmp_path.glob("*/*.csv")
+        for row in csv.reader(path.read_text(encoding="utf-8").splitlines())
+        for cell in row
+    }
+    assert {"'=1+1", "'=HYPERLINK(1)"} <= cells
+    assert not [cell for cell in cells if cell.startswith(("=", "@", "+"))]
+    (legend,) = lab.plots.survival(comparison).legends
+    assert len(legend.get_texts()) == 3

@@ -16,7 +16,7 @@ from helpers import finish, needs_signals, start, suggested, wait_until
 
 import alifekit as ak
 from alifekit import lab
-from alifekit.lab.parcels import call_for
+from alifekit.lab.payloads import call_for
 from alifekit.lab.usercode import UserCode
 from alifekit.lab.workers import _locally
 from alifekit.scenarios import garden
@@ -218,3 +218,16 @@ def test_a_worker_with_another_python_says_so_before_it_loads_any_code():
     call = call_for(([], b"not even a pickle"))
     call.args[1]["PYTHON"] = (3, 2)
     assert "and this is Python 3.2." in pickle.loads(pickle.dumps(call))()["refused"]
+
+
+def test_a_class_from_inside_a_function_runs_in_a_worker():
+    @attrs.frozen
+    class Local(ak.Scenario):
+        def make(self, seed):
+            return garden.ClassicGarden().make(seed)
+
+        def measures(self, world):
+            return {"ticks_run": np.array([world.tick])}
+
+    comparison = lab.compare({"a": Local(), "b": Local()}, replicates=2, ticks=3, seed=1, workers=2)
+    assert comparison.replicates.query("measure == 'ticks_run'")["value"].tolist() == [3] * 4

@@ -8,6 +8,7 @@ from scipy import stats
 
 import alifekit as ak
 from alifekit.scenarios import garden
+from alifekit.scenarios.garden.setups import ClassicGarden
 
 ACTIONS = ["forward", "left", "right", "eat", "play"]
 
@@ -226,3 +227,19 @@ def test_a_q_learner_of_format_1_goes_on_without_habituation_or_shock():
     learners = [q for group in world.populations.values() for q in group.learners]
     settings = {(q.habituation, q.shock, q.gap) for q in learners if isinstance(q, ak.QLearning)}
     assert settings == {(0, 0, 0.98)}
+
+
+def test_q_learning_explores_under_argmax():
+    def actions(**options):
+        world = ak.GridWorld((30, 30), seed=1)
+        brain, learner = ak.NetworkBrain(choice="argmax"), ak.QLearning(rate=0, **options)
+        genome = garden.genome().with_genes(ak.SynapseGene("Vision.dirt", "Action.left", 9, 9))
+        tally = world.populate(
+            garden.Grazer(), count=9, genome=genome, brain=brain, learners=[learner]
+        ).tally
+        world.run(250)
+        return 1 - tally.count("left")[0] / tally.count()[0]
+
+    assert actions() == pytest.approx(0.1 * 4 / 5, abs=0.02) and actions(explore=0) == 0
+    world = ClassicGarden(learner="q", creatures=1, replicas=100).build(1).run(1000)
+    assert world.summary()["survival"] > 0.6

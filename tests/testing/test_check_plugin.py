@@ -270,3 +270,66 @@ def test_a_gene_that_can_mutate_past_its_limits_is_named():
     genome, rng = ak.StrandGenome([Drifty(0, mutation_rate=1)]), np.random.default_rng(1)
     with pytest.raises(ak.SetupError, match=r"Drifty\.mutate"):
         [genome.cross(genome, rng) for _ in range(50)]
+
+
+def sulky(read):
+    @ak.register("sulky")
+    @attrs.frozen
+    class Sulky(garden.Grazer):
+        def failed(self, creatures):
+            """Only `acted` sulks."""
+
+        def acted(self, creatures):
+            sulking = creatures[creatures.id % 2 == 1]
+            sulking.stimulation -= read(self, sulking)
+
+    return Sulky()
+
+
+def test_check_plugin_tries_each_trait_under_a_gene():
+    with pytest.raises(ak.PluginError, match=r"(?s)traits under genes.*self\.trait\("):
+        check_plugin(sulky(lambda self, batch: self.frustration))
+
+
+@attrs.frozen
+class Peeker(ak.Process):
+    def run(self, world):
+        if world.tick > 999:
+            world.set({"grass.food": world.scenario.late})
+
+
+@attrs.frozen
+class Meadow(ak.Scenario):
+    mates: bool = False
+    maturity: int = ak.parameter(5, when={"mates": True})
+    cutoff: int = 0
+    late: float = 1.0
+    idle: int = 0
+
+    def make(self, seed):
+        world, mating = ak.GridWorld((6, 6), seed=seed), ak.Mating(maturity=self.maturity)
+        world.scatter(garden.Grass(), count=2)
+        world.populate(garden.Grazer(life=mating if self.mates else None), count=2)
+        world.add_process(Peeker())
+        return world
+
+    def measures(self, world):
+        return {"beyond": np.array([world.tick > 500 and world.tick > self.cutoff])}
+
+
+@pytest.mark.parametrize(
+    ("declared", "complaint"),
+    [
+        ({}, "maturity changes nothing by default"),
+        ({"when": {"mates": False}}, "maturity does change the world with mates=true"),
+        ({"when": {"mate": True}}, "Did you mean 'mates'"),
+    ],
+)
+def test_check_plugin_finds_a_declaration_that_is_missing_or_wrong(declared, complaint):
+    @ak.register("lea")
+    @attrs.frozen
+    class Lea(Meadow):
+        maturity: int = ak.parameter(5, low=0, **declared)
+
+    with pytest.raises(ak.PluginError, match=complaint):
+        ak.testing.check_plugin(Lea())

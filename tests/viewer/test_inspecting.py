@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import alifekit as ak
 from alifekit import lab
-from alifekit.scenarios import garden
+from alifekit.scenarios import arena, bacteria, foragers, garden, recurrent, trail
 from alifekit.scenarios.arena import Arena
 from alifekit.scenarios.chemistry import Chemistry
 
@@ -224,3 +224,24 @@ def test_a_replay_obeys_its_keys_and_its_two_counts_agree(page, tmp_path):
         steps(page, 1)
         count = page.inner_text("#legend button:has-text('creature') small")
         expect(page.locator("figure:has-text('alive') b")).to_have_text(count)
+
+
+SCENARIOS = [
+    garden.Garden(size=8, creatures=6),
+    garden.Garden(size=4, layers=3, creatures=6),
+    bacteria.Bacteria(bacteria=4),
+    foragers.Foragers(brain="random"),
+    recurrent.Recurrent(size=8, organisms=4),
+    arena.Arena(creatures=2),
+    trail.Trail(strains=1),
+]
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda one: type(one).__name__)
+def test_a_frame_shows_the_creatures_and_measures_survive_them(scenario):
+    world = scenario.build(1)
+    before = world.render(scale=8)
+    for population in world.populations.values():
+        population.members.kill()
+    assert (world.render(scale=8) != before).any(axis=2).sum() > 20
+    assert world.summary()["alive"] == 0

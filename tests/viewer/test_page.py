@@ -177,7 +177,7 @@ def test_the_other_scenarios_show_their_brains(page, watch, name):
     assert float(page.inner_text("#activation")) == creature.brain.activations["Hidden"]["1"]
     count = len(world.objects["food"])
     page.click("#legend button:has-text('Remove')")
-    x, y = world.space.points(world.objects["food"].members)[:, 0].tolist()
+    x, y = world.make_page().points(world.objects["food"].members)[:, 0].tolist()
     click_cell(page, x - 0.5, y - 0.5)
     expect(page.locator("#legend button:has-text('food') small")).to_have_text(str(count - 1))
 
@@ -206,7 +206,7 @@ def test_each_kind_of_mind_shows_itself_in_a_world_of_layers(page, watch, mind):
     scenario = garden.Garden(size=6, layers=3, creatures=4).with_brain(ak.lookup(mind)())
     watch(world := scenario.build(1).run(5))
     creature = world.creatures[0]
-    x, y = world.space.points(creature.batch())[:, 0].tolist()
+    x, y = world.make_page().points(creature.batch())[:, 0].tolist()
     click_cell(page, x - 0.5, y - 0.5)
     shown = creature.brain.describe()
     if "lobes" in shown:

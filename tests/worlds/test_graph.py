@@ -100,12 +100,12 @@ def test_each_node_is_drawn_apart(graph):
     world = ak.GraphWorld(graph)
     points = world.drawing(np.arange(len(graph)))
     assert len({*map(tuple, points.T)}) == len(graph) and (points == points.round()).all()
-    assert world.space.lines()["links"].shape == (4, graph.number_of_edges())
+    assert world.make_page().lines()["links"].shape == (4, graph.number_of_edges())
     assert (np.ptp(world.render(), axis=(0, 1)) > 0).all() == bool(graph.edges)
 
 
 def test_neighbours_are_drawn_near_each_other():
-    x1, y1, x2, y2 = ak.GraphWorld(nx.grid_2d_graph(12, 12)).space.lines()["links"]
+    x1, y1, x2, y2 = ak.GraphWorld(nx.grid_2d_graph(12, 12)).make_page().lines()["links"]
     assert np.hypot(x2 - x1, y2 - y1).max() < 5
 
 

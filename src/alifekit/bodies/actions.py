@@ -49,11 +49,11 @@ class Beside(Aim):
         kinds = space.engine.world.kinds
         if self.kind not in kinds:
             raise UnknownNameError(unknown("kind to aim at", self.kind, kinds))
-        home = np.asarray(creatures.cell)
-        beside = space.neighbour(home, np.arange(space.directions)[:, None])
-        found = (space.kind_at(beside) == kinds.index(self.kind)) & (beside != home)
+        here = np.asarray(creatures.cell)
+        beside = space.neighbour(here, np.arange(space.directions)[:, None])
+        found = (space.kind_at(beside) == kinds.index(self.kind)) & (beside != here)
         ways = np.where(found.any(axis=0), space.pick(creatures, found), creatures.heading)
-        cells = beside[ways, np.arange(len(home))]
+        cells = beside[ways, np.arange(len(here))]
         return space.kind_at(cells), cells
 
 

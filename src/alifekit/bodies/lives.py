@@ -26,5 +26,5 @@ class OldAge(LifeCycle):
     max_age: float = trait(1000, "the age at which a creature dies", low=1)
 
     def cull(self, creatures: Creatures) -> None:
-        if (old := rows_where(self.stored("age") >= self.max_age)) is not None:
+        if (old := rows_where(creatures.age >= self.max_age)) is not None:
             creatures[old].kill("old age")

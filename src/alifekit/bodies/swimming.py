@@ -54,7 +54,7 @@ class Sight(Sense):
             rows, (dx, dy), distances = PlaneSpace.of(self.world).nearest(
                 creatures, kind, self.reach, self.field
             )
-            angles = (np.arctan2(dy, dx) - self.stored("heading") + math.pi) % math.tau - math.pi
+            angles = (np.arctan2(dy, dx) - creatures.heading + math.pi) % math.tau - math.pi
             angles *= distances > 0  # What lies on the very same point counts as straight ahead.
             values[0] = np.minimum(distances / self.reach, 1)
             sides = (angles * 2 / self.field).clip(-1, 1) if self.signed else np.cos(angles)

@@ -12,7 +12,7 @@ from alifekit.cli.settings import add_repeated, load_plugins
 from alifekit.cli.text import Outcome, say
 from alifekit.core.engine import ENGINES, USAGE, VARIABLE, StopRequest, use_engine
 from alifekit.core.errors import AlifeError, SetupError
-from alifekit.files.jsontext import dumps
+from alifekit.io.codec import dumps
 
 
 def dispatch(words: list[str], stop: StopRequest) -> int:

@@ -1,11 +1,10 @@
 """`alifekit evolve`: run the generational algorithm on a scenario."""
 
 import argparse
-import contextlib
 from typing import Any
 
-from alifekit.cli.outputs import check_outputs, lineage_for
-from alifekit.cli.saving import Saver, add_saving_options, settle_saving
+from alifekit.cli.running import carry_out
+from alifekit.cli.saving import add_saving_options
 from alifekit.cli.settings import (
     add_output_options,
     add_scenario_options,
@@ -13,12 +12,10 @@ from alifekit.cli.settings import (
     parse_settings,
     scenario_from,
 )
-from alifekit.cli.text import Outcome, Progress, number, table
+from alifekit.cli.text import Outcome, number, table
 from alifekit.core.parameters import fields, whole_number
-from alifekit.genetics.evolution.run import Evolution
-from alifekit.genetics.evolution.settings import Settings, populations
-from alifekit.lab.generations import GenerationLog, is_of
-from alifekit.lab.lineage import checked
+from alifekit.evolution.run import Evolution
+from alifekit.evolution.settings import Settings, populations
 
 GENERATIONS = 50
 _OWN = {
@@ -81,38 +78,12 @@ def run_evolution(
     source: str | None = None,
 ) -> Outcome:
     """Runs a new or loaded evolution, with the files that the options ask for."""
-    end = evolution.generation + generations
-    ours = bool(options.out) and is_of(evolution, options.out)
-    settle_saving(options, source)
-    if options.keep:
-        checked(options.keep, evolution.sample_populations())
-    check_outputs(options, evolution, source, ours, end)
-    saver, resuming = Saver(options, evolution, end), ours and source is not None
-    progress, note = Progress(end, "generations", options.progress), ""
-    with contextlib.ExitStack() as stack:
-        if options.out:
-            keep = options.keep if options.lineage is True else None
-            log = GenerationLog(evolution, options.out, resuming, options.overwrite, keep)
-            saver.then = stack.enter_context(log).write
-        stack.enter_context(saver.running())
-        if isinstance(options.lineage, str):
-            stack.enter_context(lineage_for(options, evolution, source))
-        try:
-            while evolution.generation < end:
-                with options.stop.heeded():
-                    means = (pool.mean_fitness[-1] for pool in evolution.run(1).pools.values())
-                note = f"mean fitness {', '.join(map(number, means))}"
-                saver.reached(evolution.generation)
-                progress.update(evolution.generation, note)
-        except KeyboardInterrupt:
-            if options.stop.aborted:
-                raise
-        progress.update(evolution.generation, note, last=True)
-        saver.finish(interrupted=evolution.generation < end)
-    summary = evolution.summary()
-    if evolution.generation < end:
-        saver.hint()
-        summary["stopped"] = "interrupted"
+
+    def note() -> str:
+        means = [mean for pool in evolution.pools.values() for mean in pool.mean_fitness[-1:]]
+        return f"mean fitness {', '.join(map(number, means))}" if means else ""
+
+    summary, _ = carry_out(evolution, generations, options, source, note)
     return Outcome(summary, _text(name, evolution, summary))
 
 

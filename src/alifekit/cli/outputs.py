@@ -7,24 +7,22 @@ from pathlib import Path
 
 from alifekit.cli.hints import resume_command
 from alifekit.core.errors import ExistsError, SetupError
-from alifekit.core.world import World
-from alifekit.files.disk import check_target
-from alifekit.genetics.evolution.run import Evolution
+from alifekit.core.simulation import Simulation
+from alifekit.io.disk import check_target
+from alifekit.io.results import CHECKPOINT, FILES, RUN, holds
 from alifekit.lab.lineage import Lineage, continued, kept_in
-from alifekit.lab.results import CHECKPOINT, FILES, RUN
-from alifekit.storage.folders import holds
 
 FILE_FLAGS = ("save", "lineage", "video", "replay")
 
 
 def check_outputs(
-    options: argparse.Namespace, thing: World | Evolution, source: str | None, ours: bool, end: int
+    options: argparse.Namespace, simulation: Simulation, source: str | None, ours: bool, end: int
 ) -> None:
     """Refuses what cannot be written, and names everything that `--overwrite` would replace.
 
     Args:
         options: The command's options.
-        thing: What is to run.
+        simulation: What is to run.
         source: The checkpoint that is resumed, if any.
         ours: Whether `--out` holds this very run.
         end: The tick or generation at which it is to end.
@@ -50,7 +48,7 @@ def check_outputs(
             )
         if path.parent != folder or path.parent.exists():  # Or else it is yet to be made.
             check_target(given, True)
-        goes_on = flag == "lineage" and source and continued(thing, given, options.keep)
+        goes_on = flag == "lineage" and source and continued(simulation, given, options.keep)
         if path.exists() and path != origin and path not in taken and not goes_on:
             replaced.append(given)
             if flag == "lineage" and source:
@@ -77,13 +75,11 @@ def check_outputs(
         )
 
 
-def lineage_for(
-    options: argparse.Namespace, thing: World | Evolution, source: str | None
-) -> Lineage:
+def lineage_for(options: argparse.Namespace, simulation: Simulation, source: str | None) -> Lineage:
     """Opens the file of `--lineage`. `--overwrite` spares one that a resumed run goes on in."""
     path, keep = options.lineage, options.keep
-    replace = options.overwrite and not (source and continued(thing, path, keep))
-    return Lineage(thing, path, keep=keep, overwrite=replace)
+    replace = options.overwrite and not (source and continued(simulation, path, keep))
+    return Lineage(simulation, path, keep=keep, overwrite=replace)
 
 
 def _why_not_continued(path: Path, keep: Sequence[str]) -> str:

@@ -3,7 +3,6 @@
 import argparse
 from typing import Any
 
-from alifekit.checkpoints.archive import manifest
 from alifekit.cli.evolve import GENERATIONS, run_evolution
 from alifekit.cli.run import add_recording_options, run_world
 from alifekit.cli.saving import add_saving_options
@@ -12,9 +11,10 @@ from alifekit.cli.text import Outcome, say
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
-from alifekit.files.versions import differences
-from alifekit.setups.scenario import Scenario
-from alifekit.storage.loading import load
+from alifekit.io.archive import manifest
+from alifekit.io.loading import load
+from alifekit.io.versions import differences
+from alifekit.scenarios.base.scenario import Scenario
 
 _FOR_WORLDS = ("ticks", "set", "every", "record", "ids", "video", "replay")
 

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import glob
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from alifekit.cli.hints import fresh_name, resume_command
@@ -12,9 +12,8 @@ from alifekit.cli.settings import add_repeated
 from alifekit.cli.text import say
 from alifekit.core.errors import FileError, SetupError, StateError
 from alifekit.core.parameters import whole_number
-from alifekit.core.world import World
-from alifekit.genetics.evolution.run import Evolution
-from alifekit.lab.results import CHECKPOINT
+from alifekit.core.simulation import Simulation
+from alifekit.io.results import CHECKPOINT
 
 _SOONEST, _LATEST = 2.0, 30.0  # Seconds between two checkpoints.
 
@@ -49,17 +48,16 @@ class Saver:
 
     Args:
         options: The command's options, once `check_outputs` has passed them.
-        thing: What to save.
+        simulation: What to save.
         end: The tick or generation at which the run is to end.
 
     Attributes:
-        not_before: The tick before which the folder's own checkpoint is the later one, and stays.
-        then: Called after each save.
+        not_before: The time before which the folder's own checkpoint is the later one, and stays.
         seconds: The time spent on saving so far.
     """
 
-    def __init__(self, options: argparse.Namespace, thing: World | Evolution, end: int) -> None:
-        self._options, self._thing, self._end = options, thing, end
+    def __init__(self, options: argparse.Namespace, simulation: Simulation, end: int) -> None:
+        self._options, self._simulation, self._end = options, simulation, end
         self.every: int | None = options.checkpoint_every
         self._own = Path(options.out) / CHECKPOINT if options.out else None
         paths = [Path(path) for path in (self._own, options.save) if path]
@@ -67,7 +65,6 @@ class Saver:
         self._replaceable = {p for p in self._paths if p == self._own or options.overwrite}
         self._saved: Path | None = None
         self._due, self.seconds, self.not_before = 0.0, 0.0, 0
-        self.then: Callable[[], None] = lambda: None
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -103,11 +100,11 @@ class Saver:
             say(f"Interrupted. Go on with: {resume_command(self._options, self._saved, self._end)}")
 
     def _save(self) -> None:
-        start, behind = time.monotonic(), getattr(self._thing, "tick", self.not_before)
+        start = time.monotonic()
         try:
             for path in self._paths:
-                if path != self._own or behind >= self.not_before:
-                    self._thing.save(path, overwrite=path in self._replaceable)
+                if path != self._own or self._simulation.elapsed >= self.not_before:
+                    self._simulation.save(path, overwrite=path in self._replaceable)
                 self._saved = path
                 self._replaceable -= {path} - {self._own}  # From now on it must be our own file.
         except StateError as error:
@@ -115,7 +112,6 @@ class Saver:
                 raise SetupError(str(error)) from error
             say(f"No checkpoint is written: {error}")
             self._paths = []
-        self.then()
         # About a fiftieth of the time goes on saving, and up to a sixth for a very large world.
         cost = time.monotonic() - start
         self._due = start + cost + max(min(50 * cost, _LATEST), _SOONEST, 5 * cost)

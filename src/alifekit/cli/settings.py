@@ -14,12 +14,13 @@ from typing import Any
 
 from alifekit.core.engine import engine_of, find
 from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import Brain, load_brain, make, plugin_class
+from alifekit.core.interfaces import Brain, load_brain
 from alifekit.core.parameters import Rule, fields, rule_of
 from alifekit.core.world import World
-from alifekit.setups.relevance import refuse_unused
-from alifekit.setups.scenario import Scenario
-from alifekit.storage.scenariofiles import load_scenario
+from alifekit.io.codec import make, plugin_class
+from alifekit.io.scenariofiles import load_scenario
+from alifekit.scenarios.base.relevance import refuse_unused
+from alifekit.scenarios.base.scenario import Scenario
 
 
 def add_scenario_options(

@@ -9,8 +9,8 @@ from alifekit.cli.text import Outcome
 from alifekit.core.errors import SetupError
 from alifekit.core.registry import plugins
 from alifekit.core.world import World
-from alifekit.setups.scenario import Scenario
-from alifekit.storage.loading import load
+from alifekit.io.loading import load
+from alifekit.scenarios.base.scenario import Scenario
 from alifekit.viewer.live import view
 
 

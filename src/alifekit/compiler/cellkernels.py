@@ -19,7 +19,7 @@ from alifekit.compiler.pointers import (
     shorts_at,
     words_at,
 )
-from alifekit.worlds.cellspace import GROUND
+from alifekit.worlds.occupancy import GROUND
 
 _LONGEST = 1000  # Steps in a stride, so that no kernel runs on for ever.
 

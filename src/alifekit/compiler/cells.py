@@ -15,7 +15,7 @@ from alifekit.compiler.tape import BOOL, INT, Call, Tape, Untraceable, Work
 from alifekit.compiler.traced import Lookup
 from alifekit.core.engine.kind import Kind
 from alifekit.worlds.cellspace import CellSpace
-from alifekit.worlds.surroundings import Surroundings
+from alifekit.worlds.surroundings import CellsInReach
 
 _MOST_CELLS_IN_REACH = 4096
 
@@ -36,8 +36,8 @@ class TracedCells(TracedSpace, CellSpace):
         self.uneven, self._edges = real.uneven, _with_lookups(real._edges)
         self.regions, self._regions = real.regions, _with_lookups(real._regions)
 
-    def surroundings(self, reach: int) -> Surroundings:
-        around: Surroundings = copy.copy(self._real.surroundings(reach))
+    def surroundings(self, reach: int) -> CellsInReach:
+        around: CellsInReach = copy.copy(self._real.surroundings(reach))
         around._space = self
         return around
 

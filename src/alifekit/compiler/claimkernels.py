@@ -17,7 +17,7 @@ from alifekit.compiler.pointers import (
     ints_at,
     words_at,
 )
-from alifekit.core.engine.turn import PLACE
+from alifekit.core.engine.context import PLACE
 
 
 @helper
@@ -85,7 +85,7 @@ def draw_rivals(
 
 @Kernel
 def claim(
-    turns: Words,
+    contexts: Words,
     turn_count: int,
     cells: int,
     underfoot: int,
@@ -96,32 +96,32 @@ def claim(
     order: Words,
     lost: Bytes,
 ) -> int:
-    """The twin of `acting.claim`. `turns` has the eight words of each that are unpacked here.
+    """The twin of `acting.claim`. `contexts` has the eight words of each that are unpacked here.
 
     Places are below `cells`. A space that has no `marks` for them uses `draw_losers`.
     """
     count = 0
-    for turn in range(0, 8 * turn_count, 8):
-        codes, places = words_at(turns[turn + 1]), words_at(turns[turn + 2])
-        claims, code_count = bytes_at(turns[turn + 3]), turns[turn + 4]
-        for row in range(words_at(turns[turn])[0]):
+    for context in range(0, 8 * turn_count, 8):
+        codes, places = words_at(contexts[context + 1]), words_at(contexts[context + 2])
+        claims, code_count = bytes_at(contexts[context + 3]), contexts[context + 4]
+        for row in range(words_at(contexts[context])[0]):
             code, place = codes[row], places[row]
             if (code < 0) | (code >= code_count) | (place < 0) | (place >= cells):
                 return PYTHON
             keys[count] = 2 * place + (claims[code] == PLACE) if underfoot else place
             rows[count] = row
             count += claims[code] != 0
-        turns[turn + 7] = count
+        contexts[context + 7] = count
     if not marks:
         _draw_all(keys, count, bits, lost, order)
     if not marks or draw_rivals(keys, count, ints_at(marks), bits, lost, order):
         start = 0
-        for turn in range(0, 8 * turn_count, 8):
-            for one in range(start, turns[turn + 7]):
+        for context in range(0, 8 * turn_count, 8):
+            for one in range(start, contexts[context + 7]):
                 if lost[one]:
-                    bytes_at(turns[turn + 5])[rows[one]] = 0  # Its route.
-                    bytes_at(turns[turn + 6])[rows[one]] = 0  # Its success.
-            start = turns[turn + 7]
+                    bytes_at(contexts[context + 5])[rows[one]] = 0  # Its route.
+                    bytes_at(contexts[context + 6])[rows[one]] = 0  # Its success.
+            start = contexts[context + 7]
     return DONE
 
 

@@ -15,7 +15,7 @@ from alifekit.compiler.spaces import row_of
 from alifekit.compiler.tables import Forbidden
 from alifekit.compiler.tape import INT, Call, Row, Tape, Untraceable
 from alifekit.compiler.traced import Lookup
-from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.plugin import Plugin
 
 
 class _Field(Lookup):

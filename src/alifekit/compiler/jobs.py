@@ -17,8 +17,8 @@ from alifekit.compiler.tracing import trace
 from alifekit.core.engine import acting, hooks, turnover
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.stages import Stage, Step, Task
-from alifekit.core.interfaces.plugin import overrides
 from alifekit.core.interfaces.space import Space
+from alifekit.core.plugin import overrides
 from alifekit.core.state.arrays import Array
 from alifekit.worlds.cellspace import CellSpace
 
@@ -136,32 +136,32 @@ def _space(mirror: Mirror) -> Any:
 
 
 def _claim(job: Job, mirror: Mirror, known: Known) -> None:
-    engine, space, turns = mirror.engine, _space(mirror), list[Any]()
+    engine, space, contexts = mirror.engine, _space(mirror), list[Any]()
     assert engine.schedule is not None
-    for kind, turn in engine.schedule.turns.items():
+    for kind, context in engine.schedule.contexts.items():
         codes, places = (_note(job, mirror, known, kind, key) for key in ("codes", "places"))
         route = _note(job, mirror, known, kind, "route", np.uint8)
         job.gives.append(job.needs[-1])
-        turns += [mirror.sizes[kind], codes, places, turn.claims, len(turn.claims), route]
-        turns += [column_of(kind, "success"), 0]
-    kinds = [*engine.schedule.turns]
+        contexts += [mirror.sizes[kind], codes, places, context.claims, len(context.claims), route]
+        contexts += [column_of(kind, "success"), 0]
+    kinds = [*engine.schedule.contexts]
     work = [mirror.buffer(("claims", n), kinds, INT) for n in range(4)]
     bits = native.bits_of(rng := engine.stream("world.claims"))
     places = 2**36, space.crowds, 0
     if type(space) is CellSpace:
         places = space.wall + 1, space._underfoot, space._scratch
     job.scope = Scope([(kind, "success") for kind in kinds], [rng])
-    job.body = [Op(claimkernels.claim, (turns, len(kinds), *places, bits, *work))]
+    job.body = [Op(claimkernels.claim, (contexts, len(kinds), *places, bits, *work))]
 
 
 def _count(job: Job, mirror: Mirror, known: Known) -> None:
-    (turn,) = job.task.run.args
-    kind, counts = turn.population, turn.population.tally.state()
+    (context,) = job.task.run.args
+    kind, counts = context.population, context.population.tally.state()
     codes, last = (_note(job, mirror, known, kind, key) for key in ("codes", "last action"))
     replica, success, action = (column_of(kind, name) for name in ("replica", "success", "action"))
     arguments = mirror.sizes[kind], replica, codes, success, action, last, mirror.engine.replicas
     job.body = [
-        Op(kernels.count, (*arguments, len(turn.claims), counts["actions"], counts["repeats"]))
+        Op(kernels.count, (*arguments, len(context.claims), counts["actions"], counts["repeats"]))
     ]
 
 

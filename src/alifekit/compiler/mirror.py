@@ -25,7 +25,7 @@ from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.interfaces.observer import Observer
-from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.plugin import overrides
 from alifekit.core.state.arrays import Array
 from alifekit.worlds.crowds import CrowdSpace
 

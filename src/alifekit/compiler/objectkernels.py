@@ -17,7 +17,7 @@ from alifekit.compiler.pointers import (
     words_at,
 )
 from alifekit.core.state.objects import NEVER
-from alifekit.worlds.cellspace import DRAWS, GROUND, ROUNDS
+from alifekit.worlds.occupancy import DRAWS, GROUND, ROUNDS
 
 # The words of a kind of object. `LIFTS` counts the entries of its `_leaving`.
 SIZE, LEAVING, LIFTS, WAITING, SOONEST, CHANGED, ROOM, CAPACITY = range(8)

@@ -21,8 +21,8 @@ import numpy as np
 from alifekit.compiler.opcodes import refusal
 from alifekit.compiler.tape import Untraceable
 from alifekit.compiler.traced import Traced
-from alifekit.core.interfaces.plugin import Plugin
 from alifekit.core.interfaces.space import Space
+from alifekit.core.plugin import Plugin
 from alifekit.core.state.columns import Column
 
 _BUILTINS = frozenset(

@@ -112,7 +112,9 @@ class _Tracer:
         self.kind, self.mirror, self.known, engine = kind, mirror, known, mirror.engine
         self.tape = tape = Tape(size=mirror.sizes[kind])
         assert engine.schedule is not None
-        aims = [aim._mount for turn in engine.schedule.turns.values() for aim, _ in turn.aims]
+        aims = [
+            aim._mount for context in engine.schedule.contexts.values() for aim, _ in context.aims
+        ]
         self.mounts = [*mounts_of(*engine.kinds), *aims]
         self.real = {one: one.table for one in engine.everything}
         self.tables = [TracedTable(tape, mirror, kind, kind.table)]
@@ -163,12 +165,13 @@ class _Tracer:
             if isinstance(kind, Population):
                 self._set(kind, anyone_dying=_Flag(self.tape, self.mirror.dying[kind]))
                 self._undo.callback(
-                    (turn := engine.schedule.turns[kind]).__dict__.update, vars(turn).copy()
+                    (context := engine.schedule.contexts[kind]).__dict__.update,
+                    vars(context).copy(),
                 )
-                turn.forget()
-                turn.inputs = Named("sense", turn.sensed)
-                self._set(turn, next_inputs=Forbidden("it asks for next_inputs"))
-                self._set(turn, route_of=Lookup(turn.route_of), works=Lookup(turn.works))
+                context.forget()
+                context.inputs = Named("sense", context.sensed)
+                self._set(context, next_inputs=Forbidden("it asks for next_inputs"))
+                self._set(context, route_of=Lookup(context.route_of), works=Lookup(context.works))
             kind._binding.traits.line_up(kind.table)
             self._undo.callback(sys.settrace, sys.gettrace())
             sys.settrace(self._entering)

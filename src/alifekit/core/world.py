@@ -8,8 +8,7 @@ from typing import Any, ClassVar, NoReturn, Self
 import attrs
 import numpy as np
 
-from alifekit.checkpoints.snapshot import save_world
-from alifekit.core.engine import founding, running, setting, tick
+from alifekit.core.engine import founding, running, setting, snapshot, tick
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.interrupts import deferred_interrupt
 from alifekit.core.engine.objects import ObjectKind
@@ -19,22 +18,23 @@ from alifekit.core.errors import DeadError, SetupError, StateError, UnknownNameE
 from alifekit.core.interfaces.brain import Brain, SavedBrain
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.genome import Genome
-from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.object_type import ObjectType
 from alifekit.core.interfaces.observer import Observer
-from alifekit.core.interfaces.plain import fingerprint
-from alifekit.core.interfaces.plugin import Plugin
 from alifekit.core.interfaces.process import Process
 from alifekit.core.interfaces.space import Space
+from alifekit.core.layout import Layout
 from alifekit.core.parameters import parameter, whole_number
+from alifekit.core.plugin import Plugin
 from alifekit.core.registry import check_name
+from alifekit.core.simulation import Simulation
 from alifekit.core.state import tally
 from alifekit.core.state.arrays import Array, Named
 from alifekit.core.state.individual import Individual
 from alifekit.core.state.tally import Ratio
-from alifekit.files.disk import Where
+from alifekit.io.codec import fingerprint
 from alifekit.pictures import drawing
+from alifekit.pictures.page import Page
 from alifekit.pictures.scene import scene
 
 SUMMARY_KEYS = frozenset(
@@ -51,7 +51,7 @@ def fixed_seed(seed: int | None) -> int:
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
-class World(Plugin, ABC):
+class World(Plugin, Simulation, ABC):
     """A place where creatures live. A subclass supplies the geometry and inherits the rest.
 
     Fill it with `scatter` and `populate`, `run` it, and look at its `populations` or its `summary`.
@@ -63,12 +63,21 @@ class World(Plugin, ABC):
     """
 
     interface: ClassVar[str] = "world"
+    time_unit: ClassVar[str] = "tick"
     seed: int = attrs.field(default=None, converter=fixed_seed)
     replicas: int = parameter(1, "independent copies that step together", low=1, kw_only=True)
 
     @abstractmethod
     def make_space(self, engine: Engine) -> Space:
         """Makes the object that keeps track of where things are."""
+
+    def make_page(self) -> Page:
+        """Makes the object that lays the world out for pictures. Without one it has none."""
+        raise SetupError(f"A {type(self).__name__} cannot be drawn. Give it a make_page method.")
+
+    @cached_property
+    def _page(self) -> Page:
+        return self.make_page()
 
     @cached_property
     def _engine(self) -> Engine:
@@ -240,23 +249,11 @@ class World(Plugin, ABC):
         """
         return running.explain(self._engine, whole_number("ticks", ticks, 1))
 
-    def observe(self, observer: Observer) -> None:
-        """Tells an observer of every birth, death and tick from now on."""
-        if not isinstance(observer, Observer):
-            raise SetupError(f"observe needs an instance of an ak.Observer, not {observer!r}.")
-        self._engine.observers.append(observer)
-
-    def unobserve(self, observer: Observer) -> None:
-        """Stops telling an observer, if it is one of the `observers`."""
-        if observer in self._engine.observers:
-            self._engine.observers.remove(observer)
-
     # Looking at it
 
     @property
-    def observers(self) -> tuple[Observer, ...]:
-        """Those that are being told."""
-        return tuple(self._engine.observers)
+    def elapsed(self) -> int:
+        return self.tick
 
     @property
     def failure(self) -> str | None:
@@ -351,17 +348,17 @@ class World(Plugin, ABC):
     def __str__(self) -> str:
         return f"tick {self.tick:,}\n{drawing.text(scene(self._engine))}"
 
-    def save(self, path: Where, *, overwrite: bool = False) -> None:
-        """Writes a checkpoint, from which `ak.load` goes on bit for bit.
-
-        It may replace a file that this world has written or was loaded from. Any other needs
-        `overwrite`. A kill during the save leaves the old file whole.
-        """
-        save_world(self, path, overwrite)
-
     def fingerprint(self) -> str:
         """A hash of the whole state. Equal seeds give equal hashes on one installation."""
         return fingerprint(self._engine.state())
+
+    def _checkpoint(self) -> dict[str, Any]:
+        self._engine.check_idle("be saved", between_ticks=True)
+        return {"world": snapshot.contents(self)}
+
+    @cached_property
+    def _observers(self) -> list[Observer]:
+        return self._engine.observers
 
     def _tallies(self) -> dict[str, tally.Tally]:
         return {name: population.tally for name, population in self._engine.populations.items()}

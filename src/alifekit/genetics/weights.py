@@ -9,8 +9,9 @@ import numpy as np
 
 from alifekit.brains.networks.network import NetworkBrain
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces import Brain, DigestGenome, alike, expect, parameter, register
+from alifekit.core.interfaces import Brain, DigestGenome, expect, parameter, register
 from alifekit.core.state import Array, Creatures
+from alifekit.io.codec import alike
 
 
 def _vector(values: Any) -> Array:

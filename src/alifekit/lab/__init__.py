@@ -2,9 +2,18 @@
 
 from alifekit.lab import plots
 from alifekit.lab.comparison import Comparison
-from alifekit.lab.experiment import compare
+from alifekit.lab.experiment import compare, contrast
 from alifekit.lab.recording import Recorder
 from alifekit.lab.results import Results
 from alifekit.lab.statistics import mean_interval, plus_minus
 
-__all__ = ["Comparison", "Recorder", "Results", "compare", "mean_interval", "plots", "plus_minus"]
+__all__ = [
+    "Comparison",
+    "Recorder",
+    "Results",
+    "compare",
+    "contrast",
+    "mean_interval",
+    "plots",
+    "plus_minus",
+]

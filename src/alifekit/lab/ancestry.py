@@ -16,9 +16,9 @@ import numpy as np
 from alifekit.core.errors import FileError, SetupError, UnknownNameError, unknown
 from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
-from alifekit.files.disk import Where, as_text, write_text
-from alifekit.lab.lineage import GENOME, STANDARD
-from alifekit.storage.loading import parse_genome
+from alifekit.io.disk import Where, as_text, write_text
+from alifekit.io.loading import parse_genome
+from alifekit.lab.lineagerows import GENOME, STANDARD
 
 MAX_GENOME = 2**28  # Bytes of JSON.
 

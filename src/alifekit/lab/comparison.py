@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.interfaces import to_plain
 from alifekit.core.parameters import native
 from alifekit.core.state import Array
 from alifekit.extras import need
+from alifekit.io.codec import described
 from alifekit.lab import statistics
-from alifekit.lab.trials import Job
+from alifekit.lab.jobs import Job
 
 MEAN_LIFE, MEDIAN_LIFE = "lifespan_restricted_mean", "lifespan_median"
 _COLUMNS = {"condition", "replicate", "measure", "value", "tick", "population", "age", "died", "n"}
@@ -30,7 +30,7 @@ def label(values: Mapping[str, Any]) -> str:
 
 def _factors(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:
     """For each parameter that is not the same in all conditions, its value in each."""
-    given = {job.condition: to_plain(job.scenario.settings(), lenient=True) for job in jobs}
+    given = {job.condition: described(job.scenario.settings()) for job in jobs}
     factors = {}
     for name in {name: None for settings in given.values() for name in settings}:
         values = {condition: settings.get(name) for condition, settings in given.items()}

@@ -9,25 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.checkpoints.snapshot import recipe
-from alifekit.core.engine import USAGE
+from alifekit.core.engine import USAGE, recipe
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import expect, to_plain
+from alifekit.core.interfaces import expect
 from alifekit.core.parameters import as_names, whole_number
 from alifekit.core.world import fixed_seed
 from alifekit.extras import need
-from alifekit.files.disk import Where
-from alifekit.files.versions import header, software
+from alifekit.io.codec import described
+from alifekit.io.disk import Where
+from alifekit.io.results import ResultsFolder
+from alifekit.io.versions import header, software
 from alifekit.lab import independence, report
 from alifekit.lab.comparison import Comparison, label
+from alifekit.lab.jobs import Job
 from alifekit.lab.ledger import Ledger
-from alifekit.lab.trials import Job
+from alifekit.lab.statistics import plus_minus
 from alifekit.lab.usercode import UserCode
 from alifekit.lab.workers import run_jobs
-from alifekit.setups.relevance import refuse, unused_parameters
-from alifekit.setups.scenario import Scenario
-from alifekit.setups.supplies import Supplies
-from alifekit.storage.folders import Folder
+from alifekit.scenarios.base.inputs import InputFiles
+from alifekit.scenarios.base.relevance import refuse, unused_parameters
+from alifekit.scenarios.base.scenario import Scenario
 
 _CREATURES_A_JOB, _CELLS_A_JOB, _MAX_REPLICATES = 1000, 5_000_000, 100_000
 
@@ -77,31 +78,31 @@ def compare(
         next(iter(conditions.values())).ticks if ticks is None else whole_number("ticks", ticks, 1)
     )
     loci = None if loci is None else as_names(loci)
-    supplies, code = Supplies(), UserCode()
+    inputs, code = InputFiles(), UserCode()
     named = [*named, *(vary or ())]
-    sizes, starts = _survey(conditions, replicates, batch, loci, named, supplies, code)
+    sizes, starts = _survey(conditions, replicates, batch, loci, named, inputs, code)
     description = {
         **header("experiment"),
-        "conditions": to_plain(conditions, lenient=True),
+        "conditions": described(conditions),
         "replicates": int(replicates),
         "ticks": ticks,
         "batch": sizes,
         "starting worlds": starts,
-        "files": {path: hashlib.sha256(x).hexdigest() for path, x in supplies.files.items()},
+        "files": {path: hashlib.sha256(x).hexdigest() for path, x in inputs.files.items()},
         "source": code.digests,
         "loaded code": code.loaded,
         "loci": loci and list(loci),
         "seed": None if seed is None else fixed_seed(seed),
         "software": software(),
     }
-    with contextlib.nullcontext() if out is None else Folder(out) as folder:
+    with contextlib.nullcontext() if out is None else ResultsFolder(out, "experiment") as folder:
         ledger = None if folder is None else Ledger(folder, description, batch, overwrite)
         description = ledger.description if ledger else description
         description["seed"], sizes = fixed_seed(description["seed"]), description["batch"]
         jobs = [
             Job(name, condition, _job_seed(description["seed"], name, first), first,
                 min(sizes[name], replicates - first), ticks, -(-ticks // 50), loci,
-                supplies.files, (starts[name], software()))
+                inputs.files, (starts[name], software()))
             for name, condition in conditions.items()
             for first in range(0, replicates, sizes[name])
         ]  # fmt: skip
@@ -110,6 +111,20 @@ def compare(
         if folder is not None:
             report.write(comparison, folder.path)
     return comparison
+
+
+def contrast(scenario: Scenario, switch: str, *, seed: int) -> str:
+    """Runs a scenario with a flag off and then on, and returns a line for each measure of each.
+
+    It is a quick look: each line has the mean and 95% interval over the replicas of one world. Use
+    `compare` for an interval of the difference, and for tables and plots.
+    """
+    lines = []
+    for value in (False, True):
+        world = scenario.with_parameters(**{switch: value}).build(seed).run(scenario.ticks)
+        for name, values in world.measures().items():
+            lines.append(f"{switch}={value}, {name}: {plus_minus(values, '{:.2f}')}")
+    return "\n".join(lines)
 
 
 def _conditions(
@@ -138,19 +153,19 @@ def _survey(
     batch: int | None,
     loci: Iterable[str] | None,
     named: list[str],
-    supplies: Supplies,
+    inputs: InputFiles,
     code: UserCode,
 ) -> tuple[dict[str, int], dict[str, str]]:
     """Builds each condition once, so that a bad one fails before any work is done.
 
-    `supplies` and `code` are left with the files and the user's code that the conditions need.
+    `inputs` and `code` are left with the files and the user's code that the conditions need.
 
     Returns:
         Each one's batch size, and a fingerprint that shows if a file that it reads has changed.
     """
     sizes, starts, unused, known = {}, {}, [], dict[str, int]()
     for name, scenario in conditions.items():
-        world = supplies.build(scenario, 0)
+        world = inputs.build(scenario, 0)
         code.follow(recipe(world))
         starts[name] = world.fingerprint()
         unused.append((scenario, idle := unused_parameters(scenario, world)))

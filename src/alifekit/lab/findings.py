@@ -6,7 +6,7 @@ from typing import Any
 from alifekit.core.parameters import headline, help_of, rule_of
 from alifekit.core.registry import name_of
 from alifekit.lab.comparison import Comparison
-from alifekit.setups.meanings import measure_meaning
+from alifekit.scenarios.base.meanings import measure_meaning
 
 _MOST_NAMED = 5
 

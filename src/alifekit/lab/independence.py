@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from alifekit.core.engine import engine_of, mounts_of
-from alifekit.core.interfaces import alike
 from alifekit.core.world import World
-from alifekit.setups.scenario import Scenario
+from alifekit.io.codec import alike
+from alifekit.scenarios.base.scenario import Scenario
 
 _SEEDS, _REPLICAS = range(8), 4
 

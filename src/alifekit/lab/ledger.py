@@ -4,22 +4,21 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from alifekit.core.errors import ExistsError
-from alifekit.core.interfaces import describes
 from alifekit.core.world import fixed_seed
-from alifekit.files.disk import make_folder, write_text
-from alifekit.files.jsontext import dumps, read_json
-from alifekit.files.versions import check_header, differences, reading
+from alifekit.io.codec import dumps
+from alifekit.io.disk import make_folder, write_text
+from alifekit.io.documents import read_json
+from alifekit.io.migrations import matches
+from alifekit.io.results import EXPERIMENT, ResultsFolder, holds, read_description
+from alifekit.io.versions import differences, reading
 from alifekit.lab import report
-from alifekit.storage.folders import Folder, holds
 
-_DESCRIPTION = "experiment.json"
 _ASKED = ("conditions", "replicates", "ticks", "loci", "seed")
 _VERSIONS = ("alifekit", "numpy")
 
 
 class Ledger:
-    """Takes up the experiment in a folder if it is this one, and else makes the folder ready.
+    """Resumes the experiment in a folder if it is this one, and else makes the folder ready.
 
     Jobs of two versions are never mixed. What another version finished is read as it is. What it
     left unfinished stays there, and is run afresh beside it.
@@ -29,22 +28,17 @@ class Ledger:
     """
 
     def __init__(
-        self, folder: Folder, description: dict[str, Any], batch: int | None, overwrite: bool
+        self, folder: ResultsFolder, description: dict[str, Any], batch: int | None, overwrite: bool
     ) -> None:
-        self.description, self._path = description, folder.path
-        names = (_DESCRIPTION, *report.FILES)
+        self.description, self._folder, self._path = description, folder, folder.path
         jobs = [str(job.relative_to(self._path)) for job in self._path.glob("jobs*/job-*.json")]
-        if holds(self._path, (*names, *jobs)) and not overwrite:
-            differs: str | None = "files that this experiment would replace"
-            if (self._path / _DESCRIPTION).exists() and not (differs := self._take_up(batch)):
-                return
-            raise ExistsError(
-                f"{self._path} holds {differs}. Choose another folder, or ask to overwrite it."
-            )
-        folder.clear((*jobs, *names))
+        other: str | None = "files that this experiment would replace"
+        if holds(self._path, [EXPERIMENT]) and not overwrite and not (other := self._resume(batch)):
+            return
+        folder.clear([*jobs, EXPERIMENT, *report.FILES], overwrite, other)
         description["seed"] = fixed_seed(description["seed"])
-        write_text(self._path / _DESCRIPTION, dumps(description, exact=True), True)
-        folder.begun()
+        folder.describe(description)
+        folder.mark_begun()
 
     def finished(self, count: int) -> dict[int, dict[str, Any]]:
         """The results that are there, of this many jobs."""
@@ -60,23 +54,22 @@ class Ledger:
     def _job(self, index: int) -> Path:
         return self._path / Path(self.description.get("jobs", "jobs")).name / f"job-{index}.json"
 
-    def _take_up(self, batch: int | None) -> str | None:
+    def _resume(self, batch: int | None) -> str | None:
         """Says what the folder holds, unless it is this experiment."""
-        path, new = self._path / _DESCRIPTION, self.description
-        check_header(old := read_json(path), "experiment", path)
-        with reading(path):
+        old, new = read_description(self._path, "experiment"), self.description
+        with reading(self._path / EXPERIMENT):
             new["seed"] = old["seed"] if new["seed"] is None else new["seed"]
             theirs, ours = old["software"], new["software"]
             same_version = all(theirs.get(key) == ours[key] for key in _VERSIONS)
-            keys = [*_ASKED, *["files"] * ("files" in old)]
+            keys = [*_ASKED, *["files"] * (old["files"] is not None)]
             keys += ["batch"] * (same_version or batch is not None)
             keys += ["starting worlds"] * (not differences(theirs))
-            odd = [f"its {key}" for key in keys if not describes(old[key], new[key])]
+            odd = [f"its {key}" for key in keys if not matches(old[key], new[key])]
             if changed := _changed_parameters(old["conditions"], new["conditions"]):
                 odd[odd.index("its conditions")] += f" (it has {', '.join(changed[:5])})"
             # Compiled code differs between versions of Python, so only like can be compared.
             same_python = _minor(theirs["python"]) == _minor(ours["python"])
-            keys = ["source", *["loaded code"] * same_python] if "source" in old else []
+            keys = ["source", *["loaded code"] * same_python] if old["source"] is not None else []
             if edited := sorted({name for key in keys for name in _edited(old[key], new[key])}):
                 odd.append(f"the code of {', '.join(edited[:5])}")
             if odd:
@@ -84,7 +77,7 @@ class Ledger:
             self.description = old
             count = sum(-(-old["replicates"] // size) for size in old["batch"].values())
         done = sum(self._job(index).exists() for index in range(count))
-        if done == count and new["source"] and "source" not in old:
+        if done == count and new["source"] and old["source"] is None:
             warnings.warn(
                 f"The results in {self._path} are from alifekit {theirs['alifekit']}, and are of "
                 "your plugins as they were then. To run today's code, choose another folder.",
@@ -97,7 +90,7 @@ class Ledger:
                     make_folder(kept := self._job(0).parent)
                     (self._path / name).replace(kept / name)
             self.description = {**new, "jobs": f"jobs-{number}"}
-            write_text(path, dumps(self.description, exact=True), True)
+            self._folder.describe(self.description)
             if done:
                 warnings.warn(
                     f"Since {self._path} was begun, {differences(theirs)}. "

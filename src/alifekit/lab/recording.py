@@ -1,41 +1,35 @@
-"""Recording a run into a results folder."""
+"""Recording a world or an evolution into a results folder."""
 
 import contextlib
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from alifekit.checkpoints.snapshot import recipe
-from alifekit.core.engine import changes, engine_of, next_multiple
-from alifekit.core.errors import ExistsError, FileError, SetupError, StateError
-from alifekit.core.interfaces import Observer, describes, to_plain
+from alifekit.core.engine import next_multiple
+from alifekit.core.errors import FileError, SetupError, StateError
+from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import as_names, whole_number
-from alifekit.core.state import Creatures, Ratio
+from alifekit.core.simulation import Simulation
+from alifekit.core.state import Creatures
 from alifekit.core.world import World
-from alifekit.files.disk import Where, write_text
-from alifekit.files.jsontext import dumps
-from alifekit.files.versions import differences, header, reading, software
-from alifekit.lab import lineage as phylogeny
-from alifekit.lab.probes import Probes
-from alifekit.lab.results import FILES, RUN, START, SUMMARY, Results, files_in
-from alifekit.lab.streams import Streams
-from alifekit.storage.folders import Folder, holds
-
-_LIVES = ["id", "population", "replica", "birth", "death", "age", "cause"]
-_LIVES += ["parent_1", "parent_2", "generation", "offspring", "total_reward"]
-_SAMPLES = ("tick", "population", "replica", "id", "name", "value")
+from alifekit.io.codec import dumps
+from alifekit.io.disk import Where, write_text
+from alifekit.io.migrations import matches
+from alifekit.io.results import FILES, RUN, START, SUMMARY, ResultsFolder, read_progress
+from alifekit.io.versions import differences, reading, software
+from alifekit.lab.lineagerows import lineage_rows
+from alifekit.lab.logs import Rows, identity, log_for
+from alifekit.lab.results import Results
 
 
 class Recorder(Results, Observer):
     """Streams a run to CSV files: `with Recorder(world, "results") as recorder: world.run(1000)`.
 
     Args:
-        world: The world to watch.
+        world: The world to watch. Of an `Evolution` it records the fitness and the best genomes.
         folder: Where to write. By default a temporary folder, which lasts as long as the recorder.
         every: Ticks between rows over time. There is also one at the start and one at the end.
         record: Paths to record: columns (`creature.satiation`), lobes (`creature.brain.Action`),
@@ -48,7 +42,7 @@ class Recorder(Results, Observer):
 
     def __init__(
         self,
-        world: World,
+        world: Simulation,
         folder: Where | None = None,
         *,
         every: int = 100,
@@ -62,35 +56,35 @@ class Recorder(Results, Observer):
             "every": whole_number("every", every, 1),
             "record": list(as_names(record)),
             "ids": None if ids is None else [whole_number("Each of ids", i) for i in ids],
-            "lineage": bool(lineage),
-            "first_id": engine_of(world).next_id,
         }
-        if (keep := phylogeny.checked(keep, world.populations.values())) and not lineage:
+        if not isinstance(world, World) and options != {"every": 100, "record": [], "ids": None}:
+            raise SetupError("every, record and ids cannot matter to an evolution.")
+        if keep and not lineage:
             raise SetupError("keep cannot matter without a lineage.")
-        options["keep"] = list(keep)
-        headers = self._prepare(world, options)
+        options |= {"lineage": bool(lineage), "keep": keep, "first_id": None, "timed": True}
+        self._prepare(world, options)
+        rows = self._lineage
+        options |= {"keep": rows.keep if rows else (), "first_id": rows and rows.first}
         if folder is None:
-            self._temporary = tempfile.mkdtemp(prefix="alifekit-")
-            weakref.finalize(self, shutil.rmtree, self._temporary, ignore_errors=True)
-        with self._holding(self._temporary if folder is None else folder) as path:
-            if holds(path, FILES) and not overwrite:
-                raise ExistsError(
-                    f"{path} already holds results. Choose another folder, or ask to overwrite it."
-                )
-            self._folder.clear(files_in(path))
-            run = {**header("results"), **_identity(world), "first_tick": world.tick}
-            run.update(recording=options, software=software(), start=self._save_start(path))
-            write_text(path / RUN, dumps(run, exact=True), False)
+            folder = tempfile.mkdtemp(prefix="alifekit-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        with self._holding(folder) as path:
+            self._folder.clear([*FILES, *self._log.file_names, *_written_in(path)], overwrite)
+            run = {**identity(world), "first_tick": world.elapsed, "recording": options}
+            self._folder.describe({**run, "software": software(), "start": self._save_start(path)})
             super().__init__(path)
-            self._streams = Streams(path, headers, resume=False)
-            self._logged: dict[str, Any] | None = {}
-            self._sample()
-            self.changed(world)
+            self._folder.open_tables(self._headers, resume=False)
+            self._recorded, self._is_replaying = -1, False
+            self._append(self._log.sample())
+            self._append(self._log.changed())
             self._commit()
 
     @classmethod
-    def resume(cls, world: World, folder: Where) -> Self:
-        """Goes on recording a world that was loaded from a checkpoint of the run in `folder`.
+    def resume(cls, world: Simulation, folder: Where) -> Self:
+        """Goes on recording a run that was loaded from a checkpoint of the one in `folder`.
+
+        Runs are exact. So from an earlier checkpoint, it writes nothing until it is back where the
+        folder ends, and checks there that it has taken the same course.
 
         Raises:
             FileError: The folder holds another run or course, is in use, or has a file that was
@@ -102,75 +96,74 @@ class Recorder(Results, Observer):
             raise FileError(f"{folder} holds the results of another run. Choose another folder.")
         with reading(self.folder / RUN):
             options = self.run["recording"]
-            headers = self._prepare(world, options | ({} if options["record"] else {"ids": None}))
+            self._prepare(world, options | ({} if options.get("record") else {"ids": None}))
         with self._holding(folder):
-            self._streams, self._logged = Streams(self.folder, headers, resume=True), None
-            first, last = self.run["first_tick"], self._streams.recorded
-            if not first <= world.tick <= last:
+            self._folder.open_tables(self._headers, resume=True)
+            with reading(self.folder):
+                first, last = self.run["first_tick"], int(self._folder.progress["tick"])
+            if self._headers and not first <= world.elapsed <= last:  # Rows would be missing.
+                unit = world.time_unit
                 raise FileError(
-                    f"{folder} covers ticks {first:,} to {last:,}, so it cannot go on from tick "
-                    f"{world.tick:,}. Choose another folder."
+                    f"{folder} covers {unit}s {first:,} to {last:,}, so it cannot go on from "
+                    f"{unit} {world.elapsed:,}. Choose another folder."
                 )
-            self._catch_up()
+            self._recorded, self._is_replaying = last, True
+            self._catch_up(at_once=True)
         return self
 
     @property
     def recorded(self) -> int:
-        """The tick up to which the folder was complete when it was taken up again, or -1."""
-        return self._streams.recorded
+        """The tick up to which the folder was complete when it was resumed, or -1."""
+        return self._recorded
 
     def died(self, creatures: Creatures) -> None:
-        if self._logged is not None:
-            self._write_lives(creatures, engine_of(self._world).clock)
+        if not self._is_replaying:
+            self._append(self._log.died(creatures))
+            self._append({"lineage": self._lineage.died(creatures)} if self._lineage else {})
 
     def changed(self, world: World) -> None:
-        if self._logged is None:
-            return
-        now = changes(engine_of(world))
-        values = {path: now.get(path, world.get(path)) for path in (*self._logged, *now)}
-        new = {k: v for k, v in values.items() if k not in self._logged or self._logged[k] != v}
-        if new:
-            rows = ((world.tick, k, "none" if v is None else v) for k, v in new.items())
-            self._streams.write("changes", rows)
-        self._logged = now
+        if not self._is_replaying:
+            self._append(self._log.changed())
 
-    def ticked(self, world: World) -> None:
-        if self._logged is None:
-            return self._catch_up()
-        self._begun()
-        if world.tick % self._options["every"] == 0:
-            self._sample()
-        self._streams.flush(if_due=True)
+    def ticked(self, world: Simulation) -> None:
+        replaced = self._lineage.ticked() if self._lineage else ()
+        if self._is_replaying:
+            return self._catch_up(at_once=False)
+        self._folder.mark_begun()
+        self._append({"lineage": replaced} if replaced else {})
+        if world.elapsed % self._every == 0:
+            self._append(self._log.sample())
+        self._folder.flush(if_due=True)
 
     def next_tick_needed(self, world: World) -> int:
-        recording = self._logged is not None and self._marked
-        return next_multiple(world.tick, self._options["every"] if recording else 1)
+        is_steady = self._folder.is_begun and not self._is_replaying
+        return next_multiple(world.tick, self._every if is_steady else 1)
 
-    def saving(self, world: World) -> None:
-        if self._logged is not None:
+    def saving(self, world: Simulation) -> None:
+        if not self._is_replaying:
             self._commit()
 
     def close(self) -> None:
         """Writes the last tick's rows, the lives that go on and `summary.json`, and stops."""
-        world = self._world
-        if self not in world.observers:
+        source = self._source
+        if self not in source.observers:
             return
-        world.unobserve(self)
+        source.unobserve(self)
         with self._folder:
-            if self._logged is not None and not world.failure:
+            if not (self._is_replaying or source.failure):
                 self._commit()
-                self._begun()
-                if world.tick % self._options["every"] and world.tick != self.run["first_tick"]:
-                    self._sample()
-                for population in world.populations.values():
-                    self._write_lives(population.batch(population.rows_by_id()), None)
-                write_text(self.folder / SUMMARY, dumps(world.summary()), True)
-            self._streams.close()
+                self._folder.mark_begun()
+                if source.elapsed % self._every and source.elapsed != self.run["first_tick"]:
+                    self._append(self._log.sample())
+                self._append(self._log.living())
+                self._append({"lineage": self._lineage.living()} if self._lineage else {})
+                write_text(self.folder / SUMMARY, dumps(source.summary()), True)
+            self._folder.close()
 
     def abandon(self) -> None:
         """Stops without writing any more. The folder can be resumed from its last checkpoint."""
-        self._world.unobserve(self)
-        self._folder.close()
+        self._source.unobserve(self)
+        self._folder.unlock()
 
     def __enter__(self) -> Self:
         return self
@@ -179,145 +172,75 @@ class Recorder(Results, Observer):
         with contextlib.suppress(*[FileError] * (kind is not None)):  # The first error says more.
             self.close()
 
+    def _prepare(self, source: Simulation, options: Mapping[str, Any]) -> None:
+        self._source, self._log = source, log_for(source, options)
+        self._every, self._headers, self._lineage = options.get("every", 1), self._log.headers, None
+        if options["lineage"]:
+            first, timed = options["first_id"], options.get("timed", True)
+            self._lineage = lineage_rows(source, options["keep"], first, timed)
+            self._headers = {**self._headers, "lineage": self._lineage.header}
+
     @contextlib.contextmanager
     def _holding(self, folder: Where) -> Iterator[Path]:
         """Locks the folder, and starts to observe unless something is refused."""
-        self._folder, self._marked = Folder(folder), False
+        self._folder = ResultsFolder(folder)
         try:
             yield self._folder.path
         except BaseException:
             self.abandon()
             raise
-        self._world.observe(self)
+        self._source.observe(self)
 
-    def _begun(self) -> None:
-        if not self._marked:
-            self._marked = True
-            self._folder.begun()
+    def _append(self, rows: Rows) -> None:
+        for table, some in rows.items():
+            self._folder.append(table, some)
 
     def _commit(self) -> None:
-        world, old = self._world, self._streams.progress
+        now, old = self._source.elapsed, self._folder.progress
         # A checkpoint from before a change at this very tick still belongs to the same history.
-        earlier = old["fingerprints"][:1] if old.get("tick") == world.tick else []
-        fingerprints = [*dict.fromkeys([*earlier, world.fingerprint()])]
-        self._streams.commit(
-            **header("results"),
-            tick=world.tick,
-            fingerprints=fingerprints,
-            changed=self._logged,
-            software=software(),
-        )
+        earlier = (old["fingerprints"] or [])[:1] if old.get("tick") == now else []
+        fingerprints = [*dict.fromkeys([*earlier, self._source.fingerprint()])]
+        files = self._log.files(self.run)
+        self._folder.commit(files, tick=now, fingerprints=fingerprints, changed=self._log.logged)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, at_once: bool) -> None:
         """Records from the tick at which the folder ends, unless this is another history."""
-        world, progress = self._world, self._streams.progress
-        if world.tick < self._streams.recorded and not world.stopped:
+        if self._source.elapsed < self._recorded and not self._source.stopped:
             return
-        at_once = engine_of(world).loaded_at == world.tick
-        before, changed = (at_once and engine_of(world).as_loaded) or (
-            None,
-            changes(engine_of(world)),
-        )
-        same = not {before, world.fingerprint()}.isdisjoint(progress["fingerprints"])
-        if progress.get("version", 2) < 3:  # Its fingerprints are of the state in an older form.
-            same = at_once and progress.get("changed", changed) == changed
-        if not same:
+        if not self._log.continues(progress := self._folder.progress, at_once):
             self.abandon()
-            cause = differences(progress.get("software", self.run["software"]))
+            cause = differences(progress["software"])
             raise FileError(
-                f"This world has taken another course than the one in {self.folder}"
+                f"This run has taken another course than the one in {self.folder}"
                 f"{', because ' * bool(cause)}{cause}. The folder is left as it was. Go on from "
                 "its latest checkpoint, or record into another folder."
             )
-        self._logged = progress.get("changed", changed)
-        self.changed(world)
+        self._is_replaying = False
+        self._append(self._log.changed())
 
     def _frame(self, name: str) -> Any:
-        if self in self._world.observers:
-            self._streams.flush()
+        if self in self._source.observers:
+            self._folder.flush()
         return super()._frame(name)
-
-    def _prepare(self, world: World, options: dict[str, Any]) -> dict[str, Sequence[str]]:
-        engine_of(world).check_idle("be recorded", between_ticks=True)
-        self._world, self._options = world, options
-        self._probes = Probes(world, options["record"], options["ids"])
-        self._measures = list(world.measures())
-        groups = world.populations.values()
-        self._drives = list({name: None for group in groups for name in group.drives})
-        counts = ("tick", "population", "replica", "alive", "births", "deaths", "steps")
-        headers: dict[str, Sequence[str]] = {
-            "measures": ("tick", "replica", *self._measures, *self._probes.parameters),
-            "populations": (*counts, *(f"mean_{name}" for name in ("age", *self._drives))),
-            "lives": _LIVES,
-            "samples": _SAMPLES,
-            "changes": ("tick", "path", "value"),
-        }
-        # The lineage of format 1 had no further column.
-        self._keep = (phylogeny.RECORDED, *options["keep"]) if "keep" in options else ()
-        return headers | (
-            {"lineage": (*phylogeny.HEADER, *self._keep)} if options["lineage"] else {}
-        )
 
     def _save_start(self, folder: Path) -> str | None:
         """A script can change a world in ways that no list of parameters shows. This holds all."""
-        try:
-            self._world.save(folder / START)
-        except StateError:  # It has plugins that are not registered.
-            return None
-        return START
-
-    def _sample(self) -> None:
-        world = self._world
-        measures = world.measures()
-        if list(measures) != self._measures:
-            raise SetupError("A scenario must give the same measures in every tick.")
-        fixed = [world.get(path) for path in self._probes.parameters]
-        columns = [values.tolist() for values in measures.values()]
-        rows = zip(range(world.replicas), *columns, strict=True)
-        self._streams.write("measures", ((world.tick, *row, *fixed) for row in rows))
-        self._streams.write("populations", self._population_rows())
-        self._streams.write("samples", self._probes.samples(world.tick))
-
-    def _population_rows(self) -> Iterator[tuple[Any, ...]]:
-        world = self._world
-        for name, population in world.populations.items():
-            table, tally = population.table, population.tally
-            alive = population.total()
-            means = [
-                Ratio(population.total(column), alive).by_replica
-                if column in table.columns
-                else np.full(world.replicas, np.nan)
-                for column in ("age", *self._drives)
-            ]
-            columns = alive, tally.births, tally.deaths, tally.count(), *means
-            for replica, row in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
-                yield world.tick, name, replica, *row
-
-    def _write_lives(self, creatures: Creatures, death: int | None) -> None:
-        count, c = len(creatures), creatures
-        parents = np.where(c.parents < 0, None, c.parents)
-        columns = [c.id, np.full(count, c.kind), c.replica, c.birth, np.full(count, death), c.age]
-        columns += [c.cause, *parents, c.generation, c.offspring, c.total_reward]
-        self._streams.write("lives", zip(*(column.tolist() for column in columns), strict=True))
-        if self._options["lineage"]:
-            rows = phylogeny.rows(c, death, self._options["first_id"], self._keep)
-            self._streams.write("lineage", rows)
+        if isinstance(self._source, World):
+            with contextlib.suppress(StateError):  # It has plugins that are not registered.
+                self._source.save(folder / START)
+                return START
+        return None
 
 
-def is_of(world: World, folder: Where) -> bool:
-    """Whether a folder holds some part of this very run."""
+def is_of(source: Simulation, folder: Where) -> bool:
+    """Whether a folder holds some part of this very run. Processes may have been added since."""
     run = Results(folder).run if (Path(folder) / RUN).exists() else {}
-    identity = _identity(world)
-    del identity["processes"]  # These may have been added since.
-    return all(describes(run.get(key), value) for key, value in identity.items())
+    ours = identity(source).items()
+    return all(matches(run.get(key), value) for key, value in ours if key != "processes")
 
 
-def _identity(world: World) -> dict[str, Any]:
-    """What tells one run from another, as it reads back from JSON."""
-    given = recipe(world)
-    kinds = {
-        name: {**entry, "founders": len(entry.get("founders", ()))}
-        for name, entry in given["kinds"].items()
-    }
-    described = to_plain({**given, "kinds": kinds}, lenient=True)
-    return {"seed": world.seed, **described}
+def _written_in(folder: Path) -> list[str]:
+    """The whole files that an earlier run has written in a folder."""
+    with contextlib.suppress(FileError):
+        return [Path(name).name for name in read_progress(folder)["files"]]
+    return []

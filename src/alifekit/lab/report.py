@@ -6,8 +6,8 @@ import io
 import math
 from pathlib import Path
 
-from alifekit.files.disk import as_text, atomic
-from alifekit.files.jsontext import dumps
+from alifekit.io.codec import dumps
+from alifekit.io.disk import as_text, atomic
 from alifekit.lab import findings, plots
 from alifekit.lab.comparison import MEDIAN_LIFE, Comparison
 from alifekit.lab.findings import number

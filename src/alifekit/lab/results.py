@@ -1,40 +1,11 @@
-"""A results folder's files, and reading them back."""
+"""Reading a results folder back as data frames."""
 
 from pathlib import Path
 from typing import Any
 
-from alifekit.core.errors import FileError
 from alifekit.extras import need
-from alifekit.files.disk import Where
-from alifekit.files.jsontext import read_json
-from alifekit.files.versions import check_header
-from alifekit.lab.streams import PROGRESS, journal
-
-RUN, START, SUMMARY, CHECKPOINT = "run.json", "start.alife", "summary.json", "checkpoint.alife"
-FITNESS, BEST = "fitness.csv", "best-genome.json"
-_TABLES = ("measures", "populations", "lives", "samples", "changes", "lineage")
-FILES = (
-    *(CHECKPOINT, FITNESS, BEST, RUN, START, SUMMARY, PROGRESS),
-    *(f"{name}.csv" for name in _TABLES),
-    *map(journal, _TABLES),
-)
-
-
-def best_of(population: str) -> str:
-    """The file of a population's best genome, where several evolve."""
-    return f"best-genome-{population}.json"
-
-
-def files_in(folder: Where) -> list[str]:
-    """The names that a run may have written in a folder."""
-    try:
-        written = [*Results(folder).run.get("checksums", ())]
-    except FileError:
-        written = []
-    return [
-        *FILES,
-        *(path.name for path in Path(folder).glob(best_of("*")) if path.name in written),
-    ]
+from alifekit.io.disk import Where
+from alifekit.io.results import read_description
 
 
 class Results:
@@ -46,8 +17,7 @@ class Results:
 
     def __init__(self, folder: Where) -> None:
         self.folder = Path(folder)
-        self.run: dict[str, Any] = read_json(self.folder / RUN)
-        check_header(self.run, "results", self.folder / RUN)
+        self.run: dict[str, Any] = read_description(folder)
 
     def measures(self) -> Any:
         """The scenario's measures, and any recorded parameters, by tick and replica."""
@@ -69,7 +39,7 @@ class Results:
 
     def changes(self) -> Any:
         """Each change of a parameter: its path, its new value, and the first tick that had it."""
-        if self.run["version"] == 1 and not (self.folder / "changes.csv").exists():
+        if "changes" in self.run.get("absent", ()) and not (self.folder / "changes.csv").exists():
             return need("pandas", "lab").DataFrame(columns=["tick", "path", "value"])
         return self._frame("changes")
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from alifekit.core.errors import SetupError, StateError
 from alifekit.extras import need
-from alifekit.lab import parcels
-from alifekit.lab.trials import Job
+from alifekit.lab import payloads
+from alifekit.lab.jobs import Job
 from alifekit.lab.usercode import UserCode
 
 Done = tuple[int, dict[str, Any]]
@@ -31,7 +31,7 @@ def run_jobs(
     if not jobs or (client is None and workers == 1):
         yield from ((index, job.run()) for index, job in enumerate(jobs))
         return
-    calls = [(parcels.call_for(parcel),) for parcel in parcels.pack(jobs, code)]
+    calls = [(payloads.call_for(payload),) for payload in payloads.pack(jobs, code)]
     running = _locally(calls, workers) if client is None else _on_cluster(calls, client)
     with contextlib.closing(running):
         for index, result in running:

@@ -46,10 +46,10 @@ class Forgetting(ak.SynapticLearner):
 
     def update(self, creatures: ak.Creatures) -> None:
         # Not in `born`, because a saved brain is put into a newborn after that.
-        if len(rows := self.stored("fresh").nonzero()[0]):
+        if len(rows := creatures.fresh.nonzero()[0]):
             for link in self.trained:
                 self.stored(f"long:{link.key}")[..., rows] = self.brain.weights(link)[..., rows]
-            self.stored("fresh")[rows] = False
+            creatures.fresh = False
 
     def export(self, individual: ak.Individual) -> Mapping[str, float]:
         """The long-term weights, by synapse."""
@@ -67,7 +67,7 @@ class Forgetting(ak.SynapticLearner):
             given = [contents.get(name, np.nan) for name in self._names(link, rows[0])]
             long, short = np.reshape(given, (*link.shape, 1)), self.brain.weights(link)[..., rows]
             self.stored(f"long:{link.key}")[..., rows] = np.where(np.isnan(long), short, long)
-        self.stored("fresh")[creatures.rows] = False
+        creatures.fresh = False
 
     def _names(self, link: Any, row: int) -> list[str]:
         sources = self.brain.sources(link)[..., row] if link.sparse else None

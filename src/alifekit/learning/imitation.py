@@ -74,20 +74,20 @@ class Imitation(Learner[Any]):
         return {**copies, "taught": np.ones(len(parents), bool)}
 
     def guide(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
-        rows = (self.stored("taught") & (self.stored("age") < self.childhood)).nonzero()[0]
+        rows = (creatures.taught & (creatures.age < self.childhood)).nonzero()[0]
         if not len(rows):
             return {}
         teacher, outputs = self.part("teacher"), {}
         # Not in `born`, because the teacher's own `born` hook runs later and would undo it.
-        new = rows[~self.stored("briefed")[rows]]
+        new = rows[~creatures.briefed[rows]]
         if isinstance(self.teacher, SavedBrain) and len(new):
             teacher.imprint(mount_of(teacher).batch(new), self.teacher)
-            self.stored("briefed")[new] = True
+            creatures[new].briefed = True
         fates = self.stored("fate").copy()  # A teacher's own failure must not kill its pupil.
         lesson = teacher.think(mount_of(teacher).batch(), inputs)
         self.stored("fate")[...] = fates
         for name, head in self.layout.heads.items():
-            outputs[name] = self.stored(head.column).copy()
+            outputs[name] = np.array(getattr(creatures, head.column))
             outputs[name][rows] = checked_output(self.population, head, lesson.get(name))[rows]
             self.brain.clamp(name, rows, outputs[name][rows], -self.inhibition)
         return outputs
@@ -100,7 +100,7 @@ class Imitation(Learner[Any]):
     def update(self, creatures: Creatures) -> None:
         if len(rows := self._just_clamped()):
             for name, head in self.layout.heads.items():
-                self.brain.clamp(name, rows, self.stored(head.column)[rows])
+                self.brain.clamp(name, rows, getattr(creatures, head.column)[rows])
 
     def _just_clamped(self) -> Array:
         age = self.stored("age")

@@ -1,12 +1,12 @@
 """Q(λ) on the connections into an output lobe."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
-from alifekit.core.interfaces import ACTION, Choice, Layout, make, parameter, register, trait
+from alifekit.core.interfaces import ACTION, Choice, Layout, parameter, register, trait
 from alifekit.core.state import Array, Column, Creatures, Experience, is_large
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.neurons.wiring import Connection
@@ -62,12 +62,6 @@ class QLearning(SynapticLearner):
     recovery: float = trait(0.003, "how fast that wears off", low=1e-6, high=1)
     shock: float = trait(0.2, "how far a large loss brings back the rate of youth", low=0)
 
-    @classmethod
-    def expand(cls, state: dict[str, Any]) -> Self:
-        """Checkpoint format 1 had neither of two parameters, and no column for them."""
-        learner: Self = make(cls, {"habituation": 0.0, "shock": 0.0} | state)
-        return learner
-
     def unused(self) -> Mapping[str, str]:
         return {} if self._has("habituation") else {"recovery": "habituation is 0"}
 
@@ -78,9 +72,8 @@ class QLearning(SynapticLearner):
             return {}
         head, draws = self.layout.heads[self.head], self.rng.random(len(creatures))
         anything = (draws * (len(head.labels) / chance)).astype(np.intp)
-        return {
-            self.head: np.where(anything < len(head.labels), anything, self.stored(head.column))
-        }
+        chosen = getattr(creatures, head.column)
+        return {self.head: np.where(anything < len(head.labels), anything, chosen)}
 
     def can_train(self, connection: Connection) -> bool:
         return connection.target.name == self.head

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -101,10 +101,6 @@ class ShortTermMemory(Lobe):
     decay: float = trait(0.5, "the share that is left after a tick without input", low=0, high=1)
     cutoff: float = trait(1.0, "a faded activation below this is 0", low=0)
     ceiling: float | None = parameter(None, "the greatest activation", low=1e-6, type=float)
-
-    def parameters(self) -> dict[str, Any]:
-        # Left out unless set, so that every genome from before it existed keeps its digest.
-        return {k: v for k, v in super().parameters().items() if k != "ceiling" or v}
 
     def activate(self, inputs: Array, previous: Array) -> Array:
         faded: Array = previous * self.decay

@@ -12,6 +12,7 @@ from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Plugin, parameter, register
 from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
+from alifekit.pictures.page import Page
 
 GROUND = "#2b2620"
 LINE_COLOURS = {"links": "#5c554b", "borders": "#b9c4bd"}
@@ -85,23 +86,27 @@ class Scene:
         return gaps
 
 
+def page_of(engine: Engine) -> Page:
+    """The page on which a world is drawn."""
+    return engine.world._page
+
+
 def scene(engine: Engine, replica: int = 0) -> Scene:
     """Describes one replica as it is now, objects first. It changes and draws nothing."""
     whole_number("replica", replica, 0, engine.replicas - 1)
-    groups: list[Group] = []
+    page, groups = page_of(engine), list[Group]()
     for kinds, palette in ((engine.objects, _OBJECTS), (engine.populations, _CREATURES)):
         for number, kind in enumerate(kinds.values()):
             taken = {group.colour for group in groups}, {group.symbol for group in groups}
             table = kind.table
             rows = (table["replica"] == replica).nonzero()[0]
             batch = kind.batch() if engine.replicas == 1 else kind.batch(rows)
-            angles = engine.space.angles(batch) if kind.mobile else None
+            angles = page.angles(batch) if kind.mobile else None
             ids = table["id"].take(rows) if kind.mobile else None
             look = _look(kind, palette[number:] + palette, *taken)
-            groups.append(Group(kind.name, *look, rows, engine.space.points(batch), angles, ids))
-    space = engine.space
-    fixed = space.panels(), space.lines(), space.labels()
-    return Scene(space.page_size, groups, space.field_images(replica), *fixed)
+            groups.append(Group(kind.name, *look, rows, page.points(batch), angles, ids))
+    fixed = page.panels(), page.lines(), page.labels()
+    return Scene(page.size, groups, page.field_images(replica), *fixed)
 
 
 def _look(

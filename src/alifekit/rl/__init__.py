@@ -9,7 +9,7 @@ from alifekit.rl.parallel import ParallelEnv
 from alifekit.rl.single import CreatureEnv
 from alifekit.rl.spaces import gymnasium
 from alifekit.rl.vector import VectorEnv
-from alifekit.setups.scenario import Scenario
+from alifekit.scenarios.base.scenario import Scenario
 
 __all__ = ["CreatureEnv", "ParallelEnv", "VectorEnv", "register"]
 

@@ -5,14 +5,22 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from alifekit.checkpoints.snapshot import contents, restore_world
-from alifekit.core.engine import Orders, Population, engine_of, open_next, step_with
+from alifekit.core.engine import (
+    Orders,
+    Population,
+    contents,
+    engine_of,
+    open_next,
+    restore_world,
+    step_with,
+)
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces import Observer, expect, make, plugin_class
+from alifekit.core.interfaces import Observer, expect
 from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.state import Array, Creatures
 from alifekit.core.world import World
-from alifekit.setups.scenario import Scenario
+from alifekit.io.codec import make, plugin_class
+from alifekit.scenarios.base.scenario import Scenario
 
 
 class States(NamedTuple):

@@ -13,8 +13,8 @@ from alifekit.core.state import Array
 from alifekit.extras import need
 from alifekit.rl.episode import Environment, Episode, states
 from alifekit.rl.spaces import Body
-from alifekit.setups.births import may_gain_creatures
-from alifekit.setups.scenario import Scenario
+from alifekit.scenarios.base.births import may_gain_creatures
+from alifekit.scenarios.base.scenario import Scenario
 
 _pettingzoo = need("pettingzoo", "rl")
 

@@ -8,7 +8,7 @@ from alifekit.core.errors import SetupError, StateError
 from alifekit.core.state import Array
 from alifekit.rl.episode import Environment, Episode, states
 from alifekit.rl.spaces import Body, gymnasium
-from alifekit.setups.scenario import Scenario
+from alifekit.scenarios.base.scenario import Scenario
 
 
 class CreatureEnv(Environment, gymnasium.Env):  # type: ignore[misc, name-defined]

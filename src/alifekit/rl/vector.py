@@ -14,7 +14,7 @@ from alifekit.pictures import drawing
 from alifekit.pictures.scene import scene
 from alifekit.rl.episode import Environment, Episode, states
 from alifekit.rl.spaces import Body, gymnasium
-from alifekit.setups.scenario import Scenario
+from alifekit.scenarios.base.scenario import Scenario
 
 AutoresetMode = gymnasium.vector.AutoresetMode
 

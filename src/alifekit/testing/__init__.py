@@ -12,7 +12,7 @@ import numpy as np
 from alifekit.core.errors import AlifeError, PluginError
 from alifekit.core.interfaces import Plugin, expect
 from alifekit.core.world import World
-from alifekit.setups.scenario import Scenario
+from alifekit.scenarios.base.scenario import Scenario
 from alifekit.testing import batches, declarations, runs, values
 from alifekit.testing.hosts import Host, host_for
 

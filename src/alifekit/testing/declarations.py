@@ -9,12 +9,13 @@ import attrs
 
 import alifekit as ak
 from alifekit.core.engine import Mount, engine_of, mount_of, mounts_of
-from alifekit.core.interfaces import alike, unused_of
+from alifekit.core.interfaces import unused_of
 from alifekit.core.parameters import rule_of, spelt, unmet_conditions
-from alifekit.genetics.evolution.settings import Settings
-from alifekit.genetics.evolution.trials import Entry, Trials
-from alifekit.setups.relevance import unused_parameters
-from alifekit.setups.supplies import Supplies
+from alifekit.evolution.settings import Settings
+from alifekit.evolution.trials import Entry, Trials
+from alifekit.io.codec import alike
+from alifekit.scenarios.base.inputs import InputFiles
+from alifekit.scenarios.base.relevance import unused_parameters
 
 Build = Callable[[ak.Scenario], tuple[ak.World, Any]]
 _SAMPLE = 3  # The genomes in a trial.
@@ -73,7 +74,7 @@ def _trial(scenario: ak.Scenario) -> tuple[ak.World, Any]:
     if population is None or not (founders := population.founders):
         raise ak.SetupError("There is nothing to evolve.")
     settings = Settings(population=name, shared="replicas" not in scenario.settable())
-    trials = Trials(scenario, Supplies(), [settings])
+    trials = Trials(scenario, InputFiles(), [settings])
     world = trials.build(scenario, 0, 1 if settings.shared else _SAMPLE)
     trials.seat(world, Entry(settings, [founders[n % len(founders)] for n in range(_SAMPLE)]))
     return world, (_portrait(world), dict(scenario.evolution), len(founders))

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 import alifekit as ak
-from alifekit.core.interfaces import from_plain, to_plain
 from alifekit.core.registry import is_builtin
+from alifekit.io.codec import from_plain, to_plain
 
 
 def _text(value: Any) -> str:
-    return json.dumps(to_plain(value, registered=True), sort_keys=True)
+    return json.dumps(to_plain(value), sort_keys=True)
 
 
 def plain_data(plugin: Any) -> None:

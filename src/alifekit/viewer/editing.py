@@ -6,16 +6,17 @@ import numpy as np
 
 from alifekit.core.engine import engine_of, mounts_of, parameter_paths, replace_founders
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces import alike, unused_of
+from alifekit.core.interfaces import unused_of
 from alifekit.core.parameters import Rule, help_of
 from alifekit.core.state import Array
 from alifekit.core.world import World
-from alifekit.pictures.scene import scene
+from alifekit.io.codec import alike
+from alifekit.pictures.scene import page_of, scene
 
 
 def place(world: World, kind: str, x: Any, y: Any, replica: int) -> None:
     """Puts an object at a point of the page, if the world has a place there."""
-    if (at := world.space.coordinates_at(*_point(world, x, y).tolist())) is not None:
+    if (at := page_of(engine_of(world)).coordinates_at(*_point(world, x, y).tolist())) is not None:
         world.scatter(world.objects[kind].original, at=[at], name=kind, replica=replica)  # type: ignore[arg-type]
 
 
@@ -65,6 +66,6 @@ def restarted(world: World, seed: str) -> World:
 
 
 def _point(world: World, x: Any, y: Any) -> Array:
-    for name, value, side in zip("xy", (x, y), world.space.page_size, strict=True):
+    for name, value, side in zip("xy", (x, y), page_of(engine_of(world)).size, strict=True):
         Rule(float, 0, side).check(name, value)
     return np.array([x, y], float)

@@ -13,7 +13,7 @@ from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
 from alifekit.extras import need
-from alifekit.files.disk import Where, atomic, check_target, write_text
+from alifekit.io.disk import Where, atomic, check_target, write_text
 from alifekit.pictures.drawing import render
 from alifekit.pictures.scene import scene
 from alifekit.viewer import frames

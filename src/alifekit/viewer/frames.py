@@ -1,6 +1,5 @@
 """What the page is sent: a scene as bytes, one creature in detail, and measures over time."""
 
-import json
 import math
 import struct
 import time
@@ -14,10 +13,10 @@ from alifekit.core.engine import Population, engine_of
 from alifekit.core.registry import name_of
 from alifekit.core.state import Array, Individual, traits_of
 from alifekit.core.world import World
-from alifekit.files.jsontext import finite
+from alifekit.io.codec import dumps, for_json
 from alifekit.pictures.drawing import FIELD_COLOURS
 from alifekit.pictures.scene import GROUND, LINE_COLOURS, scene
-from alifekit.setups.meanings import column_meaning, measure_meaning
+from alifekit.scenarios.base.meanings import column_meaning, measure_meaning
 
 _INTERNAL = {"id", "replica", "fate", "cell"}
 _SHOWN_APART = {"founder", "success", "birth", "heading"}
@@ -76,7 +75,7 @@ def encode(world: World, replica: int, tint: Tint | None = None, **more: Any) ->
         for name, x in view.lines.items()
     ]
     head |= {"panels": view.panels, "lines": lines, "labels": view.labels}
-    text = json.dumps(finite({**head, "groups": groups, "fields": fields, **more})).encode()
+    text = dumps({**head, "groups": groups, "fields": fields, **more}, indent=None).encode()
     text += b" " * (-(len(text) + 4) % 8)
     return struct.pack("<I", len(text)) + text + blobs
 
@@ -140,7 +139,7 @@ def series(world: World, ticks: list[int], rows: list[Any], replica: int) -> dic
     names = rows[-1] if rows else {}
     values = {k: [float(row[k][replica]) if k in row else None for row in rows] for k in names}
     meanings = {name: measure_meaning(world.scenario, name) for name in names}
-    return {"ticks": ticks, "measures": finite(values), "meanings": meanings}
+    return {"ticks": ticks, "measures": for_json(values), "meanings": meanings}
 
 
 class Timeline:

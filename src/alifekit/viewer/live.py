@@ -12,7 +12,7 @@ from alifekit.core.errors import StateError
 from alifekit.core.interfaces import expect
 from alifekit.core.parameters import whole_number
 from alifekit.core.world import World
-from alifekit.genetics.evolution.run import Evolution
+from alifekit.evolution.run import Evolution
 from alifekit.viewer.server import Server
 from alifekit.viewer.session import Session
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from alifekit.core.errors import AlifeError, SetupError
-from alifekit.files.jsontext import finite
+from alifekit.io.codec import dumps
 from alifekit.viewer.session import Session
 
 
@@ -52,7 +52,7 @@ def _answer(session: Session, path: str, query: Mapping[str, str], body: str | N
 
 
 def _json(data: Any) -> Answer:
-    return Answer(200, json.dumps(finite(data)).encode())
+    return Answer(200, dumps(data, indent=None).encode())
 
 
 def _number(query: Mapping[str, str], name: str) -> int | None:

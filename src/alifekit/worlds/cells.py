@@ -17,6 +17,7 @@ from alifekit.core.state import Array
 from alifekit.core.world import World
 from alifekit.worlds.cellspace import CellSpace
 from alifekit.worlds.crowds import CrowdSpace
+from alifekit.worlds.page import CellPage
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -119,3 +120,6 @@ class CellWorld(World):
 
     def make_space(self, engine: Engine) -> CellSpace:
         return (CrowdSpace if self.crowds else CellSpace)(engine, self)
+
+    def make_page(self) -> CellPage:
+        return CellPage(self)

@@ -38,13 +38,13 @@ class CrowdSpace(CellSpace):
 
     def companion(self, creatures: Batch, kin: bool) -> tuple[Array, Array]:
         """What an `Aim` returns for a random other on each one's cell, or else for that cell."""
-        own, home = kind_of(creatures), self.places(creatures)
+        own, here = kind_of(creatures), self.places(creatures)
         groups: list[Kind] = [own] if kin else list(self.engine.populations.values())
         cells = np.concatenate([group.table["cell"] for group in groups])
         firsts = np.cumsum([0, *map(len, groups)])
         order = cells.argsort(kind="stable")
-        start, stop = (cells.searchsorted(home, side, order) for side in ("left", "right"))
-        draws = self.engine.stream("world.companions").random(len(home))
+        start, stop = (cells.searchsorted(here, side, order) for side in ("left", "right"))
+        draws = self.engine.stream("world.companions").random(len(here))
         others = order[start + (draws * (stop - start - 1)).astype(np.intp)]
         # The last on the cell is never drawn, so it stands in for whoever drew itself.
         others = np.where(
@@ -52,7 +52,7 @@ class CrowdSpace(CellSpace):
         )
         group, met = firsts.searchsorted(others, "right") - 1, stop - start > 1
         kinds = np.array([one.index for one in groups])[group] * met
-        return kinds, home + (others - firsts[group] + 1) * met * (self.wall + 1)
+        return kinds, here + (others - firsts[group] + 1) * met * (self.wall + 1)
 
     def move(self, creatures: Batch, cells: Array, *, claimed: bool = False) -> Array:
         cells = np.asarray(cells)

@@ -7,10 +7,9 @@ import numpy as np
 
 from alifekit.core.engine import Engine, Phase
 from alifekit.core.errors import BatchError
-from alifekit.core.state import Array, Named, is_view, kind_of, some, traits_of
+from alifekit.core.state import Array, Named, WriteThrough, kind_of, some, traits_of
 
 Taker = Callable[[Any, Array], None]
-Edit = Callable[[Array], Any]
 
 
 class _Request(NamedTuple):
@@ -23,82 +22,44 @@ class _Request(NamedTuple):
     then: Any
 
 
-class _Field(np.ndarray[Any, Any]):
-    """A value for each cell. The wall's number is an index too: it reads 0, and ignores writes."""
+class _FieldValues(WriteThrough):
+    """A value for each cell. The wall's number is an index too: it reads 0, and ignores writes.
 
-    whole: Array | None = None  # The same values, and one more for the wall.
+    Its `source` is the same values with one more for the wall, and for a copy, a function that
+    returns the stored field.
+    """
 
     def __getitem__(self, key: Any) -> Any:
-        try:
-            return self.view(np.ndarray)[key]
-        except IndexError:
-            if self.whole is None:
-                raise
-            return self.whole[key]
+        return self._or_with_wall(super().__getitem__, "__getitem__", key)
+
+    def take(self, *arguments: Any, **options: Any) -> Any:
+        return self._or_with_wall(self.view(np.ndarray).take, "take", *arguments, **options)
 
     def __iter__(self) -> Iterator[Any]:  # NumPy would count up until the wall's number fails.
-        return (
-            (self[index] for index in range(len(self))) if self.ndim > 1 else iter(np.asarray(self))
-        )
+        is_flat = self.ndim == 1
+        return iter(np.asarray(self)) if is_flat else (self[row] for row in range(len(self)))
 
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self._write(lambda values: values.__setitem__(key, value))
-
-    def take(self, indices: Any, *more: Any, **options: Any) -> Any:
+    def _or_with_wall(self, read: Any, method: str, *arguments: Any, **options: Any) -> Any:
         try:
-            return self.view(np.ndarray).take(indices, *more, **options)
+            return read(*arguments, **options)
         except IndexError:
-            if self.whole is None:
+            if self.source is None or self.is_part:
                 raise
-            return self.whole.take(indices, *more, **options)
+            return getattr(self.source[0], method)(*arguments, **options)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
-        plain = [np.asarray(x) if isinstance(x, _Field) else x for x in inputs]
-        if method == "at" and isinstance(inputs[0], _Field):
-            return inputs[0]._write(lambda values: ufunc.at(values, *plain[1:]))
-        if isinstance(target := options.pop("out", (None,))[0], _Field):
-            target._write(lambda values: getattr(ufunc, method)(*plain, **options, out=values))
-            return target
-        return getattr(ufunc, method)(
-            *plain, **options, **{} if target is None else {"out": target}
-        )
-
-    def __repr__(self) -> str:
-        return repr(self.view(np.ndarray))
-
-    def _write(self, edit: Edit) -> None:
-        _edit(self.view(np.ndarray), self.whole, edit)
-
-
-class _Reading(_Field):
-    """A field as a script read it. It keeps those values, and takes writes until the next tick."""
-
-    change: Callable[[Edit], None] | None = None
-
-    def __getitem__(self, key: Any) -> Any:
-        values, change = super().__getitem__(key), self.change
-        if change and isinstance(values, np.ndarray) and is_view(values, self):
-            part = values.view(_Reading)
-            part.change = lambda edit: change(lambda field: edit(field[key]))
-            return part
-        return values
-
-    def fill(self, value: Any) -> None:
-        self[...] = value
-
-    def _write(self, edit: Edit) -> None:
-        super()._write(edit) if self.change is None else self.change(edit)
-
-
-def _edit(cells: Array, whole: Array | None, edit: Edit) -> None:
-    """Changes the values of the cells, by indices among which the wall's may be."""
-    try:
-        edit(cells)
-    except IndexError:
-        if whole is None:
-            raise
-        edit(whole)
-        whole[-1] = 0
+    def _write(self, values: Array, change: Callable[[Array], Any]) -> None:
+        whole, stored = self.source
+        if stored:
+            whole[...] = stored()
+        try:
+            change(values)
+        except IndexError:
+            if self.is_part:
+                raise
+            change(whole)
+            whole[-1] = 0
+        if stored:
+            stored()[...] = whole
 
 
 class Fields(Named[Array]):
@@ -116,20 +77,17 @@ class Fields(Named[Array]):
 
     def __getitem__(self, name: str) -> Array:
         field, engine = super().__getitem__(name), self._engine
-        if engine.phase >= Phase.PROCESS:
-            (live := field[:-1].view(_Field)).whole = field
-            return live
-        copy, clock = field.copy(), engine.clock
+        clock, is_live = engine.clock, engine.phase >= Phase.PROCESS
 
-        def change(edit: Edit) -> None:
+        def stored() -> Array:
             if engine.clock != clock:
                 raise BatchError(f"This is the field {name!r} of an earlier tick. Read it again.")
-            _edit(field[:-1], field, edit)
-            copy[...] = field
+            return field
 
-        reading = copy[:-1].view(_Reading)
-        reading.whole, reading.change, reading.flags.writeable = copy, change, False
-        return reading
+        whole = field if is_live else field.copy()
+        values = whole[:-1].view(_FieldValues)
+        values.source, values.flags.writeable = (whole, None if is_live else stored), is_live
+        return values
 
     def items(self) -> ItemsView[str, Array]:
         return ItemsView(self)

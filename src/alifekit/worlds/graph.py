@@ -13,7 +13,7 @@ from alifekit.core.parameters import native
 from alifekit.core.state import Array
 from alifekit.worlds import sketch
 from alifekit.worlds.cells import CellWorld
-from alifekit.worlds.cellspace import MAX_CELLS, check_size
+from alifekit.worlds.occupancy import MAX_CELLS, check_size
 
 MAX_DEGREE = 2000
 

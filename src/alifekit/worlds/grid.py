@@ -12,7 +12,7 @@ from alifekit.core.interfaces import parameter, register
 from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
 from alifekit.worlds.cells import CellWorld
-from alifekit.worlds.cellspace import check_size
+from alifekit.worlds.occupancy import check_size
 
 _COMPASS = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))
 

@@ -14,7 +14,8 @@ from alifekit.core.interfaces import ObjectType, Space, draw_losers, parameter, 
 from alifekit.core.parameters import Rule, native
 from alifekit.core.state import Array, Batch, Column, kind_of
 from alifekit.core.world import World
-from alifekit.worlds.cellspace import Ground
+from alifekit.pictures.page import Page
+from alifekit.worlds.occupancy import Ground
 from alifekit.worlds.search import Nearest, Search
 
 MAX_THINGS, MAX_REPLICAS = 10_000_000, 1_000_000
@@ -56,6 +57,23 @@ class PlaneWorld(World):
 
     def make_space(self, engine: Engine) -> "PlaneSpace":
         return PlaneSpace(engine, self)
+
+    def make_page(self) -> Page:
+        return _PlanePage(self)
+
+
+class _PlanePage(Page):
+    def __init__(self, world: PlaneWorld) -> None:
+        self.size = world.size[0], world.size[1]
+
+    def points(self, batch: Batch) -> Array:
+        return np.array(batch.point)
+
+    def angles(self, creatures: Batch) -> Array:
+        return np.array(creatures.heading)
+
+    def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
+        return x, y
 
 
 class PlaneSpace(Space):
@@ -129,7 +147,7 @@ class PlaneSpace(Space):
         except (TypeError, ValueError):
             raise SetupError("at must be a list of 2-number coordinates, like [(0, 1)].") from None
         if not ((points >= 0) & (points <= self.size)).all():
-            raise SetupError(f"at must lie between (0, 0) and {self.page_size}.")
+            raise SetupError(f"at must lie between (0, 0) and {(*self.size.ravel().tolist(),)}.")
         return np.tile(self._inside(points), len(replicas))
 
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
@@ -145,7 +163,7 @@ class PlaneSpace(Space):
     def places(self, batch: Batch) -> Array:
         return np.array(batch.point)
 
-    position = points = places
+    position = places
 
     def pairs(self, batch: Batch, reach: int) -> Array:
         Rule(float, 0).check("The reach of pairs, which is the same for all,", reach)
@@ -164,16 +182,6 @@ class PlaneSpace(Space):
 
     def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
         return draw_losers(places, rng)
-
-    @property
-    def page_size(self) -> tuple[float, float]:
-        return float(self.size[0, 0]), float(self.size[1, 0])
-
-    def angles(self, creatures: Batch) -> Array:
-        return np.array(creatures.heading)
-
-    def coordinates_at(self, x: float, y: float) -> tuple[float, ...]:
-        return x, y
 
     def _nearest(self, creatures: Batch, target: Kind, radius: Any, cone: Any) -> Nearest:
         ours = np.asarray(creatures.point), np.asarray(creatures.replica)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from alifekit.worlds.cellspace import CellSpace
 
 
-class Surroundings:
+class CellsInReach:
     """One shortest walk to every cell within `reach` steps, other than the start.
 
     Attributes:

@@ -33,26 +33,26 @@ def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, 
 
 
 def pairs(
-    space: "CellSpace", homes: Array, reach: int, rng: np.random.Generator | None = None
+    space: "CellSpace", origins: Array, reach: int, rng: np.random.Generator | None = None
 ) -> Array:
-    """Every two of `homes` of which either can walk to the other, in order, `(2, pairs)`.
+    """Every two of `origins` of which either can walk to the other, in order, `(2, pairs)`.
 
     Given `rng`, each gets only a sample of those on a cell where there is a throng.
     """
-    count, ways = len(homes), np.arange(space.directions)[:, None]
+    count, ways = len(origins), np.arange(space.directions)[:, None]
     if count < 2:
         return np.zeros((2, 0), np.intp)
     if count * count * space.directions**reach <= _FEW:  # Then it is quicker to try every walk.
-        ends = [homes]
+        ends = [origins]
         for step in range(reach):
-            ends.append(space.neighbour(space.onward(ends[-1]) if step else homes, ways).ravel())
-        near = (np.concatenate(ends).reshape(-1, count, 1) == homes).any(axis=0)
+            ends.append(space.neighbour(space.onward(ends[-1]) if step else origins, ways).ravel())
+        near = (np.concatenate(ends).reshape(-1, count, 1) == origins).any(axis=0)
         found = np.array((near | near.T).nonzero())
         return found[:, found[0] < found[1]]
-    owners, cells, _ = walks(space, homes, reach)
-    order = homes.argsort(kind="stable")
-    starts, stops = (homes[order].searchsorted(cells, side) for side in ("left", "right"))
+    owners, cells, _ = walks(space, origins, reach)
+    order = origins.argsort(kind="stable")
+    starts, stops = (origins[order].searchsorted(cells, side) for side in ("left", "right"))
     which, places = spanned(starts, stops, rng)
     owners, others = owners[which], order[places]
-    keys = np.minimum(owners, others) * len(homes) + np.maximum(owners, others)
-    return np.array(np.divmod(np.unique(keys[owners != others]), max(len(homes), 1)))
+    keys = np.minimum(owners, others) * len(origins) + np.maximum(owners, others)
+    return np.array(np.divmod(np.unique(keys[owners != others]), max(len(origins), 1)))

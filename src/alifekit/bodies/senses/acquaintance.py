@@ -48,8 +48,8 @@ class Acquaintance(ak.Sense):
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         other = self._ahead(creatures)
-        same = (self.stored("known") == other) & (other >= 0)
-        opinion = (self.stored("opinion") * same).sum(axis=0)
+        same = (creatures.known == other) & (other >= 0)
+        opinion = (creatures.opinion * same).sum(axis=0)
         return np.array([(other >= 0) & ~same.any(axis=0), opinion, -opinion]).clip(0, 1)
 
     def _ahead(self, creatures: ak.Creatures) -> ak.Array:
@@ -79,7 +79,7 @@ class Kinship(ak.Sense):
         return {"family": ak.Column(0, shape=self.marks)}
 
     def born(self, creatures: ak.Creatures) -> None:
-        self.stored("family")[:, creatures.rows] = creatures.id
+        creatures.family = creatures.id
 
     def bequeath(self, firsts: ak.Creatures, seconds: ak.Creatures) -> Mapping[str, ak.Array]:
         heads = self.rng.random((self.marks, len(firsts))) < 0.5
@@ -92,5 +92,5 @@ class Kinship(ak.Sense):
         theirs = ak.CellSpace.of(self.world).column_at(
             ak.CellSpace.of(self.world).ahead(creatures), "family", -1
         )
-        kin: ak.Array = (theirs == self.stored("family")).mean(axis=0, keepdims=True)
+        kin: ak.Array = (theirs == creatures.family).mean(axis=0, keepdims=True)
         return kin

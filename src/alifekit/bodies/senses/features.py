@@ -34,8 +34,8 @@ class Features(ak.Sense):
 
     def update(self, creatures: ak.Creatures) -> None:
         # Drawn here, so that an observer who asks the senses again draws nothing.
-        noise = self.stored(f"{self.name}_noise")
-        noise[...] = self.rng.standard_normal(noise.shape, np.float32) * self.noise
+        noise = self.rng.standard_normal((len(self.features), len(creatures)), np.float32)
+        setattr(creatures, f"{self.name}_noise", noise * self.noise)
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         space = ak.CellSpace.of(self.world)
@@ -43,6 +43,6 @@ class Features(ak.Sense):
         seen = np.ones((1 + len(self.features), len(creatures)), np.float32)
         for row, feature in enumerate(self.features, 1):
             seen[row] = space.column_at(ahead, feature)
-        seen[1:] += self.stored(f"{self.name}_noise")
+        seen[1:] += getattr(creatures, f"{self.name}_noise")
         seen *= space.kind_at(ahead) != 0
         return seen

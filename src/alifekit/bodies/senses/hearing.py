@@ -25,8 +25,8 @@ class Call(ak.Action):
         setattr(event.actors, f"{self.name}_made", self.loudness)
 
     def update(self, creatures: ak.Creatures) -> None:
-        self.stored(f"{self.name}_sound")[...] = self.stored(f"{self.name}_made")
-        self.stored(f"{self.name}_made")[...] = 0
+        setattr(creatures, f"{self.name}_sound", getattr(creatures, f"{self.name}_made"))
+        setattr(creatures, f"{self.name}_made", 0)
 
 
 @ak.register("hearing")
@@ -66,14 +66,16 @@ class Hearing(ak.Sense):
                 np.add.at(
                     sound, np.asarray(members.cell), np.asarray(getattr(members, self.column))
                 )
-        homes, listener = np.unique(self.stored("cell"), return_inverse=True)
+        listening, listener = np.unique(creatures.cell, return_inverse=True)
         sources = sound.nonzero()[0]
         source, cells, steps = space.walks(sources, self.reach)
-        met = (steps > 0) & np.isin(cells, homes)
-        ears, source = homes.searchsorted(cells[met]), sources[source[met]]
-        levels = sound[source] / steps[met] * around.shares_toward(homes, ears, source)
-        heard = np.array([np.bincount(ears, level, len(homes)) for level in levels])[:, listener]
+        met = (steps > 0) & np.isin(cells, listening)
+        ears, source = listening.searchsorted(cells[met]), sources[source[met]]
+        levels = sound[source] / steps[met] * around.shares_toward(listening, ears, source)
+        heard = np.array([np.bincount(ears, level, len(listening)) for level in levels])[
+            :, listener
+        ]
         ways = np.arange(space.directions)
-        turned = (ways[: space.headings, None] + self.stored("heading")) % space.headings
+        turned = (ways[: space.headings, None] + creatures.heading) % space.headings
         heard[: space.headings] = np.take_along_axis(heard, turned, axis=0)
         return heard

@@ -52,19 +52,19 @@ class Rays(ak.Sense):
         return 0, 1
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        space, home, known = ak.CellSpace.of(self.world), self.stored("cell"), self.layout.kinds
-        ways = _ways(self)
-        cells, shape = home, (len(ways), len(home))
+        space, here, known = ak.CellSpace.of(self.world), creatures.cell, self.layout.kinds
+        ways = _ways(self, creatures)
+        cells, shape = here, (len(ways), len(here))
         nearest, strength = np.zeros(shape, np.uint8), np.ones(shape, np.float32)
         for step in range(self.reach):
             clear = nearest == 0
             if step:
                 strength *= 1 - clear * np.float32(1 - self.fade)
             cells = space.neighbour(cells, ways)
-            nearest += space.kind_at(cells) * (clear & (cells != home))  # A ray may wrap round.
+            nearest += space.kind_at(cells) * (clear & (cells != here))  # A ray may wrap round.
         wanted = np.array([known.index(kind) for kind in self.kinds or known[1:]], np.uint8)
         seen: ak.Array = (nearest[:, None] == wanted[:, None]) * strength[:, None]
-        return seen.reshape(len(ways) * len(wanted), len(home))
+        return seen.reshape(len(ways) * len(wanted), len(here))
 
 
 @ak.register("probe")
@@ -100,7 +100,7 @@ class Probe(ak.Sense):
         return -1, 1
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        space, ways, cells = ak.CellSpace.of(self.world), _ways(self), self.stored("cell")
+        space, ways, cells = ak.CellSpace.of(self.world), _ways(self, creatures), creatures.cell
         field = space.fields[self.field]
         base, total = field.take(cells) if self.contrast else np.float32(0), np.float32(0)
         for step in range(self.reach):
@@ -109,13 +109,13 @@ class Probe(ak.Sense):
         return np.asarray(total / self.reach)
 
 
-def _ways(sense: Rays | Probe) -> ak.Array:
+def _ways(sense: Rays | Probe, creatures: ak.Creatures) -> ak.Array:
     """The direction of each ray, `(rays, n)` or `(rays, 1)`."""
     space, ways = ak.CellSpace.of(sense.world), np.array([*sense.rays.values()])[:, None]
     space.check_directions(type(sense).__name__)
     if sense.relative:
         upright = (ways >= space.headings) & (ways < space.directions)  # Up and down do not turn.
-        return np.where(upright, ways, (ways + sense.stored("heading")) % space.headings)
+        return np.where(upright, ways, (ways + creatures.heading) % space.headings)
     if not 0 <= ways.min() <= ways.max() < space.directions:
         raise ak.SetupError(f"This world has directions 0 to {space.directions - 1} only.")
     return ways

@@ -71,8 +71,8 @@ class Smell(ak.Sense):
         return 0, 1
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        space, here = ak.CellSpace.of(self.world), self.stored("cell")
-        level, (left, right) = space.fields[self.field], space.flanks(here, self.stored("heading"))
+        space, here = ak.CellSpace.of(self.world), creatures.cell
+        level, (left, right) = space.fields[self.field], space.flanks(here, creatures.heading)
         rise = np.maximum(level[np.array([left, space.ahead(creatures), right])] - level[here], 0)
         shares: ak.Array = rise / np.maximum(rise.max(axis=0), _FAINTEST)
         return shares

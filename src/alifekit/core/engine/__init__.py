@@ -27,6 +27,7 @@ from alifekit.core.engine.orders import Order, Orders, gathered
 from alifekit.core.engine.population import Population
 from alifekit.core.engine.running import USAGE, next_multiple, step_with
 from alifekit.core.engine.setting import changes, find
+from alifekit.core.engine.snapshot import contents, recipe, restore_world
 from alifekit.core.engine.stages import Map
 from alifekit.core.engine.tick import open_next, schedule
 from alifekit.core.engine.turnover import MAX_CREATURES, discard, settle

@@ -5,9 +5,9 @@ from typing import Any, cast
 
 import numpy as np
 
+from alifekit.core.engine.context import PLACE, TickContext
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.kind import Kind
-from alifekit.core.engine.turn import PLACE, Turn
 from alifekit.core.interfaces.action import Action, Aim
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.space import Space
@@ -18,66 +18,66 @@ from alifekit.core.state.events import Event
 from alifekit.core.state.traits import traits_of
 
 
-def aim(turn: Turn, creature: Creature) -> None:
+def aim(context: TickContext, creature: Creature) -> None:
     """Finds each one's target, and whether its action can work on that."""
-    population, table, notes = turn.population, turn.population.table, turn.notes
+    population, table, notes = context.population, context.population.table, context.notes
     actions, space = table["action"], population._engine.space
-    notes["levels"] = table.stacked(turn.drives).copy()
-    if len(turn.aims) == 1:
-        kinds, places = _found(turn.aims[0][0], space, population.batch())
+    notes["levels"] = table.stacked(context.drives).copy()
+    if len(context.aims) == 1:
+        kinds, places = _found(context.aims[0][0], space, population.batch())
     else:
         kinds, places = np.zeros(len(actions), np.int64), np.zeros(len(actions), np.int64)
-        for one, users in turn.aims:
+        for one, users in context.aims:
             if (rows := rows_to_read(np.take(users, actions))) is not None:
                 kinds[rows], places[rows] = _found(one, space, population.batch(rows))
-    codes = notes["codes"] = actions * turn.kinds
+    codes = notes["codes"] = actions * context.kinds
     codes += kinds
-    notes["places"], notes["route"] = places, turn.route_of.take(codes)
-    turn.works.take(codes, None, table["success"], "clip")
+    notes["places"], notes["route"] = places, context.route_of.take(codes)
+    context.works.take(codes, None, table["success"], "clip")
 
 
 def claim(engine: Engine) -> None:
     """Draws a winner wherever several claim one place or one exclusive target. The others fail."""
     assert engine.schedule is not None
-    turns = [turn for kind, turn in engine.schedule.turns.items() if kind.table.size]
+    contexts = [context for kind, context in engine.schedule.contexts.items() if kind.table.size]
     claimants, places, sorts = [], [], []
-    for turn in turns:
-        claims = turn.claims.take(turn.notes["codes"])
+    for context in contexts:
+        claims = context.claims.take(context.notes["codes"])
         claimants.append(rows := claims.astype(bool).nonzero()[0])
-        places.append(turn.notes["places"].take(rows))
+        places.append(context.notes["places"].take(rows))
         sorts.append(claims.take(rows))
-    if not turns:
+    if not contexts:
         return
     rng = engine.stream("world.claims")
     losers = engine.space.losers(_joined(places), _joined(sorts) == PLACE, rng)
-    for turn, rows in zip(turns, claimants, strict=True) if len(losers) else ():
+    for context, rows in zip(contexts, claimants, strict=True) if len(losers) else ():
         ours = losers < len(rows)
         lost, losers = rows.take(losers[ours]), losers[~ours] - len(rows)
-        turn.notes["route"][lost] = 0
-        turn.population.table["success"][lost] = False
+        context.notes["route"][lost] = 0
+        context.population.table["success"][lost] = False
 
 
-def meet(turn: Turn, creature: Creature) -> None:
+def meet(context: TickContext, creature: Creature) -> None:
     """Finds the creatures that are targets before any moves, so no hook changes who meets whom."""
-    notes, space = turn.notes, turn.population._engine.space
+    notes, space = context.notes, context.population._engine.space
     met = notes["met"] = np.zeros(len(notes["route"]), np.intp)
-    for number, route in turn.meetings:
+    for number, route in context.meetings:
         if (rows := rows_to_read(notes["route"] == number)) is not None:
             met[rows] = space.rows_at(cast(Kind, route.target), notes["places"][rows])
 
 
-def act(turn: Turn, number: int) -> None:
+def act(context: TickContext, number: int) -> None:
     """Calls `Action.perform`, and then the target's `on_<action>`, for all who took one route."""
-    if (rows := rows_to_act(turn.notes["route"] == number)) is None:
+    if (rows := rows_to_act(context.notes["route"] == number)) is None:
         return
-    name, action, kind, hook, alone = turn.routes[number]
-    places, targets = turn.notes["places"].take(rows), None
+    name, action, kind, hook, alone = context.routes[number]
+    places, targets = context.notes["places"].take(rows), None
     if kind is not None:
-        found = turn.notes["met"].take(rows) if kind.mobile else None
+        found = context.notes["met"].take(rows) if kind.mobile else None
         targets = kind.batch(
             kind._engine.space.rows_at(kind, places) if found is None else found, alone
         )
-    event = Event(name, turn.population.batch(rows), targets, places)
+    event = Event(name, context.population.batch(rows), targets, places)
     if action is not None:
         _call(event.actors, action.perform, event)
         if hook is not None and not (done := event.actors.success).all():
@@ -86,27 +86,27 @@ def act(turn: Turn, number: int) -> None:
         _call(event.actors if kind is None else event.targets, hook, event)
 
 
-def attempt(turn: Turn, action: Action) -> None:
-    population = turn.population
+def attempt(context: TickContext, action: Action) -> None:
+    population = context.population
     number = [*population.actions].index(action._mount.name)
     if (rows := rows_to_act(population.table["action"] == number)) is not None:
         chosen = population.batch(ALL if len(population.actions) == 1 else rows)
         _call(chosen, action.attempt, chosen)
 
 
-def failed(turn: Turn, creature: Creature) -> None:
-    if (rows := rows_to_act(~turn.population.table["success"])) is not None:
-        _call(creatures := turn.population.batch(rows), creature.failed, creatures)
+def failed(context: TickContext, creature: Creature) -> None:
+    if (rows := rows_to_act(~context.population.table["success"])) is not None:
+        _call(creatures := context.population.batch(rows), creature.failed, creatures)
 
 
-def count(turn: Turn) -> None:
-    table, tally = turn.population.table, turn.population.tally
-    tally.acted(table["replica"], turn.notes["codes"], table["success"])
-    tally.repeated(table["replica"], table["action"] == turn.notes["last action"])
+def count(context: TickContext) -> None:
+    table, tally = context.population.table, context.population.tally
+    tally.acted(table["replica"], context.notes["codes"], table["success"])
+    tally.repeated(table["replica"], table["action"] == context.notes["last action"])
 
 
-def acted(turn: Turn, creature: Creature) -> None:
-    creature.acted(turn.population.batch())
+def acted(context: TickContext, creature: Creature) -> None:
+    creature.acted(context.population.batch())
 
 
 def rows_to_act(mask: Array) -> Array | None:

@@ -13,10 +13,10 @@ from alifekit.core.interfaces.action import Action
 from alifekit.core.interfaces.brain import Brain, SavedBrain
 from alifekit.core.interfaces.drive import Drive
 from alifekit.core.interfaces.genome import Genome
-from alifekit.core.interfaces.layout import ACTION, Choice, Head, Layout
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.life_cycle import LifeCycle
 from alifekit.core.interfaces.sense import Sense
+from alifekit.core.layout import ACTION, Choice, Head, Layout
 from alifekit.core.registry import name_of
 from alifekit.core.state.arrays import Named
 from alifekit.core.state.columns import Column, Table

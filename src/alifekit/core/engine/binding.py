@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from alifekit.core.engine.mount import Mount
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.plugin import overrides
 from alifekit.core.state.columns import Column, Table
 from alifekit.core.state.traits import Traits
 

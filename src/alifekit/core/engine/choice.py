@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from types import ModuleType
 
 from alifekit.core.errors import MissingExtraError, UnknownNameError, unknown
 
@@ -50,6 +51,11 @@ def has_numba() -> bool:
     return "numba" in sys.modules or importlib.util.find_spec("numba") is not None
 
 
+def compiler(module: str) -> ModuleType:
+    """Loads a module of the compiler. It is optional, so the core imports none of it."""
+    return importlib.import_module(f"alifekit.compiler.{module}")
+
+
 @cache
 def obstacle() -> str | None:
     """Loads the compiler. If that fails, returns the reason and what to do about it."""
@@ -57,9 +63,8 @@ def obstacle() -> str | None:
         return f"it needs Numba. Install it with: {INSTALL}"
     with _LOADING:
         try:
-            from alifekit.compiler import startup
-
-            return startup.obstacle()
+            reason: str | None = compiler("startup").obstacle()
+            return reason
         except Exception as error:
             return f"it does not load ({one_line(error)}). Install it again with: {INSTALL}"
 

@@ -16,9 +16,9 @@ from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.orders import Orders
 from alifekit.core.engine.population import Population
 from alifekit.core.errors import BatchError, SetupError, StateError
-from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.process import Process
+from alifekit.core.layout import Layout
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import USE_EACH
 from alifekit.core.state.individual import Individual
@@ -54,7 +54,6 @@ class Engine:
         scratch: By plugin path, the arrays that hooks leave for each other within a tick.
         pace: What `running` keeps about it, such as its compiled tick.
         compiled_ticks: How many of its ticks the compiled engine has run in this process.
-        files: The checkpoints that it has written or come from, and so may replace.
     """
 
     def __init__(self, world: "World") -> None:
@@ -72,7 +71,6 @@ class Engine:
         self.orders: Orders = {}
         self.scratch: dict[str, dict[Any, Array]] = defaultdict(dict)
         self.pace: Any = None
-        self.files: set[object] = set()
         self.observers: list[Observer] = []
         self.streams: dict[str, np.random.Generator] = {}
         self.kinds: list[Kind] = []

@@ -17,17 +17,17 @@ from alifekit.core.errors import NoRoomError, SetupError
 from alifekit.core.interfaces.brain import Brain, SavedBrain
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.genome import NON_VIABLE, Genome
-from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.object_type import ObjectType
-from alifekit.core.interfaces.plain import alike
-from alifekit.core.interfaces.plugin import Plugin, expect
 from alifekit.core.interfaces.process import Process
+from alifekit.core.layout import Layout
 from alifekit.core.parameters import Rule, whole_number
+from alifekit.core.plugin import Plugin, expect
 from alifekit.core.registry import check_name, lookup, name_of, registered_name
 from alifekit.core.state.arrays import Array, object_array
 from alifekit.core.state.batch import ALL
 from alifekit.core.state.tally import Tally
+from alifekit.io.codec import alike
 
 
 class Placement:

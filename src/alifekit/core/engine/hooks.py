@@ -5,19 +5,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from alifekit.core.engine.context import TickContext
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.population import Population
-from alifekit.core.engine.turn import Turn
 from alifekit.core.errors import BatchError, NonFiniteError
 from alifekit.core.interfaces.brain import Brain
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.drive import Drive
-from alifekit.core.interfaces.layout import Choice, Head
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.life_cycle import LifeCycle
 from alifekit.core.interfaces.observer import Observer
-from alifekit.core.interfaces.plugin import Plugin, overrides
 from alifekit.core.interfaces.sense import Sense
+from alifekit.core.layout import Choice, Head
+from alifekit.core.plugin import Plugin, overrides
 from alifekit.core.state.arrays import Array, expect_shape, index_of, rows_where, some
 from alifekit.core.state.batch import ALL
 from alifekit.core.state.events import Experience
@@ -30,7 +30,7 @@ def processes(engine: Engine) -> None:
             process.plugin.run(engine.world)
 
 
-def update(turn: Turn | None, plugin: Plugin) -> None:
+def update(context: TickContext | None, plugin: Plugin) -> None:
     plugin.update(plugin._mount.batch())
 
 
@@ -44,37 +44,39 @@ def forget(engine: Engine) -> None:
     """Drops the arrays that stages and hooks have left for each other."""
     assert engine.schedule is not None
     engine.scratch = defaultdict(dict)
-    for turn in engine.schedule.turns.values():
-        turn.forget()
+    for context in engine.schedule.contexts.values():
+        context.forget()
 
 
-def sense(turn: Turn, sense: Sense) -> None:
+def sense(context: TickContext, sense: Sense) -> None:
     name = sense._mount.name
-    turn.sensed[name] = turn.population._sense(name, turn.population.batch())
+    context.sensed[name] = context.population._sense(name, context.population.batch())
 
 
-def think(turn: Turn, brain: Brain) -> None:
-    table = turn.population.table
-    outputs: object = brain.think(brain._mount.batch(), turn.inputs)
+def think(context: TickContext, brain: Brain) -> None:
+    table = context.population.table
+    outputs: object = brain.think(brain._mount.batch(), context.inputs)
     if type(outputs) is not dict and not isinstance(outputs, Mapping):
         raise BatchError(
             f"{type(brain).__name__}.think must return a mapping from each head's name "
             f"to its outputs, such as {{'Action': indices}}, not {type(outputs).__name__}."
         )
-    turn.notes["last action"] = table["action"].copy()
-    for head, column in turn.heads:
-        table[column][...] = checked_output(turn.population, head, outputs.get(head.name))
+    context.notes["last action"] = table["action"].copy()
+    for head, column in context.heads:
+        table[column][...] = checked_output(context.population, head, outputs.get(head.name))
 
 
-def guide(turn: Turn, learner: Learner) -> None:
-    for name, values in learner.guide(learner._mount.batch(), turn.inputs).items():
-        head = turn.population.layout.heads[name]
-        turn.population.table[head.column][...] = checked_output(turn.population, head, values)
+def guide(context: TickContext, learner: Learner) -> None:
+    for name, values in learner.guide(learner._mount.batch(), context.inputs).items():
+        head = context.population.layout.heads[name]
+        context.population.table[head.column][...] = checked_output(
+            context.population, head, values
+        )
 
 
-def obey(turn: Turn, creature: Creature) -> None:
+def obey(context: TickContext, creature: Creature) -> None:
     """Writes the outputs that `world.step` was given, so that they are now final."""
-    population, table = turn.population, turn.population.table
+    population, table = context.population, context.population.table
     if len(population._binding.actions) == 1:
         table["action"].fill(0)
     if orders := population._engine.orders.get(population.name):
@@ -83,63 +85,63 @@ def obey(turn: Turn, creature: Creature) -> None:
             table[column][rows] = values[order[ids[order].searchsorted(table["id"][rows])]]
 
 
-def reflect(turn: Turn, brain: Brain) -> None:
+def reflect(context: TickContext, brain: Brain) -> None:
     brain.reflect(brain._mount.batch())
 
 
-def reward(turn: Turn, creature: Creature) -> None:
+def reward(context: TickContext, creature: Creature) -> None:
     """Turns what the actions did to the drives into reward, clips them, and adds 1 to the age."""
-    table = turn.population.table
-    levels = table.stacked(turn.drives)
-    change = levels - turn.notes["levels"]
-    changes = {name: change[row] for row, name in enumerate(turn.drives)}
-    rewards = creature.reward(turn.population.batch(), changes)
+    table = context.population.table
+    levels = table.stacked(context.drives)
+    change = levels - context.notes["levels"]
+    changes = {name: change[row] for row, name in enumerate(context.drives)}
+    rewards = creature.reward(context.population.batch(), changes)
     table["reward"][...] = expect_shape(rewards, (table.size,), "Creature.reward")
     total, age = table["total_reward"], table["age"]
     total += rewards
     age += 1
-    levels.clip(*turn.bounds(), levels)
+    levels.clip(*context.bounds(), levels)
 
 
-def drift(turn: Turn, drive: Drive) -> None:
-    level = turn.population.table[drive._mount.name]
+def drift(context: TickContext, drive: Drive) -> None:
+    level = context.population.table[drive._mount.name]
     level[...] = expect_shape(drive.drift(level), level.shape, "Drive.drift")
 
 
-def starve(turn: Turn, creature: Creature) -> None:
+def starve(context: TickContext, creature: Creature) -> None:
     """Clips the drives again, and kills those in whom a fatal one is at its lowest."""
-    table, (lows, highs) = turn.population.table, turn.bounds()
-    (levels := table.stacked(turn.drives)).clip(lows, highs, levels)
-    for row, cause in turn.fatal:
+    table, (lows, highs) = context.population.table, context.bounds()
+    (levels := table.stacked(context.drives)).clip(lows, highs, levels)
+    for row, cause in context.fatal:
         if (spent := rows_where(~(levels[row] > lows[row]))) is not None:
             if some(broken := np.isnan(levels[row])):
                 raise NonFiniteError(
-                    f"Creature {table['id'][broken][0]}'s {turn.drives[row]} is NaN."
+                    f"Creature {table['id'][broken][0]}'s {context.drives[row]} is NaN."
                 )
-            turn.population.batch(spent).kill(cause)
+            context.population.batch(spent).kill(cause)
 
 
-def cull(turn: Turn, life: LifeCycle) -> None:
-    life.cull(turn.population.batch())
+def cull(context: TickContext, life: LifeCycle) -> None:
+    life.cull(context.population.batch())
 
 
-def learn(turn: Turn, learner: Learner) -> None:
-    learner.learn(Experience(learner._mount.batch(), turn.inputs, turn.next_inputs))
+def learn(context: TickContext, learner: Learner) -> None:
+    learner.learn(Experience(learner._mount.batch(), context.inputs, context.next_inputs))
 
 
 def observe(engine: Engine) -> None:
     """Gives observers the experience that the learners have had."""
     assert engine.schedule is not None
-    for population, turn in engine.schedule.turns.items() if engine.observers else ():
+    for population, context in engine.schedule.contexts.items() if engine.observers else ():
         for observer in engine.observers:
             if population.table.size and overrides(observer, "experienced", Observer):
-                observer.experienced(Experience(population.batch(), turn.inputs))
+                observer.experienced(Experience(population.batch(), context.inputs))
     engine.scratch = defaultdict(dict)  # Rows are about to move.
 
 
-def breed(turn: Turn, life: LifeCycle) -> None:
-    if not turn.population.sterile or turn.population.counts_births:
-        life.breed(turn.population.batch())
+def breed(context: TickContext, life: LifeCycle) -> None:
+    if not context.population.sterile or context.population.counts_births:
+        life.breed(context.population.batch())
 
 
 def checked_output(population: Population, head: Head, output: object) -> Array:

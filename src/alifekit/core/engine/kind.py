@@ -8,9 +8,9 @@ import numpy as np
 from alifekit.core.engine.binding import Binding
 from alifekit.core.engine.mount import Mount
 from alifekit.core.errors import BatchError, ColumnError, SetupError
-from alifekit.core.interfaces.layout import Layout
-from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.layout import Layout
 from alifekit.core.parameters import whole_number
+from alifekit.core.plugin import Plugin
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import ALL, Batch
 from alifekit.core.state.columns import Table
@@ -163,9 +163,7 @@ class Kind:
         for name in sorted(saved.keys() | needed):
             fits = name in saved and name in columns
             fits = fits and saved[name].shape == (*columns[name].sizes, size)
-            # Before checkpoint format 3, the columns that are now float64 were float32.
-            widened = fits and saved[name].dtype == "f4" and columns[name].storage == "f8"
-            if not (widened or (fits and saved[name].dtype == columns[name].storage)):
+            if not (fits and _holds_exactly(columns[name].storage, saved[name].dtype)):
                 raise SetupError(
                     f"The column {name!r} of {self.name} is not as it was saved, so one of its "
                     "plugins has changed since."
@@ -174,6 +172,11 @@ class Kind:
         self._add_rows(size)
         for name, values in saved.items():
             self.table[name][...] = values
+
+
+def _holds_exactly(storage: np.dtype[Any], saved: np.dtype[Any]) -> bool:
+    """Whether a column's type is the saved one, or a wider one of its kind."""
+    return storage.kind == saved.kind and storage.itemsize >= saved.itemsize
 
 
 class ProcessKind(Kind):

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 
 from alifekit.core.errors import UnknownNameError, unknown
-from alifekit.core.interfaces.plugin import Plugin, class_columns
 from alifekit.core.parameters import Rule, fields, native, rule_of
+from alifekit.core.plugin import Plugin, class_columns
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.columns import Column, for_minds
 

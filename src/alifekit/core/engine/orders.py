@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces.layout import ACTION, Choice, Head
+from alifekit.core.layout import ACTION, Choice, Head
 from alifekit.core.parameters import Rule
 from alifekit.core.state.arrays import Array, Named, index_of
 
@@ -20,10 +20,12 @@ Orders: TypeAlias = dict[str, dict[str, tuple[Array, Array]]]
 
 def check_orders(engine: "Engine", given: Mapping[int, Order]) -> Orders:
     """Sorts orders by population, and refuses any that cannot be followed."""
-    homes = {n: group for group in engine.populations.values() for n in group.table["id"].tolist()}
+    groups = {n: group for group in engine.populations.values() for n in group.table["id"].tolist()}
     orders: dict[str, dict[int, dict[str, float]]] = {}
     for identity, order in given.items():
-        group = homes[identity] if identity in homes else engine.world.creature(identity).population
+        group = (
+            groups[identity] if identity in groups else engine.world.creature(identity).population
+        )
         action = Choice(ACTION, tuple(group.actions))
         heads = Named("head", {ACTION: action, **group.layout.heads})
         outputs = order if isinstance(order, Mapping) else {ACTION: order}

@@ -16,10 +16,10 @@ from alifekit.core.interfaces.brain import Brain, SavedBrain
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.drive import Drive
 from alifekit.core.interfaces.genome import Genome
-from alifekit.core.interfaces.layout import Layout
 from alifekit.core.interfaces.learner import Learner
-from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.layout import Layout
 from alifekit.core.parameters import Rule
+from alifekit.core.plugin import overrides
 from alifekit.core.state.arrays import Array, expect_shape, object_array, some
 from alifekit.core.state.columns import Table
 from alifekit.core.state.creatures import Creatures

@@ -11,6 +11,7 @@ from alifekit.core.engine import tick
 from alifekit.core.engine.choice import (
     INSTALL,
     chosen_engine,
+    compiler,
     has_numba,
     obstacle,
     one_line,
@@ -114,9 +115,8 @@ def step_with(engine: Engine, orders: Orders) -> None:
 def explain(engine: Engine, ticks: int) -> str:
     """See `World.explain`."""
     chosen_engine("compiled")
-    from alifekit.compiler import explaining
-
-    return explaining.explain(engine, ticks)
+    text: str = compiler("explaining").explain(engine, ticks)
+    return text
 
 
 def _compiles(engine: Engine, pace: Pace, choice: str, left: int) -> bool:
@@ -124,10 +124,8 @@ def _compiles(engine: Engine, pace: Pace, choice: str, left: int) -> bool:
     if pace.program is None and pace.failure is None:
         if pace.ticks < pace.wait or (choice == "auto" and not _pays(pace, left)):
             return False
-        from alifekit.compiler.program import Program
-
         try:
-            pace.program = Program(engine)
+            pace.program = compiler("program").Program(engine)
         except Exception as error:
             pace.failure = error
     if pace.failure:

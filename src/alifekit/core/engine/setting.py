@@ -7,9 +7,9 @@ from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount, mounts_of, resolve
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces.layout import Layout
-from alifekit.core.interfaces.plugin import unused_of
+from alifekit.core.layout import Layout
 from alifekit.core.parameters import Rule
+from alifekit.core.plugin import unused_of
 from alifekit.core.state.columns import Column
 
 

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from alifekit.core.engine.context import TickContext
 from alifekit.core.engine.edits import Edits
 from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount, mounts_of
-from alifekit.core.engine.turn import Turn
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces.action import Action
 from alifekit.core.interfaces.creature import Creature
-from alifekit.core.interfaces.plugin import Plugin, overrides
 from alifekit.core.parameters import fields
+from alifekit.core.plugin import Plugin, overrides
 from alifekit.core.registry import plugins
 
 
@@ -32,18 +32,17 @@ class Stage:
     """One line of the tick.
 
     Attributes:
-        reads: The columns that the engine reads for it. `"drives"`, `"outputs"` and `"place"` stand
-            for the columns of all drives, of all heads and of the space, and `"*"` for every one.
-        writes: Those that the engine writes. A hook may also use any that its batch lets it.
+        writes: The columns that the engine writes in it, which a test checks. `"drives"`,
+            `"outputs"` and `"place"` stand for those of all drives, of all heads and of the space,
+            and `"*"` for every one. A hook may also write any that its batch lets it.
     """
 
     name: str
     run: Callable[..., None]
-    reads: str = ""
     writes: str = ""
     phase: Phase = Phase.HOOKS
 
-    def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
+    def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
         raise NotImplementedError
 
 
@@ -52,14 +51,17 @@ class Step(Stage):
     """A stage in which creatures meet.
 
     Attributes:
-        each: `run` gets the `"engine"`, each population's `"turn"`, or each `"object"` kind.
+        each: `run` gets the `"engine"`, each population's `"context"`, or each `"object"` kind.
     """
 
     each: str = attrs.field(default="engine", kw_only=True)
 
-    def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
-        if self.each == "turn":
-            return [Task(kind, partial(self.run, turn), kind.name) for kind, turn in turns.items()]
+    def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
+        if self.each == "context":
+            return [
+                Task(kind, partial(self.run, context), kind.name)
+                for kind, context in contexts.items()
+            ]
         if self.each == "object":
             return [Task(None, partial(self.run, kind), k) for k, kind in engine.objects.items()]
         return [Task(None, partial(self.run, engine))]
@@ -67,13 +69,13 @@ class Step(Stage):
 
 @attrs.frozen(eq=False)
 class Events(Stage):
-    """`run(turn, number)` for each route, after which the space settles what was asked of it."""
+    """`run(context, number)` for each route, after which the space settles what was asked of it."""
 
-    def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
+    def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
         tasks = [
-            Task(kind, partial(self.run, turn, number), f"{kind.name}.{route.name}{target}")
-            for kind, turn in turns.items()
-            for number, route in enumerate(turn.routes[1:], 1)
+            Task(kind, partial(self.run, context, number), f"{kind.name}.{route.name}{target}")
+            for kind, context in contexts.items()
+            for number, route in enumerate(context.routes[1:], 1)
             for target in ["" if route.target is None else f" on {route.target.name}"]
         ]
         return [*tasks, Task(None, partial(engine.space.acted), "fields")]
@@ -81,27 +83,27 @@ class Events(Stage):
 
 @attrs.frozen(eq=False)
 class Map(Stage):
-    """A stage that works on each creature by itself. `run(turn, plugin)` is called for each plugin.
+    """A stage that works on each creature by itself. It calls `run(context, plugin)`.
 
     Attributes:
         of: The interface whose plugins it is for.
         optional: Whether to leave out those that do not define the hook that has its name.
-        needed: Whether a population's turn needs it at all.
+        needed: Whether a population's context needs it at all.
     """
 
     of: type[Plugin] = attrs.field(default=Creature, kw_only=True)
     optional: bool = attrs.field(default=False, kw_only=True)
-    needed: Callable[[Turn], Any] | None = attrs.field(default=None, kw_only=True)
+    needed: Callable[[TickContext], Any] | None = attrs.field(default=None, kw_only=True)
 
-    def tasks(self, engine: Engine, turns: Mapping[Kind, Turn]) -> list[Task]:
+    def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
         return [
-            Task(mount.kind, partial(self.run, turns.get(mount.kind), mount.plugin), mount.path)
+            Task(mount.kind, partial(self.run, contexts.get(mount.kind), mount.plugin), mount.path)
             for mount in mounts_of(*engine.kinds)
             if isinstance(mount.plugin, self.of)
             # A plugin's own parts, such as a learner's teacher, are for that plugin to call.
             and (self.of is Plugin or mount.parent is None or mount.parent is mount.kind.plugin)
             and (not self.optional or overrides(mount.plugin, self.name, self.of))
-            and (self.needed is None or self.needed(turns[mount.kind]))
+            and (self.needed is None or self.needed(contexts[mount.kind]))
         ]
 
 
@@ -120,13 +122,15 @@ class Schedule:
         for population in populations:
             if population.founders and not engine.tick:
                 population._binding.genome.vet([*population.founders, *population.table["genome"]])
-        self.turns: dict[Kind, Turn] = {population: Turn(population) for population in populations}
-        aims: list[Any] = [aim for turn in self.turns.values() for aim, _ in turn.aims]
+        self.contexts: dict[Kind, TickContext] = {
+            population: TickContext(population) for population in populations
+        }
+        aims: list[Any] = [aim for context in self.contexts.values() for aim, _ in context.aims]
         aims += [aim._mount.original for aim in aims]
         self.edits = Edits(
             [*(mount.plugin for mount in mounts_of(*engine.everything)), *aims], engine.space
         )
-        self.tasks = {stage: stage.tasks(engine, self.turns) for stage in stages}
+        self.tasks = {stage: stage.tasks(engine, self.contexts) for stage in stages}
 
 
 def _check_answers(mount: Mount, known: set[str]) -> None:

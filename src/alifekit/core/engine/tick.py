@@ -4,6 +4,7 @@ Everyone in the world goes through one stage before anyone goes on to the next.
 """
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from alifekit.core.engine import acting, hooks, turnover
 from alifekit.core.engine.engine import Engine, Phase
@@ -13,46 +14,46 @@ from alifekit.core.interfaces.brain import Brain
 from alifekit.core.interfaces.drive import Drive
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.life_cycle import LifeCycle
-from alifekit.core.interfaces.plugin import Plugin
 from alifekit.core.interfaces.sense import Sense
+from alifekit.core.plugin import Plugin
 
 OPENING = (  # `world.perceive` runs these ahead of the rest.
-    Step("processes", hooks.processes, "*", "*", Phase.PROCESS),
+    Step("processes", hooks.processes, "*", Phase.PROCESS),
     Map("update", hooks.update, of=Plugin, optional=True),
-    Step("settle", turnover.settle, "fate", "*"),
+    Step("settle", turnover.settle, "*"),
 )
 TICK = (
     *OPENING,
     Step("begin", hooks.begin),
     # Deciding
     Map("sense", hooks.sense, of=Sense),
-    Map("think", hooks.think, reads="action", writes="outputs", of=Brain),
+    Map("think", hooks.think, writes="outputs", of=Brain),
     Map("guide", hooks.guide, writes="outputs", of=Learner, optional=True),
-    Map("obey", hooks.obey, reads="id", writes="outputs"),
+    Map("obey", hooks.obey, writes="outputs"),
     Map("reflect", hooks.reflect, of=Brain, optional=True),
     # Acting
-    Map("aim", acting.aim, reads="action drives place", writes="success"),
+    Map("aim", acting.aim, writes="success"),
     Step("claim", acting.claim, writes="success"),
-    Map("meet", acting.meet, reads="place", needed=lambda turn: turn.meetings),
-    Events("act", acting.act, reads="place success", writes="place success", phase=Phase.ACTING),
-    Map("attempt", acting.attempt, reads="action", of=Action, optional=True),
-    Map("failed", acting.failed, reads="success", optional=True),
-    Step("count", acting.count, reads="replica action success", each="turn"),
+    Map("meet", acting.meet, needed=attrgetter("meetings")),
+    Events("act", acting.act, writes="place success", phase=Phase.ACTING),
+    Map("attempt", acting.attempt, of=Action, optional=True),
+    Map("failed", acting.failed, optional=True),
+    Step("count", acting.count, each="context"),
     Map("acted", acting.acted, optional=True),
     # Feeling and learning
-    Map("reward", hooks.reward, "drives total_reward age", "drives reward total_reward age"),
-    Map("drift", hooks.drift, reads="drives", writes="drives", of=Drive, optional=True),
-    Map("starve", hooks.starve, reads="drives", writes="drives fate"),
+    Map("reward", hooks.reward, "drives reward total_reward age"),
+    Map("drift", hooks.drift, writes="drives", of=Drive, optional=True),
+    Map("starve", hooks.starve, writes="drives fate"),
     Map("cull", hooks.cull, writes="fate", of=LifeCycle, optional=True),
-    Map("learn", hooks.learn, reads="outputs success reward fate", of=Learner),
-    Step("observe", hooks.observe, reads="*"),
+    Map("learn", hooks.learn, of=Learner),
+    Step("observe", hooks.observe),
     # Coming and going
-    Step("deaths", turnover.deaths, "*", "*"),
-    Map("breed", hooks.breed, reads="*", writes="offspring", of=LifeCycle, optional=True),
+    Step("deaths", turnover.deaths, "*"),
+    Map("breed", hooks.breed, writes="offspring", of=LifeCycle, optional=True),
     Step("refill", turnover.refill),
     Step("births", turnover.births, writes="*"),
-    Step("regrowth", turnover.regrowth, reads="replica", writes="*", each="object"),
-    Step("settle", turnover.settle, "fate", "*"),
+    Step("regrowth", turnover.regrowth, writes="*", each="object"),
+    Step("settle", turnover.settle, "*"),
 )
 
 

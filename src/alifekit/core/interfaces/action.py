@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from alifekit.core.interfaces.body_part import BodyPart, part_name
-from alifekit.core.interfaces.layout import Head
-from alifekit.core.interfaces.plugin import Plugin, overrides
 from alifekit.core.interfaces.space import Space
+from alifekit.core.layout import Head
+from alifekit.core.plugin import Plugin, overrides
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Event

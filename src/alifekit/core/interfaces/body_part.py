@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
-from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.plugin import Plugin
 from alifekit.core.registry import check_name, name_of
 
 if TYPE_CHECKING:

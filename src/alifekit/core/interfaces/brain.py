@@ -1,22 +1,5 @@
 """The `Brain` interface, and one individual's brain as data and as a live view."""
 
-from typing import TYPE_CHECKING
-
-from alifekit.core.interfaces.codec import from_plain
-from alifekit.core.interfaces.plain import to_plain
-from alifekit.core.interfaces.plugin import expect
-from alifekit.core.parameters import Rule, parameter
-from alifekit.core.registry import register
-from alifekit.core.state.creatures import Creatures
-from alifekit.core.state.individual import Individual
-from alifekit.core.state.traits import traits_of
-from alifekit.files.disk import write_text
-from alifekit.files.documents import document_text, read_document
-from alifekit.files.versions import reading
-
-if TYPE_CHECKING:
-    from alifekit.core.interfaces.learner import Learner
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -25,12 +8,23 @@ import attrs
 import numpy as np
 
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces.layout import Layout
-from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.layout import Layout
+from alifekit.core.parameters import Rule, parameter
+from alifekit.core.plugin import Plugin, expect
+from alifekit.core.registry import register
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.columns import Column
+from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.each import One, read_one
-from alifekit.files.disk import Where
+from alifekit.core.state.individual import Individual
+from alifekit.core.state.traits import traits_of
+from alifekit.io.codec import from_plain, to_plain
+from alifekit.io.disk import Where, write_text
+from alifekit.io.documents import document_text, read_document
+from alifekit.io.versions import reading
+
+if TYPE_CHECKING:
+    from alifekit.core.interfaces.learner import Learner
 
 
 class Readout(NamedTuple):
@@ -180,7 +174,7 @@ class SavedBrain(Plugin):
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes it as JSON that can be edited by hand. `ak.load_brain` reads it."""
         kept = {"learners": self.learners} if self.learners else {}
-        data = to_plain({"brain": self.brain, "contents": self.contents, **kept}, registered=True)
+        data = to_plain({"brain": self.brain, "contents": self.contents, **kept})
         write_text(path, document_text("brain", data), overwrite)
 
 

@@ -13,8 +13,8 @@ from alifekit.core.interfaces.body_part import BodyPart, part_name
 from alifekit.core.interfaces.drive import Drive
 from alifekit.core.interfaces.genome import Genome
 from alifekit.core.interfaces.life_cycle import LifeCycle
-from alifekit.core.interfaces.plugin import Plugin, expect
 from alifekit.core.interfaces.sense import Sense
+from alifekit.core.plugin import Plugin, expect
 from alifekit.core.registry import register
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.creatures import Creatures

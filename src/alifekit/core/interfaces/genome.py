@@ -1,7 +1,6 @@
 """The `Genome` interface."""
 
 import hashlib
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -11,15 +10,15 @@ import numpy as np
 
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces.brain import Brain
-from alifekit.core.interfaces.layout import Layout
-from alifekit.core.interfaces.plain import to_plain
-from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.layout import Layout
+from alifekit.core.plugin import Plugin
 from alifekit.core.registry import lookup
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.columns import Column
 from alifekit.core.state.creatures import Creatures
-from alifekit.files.disk import Where, write_text
-from alifekit.files.documents import document_text
+from alifekit.io.codec import hashed_text, to_plain
+from alifekit.io.disk import Where, write_text
+from alifekit.io.documents import document_text
 
 NON_VIABLE = "non-viable"
 
@@ -155,7 +154,7 @@ class Genome(Plugin, ABC):
     @cached_property
     def digest(self) -> bytes:
         """A hash of the contents, equal for equal genomes in any process."""
-        return hashlib.sha256(json.dumps(to_plain(self), sort_keys=True).encode()).digest()
+        return hashlib.sha256(hashed_text(self)).digest()
 
 
 class DigestGenome(Genome):
@@ -170,4 +169,4 @@ class DigestGenome(Genome):
 
 def genome_text(genome: Genome) -> str:
     """The contents of a genome's file."""
-    return document_text("genome", {"genome": to_plain(genome, registered=True)})
+    return document_text("genome", {"genome": to_plain(genome)})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic
 from typing_extensions import TypeVar
 
 from alifekit.core.interfaces.brain import Brain
-from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.plugin import Plugin
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Experience

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.plugin import Plugin
 
 
 class ObjectType(Plugin):

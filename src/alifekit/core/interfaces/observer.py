@@ -1,9 +1,9 @@
 """Watching a world without changing it."""
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from alifekit.core.interfaces.plugin import overrides
+from alifekit.core.plugin import overrides
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Experience
 
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 class Observer:
     """Override any of the methods and pass an instance to `world.observe`.
 
-    An observer is not part of the world: it may keep any state, and should only read.
+    An observer is not part of the world: it may keep any state, and should only read. One that is
+    passed to `evolution.observe` gets the evolution in `ticked` and `saving`, and no other call.
     """
 
     def born(self, creatures: Creatures) -> None:
@@ -26,8 +27,8 @@ class Observer:
     def experienced(self, experience: Experience) -> None:
         """One population has acted and been rewarded. This is what its learners get."""
 
-    def ticked(self, world: "World") -> None:
-        """A tick has ended."""
+    def ticked(self, world: Any) -> None:
+        """A world's tick has ended, or an evolution's generation."""
 
     def next_tick_needed(self, world: "World") -> int:
         """The tick at which it next needs `ticked`. A compiled run may skip the calls before."""
@@ -36,7 +37,7 @@ class Observer:
     def changed(self, world: "World") -> None:
         """`world.set` has changed some parameters."""
 
-    def saving(self, world: "World") -> None:
+    def saving(self, world: Any) -> None:
         """A checkpoint is about to be written, so whatever is buffered should reach the disk."""
 
 

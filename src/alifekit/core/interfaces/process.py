@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from alifekit.core.interfaces.plugin import Plugin
+from alifekit.core.plugin import Plugin
 
 if TYPE_CHECKING:
     from alifekit.core.world import World

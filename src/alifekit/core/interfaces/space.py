@@ -198,41 +198,6 @@ class Space(ABC):
             return replicas
         return self.home(replicas, self.region_at(self.places(kind.batch(rows, None))))
 
-    # For pictures
-
-    @property
-    @abstractmethod
-    def page_size(self) -> tuple[float, float]:
-        """The width and height of one replica on a flat page, where a thing is about 1 across."""
-
-    @abstractmethod
-    def points(self, batch: Batch) -> Array:
-        """Where the individuals are on that page, `(2, n)`, with y downwards."""
-
-    @abstractmethod
-    def angles(self, creatures: Batch) -> Array:
-        """Where the creatures face, `(n,)`, in radians clockwise from the page's x axis."""
-
-    @abstractmethod
-    def coordinates_at(self, x: float, y: float) -> tuple[float, ...] | None:
-        """The world's own coordinates of the place at a point on the page, if there is one."""
-
-    def panels(self) -> Mapping[str, tuple[int, int, int, int]]:
-        """Where the world is drawn in pieces, each one's title and its x, y, width and height."""
-        return {}
-
-    def lines(self) -> Mapping[str, Array]:
-        """Any `"links"` and `"borders"`, as `(4, n)`: the x and y of one end, and of the other."""
-        return {}
-
-    def labels(self) -> Mapping[str, tuple[float, float]]:
-        """Names to write on the page, and where."""
-        return {}
-
-    def field_images(self, replica: int) -> Mapping[str, Array]:
-        """Each field of one replica, as `(height, width)` values that cover the page."""
-        return {}
-
 
 def draw_losers(keys: Array, rng: np.random.Generator) -> Array:
     """The indices of all claims but one, drawn fairly, on each key."""

@@ -18,7 +18,7 @@ from alifekit.core.state.arrays import (
 )
 from alifekit.core.state.batch import ALL, Batch, kind_of, repeats
 from alifekit.core.state.columns import Axis, Column, Table
-from alifekit.core.state.copies import is_view, through_ufunc
+from alifekit.core.state.copies import WriteThrough
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Event, Experience
 from alifekit.core.state.individual import Individual

@@ -1,6 +1,5 @@
 """A copy of stored values that passes writes on to where they are stored."""
 
-import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -28,26 +27,71 @@ def check_cast(value: Array, column: Array, name: str) -> None:
         )
 
 
-def is_view(part: Array, whole: Array) -> bool:
+class WriteThrough(np.ndarray[Any, Any]):
+    """Values that were read from somewhere. Writes to them or to a slice of them go there too.
+
+    A subclass says in `_write` how. Where the values are a copy, they are flagged read-only, so
+    that every way of writing that is not handled here raises.
+
+    Attributes:
+        source: Where the values are from, or None for an array that was only computed from them.
+        is_part: Whether they are a slice of what was read.
+    """
+
+    source: Any = None
+    is_part = False
+
+    def __getitem__(self, key: Any) -> Any:
+        values = self.view(np.ndarray)[key]
+        if self.source and isinstance(values, np.ndarray) and _is_view(values, self):
+            part = values.view(type(self))
+            part.source, part.is_part = self.source, True
+            return part
+        return values
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._edit(lambda values: values.__setitem__(key, value))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+        target: Any = inputs[0] if method == "at" else options.get("out", (None,))[0]
+        plain = [np.asarray(x) if isinstance(x, WriteThrough) else x for x in inputs]
+        if isinstance(options.get("where"), WriteThrough):
+            options["where"] = options["where"].view(np.ndarray)
+        if not isinstance(target, WriteThrough):
+            return getattr(ufunc, method)(*plain, **options)
+        if method == "at":
+            target._edit(lambda values: ufunc.at(values, *plain[1:]))
+        elif target.flags.writeable:
+            getattr(ufunc, method)(*plain, **{**options, "out": target.view(np.ndarray)})
+        else:
+            target[...] = getattr(ufunc, method)(*plain, **{**options, "out": np.array(target)})
+        return target
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.array(self).__reduce_ex__(protocol)
+
+    def _edit(self, change: Callable[[Array], Any]) -> None:
+        values = self.view(np.ndarray)
+        if self.source is None:
+            change(values)
+        else:
+            values.setflags(write=True)
+            self._write(values, change)
+
+    def _write(self, values: Array, change: Callable[[Array], Any]) -> None:
+        """Brings all that was read up to date, calls `change(values)`, and stores the result."""
+        raise NotImplementedError
+
+
+def _is_view(part: Array, whole: Array) -> bool:
     """Whether indexing a read-only array gave a view of it. An empty view shares no memory."""
     return np.may_share_memory(part, whole) if part.size else not part.flags.writeable
-
-
-def through_ufunc(cls: Any, ufunc: np.ufunc, method: str, inputs: Any, options: Any) -> Any:
-    """Runs a ufunc on arrays of a class whose writes must all go through its `__setitem__`."""
-    target: Any = inputs[0] if method == "at" else options.get("out", (None,))[0]
-    plain = [np.asarray(x) if type(x) is cls else x for x in inputs]
-    if type(options.get("where")) is cls:
-        options["where"] = options["where"].view(np.ndarray)
-    if type(target) is not cls:
-        return getattr(ufunc, method)(*plain, **options)
-    result = np.array(target)
-    if method == "at":
-        ufunc.at(result, *plain[1:])
-    else:
-        getattr(ufunc, method)(*plain, **{**options, "out": result})
-    operator.setitem(target, ..., result)
-    return target
 
 
 def _in_place(ufunc: np.ufunc) -> Any:
@@ -62,14 +106,8 @@ def _in_place(ufunc: np.ufunc) -> Any:
     return operate
 
 
-class ColumnCopy(np.ndarray[Any, Any]):
-    """A column as it was when read. Writes to it or to a slice of it also reach the individuals.
-
-    It is flagged read-only, so that every way of writing that is not handled here raises.
-    """
-
-    source: "tuple[Batch, str, Array] | None" = None
-    is_part = False
+class ColumnCopy(WriteThrough):
+    """A column of a batch as it was when read. Its `source` is the batch, the name and the copy."""
 
     __iadd__ = _in_place(np.add)
     __isub__ = _in_place(np.subtract)
@@ -96,14 +134,6 @@ class ColumnCopy(np.ndarray[Any, Any]):
         """Whether these are the values of that column of that batch."""
         return self.source is not None and self.source[0] is batch and self.source[1] == name
 
-    def __getitem__(self, key: Any) -> Any:
-        values = self.view(np.ndarray)[key]
-        if self.source and isinstance(values, np.ndarray) and is_view(values, self):
-            part = values.view(ColumnCopy)
-            part.source, part.is_part = self.source, True
-            return part
-        return values
-
     def __setitem__(self, key: Any, value: Any) -> None:
         if self.source is None:
             return super().__setitem__(key, value)
@@ -116,27 +146,11 @@ class ColumnCopy(np.ndarray[Any, Any]):
             setattr(batch[np.arange(len(self))[key]], name, value)
             buffer[...] = batch._current(name)
         else:
-            self._edit(lambda values: values.__setitem__(key, value))
+            super().__setitem__(key, value)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
-        return through_ufunc(ColumnCopy, ufunc, method, inputs, options)
-
-    def fill(self, value: Any) -> None:
-        self[...] = value
-
-    def __repr__(self) -> str:
-        return repr(self.view(np.ndarray))
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return np.array(self).__reduce_ex__(protocol)
-
-    def _edit(self, change: Callable[[Array], None]) -> None:
-        """Applies a change to the column's present values, and stores them."""
-        assert self.source is not None
+    def _write(self, values: Array, change: Callable[[Array], Any]) -> None:
         batch, name, buffer = self.source
         batch._refuse_repeats(name)
         buffer[...] = batch._current(name)
-        values = self.view(np.ndarray)
-        values.setflags(write=True)
         change(values)
         setattr(batch, name, buffer)

@@ -12,8 +12,8 @@ import numpy as np
 from alifekit import __version__
 from alifekit.core.errors import SetupError
 from alifekit.core.state import Array, kind_of
-from alifekit.files.disk import Where, atomic
 from alifekit.genetics.measures.sample import Group, Names, Sample, codes
+from alifekit.io.disk import Where, atomic
 
 BASES_A_MORGAN, _LAST_BASE = 100_000_000, 2**31 - 2
 _FIXED = ("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT")

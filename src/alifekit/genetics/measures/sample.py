@@ -1,7 +1,6 @@
 """The creatures that a measure is of, and their alleles as numbers."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
 from operator import itemgetter
@@ -11,13 +10,14 @@ import numpy as np
 
 from alifekit.core.engine import Population, engine_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import Genome, to_plain
+from alifekit.core.interfaces import Genome
 from alifekit.core.parameters import as_names
 from alifekit.core.state import Array, Creatures, Ratio, kind_of
 from alifekit.genetics.strands.genes import Gene
 from alifekit.genetics.strands.genome import StrandGenome
 from alifekit.genetics.strands.loci import Loci, site_names
 from alifekit.genetics.strands.panels import Markers, bits_of
+from alifekit.io.codec import hashed_text
 
 Group = Population | Creatures | Sequence[StrandGenome]
 Names = str | Iterable[str] | None
@@ -191,8 +191,7 @@ def codes(
 
 
 def _hash_of(gene: Gene) -> int:
-    text = json.dumps(to_plain(gene, lenient=True), sort_keys=True)
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+    return int.from_bytes(hashlib.sha256(hashed_text(gene, lenient=True)).digest()[:8])
 
 
 def _hashed(synapses: Array) -> Array:

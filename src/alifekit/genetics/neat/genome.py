@@ -16,8 +16,8 @@ from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Brain, DigestGenome, Layout, expect, register
 from alifekit.core.parameters import as_names
 from alifekit.core.state import Array, Creatures
-from alifekit.genetics.evolution.selection import Truncation
-from alifekit.genetics.evolution.speciation import Speciation
+from alifekit.evolution.selection import Truncation
+from alifekit.evolution.speciation import Speciation
 from alifekit.genetics.neat import links as genes
 from alifekit.genetics.neat.links import NAMED, Links
 

@@ -4,7 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self, cast
+from typing import ClassVar, Self, cast
 
 import attrs
 import numpy as np
@@ -177,10 +177,6 @@ class ConnectionGene(NetworkGene, ConnectionPlan):
         ends, width = (f"{self.source}.{source}", f"{self.target}.{target}"), self.high - self.low
         return SynapseGene(*ends, self.low, self.high, step=self.step, least_width=min(width, 0.01))
 
-    def parameters(self) -> dict[str, Any]:
-        # Left out unless set, so that every genome from before it existed keeps its digest.
-        return {k: v for k, v in super().parameters().items() if k != "evolves" or v}
-
     def mutate(self, rng: np.random.Generator) -> Self:
         shift = rng.normal(0, self.step)
         return attrs.evolve(self, low=self.low + shift, high=self.high + shift)
@@ -314,6 +310,6 @@ class TraitGene(Gene):
     @classmethod
     def express_all(cls, alleles: Sequence[Self], newborn: Creatures) -> None:
         path = alleles[0].path
-        # A gene from an old checkpoint may lie outside its trait's limits.
+        # A checkpoint's genes are not checked against the limits.
         limits = cast(Population, kind_of(newborn)).trait_rules[path].limits
         setattr(newborn, f"trait:{path}", np.clip([allele.value for allele in alleles], *limits))

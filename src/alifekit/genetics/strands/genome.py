@@ -1,7 +1,6 @@
 """The genome made of one or two strands of genes."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, reduce
 from typing import Any, NoReturn, Self, cast
@@ -19,7 +18,6 @@ from alifekit.core.interfaces import (
     expect,
     overrides,
     register,
-    to_plain,
 )
 from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.state import Array, Column, Creatures, kind_of
@@ -27,6 +25,7 @@ from alifekit.genetics.strands import breeding, copying, describing, expression,
 from alifekit.genetics.strands.genes import BodyGene, Gene, NetworkGene, SynapseGene
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci, Place, place
 from alifekit.genetics.strands.panels import Panel
+from alifekit.io.codec import hashed_text
 
 Alleles = tuple[tuple[Gene | None, ...], ...]
 CROSSOVERS = ("meiosis", "one-point", "splice")
@@ -247,8 +246,8 @@ class StrandGenome(DigestGenome):
         return genome._with(places=places) if places else genome
 
     def _options(self) -> dict[str, Any]:
-        rare = {k: x for k in ("dominance_mutation", "duplication") if (x := getattr(self, k))}
-        return {"crossover": self.crossover, "morgans": self.morgans, **rare, "known": self.known}
+        names = "crossover", "morgans", "dominance_mutation", "duplication", "known"
+        return {name: getattr(self, name) for name in names}
 
     def parameters(self) -> dict[str, Any]:
         loci, options = self.loci, self._options()
@@ -262,18 +261,16 @@ class StrandGenome(DigestGenome):
 
     def compact(self) -> dict[str, Any]:
         loci, contents = self.loci, {"objects": self.objects, "synapses": self.synapses}
-        rare = {"counts": loci.counts, "places": loci.places} if loci.digest else {}
-        return {**self._options(), "loci": loci.items, **rare, **contents}
+        layout = {"loci": loci.items, "counts": loci.counts, "places": loci.places}
+        return {**self._options(), **layout, **contents}
 
     @classmethod
     def expand(cls, state: dict[str, Any]) -> Self:
         """The reverse of `compact`."""
         new = object.__new__(cls)
         state["synapses"].setflags(write=False)
-        loci = _shared_loci(state["loci"], state.pop("counts", ()), state.pop("places", ()))
-        # Format 1 had no map length, and took any name.
-        usual = {"morgans": 1.0, "dominance_mutation": 0.0, "known": fitting.neurons(loci)}
-        vars(new).update(usual | state, loci=loci)
+        loci = _shared_loci(state["loci"], state.pop("counts"), state.pop("places"))
+        vars(new).update(state, loci=loci)
         return new
 
     @cached_property
@@ -281,8 +278,8 @@ class StrandGenome(DigestGenome):
         mixing = self.crossover if self.morgans == 1 else [self.crossover, self.morgans]
         mixing = [mixing, self.dominance_mutation] if self.dominance_mutation else mixing
         mixing = [mixing, self.duplication] if self.duplication else mixing
-        text = json.dumps([mixing, self.loci.names, to_plain(self.objects)], sort_keys=True)
-        return hashlib.sha256(text.encode() + self.synapses.tobytes() + self.loci.digest).digest()
+        text = hashed_text([mixing, self.loci.names, self.objects])
+        return hashlib.sha256(text + self.synapses.tobytes() + self.loci.digest).digest()
 
     @classmethod
     def for_brain(cls, brain: Any, layout: Layout, rng: np.random.Generator) -> Self:

@@ -61,7 +61,7 @@ class Here(ak.Sense):
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
         under, number = (
-            ak.CellSpace.of(self.world).object_at(self.stored("cell")),
+            ak.CellSpace.of(self.world).object_at(creatures.cell),
             self.layout.kinds.index,
         )
         energy = creatures.energy / self.population.drives["energy"].high

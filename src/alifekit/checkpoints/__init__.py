@@ -1,1 +1,0 @@
-"""A world, whole, in one file."""

@@ -1,0 +1,104 @@
+"""One population's share of a tick: what its stages look up, and what they hand on."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alifekit.core.engine.kind import Kind
+from alifekit.core.engine.mount import Mount
+from alifekit.core.engine.population import Population
+from alifekit.core.interfaces.action import Action, Aim
+from alifekit.core.plugin import overrides
+from alifekit.core.state.arrays import Array, Named
+
+NO_CLAIM, THING, PLACE = range(3)
+
+
+class Route(NamedTuple):
+    """The hooks for those who did one action to one kind, or to any if `target` is None."""
+
+    name: str
+    action: Action | None
+    target: Kind | None
+    hook: Any
+    alone: bool | None  # True if no target can be in its event twice.
+
+
+class TickContext:
+    """It is made with the schedule, and serves for every tick until the plugins change.
+
+    An action aimed at a kind has the code `action * kinds + kind`.
+
+    Attributes:
+        aims: The working copy of each distinct aim, with a mask of the actions that have it.
+        routes: The distinct routes. The first leads to no hook.
+        route_of: By code, the number of its route.
+        works: By code, whether it can succeed.
+        claims: By code, what it must have to itself: `NO_CLAIM`, the `THING` or its `PLACE`.
+        meetings: The routes whose targets are creatures, with their numbers.
+        sensed: What each sense has given in this tick. Hooks get it as `inputs`.
+        next_inputs: The same after acting, once a learner asks.
+        notes: The other arrays of this tick. `think` leaves the `"last action"`, and `aim` the
+            drives' `"levels"`, the `"codes"`, the targets' `"places"` and each one's `"route"`.
+            `meet` leaves the row of the creature that each has `"met"`.
+    """
+
+    def __init__(self, population: Population) -> None:
+        self.population, kinds, actions = population, population._engine.kinds, population.actions
+        self.kinds, self.drives = len(kinds), tuple(population.drives)
+        self.heads = [(head, head.column) for head in population.layout.heads.values()]
+        drives = population.drives.values()
+        self.fatal = [(row, drive.fatal) for row, drive in enumerate(drives) if drive.fatal]
+        self._bounds: tuple[Array, Array] | None = None
+        if not any({"low", "high"} & {*drive.heritable} for drive in drives):
+            self._bounds = self.bounds()
+        self.aims: list[tuple[Aim, Array]] = []
+        for action in actions.values():
+            if all(aim._mount.original != action.aim for aim, _ in self.aims):
+                users = [other.aim == action.aim for other in actions.values()]
+                mount = Mount(action.aim, f"{action._mount.path}.aim", population, action)
+                mount.names = action._mount.names
+                self.aims.append((mount.plugin, np.array(users)))
+        self.routes = [Route("", None, None, None, None)]
+        plans = [self._plan(*item, kind) for item in actions.items() for kind in kinds]
+        routes, works, claims = zip(*plans, strict=True)
+        self.route_of = np.array(routes, np.min_scalar_type(len(self.routes)))
+        targets = enumerate(self.routes)
+        self.meetings = [(n, one) for n, one in targets if isinstance(one.target, Population)]
+        self.works, self.claims = np.array(works, bool), np.array(claims, np.uint8)
+        self.forget()
+
+    def forget(self) -> None:
+        """Takes up the engine's scratch, which is new."""
+        scratch, name = self.population._engine.scratch, self.population.name
+        self.notes, self.sensed = scratch[f"{name}.:notes"], scratch[f"{name}.:inputs"]
+        self.inputs = Named("sense", self.sensed)
+        self.next_inputs: list[Mapping[str, Array]] = []
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The drives' lows and highs: each `(drives, 1)` or, under genes, `(drives, n)`."""
+        if self._bounds is not None:
+            return self._bounds
+        ends = [end for one in self.population.drives.values() for end in (one.low, one.high)]
+        both = np.array(np.broadcast_arrays([0], *ends), float)
+        return both[1::2], both[2::2]
+
+    def _plan(self, name: str, action: Action, kind: Kind) -> tuple[int, bool, int]:
+        hook = getattr(kind.plugin, f"on_{name}", None)
+        works = bool(action.works_on(kind))
+        performer = action if works and overrides(action, "perform", Action) else None
+        needs_target = hook is not None or not action.blind
+        claim = NO_CLAIM
+        if works and action.claims_place and not kind._engine.space.crowds:
+            claim = PLACE
+        elif works and needs_target and kind.plugin.exclusive:
+            claim = PLACE if kind.mobile else THING
+        if performer is None and hook is None:
+            return 0, works, claim
+        has_rows = needs_target and kind not in kind._engine.terrain
+        alone = bool(has_rows and works and kind.plugin.exclusive) or None
+        route = Route(name, performer, kind if has_rows else None, hook, alone)
+        if route not in self.routes:
+            self.routes.append(route)
+        return self.routes.index(route), works, claim

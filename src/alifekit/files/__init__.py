@@ -1,1 +1,0 @@
-"""Reading and writing files without losing any. It knows plain data, and no plugin."""

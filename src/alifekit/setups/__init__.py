@@ -1,1 +1,0 @@
-"""The `Scenario` interface, and the checks on building a world from parameters."""

@@ -1,1 +1,0 @@
-"""Opening what users bring: checkpoints, genomes, maps, ranges and scenario files."""

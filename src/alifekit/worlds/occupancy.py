@@ -1,0 +1,297 @@
+"""Who is on which cell: placing things there, lifting them off, and contests for a cell."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from alifekit.core.engine import Engine, Kind
+from alifekit.core.errors import NoRoomError, SetupError
+from alifekit.core.interfaces import ObjectType, Space
+from alifekit.core.state import Array, Batch, Column, every
+from alifekit.worlds.edges import Edges
+from alifekit.worlds.lattice import Lattice
+from alifekit.worlds.regions import Regions, region_mask
+
+if TYPE_CHECKING:
+    from alifekit.worlds.cells import CellWorld
+
+MAX_CELLS = 50_000_000
+GROUND, WALL = 0, 1
+ROUNDS, DRAWS = 3, 6  # Placement tries this many random cells before it scans a replica.
+
+
+@attrs.frozen
+class Ground(ObjectType):
+    """An empty cell."""
+
+    solid = False
+    exclusive = False
+
+
+@attrs.frozen
+class Wall(ObjectType):
+    """What lies beyond the edge of a world that does not wrap."""
+
+    exclusive = False
+
+
+def check_size(cells: int, replicas: int) -> None:
+    """Refuses a world that is too large, before any memory is spent on it."""
+    if cells * replicas > MAX_CELLS:
+        raise SetupError(
+            f"{cells:,} cells in each of {replicas:,} replicas is too many: the limit is "
+            f"{MAX_CELLS:,} cells in all."
+        )
+
+
+class Occupancy(Space):
+    """What the engine asks of a space of cells. `CellSpace` adds what senses and actions use."""
+
+    area: int
+    has_cells = True
+
+    def __init__(self, engine: Engine, world: "CellWorld", table: Array) -> None:
+        super().__init__(engine)
+        self._world = world
+        self.area, self.directions = table.shape
+        self.headings = world.headings or self.directions
+        self.uneven, self._edges = world.uneven, Edges(table) if world.uneven else None
+        check_size(self.area, engine.replicas)
+        self._regions: Regions | None = None
+        self._span = np.array(self.area, float)
+        self._lattice = Lattice(table, engine.replicas)
+        self.wall = self._lattice.wall
+        self._top = np.zeros(self.wall + 1, np.uint8)  # The creature's kind, or else the object's.
+        self._top[-1] = WALL
+        self._under = self._top.copy()  # The object's kind alone.
+        self._object_row = np.zeros(self.wall + 1, np.int32)
+        self._scratch = np.zeros(2 * self.wall + 2, np.int32)
+        self._passable: Array = np.ones(1, bool)
+        self._underfoot = False
+        self._ahead: dict[int, Array] = {}  # By population, the cells that its creatures face.
+
+    def add_region(self, name: str, mask: Any) -> None:
+        """Names some cells, as `CellWorld.add_region` describes."""
+        if name in self.regions:
+            raise SetupError(f"There is already a region named {name!r}.")
+        inside = region_mask(name, mask, self._world.field_shape or (self.area,))
+        numbers = self._regions.numbers if self._regions else np.full(self.area, -1)
+        if (other := numbers[inside].max()) >= 0:
+            raise SetupError(f"The region {name!r} overlaps {self.regions[other]!r}.")
+        self._regions = Regions(np.where(inside, len(self.regions), numbers), self.engine.replicas)
+        self.regions, self.engine.schedule = (*self.regions, name), None
+
+    def terrain(self) -> Mapping[str, ObjectType]:
+        return {"dirt": Ground(), "wall": Wall()} if self._lattice.walled else {"dirt": Ground()}
+
+    def columns(self, mobile: bool) -> Mapping[str, Column]:
+        return dict.fromkeys(
+            ("cell", "heading") if mobile else ("cell",), Column(0, read_only=True)
+        )
+
+    def refresh(self) -> None:
+        self._passable = np.array([not kind.blocks for kind in self.engine.kinds])
+        self._underfoot |= bool(self._passable[1:].any())
+
+    def room(self, mobile: bool = False) -> Array:
+        taken: Array = np.count_nonzero(self._top[:-1].reshape(-1, self.area), axis=1)
+        return self.area - taken
+
+    def region_at(self, places: Array) -> Array:
+        if self._regions is None:
+            raise SetupError("This world has no regions. Make them with world.add_region.")
+        return np.where(places == self.wall, -1, self._regions.numbers.take(places % self.area))
+
+    def region_area(self, region: int) -> int:
+        return len(self._cells_of(int(self.home(np.array(0), region))))
+
+    def room_in(self, region: int, mobile: bool) -> Array:
+        homes = self.home(np.arange(self.engine.replicas), region).tolist()
+        return np.array([np.sum(~self._blocked(self._cells_of(home), mobile)) for home in homes])
+
+    def locate(self, coordinates: Any, replicas: Array, mobile: bool = False) -> Array:
+        known = self._world.coordinates(np.arange(self.area))
+        try:
+            wanted = np.asarray(list(coordinates), float)
+        except (TypeError, ValueError):
+            wanted = np.zeros(1)
+        if wanted.size and wanted.shape[1:] != (len(known),):
+            raise SetupError(
+                f"at must be a list of {len(known)}-number coordinates, like [(0, 1)]."
+            )
+        wanted = wanted.reshape(-1, len(known))
+        both = np.concatenate([known.T, wanted]) + 0.0  # Adding 0 makes -0.0 equal to 0.0 as bytes.
+        keys = np.ascontiguousarray(both).view(f"V{8 * len(known)}").ravel()
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        local = first[inverse[self.area :]]
+        if (outside := local >= self.area).any():
+            raise SetupError(f"There is no cell at {_point(wanted[outside.argmax()])}.")
+        if len(np.unique(local)) < len(local) and not (mobile and self.crowds):
+            raise SetupError("at names the same cell twice.")
+        cells: Array = (replicas[:, None] * self.area + local).ravel()
+        if (taken := self._blocked(cells, mobile)).any():
+            raise NoRoomError(
+                f"The cell at {_point(wanted[taken.argmax() % len(local)])} is taken."
+            )
+        return cells
+
+    def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
+        rng = self.placing(kind)
+        cells, won = self._try_places(kind, replicas, rng)
+        if every(won):
+            return won, cells
+        for _ in range(ROUNDS - 1):
+            if len(left := (~won).nonzero()[0]):
+                cells[left], won[left] = self._try_places(kind, replicas[left], rng)
+        left = (~won).nonzero()[0]
+        left = left[replicas[left].argsort(kind="stable")]
+        crowded, starts = np.unique(replicas[left], return_index=True)
+        for home, requests in zip(crowded, np.split(left, starts[1:]), strict=False):
+            free = self._cells_of(home)
+            free = free[self._top.take(free) == GROUND]
+            requests = requests[: len(free)]
+            cells[requests] = rng.choice(free, len(requests), replace=False)
+            self._top[cells[requests]] = kind.index
+            won[requests] = True
+        return won, cells[won]
+
+    def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
+        rng = self.placing(kind)
+        options = self._lattice.neighbour(places.T[:, :, None], np.arange(self.directions))
+        ranks = rng.random(options.shape) + np.arange(len(places))[:, None]
+        shape = places.shape[1], len(places) * self.directions
+        options, ranks = options.reshape(shape), ranks.reshape(shape)
+        if on_it:
+            options, ranks = np.c_[places[0], options], np.c_[np.full(shape[0], -1), ranks]
+            shape = options.shape
+        cells, left = np.full(shape[0], -1), np.arange(shape[0])
+        while len(left):  # Those who lose a cell to another try their next choice.
+            open_ranks = np.where(self._top.take(options), np.inf, ranks)
+            picks = open_ranks.argmin(axis=1) + np.arange(0, options.size, shape[1])
+            wanted, won = options.take(picks), open_ranks.take(picks) < np.inf
+            if not every(won):
+                left, options, ranks, wanted = left[won], options[won], ranks[won], wanted[won]
+            lost = self._contest(wanted, rng) if len(left) > 1 else left[:0]
+            cells[left], self._top[wanted] = wanted, kind.index
+            if not len(lost := np.sort(lost)):
+                break
+            left, options, ranks = left[lost], options[lost], ranks[lost]
+            cells[left] = -1
+        return (placed := cells >= 0), cells[placed]
+
+    def places(self, batch: Batch) -> Array:
+        return np.array(batch.cell)
+
+    def release(self, kind: Kind, places: Array) -> None:
+        self._vacate(places)
+
+    def put(self, kind: Kind, rows: Array, places: Array) -> None:
+        kind.table["cell"][rows] = places
+        self._top[places] = kind.index
+        if kind.mobile:
+            self._ahead.clear()
+            draws = self.placing(kind).random(len(rows))
+            ways = self._edges.degrees(places) if self._edges else self.headings
+            kind.table["heading"][rows] = draws * ways
+        else:
+            self._under[places] = kind.index
+            self._object_row[places] = rows
+
+    def lift(self, kind: Kind, rows: Array) -> None:
+        cells = kind.table["cell"].take(rows)
+        if not kind.mobile:
+            self._under[cells] = GROUND
+            if self._underfoot:
+                cells = cells[self._top.take(cells) == kind.index]
+        self._vacate(cells)
+
+    def renumber(self, kind: Kind, rows: Array) -> None:
+        if kind.mobile:
+            self._ahead.clear()
+        else:
+            self._object_row[kind.table["cell"].take(rows)] = rows
+
+    def rows_at(self, kind: Kind, places: Array) -> Array:
+        if not kind.mobile:
+            return self._object_row.take(places).astype(np.intp)
+        # Creatures move every tick and are seldom targets, so their rows are found on demand.
+        self._scratch[kind.table["cell"]] = np.arange(len(kind))
+        return self._scratch.take(places).astype(np.intp)
+
+    def position(self, batch: Batch) -> Array:
+        return np.array(self._world.coordinates(self.places(batch) % self.area))
+
+    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
+        # A thing and the cell under it can be claimed apart only if the thing is not solid.
+        keys = places.astype(np.intp, copy=False)
+        return self._contest(keys * 2 + wants_place if self._underfoot else keys, rng)
+
+    def state(self) -> dict[str, Any]:
+        if not self._regions:
+            return {}
+        return {"regions": {"names": self.regions, "numbers": self._regions.numbers}}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        if regions := state.get("regions"):
+            for number, name in enumerate(regions["names"]):
+                self.add_region(name, regions["numbers"] == number)
+        for kind in self.engine.objects.values():
+            self.put(kind, np.arange(len(kind)), kind.table["cell"])
+        for population in self.engine.populations.values():
+            self._underfoot |= bool(self._under[population.table["cell"]].any())
+            self._top[population.table["cell"]] = population.index
+
+    def _cells_of(self, home: int) -> Array:
+        if self._regions:
+            return self._regions.cells_of(home)
+        return np.arange(home * self.area, (home + 1) * self.area)
+
+    def _blocked(self, cells: Array, mobile: bool) -> Array:
+        blocked: Array = self._top[cells] != GROUND
+        return blocked
+
+    def _vacate(self, cells: Array) -> None:
+        self._top[cells] = self._under.take(cells) if self._underfoot else GROUND
+
+    def _try_places(
+        self, kind: Kind, replicas: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        count = len(replicas)
+        if self._regions:
+            draws = self._regions.pick(replicas.repeat(DRAWS), rng.random(count * DRAWS))
+        else:
+            draws = (rng.random(count * DRAWS) * self._span).astype(np.intp)
+            if self.wall > self.area:
+                draws += (replicas * self.area).repeat(DRAWS)
+        seen, firsts = self._top.take(draws), np.arange(0, count * DRAWS, DRAWS)
+        picks = seen.reshape(count, DRAWS).argmin(1)
+        picks += firsts
+        cells, won = draws.take(picks), np.logical_not(seen.take(picks))
+        if count > 1:
+            self._scratch[cells] = picks
+            won &= self._scratch.take(cells) == picks
+        self._top[cells[won]] = kind.index
+        return cells, won
+
+    def _contest(self, keys: Array, rng: np.random.Generator) -> Array:
+        """Returns the indices of all claims but one, drawn fairly, on each key."""
+        scratch, order = self._scratch, np.arange(len(keys), dtype=np.int32)
+        scratch[keys] = order
+        holders = scratch.take(keys)
+        beaten: Array = (holders != order).nonzero()[0]
+        if not len(beaten):
+            return beaten
+        rivals = np.zeros(len(keys), bool)
+        rivals[beaten] = rivals[holders.take(beaten)] = True
+        drawn = rivals.nonzero()[0]
+        rng.shuffle(drawn)
+        keys = keys.take(drawn)
+        scratch[keys] = drawn
+        losers: Array = drawn[scratch.take(keys) != drawn]
+        return losers
+
+
+def _point(coordinates: Array) -> str:
+    return "(" + ", ".join(f"{value:g}" for value in coordinates) + ")"
