@@ -63,7 +63,7 @@ class ChemicalCreature(Creature):
 
     @property
     def genes(self) -> tuple[ChemistryGene, ...]:
-        """Those of its chemistry that are not `fixed`, for `genome.with_genes`."""
+        """The genes of this body's chemistry that are not `fixed`, for `genome.with_genes`."""
         return tuple(gene for gene in self.chemistry if not gene.fixed)
 
     def default_genome(self) -> StrandGenome:

@@ -45,7 +45,7 @@ class ChemistryGene(BodyGene):
         fixed: Whether it is the same in everyone, and so no part of a genome.
     """
 
-    _numbers: ClassVar[tuple[str, ...]] = ()  # Those that mutate and blend.
+    _numbers: ClassVar[tuple[str, ...]] = ()  # The names of the fields that mutate and blend.
     name: str = parameter("", kw_only=True)
     stage: str | None = parameter(None, type=str, kw_only=True)
     until: str | None = parameter(None, type=str, kw_only=True)
@@ -68,7 +68,7 @@ class ChemistryGene(BodyGene):
 
     @property
     def chemicals(self) -> tuple[str, ...]:
-        """Those that it names."""
+        """The names of the chemicals that this gene refers to."""
         return ()
 
     def fits(self, body: object) -> bool:
@@ -100,7 +100,7 @@ class ChemistryGene(BodyGene):
 
     @cached_property
     def _form(self) -> tuple[Any, ...]:
-        """All that it does, but for the numbers that blend."""
+        """Returns a key for what the gene does, leaving out the numbers that blend."""
         flags = (
             getattr(self, name, None)
             for name in ("stage", "until", "digital", "inclusive", "times")
@@ -108,7 +108,7 @@ class ChemistryGene(BodyGene):
         return self._statement(numbers=False), *flags
 
     def __str__(self) -> str:
-        """It as a line of a chemistry, without its name or how it is inherited."""
+        """Writes the gene as a line of chemistry text, without its name or inheritance options."""
         options = [self._statement(numbers=True)]
         for key in (*self._numbers, "digital", "times"):
             field = fields(type(self)).get(key)
@@ -161,7 +161,7 @@ class ChemicalGene(ChemistryGene):
 
     def mutate(self, rng: np.random.Generator) -> Self:
         new = super().mutate(rng)
-        return new if self.start else attrs.evolve(new, start=0.0)  # It gives nothing for free.
+        return new if self.start else attrs.evolve(new, start=0.0)  # A start of 0 never mutates.
 
     def _statement(self, numbers: bool = False) -> str:
         return f"chemical {self.chemical}"

@@ -49,7 +49,7 @@ class Nursery:
 
     @contextmanager
     def _apart(self, rows: Array) -> Iterator[None]:
-        """Within this, the population is those rows alone, as hooks work on everyone there is."""
+        """Temporarily narrows the population to these rows, since hooks act on all its members."""
         population, whole, few = self._population, self._population.table, self._table
         few.remove(np.arange(few.size))
         few.append(len(rows))
@@ -70,7 +70,7 @@ class Nursery:
         layout, brain, inputs = population.layout, population.brain, self._sensed(genes)
         learners = [(learner, mount_of(learner).batch()) for learner in population.learners]
         for learner, batch in () if fresh else learners:
-            learner.restart(batch)  # Or what it was about to learn would be put down to this.
+            learner.restart(batch)  # Or a pending update would be credited to the rehearsal.
         for _ in range(genes[0].times):
             outputs = brain.think(mount_of(brain).batch(), inputs)
             for name, head in layout.heads.items():

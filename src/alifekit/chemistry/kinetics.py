@@ -25,7 +25,7 @@ _FAINTEST, _FURTHEST = 1e-30, 1e12
 
 
 def bounded(levels: Array) -> Array:
-    """Within 0 and 1, and without the denormal floats on which arithmetic is slow."""
+    """Clips levels to [0, 1], and zeroes tiny ones, since arithmetic on denormals is slow."""
     return np.where(levels > _FAINTEST, np.minimum(levels, 1), 0)
 
 

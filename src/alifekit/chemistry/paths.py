@@ -11,7 +11,7 @@ from alifekit.core.state import index_of
 
 
 class Place(NamedTuple):
-    """A number of each creature's.
+    """Where a per-creature value that emitters read or receptors set is stored.
 
     Attributes:
         column: Its key in the population's table.
@@ -35,7 +35,7 @@ def lobes_of(paths: tuple[str, ...], brain: Any) -> dict[str, tuple[str, ...]]:
 
 
 def find(path: str, population: Population, setting: bool) -> Place:
-    """Where a path leads, for reading or for `setting`."""
+    """Resolves a path to the `Place` of its value, for reading or, with `setting`, for writing."""
     if path.startswith(NEURON):
         return _neuron(path, population, setting)
     if path.startswith(TRAIT):

@@ -29,7 +29,7 @@ GRADED, FROM_THRESHOLD, PAST_THRESHOLD = range(3)  # The values of the row `DIGI
 
 
 class Plan:
-    """The names and sizes that a body's genes and its founders' need between them.
+    """The column layout of a population's chemistry, sized for its body's and founders' genes.
 
     A creature's reactions, emitters and receptors each fill some of a fixed number of slots, so
     creatures with different ones step as one batch. An empty slot is never on.
@@ -65,14 +65,14 @@ class Plan:
             originals = {*map(original, loci)}
             spare = copies * any(isinstance(gene, cls) for gene in inherited)
             self.room[kind] = max(len(loci), len(originals) + spare)
-        self._rows: dict[int, tuple[ChemistryGene, Any]] = {}  # It holds each, so that ids last.
+        self._rows: dict[int, tuple[ChemistryGene, Any]] = {}  # Holds genes, so ids stay valid.
         # By stage, the next one with an instinct.
         taught = {self.stages.index(gene.stage or FIRST_STAGE) for gene in self.instincts}
         later = ({one for one in taught if one > stage} for stage in range(len(self.stages)))
         self.next_lessons = np.array([min(stages, default=_NEVER) for stages in later])
 
     def columns(self) -> dict[str, Column]:
-        """All but those of the levels. A colon keeps their names apart from any chemical's."""
+        """The chemistry's columns, except the levels. A colon keeps them apart from chemicals."""
         chemicals, room = len(self.chemicals), self.room
         shapes = {
             "chemical:kept": (chemicals,),
@@ -91,7 +91,7 @@ class Plan:
         return {name: column for name, column in columns.items() if all(column.sizes)}
 
     def genes(self, genome: Any, expressed: Iterable[Any]) -> list[ChemistryGene]:
-        """One creature's: those that it expresses, and the body's at loci that it lacks."""
+        """Returns a creature's expressed chemistry genes, plus the body's at loci that it lacks."""
         loci = genome.loci.units if self.heritable else ()
         own = [gene for gene in self._own if gene.locus not in loci]
         return own + [gene for gene in expressed if isinstance(gene, ChemistryGene)]
@@ -169,7 +169,7 @@ def _named(genes: Sequence[Any], cls: type, attribute: str) -> tuple[str, ...]:
 
 
 def _kept(half_life: float | None) -> float:
-    """The share that is left after a tick."""
+    """Returns the share of a chemical that is left after one tick of decay."""
     return 1.0 if half_life is None else 0.5 ** (1 / max(half_life, 1e-3))
 
 

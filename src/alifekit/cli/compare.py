@@ -36,7 +36,7 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
 def _how_to_go_on(options: argparse.Namespace) -> str:
     if not options.out:
         return "Run it again. With --out, the jobs that are finished would be kept."
-    # Again with --overwrite, or any short form of it, it would discard the finished jobs.
+    # Drops --overwrite and its abbreviations, which would discard the finished jobs.
     words = [one for one in options.words if len(one) < 4 or not "--overwrite".startswith(one)]
     return f"The finished jobs are kept. Go on with: {command_line(words)}"
 

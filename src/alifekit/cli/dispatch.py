@@ -16,7 +16,7 @@ from alifekit.io.codec import dumps
 
 
 def dispatch(words: list[str], stop: StopRequest) -> int:
-    """Returns the exit code."""
+    """Parses a command line, runs its command, and returns the exit code."""
     parser = argparse.ArgumentParser(prog="alifekit", description="Agent-based artificial life.")
     parser.add_argument("--version", action="version", version=f"alifekit {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")

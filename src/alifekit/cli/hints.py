@@ -17,7 +17,7 @@ def command_line(words: Iterable[object]) -> str:
 
 
 def resume_command(options: argparse.Namespace, checkpoint: Path, end: int) -> str:
-    """Finishes a run from a checkpoint, and goes on saving and recording all that it did."""
+    """Returns the command that finishes a run from a checkpoint, with the same outputs."""
     words: list[object] = ["resume", _path(checkpoint), "--until", end]
     if options.out:
         words += ["--out", _path(options.out)]
@@ -25,7 +25,7 @@ def resume_command(options: argparse.Namespace, checkpoint: Path, end: int) -> s
         words += ["--save", _path(checkpoint)]
     elif options.save or not options.out:
         words += ["--save", _path(fresh_name(options.save) if options.save else checkpoint)]
-    for flag in ("video", "replay"):  # These cannot be continued, so each gets a sequel.
+    for flag in ("video", "replay"):  # These cannot be appended to, so each gets a new file.
         if isinstance(given := getattr(options, flag, None), str):
             words += [f"--{flag}", _path(fresh_name(given))]
     if isinstance(options.lineage, str):

@@ -46,7 +46,7 @@ def check_outputs(
                 f"{given} is part of the results in its folder, which would no longer fit it. "
                 "Choose another name, or give that folder as --out."
             )
-        if path.parent != folder or path.parent.exists():  # Or else it is yet to be made.
+        if path.parent != folder or path.parent.exists():  # Otherwise the folder is made later.
             check_target(given, True)
         goes_on = flag == "lineage" and source and continued(simulation, given, options.keep)
         if path.exists() and path != origin and path not in taken and not goes_on:
@@ -76,7 +76,7 @@ def check_outputs(
 
 
 def lineage_for(options: argparse.Namespace, simulation: Simulation, source: str | None) -> Lineage:
-    """Opens the file of `--lineage`. `--overwrite` spares one that a resumed run goes on in."""
+    """Opens the `--lineage` file. `--overwrite` spares a file that a resumed run continues."""
     path, keep = options.lineage, options.keep
     replace = options.overwrite and not (source and continued(simulation, path, keep))
     return Lineage(simulation, path, keep=keep, overwrite=replace)

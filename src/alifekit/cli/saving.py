@@ -30,7 +30,7 @@ def add_saving_options(parser: argparse.ArgumentParser) -> None:
 
 
 def settle_saving(options: argparse.Namespace, source: str | None) -> None:
-    """Checks these options. `--checkpoint-every` alone saves to the checkpoint that is resumed."""
+    """Checks the saving options. `--checkpoint-every` alone saves to the resumed checkpoint."""
     if options.keep and options.lineage is None:
         raise SetupError("--keep cannot matter without --lineage.")
     if options.lineage is True and options.out is None:

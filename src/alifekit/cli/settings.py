@@ -119,7 +119,7 @@ def _try_measures(scenario: Scenario) -> None:
 
 
 def named(options: argparse.Namespace) -> list[str]:
-    """The parameters that `--set` names, though perhaps with their defaults."""
+    """Returns the names of the parameters given with `--set`, even if set to their defaults."""
     return [*map(_name, options.set)]
 
 
@@ -146,7 +146,7 @@ def parse_settings(known: Mapping[str, Any], settings: Iterable[str]) -> dict[st
 
 
 def parse_changes(world: World, settings: Iterable[str]) -> dict[str, Any]:
-    """Likewise for the paths that `world.set` takes."""
+    """Converts `path=value` texts to typed values for the paths that `world.set` takes."""
     pairs = map(_split, settings)
     return {path: _parse(path, find(engine_of(world), path)[2], text) for path, text in pairs}
 

@@ -48,7 +48,7 @@ class GenePool:
 
     @property
     def species(self) -> tuple[Species, ...]:
-        """Those of the generation that was tried last. Without speciation there are none."""
+        """The species of the last evaluated generation. Without speciation there are none."""
         return self._taxonomy.species
 
     def ranked(self) -> list[Any]:
@@ -81,7 +81,7 @@ class GenePool:
         return genomes, np.c_[[kept, np.full(len(kept), -1)], pairs], len(firsts)
 
     def classified(self, genomes: list[Any], fitness: Array, rng: np.random.Generator) -> Taxonomy:
-        """The species of a generation that is about to be entered."""
+        """Sorts a newly evaluated generation into species, without changing the pool."""
         speciation = self.settings.speciation
         return (
             speciation.classify(self._taxonomy, genomes, fitness, rng) if speciation else Taxonomy()
@@ -94,7 +94,7 @@ class GenePool:
         probed: dict[str, list[Any]],
         taxonomy: Taxonomy,
     ) -> None:
-        """Takes on a generation that has been tried."""
+        """Makes an evaluated generation the current one, and records its fitness."""
         self.genomes, self.parents, births = bred
         self.fitness, self.probed, self._taxonomy = fitness, probed, taxonomy
         self.births += births
@@ -103,13 +103,13 @@ class GenePool:
         self.best_fitness = [*self.best_fitness, float(fitness.max())]
 
     def state(self) -> dict[str, Any]:
-        """Its progress, for a checkpoint."""
+        """Returns the pool's evolving state, including its species, for a checkpoint."""
         species, *rest = self._taxonomy
         taxonomy = [*map(tuple, species)], *rest
         return {name: getattr(self, name) for name in _SAVED} | {"taxonomy": taxonomy}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        """Takes on what `state` returned."""
+        """Restores the pool from a checkpoint's state, as `state` returned it."""
         vars(self).update({name: state[name] for name in _SAVED})
         species, *rest = state["taxonomy"]
         self._taxonomy = Taxonomy(tuple(Species(*one) for one in species), *rest)

@@ -144,17 +144,17 @@ class Evolution(Simulation):
         return self.generation
 
     def sample_populations(self) -> list[Population]:
-        """Those of a small trial that has not run, which show their columns and traits."""
+        """Returns the populations of a small unrun trial, to show their columns and traits."""
         world = self._trials.build(self.scenario, 0, 1)
         entries = (Entry(pool.settings, pool.genomes[:1]) for pool in self.pools.values())
         return [self._trials.seat(world, entry)[0] for entry in entries]
 
     def arguments(self) -> dict[str, Any]:
-        """Its settings, as the arguments that give them."""
+        """Returns the evolution's settings as keyword arguments."""
         return options.described([pool.settings for pool in self.pools.values()])
 
     def summary(self) -> dict[str, Any]:
-        """As `World.summary`. Counts are sums; `alive` and the measures are the last trial's."""
+        """Summarises the run. Counts are sums; `alive` and the measures are the last trial's."""
         return {
             **self._last_summary(),
             **self._totals,
@@ -198,7 +198,7 @@ class Evolution(Simulation):
     def restore(
         cls, data: Mapping[str, Any], fitness: Fitness | Mapping[str, Any] | None
     ) -> "Evolution":
-        """The reverse of `snapshot`."""
+        """Rebuilds an evolution from the data that `snapshot` returned."""
         if ("fitness" in data["settings"]) == (fitness is not None):
             raise SetupError(
                 "Pass fitness= to ak.load if, and only if, the evolution had a fitness function."
@@ -239,7 +239,7 @@ class Evolution(Simulation):
             self._trials.seat(world, Entry(settings, dealt))
             genomes = list(type(first[0]).drawn(population.founders[:size], rng))
             if settings.speciation:
-                genomes[0].distance(genomes[-1])  # Refuses genomes that have none.
+                genomes[0].distance(genomes[-1])  # Raises if they define no distance.
             pools[population.name] = GenePool(population.name, settings, genomes)
             if check and given:
                 with contextlib.suppress(NoRoomError):

@@ -37,7 +37,7 @@ class Selection(Plugin, ABC):
 
 
 def chosen_by(selection: Selection, fitness: Array, count: int, rng: np.random.Generator) -> Array:
-    """What a selection chooses, checked."""
+    """Returns the indices of the parents that a selection chooses, after checking their shape."""
     source = f"{type(selection).__name__}.choose"
     return expect_shape(selection.choose(fitness, count, rng), (count,), source) % len(fitness)
 

@@ -93,7 +93,7 @@ def populations(given: Mapping[str, Any]) -> list[str | None]:
 
 
 def own(value: Any, name: str | None, names: Sequence[str | None], what: str) -> list[Any]:
-    """A population's value, or none, from one that may be a dict by population."""
+    """Returns `[value]` for one population, or `[]` if a dict by population leaves it out."""
     if not isinstance(value, Mapping):
         return [value]
     if what in COMMON:

@@ -145,7 +145,7 @@ class Speciation(Plugin):
         return np.bincount(edges[:-1].searchsorted(points, "right"), minlength=len(species))
 
     def _threshold(self, genomes: Sequence[Genome]) -> float:
-        """Without one of its own: how far from `count` of these genomes the furthest other is."""
+        """Returns `threshold`, or else a distance that splits the genomes into `count` species."""
         if self.threshold is not None:
             return self.threshold
         distances, nearest, row = type(genomes[0]).distances, np.full(len(genomes), np.inf), 0

@@ -49,7 +49,7 @@ class Lives(NamedTuple):
         return means
 
     def fitness(self) -> Array:
-        """Each genome's. One that could not develop ranks with the worst life that there was."""
+        """Each genome's mean score. A life that could not develop gets the worst score seen."""
         untried = np.isnan(self.scores)
         return self.mean(np.where(untried, min(self.scores[~untried], default=0), self.scores))
 
@@ -70,7 +70,7 @@ def population_of(world: World, name: str | None) -> Population:
 
 
 def numbers(measure: Fitness | str, creatures: Creatures, what: str) -> Array:
-    """What a column or a function gives for a batch, which must be one finite number each."""
+    """Evaluates a column or a function on a batch, and requires one finite number per creature."""
     values = getattr(creatures, measure) if isinstance(measure, str) else measure(creatures)
     values = expect_shape(values, (len(creatures),), what)
     if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
@@ -180,7 +180,7 @@ class _Judge(Observer):
             lives = np.array([self._lives.get(identity, -1) for identity in creatures.id.tolist()])
             table, rows = self.population.table, creatures.rows[lives >= 0]
             columns = {name: table[name].take(rows, axis=-1) for name in table.columns}
-            causes = creatures.cause[lives >= 0].tolist()  # Each world numbers them in its own way.
+            causes = creatures.cause[lives >= 0].tolist()  # Cause codes differ between worlds.
             fates = (self._causes.setdefault(cause, len(self._causes)) for cause in causes)
             columns["fate"] = np.fromiter(fates, np.int64)
             self._ended.append((lives[lives >= 0], columns))

@@ -108,7 +108,7 @@ class LinearGenome(DigestGenome):
 
     @classmethod
     def of(cls, creature: Individual) -> Self:
-        """The reverse of expression: a creature's net as it is now, with what it has learned."""
+        """Returns a genome that encodes a creature's present net, with what it has learned."""
         genome, brain, row = creature.genome, creature.brain.plugin, creature.row
         if not isinstance(genome, cls):
             raise SetupError(f"{creature!r} does not have a linear genome.")
@@ -176,7 +176,7 @@ class LinearGenome(DigestGenome):
         return [genome._mutant(rng) for genome in genomes]
 
     def distance(self, other: Self) -> float:
-        """The mean difference of their weights, plus that of their neurons' parameters."""
+        """The mean difference of two genomes' weights, plus that of their neurons' parameters."""
         weights = abs(self.weights * self.links - other.weights * other.links)
         neurons = abs(self.neurons - other.neurons)
         neurons[:, 0] = neurons[:, 0] > 0

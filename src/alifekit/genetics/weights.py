@@ -90,5 +90,5 @@ class WeightGenome(DigestGenome):
         return [attrs.evolve(one, weights=rng.normal(one.weights, one.step)) for one in genomes]
 
     def distance(self, other: Self) -> float:
-        """The mean difference of their weights."""
+        """The mean absolute difference between the two genomes' weights."""
         return float(abs(self.weights - other.weights).mean())

@@ -95,7 +95,7 @@ class Ancestry:
         By default they are the living. It follows both parents. For one, ask the `tree()`.
         """
         rows = np.unique(self.rows(self.living if ids is None else ids)).tolist()
-        below = {row: 1 << n for n, row in enumerate(rows)}  # Which of them descend from a row.
+        below = {row: 1 << n for n, row in enumerate(rows)}  # Bit masks of each row's descendants.
         waiting, everyone = sorted(-row for row in rows), 2 ** len(rows) - 1
         while waiting:
             if (found := below.pop(row := -heapq.heappop(waiting))) == everyone:
@@ -121,7 +121,7 @@ class Ancestry:
         return parse_genome(text, source)
 
     def tree(self, *, extinct: bool = False) -> Self:
-        """The same with first parents alone, who are the mothers where there are sexes.
+        """Returns the ancestry through first parents only: the mothers, where there are sexes.
 
         Args:
             extinct: Whether to keep the branches that lead to nobody alive.
@@ -134,7 +134,7 @@ class Ancestry:
         return tree.only(alive | tree._reached(alive.nonzero()[0], tree.parents[0].take))
 
     def only(self, mask: Array) -> Self:
-        """Some of its individuals. One whose parents are left out is a root."""
+        """Returns the ancestry of those in a mask. One whose parents are left out is a root."""
         rows = np.append(np.where(mask, np.cumsum(mask) - 1, -1), -1)
         parents = rows[self.parents[:, mask]]
         parents = np.where(parents[0] < 0, parents[::-1], parents)

@@ -19,13 +19,13 @@ def number(value: Any) -> str:
 
 
 def scenarios(comparison: Comparison) -> dict[str, str]:
-    """The name of each scenario in it, and what that is."""
+    """Maps the name of each scenario in a comparison to its one-line description."""
     classes = (type(one.original()) for one in comparison.scenarios.values())
     return {name_of(cls): headline(cls) for cls in classes}
 
 
 def question(comparison: Comparison) -> str:
-    """What was asked."""
+    """Returns the question that a comparison asks, as a sentence."""
     names, factors = [*scenarios(comparison)], [*comparison.factors]
     if len(names) > 1:
         return f"How do the scenarios {_listed(names)} differ?"

@@ -23,7 +23,7 @@ def reseeded(scenario: Scenario, seed: int) -> Scenario:
 
 
 def most_replicas(scenario: Scenario, wanted: int) -> int:
-    """How many replicates, up to `wanted`, can be replicas of one world and share no chance."""
+    """How many replicates, up to `wanted`, can be replicas of one world and stay independent."""
     if wanted == 1 or "replicas" not in scenario.settable():
         return 1
     try:
@@ -55,7 +55,7 @@ def _founders(world: World) -> dict[str, list[bytes]]:
 
 
 def _aspects(world: World) -> dict[str, list[Any]]:
-    """Each thing about a new world, by replica. What all have in common stands once."""
+    """Maps each aspect of a new world to its value in each replica, or to one shared value."""
     engine, replicas = engine_of(world), range(world.replicas)
     found: dict[str, list[Any]] = {"world": [{**world.parameters(), "seed": None}]}
     found["settings"] = [engine.overrides]

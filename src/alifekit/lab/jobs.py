@@ -99,7 +99,7 @@ class Job:
 
 
 def _run_to(world: World, tick: int) -> World:
-    """An empty world goes on too, so that it is measured as an empty replica among others is."""
+    """Runs a world to a tick even after extinction, as an empty replica among others would be."""
     while world.run(tick - world.tick).tick < tick:
         world.step()
     return world
@@ -125,7 +125,7 @@ def tracked_alleles(population: Population, loci: tuple[str, ...] | None) -> lis
 
 
 def _which(allele: Gene | str) -> str:
-    """What tells an allele from the others at its locus."""
+    """Returns a short label that tells an allele from the others at its locus."""
     if isinstance(allele, str):
         return "allele 1"
     common = {*attrs.fields_dict(Gene), "step", "least_width"}
@@ -141,7 +141,7 @@ def _which(allele: Gene | str) -> str:
 class _Watch(Observer):
     def __init__(self, world: World, loci: tuple[str, ...] | None) -> None:
         self._world, groups = world, world.populations
-        self.curves_only: dict[str, str] = {}  # Not tested at the end. For an allele, which it is.
+        self.curves_only: dict[str, str] = {}  # Curves with no final test: allele label or "".
         self._alleles = {name: tracked_alleles(group, loci) for name, group in groups.items()}
         self._dead_reward = {name: np.zeros(world.replicas) for name in groups}
         self._before: dict[str, Any] = dict.fromkeys(groups, (0, 0))

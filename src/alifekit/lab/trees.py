@@ -77,7 +77,7 @@ def _figure(ancestry: Ancestry) -> tuple[Any, Any]:
 
 
 def _heights(found: Ancestry, tips: Array) -> Array:
-    """A parent that is no tip goes on into its last child, and earlier children lie further off."""
+    """Returns each row's y position. A parent that is no tip is level with its last child."""
     heights, waiting, free = np.zeros(len(found)), found.children[-1][::-1], 0
     while waiting:
         heights[row := waiting.pop()] = free

@@ -16,7 +16,7 @@ _ANGLES, _MAX_PIXELS, _MAX_TEXT = 16, 100_000_000, 100
 def render(
     scene: Scene, scale: int | None, ranges: dict[str, tuple[float, float]] | None = None
 ) -> Array:
-    """See `World.render`. For a film, `ranges` keeps each field's scale, which then only widens."""
+    """Draws a scene as an RGB array. `ranges` keeps each field's scale across a film's frames."""
     ranges = {} if ranges is None else ranges
     scale = max(1, min(24, int(640 // max(scene.size)))) if scale is None else scale
     width, height = (math.ceil(side * whole_number("scale", scale, 1)) for side in scene.size)
@@ -73,7 +73,7 @@ def text(scene: Scene) -> str:
 
 
 def _pixels(lines: Array) -> Array:
-    """Those that `(4, n)` lines pass through, `(2, pixels)`."""
+    """Returns the pixels that `(4, n)` lines pass through, `(2, pixels)`."""
     steps = lines[2:] - lines[:2]
     counts = np.abs(steps).max(axis=0).astype(int) + 2
     owners = np.arange(len(counts)).repeat(counts)
@@ -97,7 +97,7 @@ def _sprite(shape: str, scale: int, angle: float) -> Array:
             x * math.cos(angle) + y * math.sin(angle),
             np.abs(y * math.cos(angle) - x * math.sin(angle)),
         )
-        ahead, side = ahead.round(6), side.round(6)  # Or an edge would differ by heading.
+        ahead, side = ahead.round(6), side.round(6)  # Or float error would shift an edge.
         nose = (ahead > -0.12) & (side < (1 - ahead) * 0.6)
         body = (np.hypot(ahead + 0.22, side) < 0.68) | nose
         shades: Array = body * np.where(np.hypot(ahead - 0.2, side - 0.24) < 0.14, 0.12, 1)

@@ -69,7 +69,7 @@ class Group:
 
 @attrs.frozen(eq=False)
 class Scene:
-    """A replica. Its points lie between (0, 0) and `size`, and each field is `(height, width)`."""
+    """One replica as shapes, from (0, 0) to `size`, and fields, each `(height, width)`."""
 
     size: tuple[float, float]
     groups: list[Group]

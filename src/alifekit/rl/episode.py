@@ -32,7 +32,7 @@ class States(NamedTuple):
 
 
 def states(population: Population, rows: Array) -> States:
-    """Those of some rows, as they are now."""
+    """Returns the ids, present observations and last rewards of some rows of a population."""
     inputs = [values[:, rows] for values in population.sense().values()]
     seen = np.concatenate([np.zeros((0, len(rows)), np.float32), *inputs]).T.copy()
     return States(population.table["id"][rows], seen, population.table["reward"][rows])

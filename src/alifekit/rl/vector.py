@@ -209,7 +209,7 @@ class _Replicas:
             _, seen[replicas], rewards[replicas] = states(self._population, rows)
 
     def admit(self, wanted: Array) -> None:
-        """Gives some replicas a new agent. In a full one, it is the youngest that is there."""
+        """Gives some replicas a new agent. In a full replica, the youngest creature becomes it."""
         if self.world.tick or (self.playing & wanted).any():
             self._renew(wanted)
         self.playing |= wanted
@@ -224,7 +224,7 @@ class _Replicas:
         fresh = fresh[fresh.id > agents[fresh.replica]]
         lacking = wanted & ~np.isin(np.arange(len(wanted)), fresh.replica)
         agents[fresh.replica] = np.where(wanted[fresh.replica], fresh.id, agents[fresh.replica])
-        waiting = population.waiting_founders  # Or it may be about to.
+        waiting = population.waiting_founders  # Or it may have replacements queued.
         replicas, firsts = np.unique(waiting % len(wanted), True)
         population.waiting_founders = np.delete(waiting, firsts[lacking[replicas]])
         place_founders(population, self._homes[lacking])

@@ -45,11 +45,11 @@ class Colouring:
             raise UnknownNameError(unknown("column, trait or allele", key, known))
         self.key, self._world, self._family = key, world, family
         self._classes: dict[Any, int] = {}
-        self._genotypes: dict[str, dict[int, Any]] = {}  # They never change, and are slow to find.
+        self._genotypes: dict[str, dict[int, Any]] = {}  # Cached: constant, and slow to find.
         self._timelines: dict[int, Timeline] = {}
 
     def values(self, name: str, rows: Array) -> Array:
-        """Those of some rows of a population, with NaN where it has none."""
+        """Returns the colouring value of some rows of a population, with NaN where missing."""
         population = self._world.populations[name]
         ids = population.table["id"][rows].tolist()
         found: list[Any] = [np.nan] * len(ids)
@@ -70,7 +70,7 @@ class Colouring:
         return np.fromiter(numbers, np.float32, len(found))
 
     def spread(self, replica: int) -> dict[str, Any]:
-        """Adds the present to one replica's history, and returns that.
+        """Adds the present distribution of values to one replica's history, and returns it.
 
         It has quantiles of numbers, or the shares of the commonest classes.
         """

@@ -30,7 +30,7 @@ def remove(world: World, x: Any, y: Any, replica: int) -> None:
 
 
 def parameters(world: World) -> list[dict[str, Any]]:
-    """Those that `world.set` could change to some effect."""
+    """Lists the parameters that `world.set` can usefully change, with their values and help."""
     found = parameter_paths(mounts_of(*engine_of(world).everything))
     return [
         {

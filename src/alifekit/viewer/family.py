@@ -17,7 +17,7 @@ class Family(Observer):
 
     def __init__(self, world: World) -> None:
         self._world, self._count, self._last_death = world, 0, 0
-        self._dead: Array = np.full((len(_FACTS) + 2, _REMEMBERED), -2.0)  # And the two parents.
+        self._dead: Array = np.full((len(_FACTS) + 2, _REMEMBERED), -2.0)  # 2 rows for parents.
         self._labels: list[tuple[str, str]] = [("", "")] * _REMEMBERED
         self._ancestors: dict[int, int] = {}
         self._buried: dict[int, int] = {}  # A parent may die between conception and birth.

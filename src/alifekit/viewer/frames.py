@@ -34,7 +34,7 @@ class Tint(Protocol):
 
 
 def title(world: World) -> str:
-    """The name of its scenario, or else of its geometry."""
+    """Returns the name of the world's scenario, or else of its geometry."""
     return name_of(type(world.scenario.original() if world.scenario else world))
 
 
@@ -81,7 +81,7 @@ def encode(world: World, replica: int, tint: Tint | None = None, **more: Any) ->
 
 
 def plain_columns(population: Population) -> list[str]:
-    """Those that hold one number or flag for each creature, and say something about it."""
+    """Names the columns that hold one number or flag per creature, except internal ones."""
     columns = population.table.columns
     return [
         name
@@ -120,7 +120,7 @@ def details(
 
 
 def _described(describe: Callable[..., Any], *arguments: Any) -> Any:
-    """One part that cannot describe itself, as after a failed tick, must not hide the others."""
+    """Calls `describe`, turning an error into a note, so that the other parts are still shown."""
     try:
         return describe(*arguments)
     except Exception as error:
@@ -177,5 +177,5 @@ class History:
             self.sample(world)
 
     def series(self, replica: int) -> dict[str, Any]:
-        """See `series`."""
+        """Returns the sampled ticks, one replica's measures at each, and their meanings."""
         return series(self._world, self._timeline.ticks, self._timeline.rows, replica)

@@ -13,7 +13,7 @@ _MOST_BYTES = 8_000_000
 
 
 class Hindsight:
-    """A learner changes the weights within a tick, so those that decided must be kept before it."""
+    """A copy of brains' weights and activations, taken before a tick's learning changes them."""
 
     def __init__(self, world: World, watched: int | None) -> None:
         """Keeps every network, or in a large population that of the `watched` creature."""
@@ -37,7 +37,7 @@ class Hindsight:
                 )
 
     def of(self, creature: Individual, tick: int) -> Mapping[str, Array] | None:
-        """Its brain's columns a tick ago, if they were kept."""
+        """Returns a creature's brain columns from one tick ago, or None if they were not kept."""
         ids, columns = self._kept.get(creature.population.name, (np.zeros(0), {}))
         if tick != self._tick + 1 or not len(rows := (ids == creature.id).nonzero()[0]):
             return None

@@ -8,7 +8,7 @@ from alifekit.viewer.pages import bundled, page_files
 from alifekit.viewer.requests import Answer, answer
 from alifekit.viewer.session import Session
 
-_PATIENCE = 0.5  # Some front ends only hear what the kernel's own thread says, so that waits a bit.
+_PATIENCE = 0.5  # Seconds that the kernel's thread waits, as some front ends hear no other thread.
 
 
 class Widget(need("anywidget", "view").AnyWidget):  # type: ignore[misc]
@@ -27,7 +27,7 @@ class Widget(need("anywidget", "view").AnyWidget):  # type: ignore[misc]
             self.send({"id": request["id"], "status": status, "name": name}, [body])
 
         future: Future[Answer] = Future()
-        if request["path"] == "page":  # It is not state, which every saved notebook would hold.
+        if request["path"] == "page":  # Sent on request, so saved notebooks do not hold it.
             future.set_result(Answer(200, bundled("live.js", "live embedded").encode()))
         elif self._session.closed:
             future.set_result(Answer(410, b"The viewer has been closed."))

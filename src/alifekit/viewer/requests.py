@@ -46,7 +46,7 @@ def _answer(session: Session, path: str, query: Mapping[str, str], body: str | N
                 return Answer(204)
     except (AlifeError, ValueError) as error:
         return Answer(400, str(error).encode())
-    except Exception as error:  # It came from a plugin, and the page is where its author looks.
+    except Exception as error:  # A plugin's error is shown on the page, where its author looks.
         return Answer(500, f"{type(error).__name__}: {error}".encode())
     return Answer(404)
 

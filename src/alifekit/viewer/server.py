@@ -14,7 +14,7 @@ from alifekit.viewer.requests import answer
 from alifekit.viewer.session import Session
 
 HOST = "127.0.0.1"
-# A tunnel may bring it to another port, but only a name could be rebound to another site.
+# Any port is accepted, for tunnels. Other host names are refused, to prevent DNS rebinding.
 _LOCAL = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'",

@@ -28,7 +28,7 @@ _LOGGED = 100
 
 
 class Session(Observer):
-    """Only its own thread touches the world. Pages pull frames, so a slow one holds nothing up.
+    """Runs a world in a thread of its own. Pages pull frames, so a slow page holds nothing up.
 
     Attributes:
         speed: Ticks a second, or None for flat out.
@@ -87,13 +87,13 @@ class Session(Observer):
         return frames.encode(world, replica, self._colouring, **state)
 
     def lend(self, held: threading.Event, done: threading.Event) -> None:
-        """Stands still while another thread uses the world."""
+        """Blocks the world's thread while another thread uses the world."""
         held.set()
         done.wait()
         self._edits += 1
 
     def version(self) -> str:
-        """Changes whenever a frame would."""
+        """Returns a tag that changes whenever the frame would."""
         return f"{self._run}.{self.world.tick}.{self._edits}.{self.paused:d}"
 
     def charts(self, replica: int, selected: int | None) -> dict[str, Any]:

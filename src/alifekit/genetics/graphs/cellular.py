@@ -16,7 +16,7 @@ from alifekit.genetics.graphs.embryo import OPERATIONS, Cell, Embryo, grow
 from alifekit.genetics.graphs.genome import GraphGenome
 from alifekit.neurons.lobes import Lobe, Threshold
 
-# How often each is drawn, among the operations with as many children.
+# Weighted lists from which operations are drawn, one for each number of children.
 _ODDS = (
     ("END",) * 19 + ("REC",),
     ("INCLR", "CUT", "VAL-") * 3 + ("INCBIAS", "DECBIAS", "DECLR", "VAL+", "LOOP", "WAIT"),
@@ -81,7 +81,7 @@ class CellularGenome(GraphGenome):
         return cls(tuple(nodes), limit=limit, **options)
 
     def embryo(self) -> Embryo | None:
-        """The cells that it develops into, or None if it passes `limit` or `nodes`."""
+        """The cells that the tree develops into, or None if `limit` or `nodes` is exceeded."""
         return grow(self.tree, self.life, self.limit) if len(self.tree) <= self.nodes else None
 
     def develop(self, inputs: int, outputs: int) -> Array | None:

@@ -96,7 +96,7 @@ class DirectGenome(GraphGenome):
         ]
 
     def distance(self, other: Self) -> float:
-        """The number of links that only one of them has."""
+        """The number of links that only one of the two genomes has."""
         side = min(self.limit, other.limit)
         shared = (self.bits[:side, :side] & other.bits[:side, :side]).sum()
         return float(self.bits.sum() + other.bits.sum() - 2 * shared)

@@ -35,7 +35,7 @@ class Link:
 
 @attrs.frozen
 class Embryo:
-    """The neurons in order of birth, and the two ends that the ancestor cell stood between."""
+    """A developed network: its neurons in order of birth, and its entry and exit cells."""
 
     cells: list[Cell]
     entry: Cell

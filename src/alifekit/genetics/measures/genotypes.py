@@ -46,7 +46,7 @@ class Genotypes:
     ids: Array
     replicas: Array
     references: Array = attrs.field(repr=False)
-    _hashes: Mapping[str, Array] = attrs.field(repr=False)  # Of each gene's alleles, by number.
+    _hashes: Mapping[str, Array] = attrs.field(repr=False)  # Each locus's hashes, by allele number.
 
     @property
     def matrix(self) -> Array:
@@ -136,7 +136,7 @@ def genotypes(group: Group, loci: Names = None, *, region: str | None = None) ->
 
 
 class Numbered(NamedTuple):
-    """A sample's `alleles`, `(genomes, ploidy, loci)`, numbered as `Genotypes` says."""
+    """A sample's allele numbers, `(genomes, ploidy, loci)`, with reference alleles and hashes."""
 
     alleles: Array
     references: Array
@@ -144,7 +144,7 @@ class Numbered(NamedTuple):
 
 
 def numbered(sample: Sample, names: Sequence[str], hashed: bool = False) -> Numbered:
-    """Numbers the alleles at some loci. With `hashed`, it gives each its lasting hash too."""
+    """Numbers the alleles at some loci. With `hashed`, each allele also gets a stable hash."""
     is_site = np.array([name in sample.sites for name in names], bool)
     sites, loci = ([x for x in names if (x in sample.sites) == kind] for kind in (True, False))
     references = np.zeros(len(names), np.int32)

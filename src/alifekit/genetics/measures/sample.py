@@ -24,7 +24,7 @@ Names = str | Iterable[str] | None
 
 
 def members_of(group: Any, region: str | None) -> Any:
-    """A population or a batch as a batch, or those of it who are in a region."""
+    """Returns a population's or a batch's creatures as a batch, limited to `region` if given."""
     if not isinstance(group, Population | Creatures):
         raise SetupError(f"This needs a population or a batch of creatures, not {group!r:.60}.")
     members = group.members if isinstance(group, Population) else group
@@ -79,13 +79,13 @@ class Sample:
 
     @cached_property
     def sites(self) -> dict[str, tuple[str, int]]:
-        """Each site's panel, and its number in that."""
+        """Maps each site's name to its panel's name and its index in that panel."""
         counts = self.loci.counts
         return {name: (k, n) for k, count in counts for n, name in enumerate(site_names(k, count))}
 
     @cached_property
     def kin(self) -> list[StrandGenome]:
-        """The genomes of its population's founders and then of all its living, oldest first."""
+        """The distinct genomes of the population's founders, then of its living, oldest first."""
         if self.members is None:
             return self.genomes
         population: Any = kind_of(self.members)
@@ -105,7 +105,7 @@ class Sample:
         return self.loci.units_of(names)
 
     def select_or_neutral(self, loci: Names) -> list[str]:
-        """Like `select`, but by default the sites of all `Markers`, if there are any."""
+        """Expands names into loci and sites. The default is all `Markers` sites, else all loci."""
         if loci is not None:
             return self.select(loci)
         panels = []
@@ -116,7 +116,7 @@ class Sample:
         return self.select(panels or None)
 
     def alleles(self, locus: str) -> list[tuple[Any, ...]]:
-        """For each genome, its numbers at a site, or its genes at a locus with None for a lack."""
+        """Each genome's alleles: 0 or 1 at a site, or genes at a locus, with None if absent."""
         if len(self.select(locus)) > 1 or locus in dict(self.loci.counts):
             raise SetupError(f"{locus} is a panel. Name one of its sites, such as '{locus}.0'.")
         if locus in self.sites:

@@ -52,7 +52,7 @@ def fst(
 
 
 def _labels(sample: Sample, by: Any) -> Array:
-    """The number of each one's group, or -1."""
+    """Returns each creature's or genome's group number, or -1 if it is in no group."""
     if isinstance(by, str):
         if (members := sample.members) is None:
             raise SetupError("Genomes have no regions or columns. Give by= a label for each.")
@@ -111,19 +111,19 @@ class _Sums:
             self.sizes.append(len(calls))
 
     def hudson(self) -> tuple[float, float]:
-        """After Hudson, Slatkin and Maddison (1992), as Bhatia and others (2013) give it."""
+        """Fst's numerator and denominator, after Hudson et al. (1992) and Bhatia et al. (2013)."""
         groups, strands = len(self.sizes), self._ploidy * np.array(self.sizes)
         within = np.mean((self._loci - np.array(self._squares)) * strands / (strands - 1))
         shared = (np.square(self._plain).sum() - sum(self._squares)) / (groups * (groups - 1))
         return self._loci - shared - within, self._loci - shared
 
     def nei(self) -> tuple[float, float]:
-        """After Nei (1973)."""
+        """Fst's numerator and denominator, after Nei (1973)."""
         total = self._loci - np.square(self._plain / len(self.sizes)).sum()
         return total - (self._loci - np.mean(self._squares)), total
 
     def weir_cockerham(self) -> tuple[float, float]:
-        """After Weir and Cockerham (1984), whose a, b and c these are. Haploids have no c."""
+        """Weir and Cockerham's (1984) Fst as its two terms, a and a + b + c. Haploids have no c."""
         sizes, groups = np.array(self.sizes), len(self.sizes)
         total, mean = sizes.sum(), sizes.mean()
         if mean == 1:

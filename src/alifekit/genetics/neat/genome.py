@@ -179,7 +179,7 @@ class NeatGenome(DigestGenome):
         return [x if (x.inputs, x.outputs, x.rules) == ours else x._fitted(*ours) for x in genomes]
 
     def _fitted(self, inputs: tuple[str, ...], outputs: tuple[str, ...], rules: NeatRules) -> Self:
-        """With these neurons, and any other that it links."""
+        """Returns a copy with these inputs and outputs, plus any old ones that still have links."""
         linked, sides = np.concatenate(genes.ends(self.genes.innovations)), []
         for new, old in ((inputs, self.inputs), (outputs, self.outputs)):
             kept = np.array(old, object)[np.isin(genes.numbers(old), linked)]

@@ -20,7 +20,7 @@ from alifekit.core.state import Array
 NAMED = 2**30  # Inputs and outputs have numbers from here, and hidden neurons below.
 BIAS_NEURON = f"{BIAS}.0"
 Names = tuple[str, ...]
-_TRIES = 20  # To find a place for a new link or neuron.
+_TRIES = 20  # Attempts to find a place for a new link or neuron.
 
 
 class Links(NamedTuple):
@@ -32,7 +32,7 @@ class Links(NamedTuple):
 
     @classmethod
     def of(cls, innovations: Any, weights: Any, enabled: Any) -> "Links":
-        """Sorts them."""
+        """Builds `Links` from parallel arrays, sorted by innovation number."""
         order = (numbers := np.asarray(innovations, np.int64)).argsort()
         others = np.asarray(weights, np.float32), np.asarray(enabled, bool)
         return cls(numbers[order], *(values[order] for values in others))
@@ -44,14 +44,14 @@ class Links(NamedTuple):
         return np.unique(neurons[neurons < NAMED])
 
     def plus(self, innovations: Sequence[int], weights: Sequence[float]) -> "Links":
-        """With more links, enabled."""
+        """Returns a copy with these links added and enabled."""
         new = innovations, weights, [True] * len(weights)
         return self.of(*map(np.append, self, new))
 
 
 @lru_cache(256)
 def numbers(names: Names) -> Array:
-    """The numbers of inputs or outputs."""
+    """Returns the neuron number of each named input or output, from a hash of its name."""
     found = np.array([NAMED + zlib.crc32(name.encode()) % NAMED for name in names], np.int64)
     found.setflags(write=False)
     return found
@@ -63,7 +63,7 @@ def innovation(source: Any, target: Any) -> Any:
 
 
 def ends(innovations: Any) -> tuple[Any, Any]:
-    """The reverse of `innovation`."""
+    """Splits innovation numbers into the numbers of their source and target neurons."""
     return innovations >> 31, innovations & (2**31 - 1)
 
 
@@ -91,7 +91,7 @@ def allowed(innovations: Array, rules: NeatRules) -> bool:
 
 
 def crossed(first: Links, second: Links, rules: NeatRules, rng: np.random.Generator) -> Links:
-    """The first parent's links, where each that both have takes its weight from either."""
+    """Returns the first parent's links. A link that both have takes either parent's weight."""
     if not len(second.weights):
         return first
     there, both = _matches(first.innovations, second.innovations)
@@ -160,7 +160,7 @@ def _with_link(
 
 
 def _with_neuron(links: Links, rules: NeatRules, rng: np.random.Generator) -> Links:
-    """The link into the new neuron has the weight 1, and the one out of it the old weight.
+    """Splits a link with a new neuron. The link in has weight 1, the link out the old weight.
 
     A link from the bias is not split, as that would give a neuron that never varies.
     """

@@ -158,7 +158,7 @@ def _switched(parent: "StrandGenome", count: int, rng: np.random.Generator) -> A
 
 
 def _mix(one: Strand, other: Strand, switched: list[bool]) -> Strand:
-    """Where the mix is one of the two it is that very tuple, so that caches of strands hold."""
+    """Recombines two strands. A result equal to either is that same tuple, so caches still hit."""
     if one is other:
         return one
     mixed = tuple(b if theirs else a for a, b, theirs in zip(one, other, switched, strict=True))

@@ -21,7 +21,7 @@ G = TypeVar("G", bound="StrandGenome")
 
 
 def original(locus: str) -> str:
-    """The locus of which this one is a copy, or else itself."""
+    """Returns a locus's name without the `#n` suffix that marks a duplicate."""
     name, mark, number = locus.rpartition("#")
     return name if mark and number.isdigit() else locus
 

@@ -22,7 +22,7 @@ _IN_THE_LOCUS |= {"evolves"}
 
 
 def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any]:
-    """See `Genome.describe`."""
+    """Returns a table of each strand's allele at each locus, with the expressed ones marked."""
     shown = {gene.locus: gene for gene in expressed}
     rows: list[list[str]] = []
     marks = []
@@ -47,7 +47,7 @@ def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any
 
 
 def distance(one: "StrandGenome", other: "StrandGenome") -> float:
-    """See `StrandGenome.distance`."""
+    """Returns the mean difference between two strand genomes, over the loci of either."""
     weights, genes = [], []
     for genome in (one, other):
         middles = np.nan_to_num(genome.synapses[:, LOW : HIGH + 1]).mean(axis=(0, 1))

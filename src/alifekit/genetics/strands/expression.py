@@ -58,7 +58,7 @@ def synapse_ranges(synapses: Array) -> Array:
     if synapses.shape[1] == 1:
         return synapses[:, 0, LOW : HIGH + 1]
     first, second = synapses[:, 0, LOW : HIGH + 1], synapses[:, 1, LOW : HIGH + 1]
-    rank = np.fmax(synapses[:, :, DOMINANCE, None], -np.inf)  # An absent gene's is NaN.
+    rank = np.fmax(synapses[:, :, DOMINANCE, None], -np.inf)  # An absent gene has NaN here.
     tied = np.where(rank[:, 0] < rank[:, 1], second, (first + second) / 2)
     return np.where(rank[:, 0] > rank[:, 1], first, tied)
 

@@ -33,7 +33,7 @@ def neurons(loci: Loci) -> frozenset[str]:
 
 
 def fitted(genomes: Sequence[G], population: Population) -> list[G]:
-    """See `Genome.fitted`. Genomes that need nothing come back as they are."""
+    """Adds missing synapse genes and trait limits to genomes. Complete ones return unchanged."""
     if not (isinstance(population.brain, NetworkBrain) or population.trait_rules):
         return list(genomes)
     fitter = _Fitter(population)
@@ -41,7 +41,7 @@ def fitted(genomes: Sequence[G], population: Population) -> list[G]:
 
 
 class _Fitter:
-    """Relatives share their maps and strands, so each is worked out once."""
+    """Fits genomes to one population, caching the maps and strands that relatives share."""
 
     def __init__(self, population: Population) -> None:
         brain = population.brain
@@ -72,7 +72,7 @@ class _Fitter:
         return genome.derive(loci, genome.objects if same else objects, synapses, known)
 
     def _bounded(self, strand: Strand) -> Strand:
-        """The strand with trait genes that know their limits."""
+        """Returns the strand with each trait gene given its parameter's limits."""
         if id(strand) not in self._strands:
             genes = list(strand)
             for index, gene in enumerate(strand):

@@ -64,7 +64,7 @@ class Gene(Plugin, ABC):
         return ()
 
     def moved(self, locus: str) -> Self | None:
-        """The same allele at another locus. Without one, it is never duplicated or deleted."""
+        """Returns this allele at another locus, or None if it is never duplicated or deleted."""
         return None
 
     def mutate(self, rng: np.random.Generator) -> Self:
@@ -93,7 +93,7 @@ class Gene(Plugin, ABC):
 
 
 def with_dominance(gene: Gene, dominance: int) -> Gene:
-    """The same allele with another dominance, and all else that it knows."""
+    """Returns a copy of a gene in which only the dominance is changed."""
     gene = copy.copy(gene)
     object.__setattr__(gene, "dominance", dominance)
     return gene
@@ -103,7 +103,7 @@ class BodyGene(Gene):
     """A gene that a body expresses with others of its kind, from `StrandGenome.expressed`."""
 
     def fits(self, body: object) -> bool:
-        """Whether a body does."""
+        """Whether the given body expresses this gene."""
         return False
 
     def express(self, newborn: Creatures) -> None:
@@ -296,7 +296,7 @@ class TraitGene(Gene):
         return attrs.evolve(self, value=min(max(value, low), high)).within(self.limits)
 
     def within(self, limits: tuple[float, float]) -> Self:
-        """The same allele, knowing its parameter's limits."""
+        """Returns a copy of this allele that mutates within the given limits."""
         gene = copy.copy(self)
         object.__setattr__(gene, "limits", limits)
         return gene

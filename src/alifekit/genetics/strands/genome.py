@@ -266,7 +266,7 @@ class StrandGenome(DigestGenome):
 
     @classmethod
     def expand(cls, state: dict[str, Any]) -> Self:
-        """The reverse of `compact`."""
+        """Rebuilds a genome from the state that `compact` returned."""
         new = object.__new__(cls)
         state["synapses"].setflags(write=False)
         loci = _shared_loci(state["loci"], state.pop("counts"), state.pop("places"))
@@ -314,7 +314,7 @@ class StrandGenome(DigestGenome):
         return breeding.mutated(genomes, rng)
 
     def distance(self, other: Self) -> float:
-        """The mean difference at their loci: of a synapse's starting weight, and else up to 1."""
+        """The mean difference over loci: in starting weight for a synapse, else from 0 to 1."""
         return describing.distance(self, other)
 
     @classmethod
@@ -333,7 +333,7 @@ class StrandGenome(DigestGenome):
 
     @staticmethod
     def expressed(creatures: Creatures) -> Array:
-        """For each creature, a tuple of the genes that it expresses, but for the synapses'."""
+        """For each creature, a tuple of the genes that it expresses, except synapse genes."""
         genes: Array = kind_of(creatures).table["genome.expressed"][creatures.rows]
         return genes
 
@@ -374,7 +374,7 @@ def _examples(genomes: Sequence[StrandGenome]) -> Iterable[Gene]:
 
 
 def _map(strands: list[dict[str, Gene]], order: list[Any], places: Mapping[str, Any]) -> Loci:
-    """The loci of some strands. See `StrandGenome` for the other two."""
+    """Builds the map of some strands' loci, with those in `order` first, at the given `places`."""
     loci = Loci([(x[0], bool(x[1])) for x in order], [(x[0], int(x[2])) for x in order if x[2:]])
     for genes in strands:
         counts = [(name, gene.count) for name, gene in genes.items() if isinstance(gene, Panel)]

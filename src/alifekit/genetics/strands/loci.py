@@ -76,7 +76,7 @@ class Loci:
 
     @cached_property
     def units(self) -> dict[str, int]:
-        """The number of each unit: the loci that are not panels, and then all sites."""
+        """Numbers the units of crossover: first the loci that are not panels, then all sites."""
         panels = dict(self.counts)
         names = [name for name in self.names if name not in panels]
         names += [site for panel in self.counts for site in site_names(*panel)]
@@ -102,12 +102,12 @@ class Loci:
 
     @cached_property
     def digest(self) -> bytes:
-        """A hash of its panels and places, which is empty if it has neither."""
+        """A hash of the map's panels and places, or empty bytes if it has neither."""
         text = json.dumps([self.counts, self.places]).encode()
         return hashlib.sha256(text).digest() if self.counts or self.places else b""
 
     def units_of(self, names: Iterable[str]) -> list[str]:
-        """The same names, with its sites in place of each panel's."""
+        """Returns the names with each panel's name replaced by the names of its sites."""
         counts = dict(self.counts)
         return [x for k in names for x in (site_names(k, counts[k]) if k in counts else [k])]
 
@@ -141,7 +141,7 @@ class Loci:
         return self._meioses[morgans]
 
     def union(self, other: "Loci") -> "Loci":
-        """All loci of both. One that only `other` has follows the locus that it follows there."""
+        """Merges two maps. A locus that only `other` has stays after its predecessor there."""
         if self == other:
             return self
         ours = set(self.items)

@@ -86,7 +86,7 @@ class Panel(Gene):
         return self.carrying(np.zeros(self.count, np.uint8))
 
     def drawn(self, rng: np.random.Generator) -> Self:
-        """Itself if it has alleles, or else a copy with a draw from its frequencies."""
+        """Returns this panel if it has alleles, else a copy with alleles drawn at `frequency`."""
         return self if self.alleles else self.carrying(rng.random(self.count) < self.frequency)
 
     def mutate(self, rng: np.random.Generator) -> Self:

@@ -52,7 +52,7 @@ class ProgramGenome(DigestGenome):
     def random(
         cls, layout: Layout, rng: np.random.Generator, depth: int = 4, **options: Any
     ) -> Self:
-        """A random program of up to `depth` levels for a body. See `world.layout_for`."""
+        """A random program of up to `depth` levels, for a body's `world.layout_for(creature)`."""
         body = Vocabulary(layout)
         pause = () if ACTION in layout.heads else ("ACT",) * max(len(body.outputs) // 3, 1)
         words = (*body.inputs, *body.outputs, *pause, "MINUS", "LOAD", "RANDOM", "TOP")

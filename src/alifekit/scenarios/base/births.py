@@ -10,7 +10,7 @@ from alifekit.core.world import World
 
 
 def may_breed(population: Population) -> bool:
-    """Whether its creatures could give birth by themselves."""
+    """Whether a population's creatures could give birth by themselves."""
     kinds = [population, *engine_of(population).objects.values()]
     if overrides(population.plugin.part("life"), "breed", LifeCycle):
         return True
@@ -18,7 +18,7 @@ def may_breed(population: Population) -> bool:
 
 
 def may_gain_creatures(world: World) -> bool:
-    """Whether anyone but its founders could ever live in it."""
+    """Whether a world could ever gain creatures besides its founders."""
     plugins = {type(mount.plugin) for mount in mounts_of(*engine_of(world).everything)}
     added = any({"give_birth", "add_founders", "populate"} & _names(cls) for cls in plugins)
     return added or any(map(may_breed, world.populations.values()))

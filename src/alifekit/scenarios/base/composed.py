@@ -52,7 +52,7 @@ class Composed(Scenario):
 
     @classmethod
     def around(cls, base: Scenario, brain: Brain | SavedBrain) -> Self:
-        """See `Scenario.with_brain`. A learner that was chosen for the base is carried over."""
+        """Wraps a scenario to give it another brain. A learner chosen for the base is kept."""
         chosen, field = base.settings().get("learner"), base.settable().get("learner")
         if field is None or base.is_default("learner") or chosen not in ("none", *plugins(Learner)):
             return cls(base=base, brain=brain)
@@ -100,7 +100,7 @@ class Composed(Scenario):
         return world
 
     def _named_learners(self, creature: Plugin) -> Any:
-        """Those that a scenario file gives the population of this creature, or else None."""
+        """Returns the learners that a scenario file gives this creature's population, or None."""
         for one, options in self.populations:
             if one is creature:
                 return options.get("learners")

@@ -18,7 +18,7 @@ _MEASURES = {
 
 
 def measure_meaning(scenario: Scenario | None, name: str) -> str:
-    """The scenario's own words for a measure, or the library's. A population's name may lead."""
+    """Returns a measure's description, or "". Its name may start with a population's name."""
     known = {**_MEASURES, **(scenario.original().meanings if scenario else {})}
     if name in known:
         return known[name]

@@ -23,7 +23,7 @@ _REPLACED = {
 
 
 def unused_parameters(scenario: "Scenario", world: World) -> dict[str, str]:
-    """Those that cannot matter in a world, each with the rest of the sentence that says why.
+    """Maps each parameter that has no effect in a world to the end of its error message.
 
     The world may be of the scenario's version for trials, and may have got other genomes since.
     """
@@ -47,7 +47,7 @@ def unused_parameters(scenario: "Scenario", world: World) -> dict[str, str]:
 
 
 def describing(fields: Mapping[str, Any], parts: Collection[str]) -> dict[str, str]:
-    """The parameters that describe some parts, each with the reason that those are replaced."""
+    """Maps each parameter that configures one of the replaced `parts` to why it is unused."""
     rules = {name: rule_of(field) for name, field in fields.items()}
     return {k: _REPLACED[rule.part] for k, rule in rules.items() if rule and rule.part in parts}
 
@@ -58,7 +58,7 @@ def refuse_unused(built: Sequence[tuple["Scenario", World]], named: Collection[s
 
 
 def refuse(cases: Sequence[tuple["Scenario", Mapping[str, str]]], named: Collection[str]) -> None:
-    """Likewise, given the `unused_parameters` of each scenario."""
+    """Raises if a parameter that is set or `named` is unused in every scenario that has it."""
     chosen = (name for scenario, unused in cases for name in _set_in(scenario, unused))
     for name in dict.fromkeys([*named, *chosen]):
         reasons = [unused.get(name) for scenario, unused in cases if name in scenario.settable()]

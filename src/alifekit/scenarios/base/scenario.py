@@ -88,7 +88,7 @@ class Scenario(Plugin, ABC):
         return alike(native(value), default)
 
     def compact(self) -> dict[str, Any]:
-        """A `learner` that was left out stays so, since a named one goes with any brain."""
+        """Returns the parameters to save, omitting a `learner` that the user did not name."""
         values = self.parameters()
         return {k: x for k, x in values.items() if k != "learner" or type(x) is not DefaultText}
 
@@ -97,15 +97,15 @@ class Scenario(Plugin, ABC):
         return self.with_parameters(replicas=1) if "replicas" in self.settable() else self
 
     def mindless(self) -> Self:
-        """A version that spends no work on minds, for when they are about to be replaced."""
+        """Returns a version with cheap brains, for when the brains are about to be replaced."""
         return self
 
     def unused_in(self, world: World) -> Mapping[str, str]:
-        """Hook: like `unused`, where that depends on a world of its own, such as a trial."""
+        """Hook: returns the parameters that have no effect in this world, each with the reason."""
         return {}
 
     def original(self) -> "Scenario":
-        """The scenario that this one adds to, or else itself."""
+        """Returns the base scenario that this one wraps, or else this scenario."""
         return self
 
     def with_parameters(self, **values: Any) -> Self:
