@@ -258,3 +258,15 @@ def test_seeds_without_room_are_lost_where_that_is_asked_for_and_never_pile_up(i
     assert len(weeds) == 16
     weeds.members[1:].remove()
     assert world.run(1) and len(weeds) == 2
+
+
+def test_a_write_through_an_earlier_reading_changes_only_its_own_cells():
+    world = ak.GridWorld((3, 3), seed=1)
+    world.add_field("x", np.arange(9))
+    earlier = world.space.fields["x"]
+    world.space.fields["x"][:] = 9
+    np.add(earlier, 1, out=earlier, where=np.arange(9) > 6)
+    assert world.space.fields["x"].tolist() == [9] * 7 + [8, 9]
+    world.space.fields["x"][:] = 0
+    earlier[:2] = earlier[6:8]
+    assert world.space.fields["x"].tolist() == [9, 8] + [0] * 7

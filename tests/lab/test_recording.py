@@ -183,3 +183,19 @@ def test_names_stay_text_in_spreadsheets_and_plots(tmp_path):
     assert not [cell for cell in cells if cell.startswith(("=", "@", "+"))]
     (legend,) = lab.plots.survival(comparison).legends
     assert len(legend.get_texts()) == 3
+
+
+def test_an_evolution_that_an_earlier_observer_saves_loses_no_generation(tmp_path):
+    class Saver(ak.Observer):
+        def ticked(self, evolution):
+            evolution.save(tmp_path / "e.alife")
+
+    evolution = ak.Evolution(garden.Garden(), seed=1, size=6, ticks=5)
+    evolution.observe(Saver())
+    recorder = lab.Recorder(evolution, tmp_path / "out", lineage=True)
+    evolution.run(3)
+    recorder.abandon()
+    with lab.Recorder.resume(evolution := ak.load(tmp_path / "e.alife"), tmp_path / "out"):
+        evolution.run(2)
+    assert ak.read_lineage(tmp_path / "out").ids.tolist() == [*range(30)]
+    assert len((tmp_path / "out/fitness.csv").read_text().splitlines()) == 6

@@ -66,7 +66,7 @@ def carry_out(
             if isinstance(options.lineage, str):
                 closing.enter_context(lineage_for(options, simulation, source))
             if recorder is not None:
-                closing.push(partial(_close, recorder))
+                closing.push(partial(_close, recorder, simulation))
             progress = Progress(end, f"{simulation.time_unit}s", options.progress)
             simulation.observe(_Pacer(progress, note, saver))
             seconds = _run(simulation, count, options.stop) - saver.seconds
@@ -89,9 +89,10 @@ def _run(simulation: Simulation, count: int, stop: StopRequest) -> float:
     return time.perf_counter() - start
 
 
-def _close(recorder: Recorder, failure: type | None, *details: object) -> None:
-    """After a failed write or an abort the folder stays at its checkpoint, and goes on from it."""
-    if failure is None or not issubclass(failure, (FileError, KeyboardInterrupt)):
+def _close(recorder: Recorder, simulation: Simulation, failure: type | None, *_: object) -> None:
+    """After a failed write, an abort or an evolution's error, the folder stays as last saved."""
+    final = (FileError, KeyboardInterrupt) if isinstance(simulation, World) else BaseException
+    if failure is None or not issubclass(failure, final):
         recorder.__exit__(failure)
 
 

@@ -37,12 +37,16 @@ def _type_name(value: object) -> str:
     return f"<{getattr(value, '__qualname__', type(value).__name__)}>"
 
 
+def _by_text(pairs: Any) -> dict[str, Any]:
+    return {str(key): item for key, item in pairs}
+
+
 def canonical(
     value: Any,
     plugin: Callable[[Plugin], Any] = _named,
     non_finite: Callable[[float], Any] = float,
     other: Callable[[Any], Any] = _refused,
-    mapping: Callable[[Any], Any] = dict,
+    mapping: Callable[[Any], Any] = _by_text,
 ) -> Any:
     """Returns a value in the canonical form.
 
@@ -65,7 +69,7 @@ def canonical(
             is_plain = value.dtype.kind in "biuf" and np.isfinite(value).all()
             return value.tolist() if is_plain else walk(value.tolist())
         if isinstance(value, Mapping):
-            return mapping((str(key), walk(item)) for key, item in value.items())
+            return mapping((key, walk(item)) for key, item in value.items())
         if isinstance(value, frozenset):
             return sorted(map(walk, value), key=partial(json.dumps, default=repr))
         return walk(plugin(value)) if isinstance(value, Plugin) else other(value)
@@ -169,7 +173,7 @@ def fingerprint(state: Mapping[str, Any]) -> str:
 
 def alike(one: Any, other: Any) -> bool:
     """Whether two nested values have the same canonical form, order and classes of plugin."""
-    form = partial(canonical, plugin=_compared, non_finite=lambda x: (str(x),), mapping=list)
+    form = partial(canonical, plugin=_compared, non_finite=lambda x: {str(x)}, mapping=tuple)
     return one is other or bool(form(one, other=lambda x: x) == form(other, other=lambda x: x))
 
 

@@ -152,6 +152,7 @@ def _progress_1(progress: Data, folder: Path, run: Data) -> Data:
 @_step("progress", 2)
 def _progress_2(progress: Data, folder: Path, run: Data) -> Data:
     usual: Data = {"tick": run.get("generations", 0), "bytes": {}, "checksums": {}, "changed": None}
+    usual["last saved"] = usual["tick"]
     usual |= {"files": run.get("checksums", {}), "software": run["software"]}
     return usual | progress | {"fingerprints": None}  # They were of the state in another form.
 

@@ -168,7 +168,7 @@ class ResultsFolder:
         """The checksums of those files that are there, unless somebody else has changed one."""
         found = {}
         for name in names:
-            if (path := self.path / Path(name).name).exists():
+            if name not in (RUN, SUMMARY) and (path := self.path / Path(name).name).exists():
                 found[name] = [zlib.crc32(path.read_bytes())]
                 if found[name][0] not in self.progress["files"].get(name, found[name]):
                     raise FileError(

@@ -16,9 +16,9 @@ _CHUNK = 2**22
 _ADVICE = "It is left as it is. Put the original back, or record into another folder."
 
 
-def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    """Rows as CSV. NaN and None become empty cells, and no text can run as a formula."""
-    cleaned = ([None if value != value else as_text(value) for value in row] for row in rows)
+def csv_text(rows: Iterable[Iterable[Any]], nan: str = "") -> str:
+    """Rows as CSV, with an empty cell for None. No text in it can run as a formula."""
+    cleaned = ([nan if value != value else as_text(value) for value in row] for row in rows)
     csv.writer(text := io.StringIO()).writerows(cleaned)
     return text.getvalue()
 

@@ -75,6 +75,7 @@ class Lineage(Observer):
         return next_multiple(world.tick, None) if self._ahead is None else self._ahead
 
     def saving(self, world: Simulation) -> None:
+        self._text += _encoded(self._rows.ticked())  # It may not have had `ticked` yet.
         self._catch_up()
         self._commit()
         self._due = math.inf  # So that the file stays at a checkpoint, and can go on from there.
@@ -175,4 +176,4 @@ def kept_in(path: Where) -> list[str] | None:
 
 
 def _encoded(rows: Iterable[Row]) -> bytes:
-    return csv_text(rows).encode()
+    return csv_text(rows, nan="nan").encode()

@@ -50,7 +50,7 @@ class LineageRows(ABC):
         return ()
 
     def ticked(self) -> Iterable[Row]:
-        """The rows of those whom the generation that has just ended replaces."""
+        """The rows of those whom a new generation has replaced since the last call."""
         return ()
 
 
@@ -103,7 +103,7 @@ class _Genomes(LineageRows):
         self.header = (*HEADER, "fitness", *self.keep)
         for pool in evolution.pools.values():
             pool.probes |= {name: partial(_cells, name) for name in self.keep if name != GENOME}
-        self._living = [*self._rows()]
+        self._living, self._time = [*self._rows()], self.time
 
     @property
     def time(self) -> int:
@@ -113,7 +113,9 @@ class _Genomes(LineageRows):
         return self._living
 
     def ticked(self) -> list[Row]:
-        dead, self._living = self._living, [*self._rows()]
+        if self._time == self.time:
+            return []
+        dead, self._living, self._time = self._living, [*self._rows()], self.time
         return [(*row[:3], self.time, *row[4:]) for row in dead]
 
     def _rows(self) -> Iterator[Row]:

@@ -59,8 +59,8 @@ class Log:
         """The texts of its whole files as things stand, given the folder's description."""
         return {}
 
-    def continues(self, progress: Mapping[str, Any], at_once: bool) -> bool:
-        """Whether the run is where a folder ends. `at_once` says that it was resumed there."""
+    def continues(self, progress: Mapping[str, Any]) -> bool:
+        """Whether the run has taken the course that ends where a folder's `progress` does."""
         raise NotImplementedError
 
 
@@ -87,7 +87,7 @@ def identity(source: Simulation) -> dict[str, Any]:
 class _EvolutionLog(Log):
     def __init__(self, evolution: Evolution) -> None:
         super().__init__()
-        self._evolution, pools = evolution, evolution.pools
+        self._evolution, self._first, pools = evolution, evolution.generation, evolution.pools
         several = len(pools) > 1
         self._best = {f"best-genome-{k}.json" if several else BEST: x for k, x in pools.items()}
         self.file_names = [*self._best]
@@ -107,10 +107,11 @@ class _EvolutionLog(Log):
         best = self._best.items() if evolution.generation else ()
         return texts | {name: genome_text(pool.best) for name, pool in best}
 
-    def continues(self, progress: Mapping[str, Any], at_once: bool) -> bool:
-        if self._evolution.generation > progress["tick"] or progress["fingerprints"] is None:
-            return at_once
-        return self._evolution.fingerprint() in progress["fingerprints"]
+    def continues(self, progress: Mapping[str, Any]) -> bool:
+        if progress["fingerprints"] is None:
+            return bool(self._first >= progress["last saved"])
+        is_ahead = self._evolution.generation > progress["tick"]
+        return is_ahead or self._evolution.fingerprint() in progress["fingerprints"]
 
 
 class _WorldLog(Log):
@@ -159,7 +160,7 @@ class _WorldLog(Log):
         batches = (one.batch(one.rows_by_id()) for one in self._world.populations.values())
         return {"lives": (row for batch in batches for row in _lives(batch, None))}
 
-    def continues(self, progress: Mapping[str, Any], at_once: bool) -> bool:
+    def continues(self, progress: Mapping[str, Any]) -> bool:
         engine = engine_of(self._world)
         is_loaded = engine.loaded_at == engine.tick
         before, changed = (is_loaded and engine.as_loaded) or (None, changes(engine))

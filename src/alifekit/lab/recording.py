@@ -108,7 +108,7 @@ class Recorder(Results, Observer):
                     f"{unit} {world.elapsed:,}. Choose another folder."
                 )
             self._recorded, self._is_replaying = last, True
-            self._catch_up(at_once=True)
+            self._catch_up()
         return self
 
     @property
@@ -128,7 +128,7 @@ class Recorder(Results, Observer):
     def ticked(self, world: Simulation) -> None:
         replaced = self._lineage.ticked() if self._lineage else ()
         if self._is_replaying:
-            return self._catch_up(at_once=False)
+            return self._catch_up()
         self._folder.mark_begun()
         self._append({"lineage": replaced} if replaced else {})
         if world.elapsed % self._every == 0:
@@ -140,7 +140,8 @@ class Recorder(Results, Observer):
         return next_multiple(world.tick, self._every if is_steady else 1)
 
     def saving(self, world: Simulation) -> None:
-        if not self._is_replaying:
+        if not self._is_replaying:  # An observer may save before this one has had `ticked`.
+            self._append({"lineage": self._lineage.ticked()} if self._lineage else {})
             self._commit()
 
     def close(self) -> None:
@@ -203,11 +204,11 @@ class Recorder(Results, Observer):
         files = self._log.files(self.run)
         self._folder.commit(files, tick=now, fingerprints=fingerprints, changed=self._log.logged)
 
-    def _catch_up(self, at_once: bool) -> None:
+    def _catch_up(self) -> None:
         """Records from the tick at which the folder ends, unless this is another history."""
         if self._source.elapsed < self._recorded and not self._source.stopped:
             return
-        if not self._log.continues(progress := self._folder.progress, at_once):
+        if not self._log.continues(progress := self._folder.progress):
             self.abandon()
             cause = differences(progress["software"])
             raise FileError(

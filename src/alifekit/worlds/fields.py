@@ -54,7 +54,7 @@ class _FieldValues(WriteThrough):
         try:
             change(values)
         except IndexError:
-            if self.is_part:
+            if (values.shape, values.strides) != ((len(whole) - 1,), whole.strides):
                 raise
             change(whole)
             whole[-1] = 0

@@ -50,6 +50,7 @@ class WriteThrough(np.ndarray[Any, Any]):
         return values
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        value = np.array(value) if isinstance(value, WriteThrough) else value  # It may be a view.
         self._edit(lambda values: values.__setitem__(key, value))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
@@ -60,11 +61,14 @@ class WriteThrough(np.ndarray[Any, Any]):
         if not isinstance(target, WriteThrough):
             return getattr(ufunc, method)(*plain, **options)
         if method == "at":
-            target._edit(lambda values: ufunc.at(values, *plain[1:]))
+            operands = [x.copy() if isinstance(x, np.ndarray) else x for x in plain[1:]]
+            target._edit(lambda values: ufunc.at(values, *operands))
         elif target.flags.writeable:
             getattr(ufunc, method)(*plain, **{**options, "out": target.view(np.ndarray)})
         else:
-            target[...] = getattr(ufunc, method)(*plain, **{**options, "out": np.array(target)})
+            result = getattr(ufunc, method)(*plain, **{**options, "out": np.array(target)})
+            key = np.broadcast_to(options["where"], result.shape) if "where" in options else ...
+            target[key] = result[key]
         return target
 
     def fill(self, value: Any) -> None:
