@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,7 @@ from alifekit.core import registry
 
 # Under `auto` the engine would depend on timing. `make test-compiled` chooses the other one.
 os.environ.setdefault("ALIFEKIT_ENGINE", "numpy")
+os.environ.setdefault("ALIFEKIT_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "code"))
 
 
 @pytest.fixture(autouse=True)

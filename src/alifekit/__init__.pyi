@@ -96,6 +96,7 @@ from alifekit.core.interfaces.space import Space as Space
 from alifekit.core.layout import Choice as Choice, Layout as Layout, Number as Number
 from alifekit.core.parameters import as_names as as_names, parameter as parameter, trait as trait
 from alifekit.core.plugin import Plugin as Plugin
+from alifekit.core.primitives import loop as loop, primitive as primitive
 from alifekit.core.registry import lookup as lookup, plugins as plugins, register as register
 from alifekit.core.state.arrays import Array as Array
 from alifekit.core.state.batch import Batch as Batch

@@ -6,7 +6,8 @@ Only this file knows where the compiler keeps its counts.
 import warnings
 from typing import NamedTuple
 
-from alifekit.compiler import checking, jobs
+from alifekit.compiler.runtime import checking
+from alifekit.compiler.runtime.tasks import ON_DEMAND
 from alifekit.core.engine import engine_of
 
 
@@ -22,11 +23,9 @@ class Task(NamedTuple):
 def tasks(world, start=""):
     """The tasks whose names begin so, but for the steps that only Python ever does."""
     found = (
-        Task(
-            f"{job.stage.name} {job.task.subject}".strip(), job.compiled_runs, job.runs, job.reason
-        )
-        for job in engine_of(world).pace.program.jobs
-        if job.reason != jobs.ON_DEMAND
+        Task(one.compiled.name, one.audit.runs, one.runs, one.reason)
+        for one in engine_of(world).pace.program.tasks
+        if one.reason != ON_DEMAND
     )
     return [task for task in found if task.name.startswith(start)]
 

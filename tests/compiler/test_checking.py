@@ -4,12 +4,13 @@ import pytest
 from engines import agree, in_python, tasks
 
 import alifekit as ak
-from alifekit.compiler import checking, llvm
+from alifekit.compiler.codegen import llvm
+from alifekit.compiler.runtime import checking
 from alifekit.scenarios import garden
 
 
 @pytest.fixture(autouse=True)
-def nothing_trusted(monkeypatch):
+def nothing_trusted(monkeypatch, nothing_kept):
     monkeypatch.setattr(checking, "_AUDITS", {})
 
 

@@ -7,14 +7,15 @@ import subprocess
 import sys
 import tomllib
 
-import numba
 import pytest
 from engines import assert_ran
 from helpers import ROOT
 from packaging.requirements import Requirement
 
 import alifekit as ak
-from alifekit.compiler import caching, native, phases, program, startup
+from alifekit.compiler import startup
+from alifekit.compiler.codegen import native, planner
+from alifekit.compiler.runtime import program
 from alifekit.core.engine import choice, engine_of, running
 from alifekit.scenarios import garden
 
@@ -69,14 +70,14 @@ def test_auto_goes_back_to_numpy_if_that_is_faster(monkeypatch):
 
 
 PLACES = {
-    "starting": (program, "Mirror", 0),
-    "planning": (phases.Planner, "body", 4),
+    "starting": (program, "RuntimeState", 0),
+    "planning": (planner.Planner, "body", 4),
     "compiling": (native, "compiled", 9),
     "linking again": (program.Program, "_link", 1),  # When the population outgrows its table.
 }
 
 
-@pytest.mark.usefixtures("impatient")
+@pytest.mark.usefixtures("impatient", "nothing_kept")
 @pytest.mark.parametrize("engine", ["auto", "compiled"])
 @pytest.mark.parametrize("place", PLACES)
 def test_a_failure_of_the_compiler_leaves_the_world_whole(
@@ -148,54 +149,6 @@ def test_the_extra_all_needs_no_llvm_to_be_built(system, machine, has_wheels):
     place = {"extra": "all", "sys_platform": system, "platform_machine": machine}
     names = {one.name for one in asked if one.marker and one.marker.evaluate(place)}
     assert "pandas" in names and bool(names & {"numba", "llvmlite"}) == has_wheels
-
-
-KERNEL = """
-from __future__ import annotations
-from alifekit.compiler.pointers import Kernel
-from some_helpers import LIMIT, bonus
-
-@Kernel
-def score(number: int) -> int:
-    return min(bonus(number), LIMIT)
-"""
-HELPER = "import numba\nLIMIT = {}\n\n@numba.njit\ndef bonus(number):\n    return number + {}\n"
-
-
-@pytest.fixture
-def load_kernel(tmp_path, monkeypatch):
-    """Gives what a kernel on disk makes of 1, and whether its code came from the cache."""
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
-    (tmp_path / "some_kernel.py").write_text(KERNEL)
-
-    def load(limit=99, bonus=1):
-        (tmp_path / "some_helpers.py").write_text(HELPER.format(limit, bonus))
-        caching._hash_of.cache_clear()
-        for name in ("some_helpers", "some_kernel"):
-            sys.modules.pop(name, None)
-        kernel = __import__("some_kernel").score
-        return kernel(1), bool(kernel._compiled.cache_hits)
-
-    return load
-
-
-def test_a_cached_kernel_does_not_outlive_its_helpers(load_kernel):
-    assert [load_kernel(), load_kernel()] == [(2, False), (2, True)]
-    assert load_kernel(bonus=7) == (8, False)
-    assert load_kernel(limit=5, bonus=7) == (5, False)
-
-
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-@pytest.mark.parametrize("damage", ["emptied", "cut", "a hole"])
-def test_a_damaged_cache_is_rebuilt(damage, suffix, load_kernel, tmp_path):
-    load_kernel()
-    (file,) = tmp_path.rglob(f"*.{suffix}")
-    whole = file.read_bytes()
-    start = whole[: len(whole) // 4 * (damage != "emptied")]
-    file.write_bytes(start + (bytes(300) + whole[len(start) + 300 :]) * (damage == "a hole"))
-    assert [load_kernel(), load_kernel()] == [(2, False), (2, True)]
 
 
 THREADS = """

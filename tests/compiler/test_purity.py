@@ -8,7 +8,7 @@ import pytest
 from engines import tasks
 
 import alifekit as ak
-from alifekit.compiler import opcodes
+from alifekit.compiler.tracing import opcodes
 from alifekit.scenarios import garden
 
 MODULE = """
@@ -60,6 +60,10 @@ PURE = [
     "n = 0\nwhile n < 3 and all(m >= 0 for m in (n, 1)): n += 1\nassert n, f'{n:3}'\nc.mood += n",
     "match self.rate:\n    case 7: c.mood = 1\n    case _: c.mood += 2",
     "c.mood = self.population.drives['satiation'].high",
+    "c.mood = self.world.tick",
+    "c.mood += np.sin(self.world.tick / 7) * (self.world.tick % 5 == 0)",
+    "if self.rate > 1: LOG.append(print(len(c)))\nc.mood += 1",
+    "if (c.age == 24).any(): LOG.append(np.unique(c.age))",
 ]
 CHANGING = [
     "c.mood += RATE",
@@ -85,7 +89,7 @@ IMPURE = {
     "c.mood += time.time() * 0": "uses time",
     "c.mood += random.random() * 0": "uses random",
     "c.mood += np.random.random(len(c)) * 0": "np.random",
-    "c.mood = self.world.tick": "world.tick",
+    "c.mood = 'tick %d' % self.world.tick == 'tick 9'": "tick",
     "c.mood = self.population.tally.count()[0]": "reads population",
     "c.mood += self.rng.random()": "draws other than",
     "c.mood = len(c)": "number of creatures",

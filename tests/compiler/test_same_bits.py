@@ -25,7 +25,7 @@ FERTILE = {"maturity": 20, "max_age": 150}
 def test_every_scenario(name):
     small = {"foragers": {"brain": "random"}}.get(name, {})
     world = agree(lambda: ak.lookup(name)(**small).build(1), 30 if name == "arena" else 90)
-    assert [line for line in in_python(world) if "bucket-brigade" not in line] == []
+    assert [line for line in in_python(world) if "neighbours" not in line] == []
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_what_a_script_does_between_ticks():
 
 
 def test_seasons_compile_once():
-    from alifekit.compiler import native
+    from alifekit.compiler.codegen import native
 
     def make():
         world = garden.Garden().build(1)

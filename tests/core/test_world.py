@@ -42,7 +42,9 @@ def test_nothing_is_duplicated_or_lost(seed):
         world.step()
         check_grid(world)
         for kind, count in zip(engine_of(world).kinds[-5:], counts, strict=True):
-            away = kind.waiting_founders if isinstance(kind, ak.Population) else kind._waiting[1]
+            away = (
+                kind.waiting_founders if isinstance(kind, ak.Population) else kind._waiting["home"]
+            )
             present = np.concatenate([kind.members.replica, away])
             assert (np.bincount(present, minlength=replicas) == count).all()
     ids = [creature.id for creature in world.creatures]

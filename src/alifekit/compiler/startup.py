@@ -23,23 +23,16 @@ def obstacle() -> str | None:
             return f"it needs {needed}, and this is {version}. Upgrade with: {INSTALL}"
     if sys.modules["numba"].config.DISABLE_JIT:
         return "NUMBA_DISABLE_JIT is set."
-    importlib.import_module("alifekit.compiler.program")
+    importlib.import_module("alifekit.compiler.runtime.program")
     return None if _draws_as_numpy_does() else "this NumPy draws random numbers in another way."
 
 
 def _draws_as_numpy_does() -> bool:
-    """Whether a contest for one cell has the winner of a shuffle, and a stream can be put back."""
-    from alifekit.compiler import claimkernels, kernels, native
+    """Whether a stream's state lies where compiled code looks for it."""
+    from alifekit.compiler.codegen import native
 
-    ours, theirs, count = np.random.default_rng(1), np.random.default_rng(1), 1000
-    bits, kept = native.bits_of(ours), np.zeros(3, np.int64)
-    keys, order = np.zeros((2, count), np.int64)
-    kernels.keep_stream(bits, kept, 0)
-    ours.random(3, np.float32)
-    kernels.keep_stream(bits, kept, 1)
-    given = np.array([count]), np.ones(count, bool), keys.copy(), 1, np.zeros(1, np.int32)
-    claimkernels.contest(*given, bits, keys, order, np.zeros(count, bool))
-    theirs.shuffle(expected := np.arange(count))
-    return (
-        np.array_equal(order, expected) and ours.bit_generator.state == theirs.bit_generator.state
-    )
+    (rng := np.random.default_rng(1)).random(3, np.float32)
+    expected, at = rng.bit_generator.state, (ctypes.c_uint64 * 2).from_address
+    counter, spare = at(at(native.bits_of(rng))[0])
+    halves = sorted(divmod(expected["state"]["state"], 2**64))
+    return sorted(at(counter)) == halves and spare == 1 + (expected["uinteger"] << 32)

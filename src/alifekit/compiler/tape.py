@@ -1,17 +1,17 @@
-"""The record of what one task does to one creature."""
+"""The tape: the record of what one task does to one individual."""
 
-from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
+from alifekit.compiler.references import Domain, Path, Ref, ref
+from alifekit.core.primitives import Loop
+
 BOOL, INT = np.dtype(bool), np.dtype(np.int64)
 TRUE, FALSE = 0, 1  # The first two nodes of every tape.
 SPENT = 2  # The third stands for an entry that an effect changes. Nothing can be made of it.
 MAX_NODES = 12_000  # More would take seconds to compile, and NumPy does well on large brains.
-# Among the arguments of a `Call`: the lengths of the rows of a buffer, and of the task's table.
-STRIDE, CAPACITY = object(), object()
 
 
 class Untraceable(BaseException):
@@ -27,47 +27,48 @@ class Node(NamedTuple):
     detail: Any = None
 
 
-class Row(NamedTuple):
-    """Among the arguments of a `Call`: the address of a node's values for all creatures.
+class Values(NamedTuple):
+    """Among the arguments of a `Call`: an array that has some nodes for its rows.
 
     Attributes:
-        more: Nodes whose rows follow it in memory, each `STRIDE` entries after the last.
+        given: The nodes that it holds before the call.
+        made: The nodes that it holds afterwards, if the loop writes it.
     """
 
-    node: int
-    more: tuple[int, ...] = ()
-
-
-class Work(NamedTuple):
-    """Among the arguments of a `Call`: rows for a kernel's own use. Equal ones are shared."""
-
-    name: Any
-    dtype: np.dtype[Any] = INT
-    rows: int = 1
+    given: tuple[int, ...]
+    made: tuple[int, ...] = ()
 
 
 class Call(NamedTuple):
-    """A call of a kernel, for what is not done creature by creature.
+    """A call of a loop, for what is not done individual by individual.
 
     Attributes:
-        kernel: It gets the address of the number of rows, the mask's row, and then the arguments.
+        types: The types of the loop's parameters, as `codegen.loops` takes them.
         mask: Those whom it concerns, or `FALSE` if it only computes, and each row by itself.
-        arguments: Numbers, arrays, functions that give those, and `Row`s to read or to fill.
-        results: The nodes whose rows it fills.
-        may_fail: Whether it can hand the task to Python.
+        arguments: Whole numbers, references, constant arrays and `Values`.
+        packs: Whether its `Values` must have only the rows of the mask. If not, it gets them all.
     """
 
-    kernel: Any
+    loop: Loop
+    types: tuple[Any, ...]
     mask: int
     arguments: tuple[Any, ...]
-    results: tuple[int, ...] = ()
-    may_fail: bool = False
+    packs: bool = False
+
+    @property
+    def values(self) -> list[Values]:
+        return [one for one in self.arguments if type(one) is Values]
 
     @property
     def inputs(self) -> list[int]:
-        given = [x for x in self.arguments if type(x) is Row and x.node not in self.results]
-        rows = [node for row in given for node in (row.node, *row.more)]
-        return rows if self.mask in (TRUE, FALSE) else [self.mask, *rows]
+        given = (node for one in self.values if one.given != (TRUE,) for node in one.given)
+        return [*[self.mask] * (self.packs and self.mask != TRUE), *given]
+
+    @property
+    def may_fail(self) -> bool:
+        """Whether it can fall back, by what it returns or by an index that is out of range."""
+        returns = self.loop.function.__annotations__.get("return", bool) is not None
+        return not self.loop.changes and (returns or self.loop.checked)
 
 
 class Store(NamedTuple):
@@ -85,38 +86,51 @@ class Tape:
     """Nodes are numbered in the order made, and equal ones are made once.
 
     Attributes:
-        memories: Where nodes are loaded from and stored to.
+        domain: What the task loops over, once that is known.
+        memories: Where nodes are loaded from and stored to: references, and constant arrays.
         blocks: Those of them that are a table's, whose rows have no padding at the end.
         gate: The mask of those whom the task is for. With nobody in it, the task is skipped.
-        doubts: Masks that the trace took to be empty. If one is not, Python does the task instead.
+        guards: Masks that the trace took to be empty. If one is not, Python does the task instead.
+        conditions: Such guards that are the same for all, and are checked even if there is nobody.
+        needs: A number of the runtime state, if the task does nothing while that is 0.
         arithmetic: The float operations that could overflow, each with the mask that it is for.
         calls: They may draw random numbers, but change nothing else.
         notes: Writes to the scratch, which are harmless if Python takes over.
-        stores: Writes to tables, which wait until no doubt is left.
+        stores: Writes to tables, which wait until no guard is left.
         effects: Calls that change the world, after the stores.
         spent: The loads of the entries that those change.
         streams: The generators that are drawn from, which must be put back if Python takes over.
+        read: The rows of memory that are read at other individuals' places, or by an effect.
+        written: Those that are written at such places, or by an effect.
+        facts: What it took to be constant about the space and the world, by path.
         reordered: Whether some array may lie in memory with the creatures not last.
-        acting: Whether the task is an action's, and so may take from fields and give to them.
-        puts: Whether a kernel may write to a slot of a column, which can then not be read again.
+        in_process: Whether the task is a process, whose kills and removals take effect at once.
+        tests_time: Whether a guard is a test of the tick, whose usual answer may change.
+        puts: Whether a loop may write to a slot of a column, which can then not be read again.
     """
 
+    domain: Domain | None = None
     nodes: list[Node] = attrs.Factory(list)
     memories: list[Any] = attrs.Factory(list)
     blocks: set[int] = attrs.Factory(set)
     gate: int | None = None
-    doubts: dict[int, None] = attrs.Factory(dict)
+    guards: dict[int, None] = attrs.Factory(dict)
+    conditions: dict[int, None] = attrs.Factory(dict)
+    needs: Ref | None = None
     arithmetic: dict[tuple[int, int], None] = attrs.Factory(dict)
     calls: list[Call] = attrs.Factory(list)
     notes: list[Store] = attrs.Factory(list)
     stores: list[Store] = attrs.Factory(list)
-    effects: list[Call] = attrs.Factory(list)
+    effects: list[Any] = attrs.Factory(list)
     spent: set[int] = attrs.Factory(set)
-    streams: list[np.random.Generator] = attrs.Factory(list)
+    streams: list[str] = attrs.Factory(list)
+    read: set[Ref] = attrs.Factory(set)
+    written: set[Ref] = attrs.Factory(set)
+    facts: dict[Path, Any] = attrs.Factory(dict)
     reordered: bool = False
-    acting: bool = False
+    in_process: bool = False
     puts: bool = True
-    size: Any = None  # The word that holds the number of creatures.
+    tests_time: bool = False
     _numbers: dict[Any, int] = attrs.Factory(dict)
 
     def __attrs_post_init__(self) -> None:
@@ -130,7 +144,7 @@ class Tape:
             if dtype.kind not in "biuf" or dtype.char in "eg":
                 raise Untraceable(f"it uses values of the type {dtype}")
             if SPENT in inputs:
-                raise Untraceable("it reads what a kernel has changed")
+                raise Untraceable("it reads what a loop has changed")
             if (number := len(self.nodes)) == MAX_NODES:
                 raise Untraceable(f"it takes more than {MAX_NODES:,} operations for each creature")
             self._numbers[key] = number
@@ -144,44 +158,52 @@ class Tape:
         """A new node for a call to fill."""
         return self.node("result", dtype, detail=len(self.nodes))
 
-    def memory(self, key: Hashable, source: Any) -> int:
-        """The number of an array, or of a function that finds one."""
-        if (number := self._numbers.get(("memory", key))) is None:
-            number = self._numbers["memory", key] = len(self.memories)
+    def memory(self, source: Any) -> int:
+        """The number of a reference, or of a constant array."""
+        key = "memory", source if type(source) is Ref else (source.dtype, source.tobytes())
+        if (number := self._numbers.get(key)) is None:
+            number = self._numbers[key] = len(self.memories)
             self.memories.append(source)
         return number
 
-    def word(self, source: Any) -> int:
+    def scalar(self, source: Ref) -> int:
         """A node for the one whole number that an array holds when the task runs."""
-        return self.node("word", INT, detail=self.memory(id(source), source))
+        return self.node("scalar", INT, detail=self.memory(source))
 
-    def call(self, kernel: Any, mask: int, *arguments: Any, may_fail: bool = False) -> list[int]:
-        """Adds a call. A dtype among the arguments is rows to fill, whose nodes it returns."""
-        given, made = list(arguments), list[int]()
-        for index, value in enumerate(arguments):
-            if isinstance(value, np.dtype):
-                nodes = [self.result(value.base) for _ in np.ndindex(value.shape)]
-                given[index], made = Row(nodes[0]) if nodes else 0, made + nodes
-        self.calls.append(Call(kernel, mask, tuple(given), tuple(made), may_fail))
-        return made
+    def load(self, source: Any, dtype: np.dtype[Any], row: int = 0) -> int:
+        """A node for one row of an array that has no padding, such as a table's block."""
+        self.blocks.add(memory := self.memory(source))
+        return self.node("load", dtype, detail=(memory, row))
 
-    def rows(self, ids: Any) -> Row | int:
-        """An argument for some nodes. Several are copied, so that they lie one after another."""
-        nodes = np.ravel(ids).tolist()
-        if len(nodes) != 1 or SPENT in nodes:
-            nodes = [
-                self.node("positive", self.nodes[n].dtype, n, detail=len(self.nodes)) for n in nodes
-            ]
-        return Row(nodes[0], tuple(nodes[1:])) if nodes else 0
+    def enter(self, domain: Domain) -> None:
+        """Makes this what the task loops over, unless it loops over something else."""
+        if self.domain is None:
+            self.domain = domain
+            if self.in_process and type(domain) is str:  # With nobody, it may take another branch.
+                self.require(self.node("greater", BOOL, self.size, self.constant(0, INT)))
+        if self.domain != domain:
+            raise Untraceable("it works on all of two things at once, such as two kinds")
 
-    def stored(self, ids: Any) -> Any:
-        """An argument for nodes that are rows of the task's table, in order and as they were."""
-        nodes = [self.nodes[number] for number in np.ravel(ids).tolist()]
-        if nodes and nodes[0].op == "load" and nodes[0].detail[0] in self.blocks:
-            memory, first = nodes[0].detail
-            if all(node.detail == (memory, row) for row, node in enumerate(nodes, first)):
-                return lambda: self.memories[memory]()[first]
-        return None
+    @property
+    def size(self) -> int:
+        """A node for the number of individuals."""
+        return self.scalar(ref("size", self.domain))
+
+    def source_of(self, number: int) -> Ref | None:
+        """The row of a table or of an array that a node is loaded from, if it is."""
+        op, _, _, detail = self.nodes[number]
+        if op != "load" or detail[0] not in self.blocks:
+            return None
+        source, row = self.memories[detail[0]], detail[1]
+        if type(source) is not Ref:
+            return None
+        return ref("block", *source.arguments[:2], row) if row else source
+
+    def copies(self, nodes: list[int]) -> tuple[int, ...]:
+        """New nodes with the same values, which the planner puts in rows one after another."""
+        return tuple(
+            self.node("positive", self.nodes[n].dtype, n, detail=len(self.nodes)) for n in nodes
+        )
 
     def spend(self, ids: Any) -> None:
         """Marks entries of the table as changed by an effect."""
@@ -212,7 +234,7 @@ class Tape:
                 outside[number] = FALSE
             elif op == "where" and there[0] == FALSE:
                 outside.setdefault(number, there[2])
-        masks = [*self.doubts, *(call.mask for call in (*self.calls, *self.effects))]
+        masks = [*self.guards, *(call.mask for call in (*self.calls, *self.effects))]
         for store in self.stores:
             old = self.nodes[outside.get(store.node, store.node)]
             if store.places is not None:
@@ -223,7 +245,39 @@ class Tape:
 
     def assume_none(self, mask: int) -> None:
         """Goes on as if a mask held for nobody, and has that checked each time that it runs."""
-        self.doubts[mask] = None
+        self.guards[mask] = None
 
     def assume(self, condition: int, among: int = TRUE) -> None:
         self.assume_none(self.both(among, self.negated(condition)))
+
+    def require(self, condition: int) -> None:
+        """Like `assume`, for a node that is the same for every individual."""
+        if self.in_process or self.domain is None:
+            self.conditions[self.negated(condition)] = None
+        else:
+            self.assume(condition, TRUE if self.gate is None else self.gate)
+
+    def __str__(self) -> str:
+        def named(number: int) -> str:
+            op, dtype, inputs, detail = self.nodes[number]
+            if op == "constant":
+                return str(np.frombuffer(detail, dtype)[0])
+            if op in ("load", "scalar", "gather"):
+                source = self.memories[detail[0] if op == "load" else detail]
+                where = self.source_of(number) or (source if type(source) is Ref else "a constant")
+                op = f"{op} {where}"
+            return f"{op} {' '.join(f'%{one}' for one in inputs)}".rstrip()
+
+        def called(call: Call) -> str:
+            given = " ".join(f"%{node}" for node in call.inputs)
+            made = "".join(f" %{node}" for one in call.values for node in one.made)
+            return f"{call.loop.function.__name__} {given}{' ->' * bool(made)}{made}"
+
+        lines = [f"over {self.domain}" + ("" if self.gate is None else f", where %{self.gate}")]
+        lines += [f"%{n}: {x.dtype} = {named(n)}" for n, x in enumerate(self.nodes) if n != SPENT]
+        lines += [f"call {called(call)}" for call in self.calls]
+        lines += [f"fall back if %{guard}" for guard in (*self.conditions, *self.guards)]
+        for memory, row, node, places, mask in (*self.notes, *self.stores):
+            at = f"row {row}" if places is None else f"%{places} where %{mask}"
+            lines.append(f"store %{node} to {self.memories[memory]}, {at}")
+        return "\n".join([*lines, *(f"effect {called(call)}" for call in self.effects)])

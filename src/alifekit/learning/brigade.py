@@ -33,19 +33,20 @@ class BucketBrigade(Learner[Any]):
         brain, count = self.brain, len(experience)
         wealth, winners, sellers = map(brain.stored, ("wealth", "winners", "sellers"))
         heads, signals = len(brain.words.heads), len(brain.words.inputs)
-        slots, rows = (winners >= 0).nonzero()
-        rules, acted = winners[slots, rows], slots < heads
-        bid, tax = (np.full(count, share).take(rows) for share in (self.bid, self.tax))
-        bids = wealth[rules, rows] * bid
-        messages = brain.stored("message")[:, rules, rows]
-        bought = messages != brain.nothing
-        leader = sellers[(sellers >= 0).argmax(axis=0), np.arange(count)]
-        slot = heads + messages - signals
-        is_signal = (slot >= heads) & (slot < len(sellers))
-        paid = np.where(is_signal, sellers[slot * is_signal, rows], leader[rows])
-        part, sale = (bought & (paid >= 0)).nonzero()
-        payments = (bids * (1 - tax) / bought.sum(axis=0)).astype(np.float32)
-        sharers = np.bincount(rows, acted, count).clip(1)
-        reward = (experience.reward / self.layout.reward_scale / sharers)[rows] * acted
-        wealth[rules, rows] = np.maximum(wealth[rules, rows] - bids + reward, _POOREST)
-        np.add.at(wealth, (paid[part, sale], rows[sale]), payments[sale])
+        rows, won, rules = np.arange(count), winners >= 0, np.maximum(winners, 0)
+        acted = won & (np.arange(len(winners))[:, None] < heads)
+        own, leader = wealth[rules, rows], sellers[(sellers >= 0).argmax(axis=0), rows]
+        messages = [condition[rules, rows] for condition in brain.stored("message")]
+        bought = [won & (message != brain.nothing) for message in messages]
+        bids = own * self.bid
+        payments = (bids * (1 - self.tax) / np.maximum(sum(bought), 1)).astype(np.float32)
+        reward = experience.reward / self.layout.reward_scale / np.maximum(acted.sum(axis=0), 1)
+        left = np.maximum(own - bids + reward * acted, _POOREST).astype(np.float32)
+        owners, changes = [rules], [(left - own) * won]
+        for message, is_bought in zip(messages, bought, strict=True):
+            slot = heads + message - signals
+            is_signal = (slot >= heads) & (slot < len(sellers))
+            paid = np.where(is_signal, sellers[slot * is_signal, rows], leader)
+            owners.append(np.maximum(paid, 0))
+            changes.append(payments * (is_bought & (paid >= 0)))
+        np.add.at(wealth, (np.concatenate(owners), rows), np.concatenate(changes))

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 import alifekit as ak
+from alifekit.core.state import is_large
 
 _CACHED = 60_000  # Synapses at a time, so that all steps on them run in the cache.
 _SURVEY = 16  # Ticks between two looks for weak synapses.
@@ -77,7 +78,7 @@ class Forgetting(ak.SynapticLearner):
         surveying = self.world.tick % _SURVEY == _SURVEY - 1
         for link in self.trained:
             short, long = self.brain.weights(link), self.stored(f"long:{link.key}")
-            stride = max(_CACHED * len(short) // max(short.size, 1), 1)
+            stride = max(_CACHED * len(short) // short.size if is_large(short) else len(short), 1)
             for start in range(0, len(short), stride):
                 now, kept = short[start : start + stride], long[start : start + stride]
                 gap = kept - now

@@ -1,10 +1,14 @@
 """Hebbian learning: synapses change with the activity at their two ends."""
 
+import math
+from typing import Any
+
 import attrs
 import numpy as np
 
 from alifekit.core.interfaces import parameter, register, trait
-from alifekit.core.state import Array, Experience
+from alifekit.core.primitives import loop, primitive
+from alifekit.core.state import MODERATE, UNROLLED, Array, Experience, require
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.neurons.wiring import Connection
 
@@ -42,6 +46,36 @@ class Hebbian(SynapticLearner):
                 strengthen(link, weights, mask, step, pre, kept, self.limit)
 
 
+@loop(changes="weights", checked=False)
+def _strengthen(
+    step: Array, pre: Array, kept: Array, weights: Array, exists: Array, limit: np.float32
+) -> None:
+    for target in range(weights.shape[0]):
+        steps, keeps = step[target], kept[target]
+        for source in range(weights.shape[1]):
+            weight, sent = weights[target, source], pre[source]
+            there = exists[target % len(exists), source % exists.shape[1]]
+            for row in range(len(weight)):
+                new = weight[row] * keeps[row] + np.float32(there[row]) * sent[row] * steps[row]
+                weight[row] = -limit if new < -limit else limit if new > limit else new
+
+
+def _compiled_strengthen(
+    link: Connection, weights: Array, mask: Any, step: Array, pre: Array, kept: Any, limit: float
+) -> None:
+    is_plain = link.full and len(step) == 1 and step.dtype == pre.dtype == np.float32
+    if is_plain and math.prod(link.shape) > UNROLLED and 0 < limit < MODERATE:
+        kept = np.ones_like(step[0]) if kept is None else kept
+        for factor in (step, pre, kept):  # Else NumPy might warn of an overflow.
+            require(abs(factor) < MODERATE)
+        exists = np.ones((1, 1, weights.shape[-1]), bool) if mask is None else mask
+        _strengthen(step[0], pre[0], kept, weights, exists, np.float32(limit))
+    else:
+        product(link, step, pre, mask, change := np.zeros_like(weights))
+        add_change(weights, change, kept, limit)
+
+
+@primitive(_compiled_strengthen)
 def strengthen(
     link: Connection,
     weights: Array,

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.engine import Engine, Kind
+from alifekit.core.engine import Engine, Fields, Kind
 from alifekit.core.errors import BatchError, ColumnError, SetupError, unknown
 from alifekit.core.parameters import Rule
-from alifekit.core.state import ALL, Array, Batch, every, kind_of, repeats, rows_where
+from alifekit.core.primitives import constant
+from alifekit.core.state import ALL, Array, Batch, contest, kind_of, repeats, rows_where
 from alifekit.worlds import walking
-from alifekit.worlds.fields import Fields
+from alifekit.worlds.diffusion import diffuse
 from alifekit.worlds.occupancy import Occupancy
 from alifekit.worlds.page import CellPage
 from alifekit.worlds.shapes import field_values, neighbour_table
@@ -122,6 +123,7 @@ class CellSpace(Occupancy):
                 values[..., here] = self._column_of(kind, cells[here], column, default)
         return values
 
+    @constant
     def surroundings(self, reach: int) -> CellsInReach:
         """The cells within `reach` steps, nearest first, for senses that look all around."""
         self.check_directions("A sense that looks all around")
@@ -167,12 +169,8 @@ class CellSpace(Occupancy):
         moved: Array = self._passable.take(self._top.take(cells))
         if not claimed:
             self._check_move(creatures, cells)
-            moved[self._contest(cells, creatures.rng)] = False
-        if not every(moved):
-            rows, cells = rows[moved], cells[moved]
-        self._vacate(kind.table["cell"].take(rows))
-        self._top[cells] = kind.index
-        self._arrive(kind, rows, cells)
+            moved &= ~contest(cells, creatures.rng)
+        self._relocate(kind, rows[moved], cells[moved])
         return moved
 
     def send(self, creatures: Batch, regions: Array | int) -> Array:
@@ -202,18 +200,25 @@ class CellSpace(Occupancy):
             How many steps each took, `(n,)`.
         """
         self.check_directions("stride")
-        going, steps = np.arange(len(creatures)), np.zeros(len(creatures), int)
-        directions, limits = steps + directions, steps + limits
-        while len(going):
-            runners = creatures[going]
-            going = going[self.move(runners, self.neighbour(runners.cell, directions[going]))]
-            steps[going] += 1
-            going = going[steps[going] < limits[going]]
-        return steps
+        self._check_move(creatures, self.places(creatures))
+        kind, none = kind_of(creatures), np.zeros(len(creatures), int)
+        runs = self.places(creatures), none + directions, none + limits
+        grid = self._top, self._under, self._passable
+        cells, steps = walking.strides(*runs, self._lattice.arrays, *grid, creatures.rng)
+        self._relocate(kind, creatures.rows[steps > 0], cells[steps > 0])
+        return steps  # type: ignore[no-any-return]
 
     def layer(self, replica: int = 0) -> Array:
         """The number of the kind seen on every cell of one replica, `(cells,)`, as a copy."""
         return np.array(self._top[:-1].reshape(-1, self.area)[replica])
+
+    def diffuse(self, field: str, spread: float, fade: float, sources: Array) -> None:
+        """Spreads a share of a field to the neighbouring cells, and takes the share `fade` away.
+
+        It does not pass into solid objects, other than those on the cells `sources`.
+        """
+        grid = self._lattice.arrays, self.directions, self._under, self._passable
+        diffuse(np.asarray(sources), self.fields[field], spread, fade, *grid)
 
     def add_field(self, name: str, values: Any) -> None:
         """Gives every cell a named number, as `CellWorld.add_field` describes."""
@@ -224,14 +229,10 @@ class CellSpace(Occupancy):
 
     def pairs(self, batch: Batch, reach: int) -> Array:
         Rule(int, 0).check("The reach of pairs, which is the same for all,", reach)
-        return walking.pairs(self, self.places(batch), reach)
+        return walking.pairs(self, self.places(batch), reach, None)
 
     def some_pairs(self, batch: Batch, reach: int, rng: np.random.Generator) -> Array:
         return walking.pairs(self, self.places(batch), reach, rng)
-
-    def acted(self) -> None:
-        if self.fields.pending:
-            self.fields.settle()
 
     def state(self) -> dict[str, Any]:
         return ({"fields": self._fields} if self._fields else {}) | super().state()
@@ -240,6 +241,12 @@ class CellSpace(Occupancy):
         for name, values in state.get("fields", {}).items():
             self._fields[name] = np.append(values[:-1].astype(float), 0)
         super().restore(state)
+
+    def _relocate(self, kind: Kind, rows: Array, cells: Array) -> None:
+        """Moves creatures to cells that are theirs alone."""
+        self._vacate(kind.table["cell"].take(rows))
+        self._top[cells] = kind.index
+        self._arrive(kind, rows, cells)
 
     def _arrive(self, kind: Kind, rows: Array, cells: Array) -> None:
         """Notes a move in the creatures' own columns."""

@@ -1,67 +1,72 @@
 """Cells that any number of creatures can share."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from alifekit.core.engine import MAX_CREATURES, Engine, Kind
-from alifekit.core.interfaces import draw_losers
+from alifekit.core.engine import MAX_CREATURES, Kind
+from alifekit.core.primitives import loop, numpy_only, primitive
 from alifekit.core.state import Array, Batch, kind_of
 from alifekit.worlds.cellspace import CellSpace
 
-if TYPE_CHECKING:
-    from alifekit.worlds.cells import CellWorld
+_THRONG = 1000  # With more on one cell, NumPy's sort finds companions sooner.
 
 
 class CrowdSpace(CellSpace):
     """A `CellSpace` in which only solid objects block. A child is born on its parent's cell.
 
-    Of several creatures on a cell, one is seen. The place of a `companion` is its cell plus a
-    multiple of the number of cells, which says who it is.
+    Of several creatures on a cell, one of the last population is seen. The place of a `companion`
+    is its cell plus a multiple of the number of cells, which says who it is.
     """
 
     crowds = True
-
-    def __init__(self, engine: Engine, world: "CellWorld") -> None:
-        self._stamped, self._stale = np.zeros(0, np.intp), False
-        self._counts: Array | None = None
-        super().__init__(engine, world)
+    _counts: Array  # How many of each population are on each cell, and in a last row of all.
+    _kinds: Array  # The number of each population's kind.
 
     def crowd(self, cells: Array) -> Array:
         """How many creatures of all populations are on each of these cells."""
-        self._stamp()
-        if self._counts is None:
-            self._counts = np.zeros(self.wall + 1, np.int32)
-            np.add.at(self._counts, self._stamped, np.int32(1))
-        return self._counts.take(cells)
+        counts: Array = self._counts[-1].take(cells)
+        return counts
 
     def companion(self, creatures: Batch, kin: bool) -> tuple[Array, Array]:
         """What an `Aim` returns for a random other on each one's cell, or else for that cell."""
         own, here = kind_of(creatures), self.places(creatures)
         groups: list[Kind] = [own] if kin else list(self.engine.populations.values())
-        cells = np.concatenate([group.table["cell"] for group in groups])
-        firsts = np.cumsum([0, *map(len, groups)])
-        order = cells.argsort(kind="stable")
-        start, stop = (cells.searchsorted(here, side, order) for side in ("left", "right"))
         draws = self.engine.stream("world.companions").random(len(here))
-        others = order[start + (draws * (stop - start - 1)).astype(np.intp)]
-        # The last on the cell is never drawn, so it stands in for whoever drew itself.
-        others = np.where(
-            others == firsts[groups.index(own)] + creatures.rows, order[stop - 1], others
-        )
-        group, met = firsts.searchsorted(others, "right") - 1, stop - start > 1
-        kinds = np.array([one.index for one in groups])[group] * met
-        return kinds, here + (others - firsts[group] + 1) * met * (self.wall + 1)
+        everyone = tuple(group.table["cell"] for group in groups)
+        given = creatures.rows, draws, groups.index(own), everyone, self._scratch
+        group, rows = _companions(here, *given)
+        kinds = np.take(np.array([0, *(one.index for one in groups)]), group + 1)
+        return kinds, here + (rows + 1) * (self.wall + 1)
 
     def move(self, creatures: Batch, cells: Array, *, claimed: bool = False) -> Array:
-        cells = np.asarray(cells)
+        cells = np.asarray(cells, np.intp)
         if not claimed:
             self._check_move(creatures, cells)
         moved = self._enterable(cells)
-        self._arrive(kind_of(creatures), creatures.rows[moved], cells[moved])
-        self._changed()
+        self._relocate(kind_of(creatures), creatures.rows[moved], cells[moved])
         return moved
+
+    def stride(self, creatures: Batch, directions: Array | int, limits: Array | int) -> Array:
+        self.check_directions("stride")
+        numpy_only("it strides through a crowd")
+        going, steps = np.arange(len(creatures)), np.zeros(len(creatures), int)
+        directions, limits = steps + directions, steps + limits
+        while len(going):
+            runners = creatures[going]
+            going = going[self.move(runners, self.neighbour(runners.cell, directions[going]))]
+            steps[going] += 1
+            going = going[steps[going] < limits[going]]
+        return steps
+
+    def refresh(self) -> None:
+        super().refresh()
+        populations = self.engine.populations.values()
+        self._kinds = np.array([one.index for one in populations], np.uint8)
+        self._counts = np.zeros((len(populations) + 1, self.wall + 1), np.int32)
+        for population in populations:
+            self._count(population, population.table["cell"], 1)
 
     def room(self, mobile: bool = False) -> Array:
         if not mobile:
@@ -77,15 +82,13 @@ class CrowdSpace(CellSpace):
         if not kind.mobile:
             return super().reserve(kind, replicas)
         rng = self.placing(kind)
-        if self._regions:
-            cells = self._regions.pick(replicas, rng.random(len(replicas)))
-        else:
-            cells = replicas * self.area + rng.integers(self.area, size=len(replicas))
-        for row in (~self._enterable(cells)).nonzero()[0]:
-            free = self._cells_of(replicas[row])
-            free = free[self._enterable(free)]
-            cells[row] = rng.choice(free) if len(free) else -1
-        return cells >= 0, cells[cells >= 0]
+        cells = self._zones.pick(replicas, rng.random(len(replicas)))
+        if (blocked := ~self._enterable(cells)).any():
+            for row in blocked.nonzero()[0]:
+                free = self._zones.cells_of(replicas[row])
+                free = free[self._enterable(free)]
+                cells[row] = rng.choice(free) if len(free) else -1
+        return (placed := cells >= 0), cells[placed]
 
     def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
         if not kind.mobile:
@@ -94,28 +97,30 @@ class CrowdSpace(CellSpace):
 
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         super().put(kind, rows, places)
-        self._stamped = np.concatenate([self._stamped, places]) if kind.mobile else self._stamped
-        self._changed()
+        if kind.mobile:
+            self._count(kind, places, 1)
 
     def lift(self, kind: Kind, rows: Array) -> None:
-        if not kind.mobile:  # Creatures are still in their table. `renumber` follows.
-            super().lift(kind, rows)
-
-    def renumber(self, kind: Kind, rows: Array) -> None:
-        super().renumber(kind, rows)
-        self._changed()
+        if not kind.mobile:
+            return super().lift(kind, rows)
+        self._count(kind, kind.table["cell"].take(rows), -1)
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
         named, cells = places // (self.wall + 1), places % (self.wall + 1)
         return np.where(named, named - 1, super().rows_at(kind, cells))
 
-    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
-        return draw_losers(places * 2 + wants_place, rng)
-
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
-        self._stamped = self._occupied()
-        self._changed()
+        self.refresh()
+
+    def _relocate(self, kind: Kind, rows: Array, cells: Array) -> None:
+        self.lift(kind, rows)
+        self._count(kind, cells, 1)
+        self._arrive(kind, rows, cells)
+
+    def _count(self, kind: Kind, cells: Array, change: int) -> None:
+        number = [*self.engine.populations].index(kind.name)
+        _recount(cells, change, number, self._kinds, self._counts, self._top, self._under)
 
     def _blocked(self, cells: Array, mobile: bool) -> Array:
         if not mobile:
@@ -125,31 +130,80 @@ class CrowdSpace(CellSpace):
     def _enterable(self, cells: Array | slice) -> Array:
         return self._passable.take(self._under[cells])
 
-    # Who is seen where is worked out again when it is next asked for, and not after every move.
 
-    @property
-    def _top(self) -> Array:
-        self._stamp()
-        return self._seen
+@loop(changes=("counts", "top"))
+def _recount_loop(
+    cells: Array, change: int, number: int, kinds: Array, counts: Array, top: Array, under: Array
+) -> None:
+    for cell in cells:
+        counts[number, cell] += change
+        counts[len(kinds), cell] += change
+        top[cell] = under[cell]
+        for group in range(len(kinds) if counts[len(kinds), cell] else 0):
+            top[cell] = kinds[group] if counts[group, cell] else top[cell]
 
-    @_top.setter
-    def _top(self, values: Array) -> None:
-        self._seen = values
 
-    def _changed(self) -> None:
-        self._stale = True
-        self._ahead.clear()
+@primitive(_recount_loop)
+def _recount(
+    cells: Array, change: int, number: int, kinds: Array, counts: Array, top: Array, under: Array
+) -> None:
+    """Counts creatures of one population in or out, and works out who is then seen there."""
+    for row in (number, -1):
+        np.add.at(counts[row], cells, np.int32(change))
+    seen = ((counts[:-1].take(cells, axis=1) > 0) * kinds[:, None]).max(axis=0)
+    top[cells] = np.where(seen, seen, under.take(cells))
 
-    def _occupied(self) -> Array:
-        cells = [group.table["cell"] for group in self.engine.populations.values()]
-        return np.concatenate([self._stamped[:0], *cells])
 
-    def _stamp(self) -> None:
-        if self._stale:
-            before, self._stamped, self._stale = self._stamped, self._occupied(), False
-            self._seen[before] = self._under.take(before)
-            for group in self.engine.populations.values():
-                self._seen[group.table["cell"]] = group.index
-            if self._counts is not None:
-                self._counts[before] = 0
-                np.add.at(self._counts, self._stamped, np.int32(1))
+@loop(results={"groups": int, "rows": int}, work={"who": (int, 1), "links": (int, 1)})
+def _draw_companions(
+    here: Array,
+    selves: Array,
+    draws: Array,
+    own: int,
+    everyone: tuple[Array, ...],
+    firsts: Array,
+    groups: Array,
+    rows: Array,
+    who: Array,
+    links: Array,
+) -> bool:
+    """Those on a cell are a chain, which begins at its entry in `firsts`."""
+    count = 0
+    for cells in everyone:
+        for cell in cells[: len(cells) if len(here) else 0]:
+            firsts[cell] = -1
+    for group in range(len(everyone) - 1, -1 if len(here) else len(everyone), -1):
+        cells = everyone[group]
+        for row in range(len(cells) - 1, -1, -1):
+            who[count], links[count], firsts[cells[row]] = (
+                256 * row + group,
+                firsts[cells[row]],
+                count,
+            )
+            count += 1
+    for one, cell in enumerate(here):
+        there, last, drawn = 1, int(firsts[cell]), int(firsts[cell])
+        while links[last] >= 0:
+            there, last = there + 1, links[last]
+            if there > _THRONG:
+                return True
+        for _ in range(int(draws[one] * (there - 1))):
+            drawn = links[drawn]
+        other = who[last if who[drawn] == 256 * selves[one] + own else drawn]
+        rows[one], groups[one] = divmod(other, 256) if there > 1 else (-1, -1)
+    return False
+
+
+@primitive(_draw_companions)
+def _companions(
+    here: Array, selves: Array, draws: Array, own: int, everyone: tuple[Array, ...], marks: Array
+) -> tuple[Array, Array]:
+    """For some of the group `own`, the group and the row of a random other on its cell, or -1."""
+    cells, firsts = np.concatenate(everyone), np.cumsum([0, *map(len, everyone)])
+    order = cells.argsort(kind="stable")
+    start, stop = (cells.searchsorted(here, side, order) for side in ("left", "right"))
+    others = order[start + (draws * (stop - start - 1)).astype(np.intp)]
+    # The last on the cell is never drawn, so it stands in for whoever drew itself.
+    others = np.where(others == firsts[own] + selves, order[stop - 1], others)
+    group, met = firsts.searchsorted(others, "right") - 1, stop - start > 1
+    return np.where(met, group, -1), np.where(met, others - firsts[group], -1)

@@ -1,8 +1,23 @@
 """A neighbour table for all replicas, stored so that it fits in the processor's cache."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from alifekit.core.state import Array
+
+
+class Steps(NamedTuple):
+    """A lattice's steps, where each cell's pattern starts among them, and the wall's number."""
+
+    steps: Array
+    starts: Array
+    wall: int
+
+
+def step(lattice: Steps, cells: Any, directions: Any) -> Any:
+    """The neighbours of cells in some directions, or in a loop of one cell in one."""
+    return np.minimum(cells + lattice.steps[lattice.starts[cells] + directions], lattice.wall)
 
 
 class Lattice:
@@ -25,6 +40,11 @@ class Lattice:
         self._starts = np.append(
             np.tile(starts, replicas), starts.dtype.type(len(self._steps) - directions)
         )
+
+    @property
+    def arrays(self) -> "Steps":
+        """The table as a loop takes it."""
+        return Steps(self._steps, self._starts, self.wall)
 
     def neighbour(self, cells: Array, directions: Array | int) -> Array:
         """The cells one step away. The two arguments broadcast."""

@@ -9,17 +9,16 @@ import numpy as np
 from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import NoRoomError, SetupError
 from alifekit.core.interfaces import ObjectType, Space
-from alifekit.core.state import Array, Batch, Column, every
+from alifekit.core.state import Array, Batch, Column, every, losers_among
 from alifekit.worlds.edges import Edges
 from alifekit.worlds.lattice import Lattice
-from alifekit.worlds.regions import Regions, region_mask
+from alifekit.worlds.placing import GROUND, WALL, clear_cells, free_cells, rows_on
+from alifekit.worlds.regions import Regions, Zones, region_mask
 
 if TYPE_CHECKING:
     from alifekit.worlds.cells import CellWorld
 
 MAX_CELLS = 50_000_000
-GROUND, WALL = 0, 1
-ROUNDS, DRAWS = 3, 6  # Placement tries this many random cells before it scans a replica.
 
 
 @attrs.frozen
@@ -51,6 +50,7 @@ class Occupancy(Space):
 
     area: int
     has_cells = True
+    caches = ("_ahead",)
 
     def __init__(self, engine: Engine, world: "CellWorld", table: Array) -> None:
         super().__init__(engine)
@@ -60,14 +60,14 @@ class Occupancy(Space):
         self.uneven, self._edges = world.uneven, Edges(table) if world.uneven else None
         check_size(self.area, engine.replicas)
         self._regions: Regions | None = None
-        self._span = np.array(self.area, float)
+        self._zones = Zones(np.array([0, self.area]), np.zeros(1, int), engine.replicas, self.area)
         self._lattice = Lattice(table, engine.replicas)
         self.wall = self._lattice.wall
         self._top = np.zeros(self.wall + 1, np.uint8)  # The creature's kind, or else the object's.
         self._top[-1] = WALL
         self._under = self._top.copy()  # The object's kind alone.
         self._object_row = np.zeros(self.wall + 1, np.int32)
-        self._scratch = np.zeros(2 * self.wall + 2, np.int32)
+        self._scratch = np.zeros(self.wall + 1, np.int32)
         self._passable: Array = np.ones(1, bool)
         self._underfoot = False
         self._ahead: dict[int, Array] = {}  # By population, the cells that its creatures face.
@@ -81,6 +81,7 @@ class Occupancy(Space):
         if (other := numbers[inside].max()) >= 0:
             raise SetupError(f"The region {name!r} overlaps {self.regions[other]!r}.")
         self._regions = Regions(np.where(inside, len(self.regions), numbers), self.engine.replicas)
+        self._zones = self._regions.zones
         self.regions, self.engine.schedule = (*self.regions, name), None
 
     def terrain(self) -> Mapping[str, ObjectType]:
@@ -105,11 +106,13 @@ class Occupancy(Space):
         return np.where(places == self.wall, -1, self._regions.numbers.take(places % self.area))
 
     def region_area(self, region: int) -> int:
-        return len(self._cells_of(int(self.home(np.array(0), region))))
+        return len(self._zones.cells_of(int(self.home(np.array(0), region))))
 
     def room_in(self, region: int, mobile: bool) -> Array:
         homes = self.home(np.arange(self.engine.replicas), region).tolist()
-        return np.array([np.sum(~self._blocked(self._cells_of(home), mobile)) for home in homes])
+        return np.array(
+            [np.sum(~self._blocked(self._zones.cells_of(home), mobile)) for home in homes]
+        )
 
     def locate(self, coordinates: Any, replicas: Array, mobile: bool = False) -> Array:
         known = self._world.coordinates(np.arange(self.area))
@@ -138,24 +141,9 @@ class Occupancy(Space):
         return cells
 
     def reserve(self, kind: Kind, replicas: Array) -> tuple[Array, Array]:
-        rng = self.placing(kind)
-        cells, won = self._try_places(kind, replicas, rng)
-        if every(won):
-            return won, cells
-        for _ in range(ROUNDS - 1):
-            if len(left := (~won).nonzero()[0]):
-                cells[left], won[left] = self._try_places(kind, replicas[left], rng)
-        left = (~won).nonzero()[0]
-        left = left[replicas[left].argsort(kind="stable")]
-        crowded, starts = np.unique(replicas[left], return_index=True)
-        for home, requests in zip(crowded, np.split(left, starts[1:]), strict=False):
-            free = self._cells_of(home)
-            free = free[self._top.take(free) == GROUND]
-            requests = requests[: len(free)]
-            cells[requests] = rng.choice(free, len(requests), replace=False)
-            self._top[cells[requests]] = kind.index
-            won[requests] = True
-        return won, cells[won]
+        cells = free_cells(replicas, self._zones, self._top, self._scratch, self.placing(kind))
+        self._top[taken := cells[won := cells >= 0]] = kind.index
+        return won, taken
 
     def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
         rng = self.placing(kind)
@@ -173,7 +161,7 @@ class Occupancy(Space):
             wanted, won = options.take(picks), open_ranks.take(picks) < np.inf
             if not every(won):
                 left, options, ranks, wanted = left[won], options[won], ranks[won], wanted[won]
-            lost = self._contest(wanted, rng) if len(left) > 1 else left[:0]
+            lost = losers_among(wanted, rng) if len(left) > 1 else left[:0]
             cells[left], self._top[wanted] = wanted, kind.index
             if not len(lost := np.sort(lost)):
                 break
@@ -183,9 +171,6 @@ class Occupancy(Space):
 
     def places(self, batch: Batch) -> Array:
         return np.array(batch.cell)
-
-    def release(self, kind: Kind, places: Array) -> None:
-        self._vacate(places)
 
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         kind.table["cell"][rows] = places
@@ -201,11 +186,9 @@ class Occupancy(Space):
 
     def lift(self, kind: Kind, rows: Array) -> None:
         cells = kind.table["cell"].take(rows)
-        if not kind.mobile:
-            self._under[cells] = GROUND
-            if self._underfoot:
-                cells = cells[self._top.take(cells) == kind.index]
-        self._vacate(cells)
+        if kind.mobile:
+            return self._vacate(cells)
+        clear_cells(cells, self._top, self._under)
 
     def renumber(self, kind: Kind, rows: Array) -> None:
         if kind.mobile:
@@ -217,16 +200,10 @@ class Occupancy(Space):
         if not kind.mobile:
             return self._object_row.take(places).astype(np.intp)
         # Creatures move every tick and are seldom targets, so their rows are found on demand.
-        self._scratch[kind.table["cell"]] = np.arange(len(kind))
-        return self._scratch.take(places).astype(np.intp)
+        return rows_on(places, kind.table["cell"], self._scratch)
 
     def position(self, batch: Batch) -> Array:
         return np.array(self._world.coordinates(self.places(batch) % self.area))
-
-    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
-        # A thing and the cell under it can be claimed apart only if the thing is not solid.
-        keys = places.astype(np.intp, copy=False)
-        return self._contest(keys * 2 + wants_place if self._underfoot else keys, rng)
 
     def state(self) -> dict[str, Any]:
         if not self._regions:
@@ -243,54 +220,12 @@ class Occupancy(Space):
             self._underfoot |= bool(self._under[population.table["cell"]].any())
             self._top[population.table["cell"]] = population.index
 
-    def _cells_of(self, home: int) -> Array:
-        if self._regions:
-            return self._regions.cells_of(home)
-        return np.arange(home * self.area, (home + 1) * self.area)
-
     def _blocked(self, cells: Array, mobile: bool) -> Array:
         blocked: Array = self._top[cells] != GROUND
         return blocked
 
     def _vacate(self, cells: Array) -> None:
         self._top[cells] = self._under.take(cells) if self._underfoot else GROUND
-
-    def _try_places(
-        self, kind: Kind, replicas: Array, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        count = len(replicas)
-        if self._regions:
-            draws = self._regions.pick(replicas.repeat(DRAWS), rng.random(count * DRAWS))
-        else:
-            draws = (rng.random(count * DRAWS) * self._span).astype(np.intp)
-            if self.wall > self.area:
-                draws += (replicas * self.area).repeat(DRAWS)
-        seen, firsts = self._top.take(draws), np.arange(0, count * DRAWS, DRAWS)
-        picks = seen.reshape(count, DRAWS).argmin(1)
-        picks += firsts
-        cells, won = draws.take(picks), np.logical_not(seen.take(picks))
-        if count > 1:
-            self._scratch[cells] = picks
-            won &= self._scratch.take(cells) == picks
-        self._top[cells[won]] = kind.index
-        return cells, won
-
-    def _contest(self, keys: Array, rng: np.random.Generator) -> Array:
-        """Returns the indices of all claims but one, drawn fairly, on each key."""
-        scratch, order = self._scratch, np.arange(len(keys), dtype=np.int32)
-        scratch[keys] = order
-        holders = scratch.take(keys)
-        beaten: Array = (holders != order).nonzero()[0]
-        if not len(beaten):
-            return beaten
-        rivals = np.zeros(len(keys), bool)
-        rivals[beaten] = rivals[holders.take(beaten)] = True
-        drawn = rivals.nonzero()[0]
-        rng.shuffle(drawn)
-        keys = keys.take(drawn)
-        scratch[keys] = drawn
-        losers: Array = drawn[scratch.take(keys) != drawn]
-        return losers
 
 
 def _point(coordinates: Array) -> str:

@@ -10,13 +10,14 @@ from typing_extensions import override
 
 from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import BatchError, SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import ObjectType, Space, draw_losers, parameter, register
+from alifekit.core.interfaces import ObjectType, Space, parameter, register
 from alifekit.core.parameters import Rule, native
 from alifekit.core.state import Array, Batch, Column, kind_of
 from alifekit.core.world import World
 from alifekit.pictures.page import Page
+from alifekit.worlds.nearest import Nearest
 from alifekit.worlds.occupancy import Ground
-from alifekit.worlds.search import Nearest, Search
+from alifekit.worlds.search import Search
 
 MAX_THINGS, MAX_REPLICAS = 10_000_000, 1_000_000
 _KINDS = 256  # The place of an action's target is its row times this, plus its kind's number.
@@ -82,6 +83,7 @@ class PlaneSpace(Space):
     def __init__(self, engine: Engine, world: PlaneWorld) -> None:
         super().__init__(engine)
         self.size, self.wrap = np.array(world.size)[:, None], world.wrap
+        self.size.setflags(write=False)
         self.area = float(self.size.prod())
         self._search = Search(self.size, world.wrap, engine.replicas)
 
@@ -179,9 +181,6 @@ class PlaneSpace(Space):
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
         return places // _KINDS
-
-    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
-        return draw_losers(places, rng)
 
     def _nearest(self, creatures: Batch, target: Kind, radius: Any, cone: Any) -> Nearest:
         ours = np.asarray(creatures.point), np.asarray(creatures.replica)

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from alifekit.core.interfaces import Process, parameter, register
+from alifekit.core.primitives import loop, primitive
 from alifekit.core.state import Array
 from alifekit.core.world import World
 from alifekit.worlds.cellspace import CellSpace
@@ -23,23 +24,51 @@ class Push(Process):
         space = CellSpace.of(world)
         kinds = [*world.objects.values(), *world.populations.values()]
         for population in world.populations.values():
-            rows = (self.rng.random(len(population)) < self.chance).nonzero()[0]
-            choices = self.rng.integers(len(kinds), size=len(rows))
+            creatures = population.members
+            pushed = creatures[self.rng.random(len(creatures)) < self.chance]
+            choices = self.rng.integers(len(kinds), size=len(pushed))
+            draws, cells = self.rng.random(len(pushed)), np.full(len(pushed), -1)
+            ways = self.rng.integers(space.directions, size=len(pushed))
             for number, kind in enumerate(kinds):
-                pushed = population.batch(rows[choices == number])
-                found, cells = self._one_each(kind.table["cell"], pushed.replica, space.area)
-                if kind.blocks:
-                    cells = space.neighbour(
-                        cells, self.rng.integers(space.directions, size=len(cells))
-                    )
-                space.move(pushed[found], cells)
+                theirs = kind.table["cell"]
+                found = one_each(pushed.replica, draws, theirs, space.area, world.replicas)
+                there = space.neighbour(np.maximum(found, 0), ways) if kind.blocks else found
+                cells = np.where((choices == number) & (found >= 0), there, cells)
+            space.move(pushed[cells >= 0], cells[cells >= 0])
 
-    def _one_each(self, cells: Array, replicas: Array, area: int) -> tuple[Array, Array]:
-        """One of `cells` at random in each of `replicas`, and a mask of those that have any."""
-        cells = np.sort(cells)
-        starts, ends = (
-            cells.searchsorted(replicas * area),
-            cells.searchsorted((replicas + 1) * area),
-        )
-        found = ends > starts
-        return found, cells[self.rng.integers(starts[found], ends[found])]
+
+@loop(
+    results={"found": int},
+    work={"ends": (int, lambda *given: given[-1] + 1), "ordered": (int, 1)},
+)
+def _one_each(
+    replicas: Array,
+    draws: Array,
+    cells: Array,
+    area: int,
+    count: int,
+    found: Array,
+    ends: Array,
+    ordered: Array,
+) -> None:
+    ends[:] = 0
+    for cell in cells:
+        ends[cell // area + 1] += 1
+    for replica in range(count):
+        ends[replica + 1] += ends[replica]
+    for cell in cells:
+        ordered[ends[cell // area]] = cell
+        ends[cell // area] += 1
+    for one, replica in enumerate(replicas):
+        start = ends[replica - 1] if replica else 0
+        size = ends[replica] - start
+        found[one] = ordered[start + int(draws[one] * size)] if size else -1
+
+
+@primitive(_one_each)
+def one_each(replicas: Array, draws: Array, cells: Array, area: int, count: int) -> Array:
+    """For each draw from 0 to 1, one of the `cells` in its replica, or -1 if there is none."""
+    ordered = np.append(cells[(cells // area).argsort(kind="stable")], -1)
+    sizes = np.bincount(cells // area, minlength=count)
+    starts, sizes = (sizes.cumsum() - sizes).take(replicas), sizes.take(replicas)
+    return ordered.take(np.where(sizes > 0, starts + (draws * sizes).astype(int), -1))

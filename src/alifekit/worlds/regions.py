@@ -1,7 +1,7 @@
 """Named sets of cells, the same in every replica."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,33 +9,55 @@ from alifekit.core.errors import SetupError
 from alifekit.core.state import Array
 
 
-class Regions:
+class Zones(NamedTuple):
     """The cells of each zone. Zone 0 is everywhere, 1 is outside all regions, and then they follow.
 
     A home, as `Space.home` makes it, is a zone times the replicas, plus a replica.
 
     Attributes:
-        numbers: Each cell's region, or -1, `(cells,)`.
-        cells: Those of all zones, one zone after another.
         starts: Where each zone starts in `cells`, and where the last ends.
+        cells: The cells of all zones, one zone after another. Those of zone 0 may be left out.
+        replicas: How many replicas there are.
+        area: The cells in one.
     """
 
-    def __init__(self, numbers: Array, replicas: int) -> None:
-        self.numbers, self._replicas = numbers.astype(np.int64), replicas
-        self.cells = np.concatenate([np.arange(len(numbers)), numbers.argsort(kind="stable")])
-        self.starts = np.cumsum([0, len(numbers), *np.bincount(numbers + 1)], dtype=np.int64)
+    starts: Array
+    cells: Array
+    replicas: int
+    area: int
 
     def cells_of(self, home: int) -> Array:
-        zone, replica = divmod(home, self._replicas)
-        return self.cells[self.starts[zone] : self.starts[zone + 1]] + replica * len(self.numbers)
+        """All the cells of one home."""
+        (zone, replica), area = divmod(home, self.replicas), self.area
+        cells = self.cells[self.starts[zone] : self.starts[zone + 1]] if zone else np.arange(area)
+        found: Array = cells + replica * area
+        return found
 
     def pick(self, homes: Array, draws: Array) -> Array:
         """One cell of each home, by numbers from 0 up to 1."""
-        zones, replicas = np.divmod(homes, self._replicas)
+        area = self.area
+        if len(self.starts) == 2:
+            cells: Array = homes * area + (draws * area).astype(np.intp)
+            return cells
+        zones, replicas = homes // self.replicas, homes % self.replicas
         first = self.starts.take(zones)
         offsets = (draws * (self.starts.take(zones + 1) - first)).astype(np.intp)
-        cells: Array = self.cells.take(first + offsets) + replicas * len(self.numbers)
-        return cells
+        found: Array = self.cells.take(first + offsets) + replicas * area
+        return found
+
+
+class Regions:
+    """A world's regions.
+
+    Attributes:
+        numbers: Each cell's region, or -1, `(cells,)`.
+    """
+
+    def __init__(self, numbers: Array, replicas: int) -> None:
+        self.numbers = numbers.astype(np.int64)
+        cells = np.concatenate([np.arange(len(numbers)), numbers.argsort(kind="stable")])
+        starts = np.cumsum([0, len(numbers), *np.bincount(numbers + 1)], dtype=np.int64)
+        self.zones = Zones(starts, cells, replicas, len(numbers))
 
 
 def region_mask(name: str, given: Any, picture: tuple[int, ...]) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 
 from alifekit.core.engine import Population
 from alifekit.core.interfaces import Process, parameter, register
-from alifekit.core.state import Array, Column
+from alifekit.core.state import Array, Column, every
 from alifekit.core.world import World
 
 
@@ -49,7 +49,7 @@ class Restock(Process):
         if not self.revives():
             return
         group = world.populations[self.population]
-        if min((alive := group.total()).tolist()) >= self.least:
+        if every((alive := group.total()) >= self.least):
             return
         coming = np.bincount(group.waiting_founders % len(alive), None, len(alive))
         wanted = np.maximum(self.least - alive - coming, 0)

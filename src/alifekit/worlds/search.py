@@ -2,30 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
+from alifekit.core.primitives import primitive
 from alifekit.core.state import Array, some
+from alifekit.worlds.nearest import Nearest, Points, compiled_nearest
 from alifekit.worlds.spans import THRONG, spanned
 
-Points = tuple[Array, Array]  # Coordinates `(2, n)`, and each one's replica.
 _ALL_PAIRS = 4096  # Up to this many, trying every pair is faster than sorting into bins.
 _CHUNK = 20_000  # Pairs at a time, so that they stay in the cache.
-
-
-class Nearest(NamedTuple):
-    """What each searcher found.
-
-    Attributes:
-        rows: The target's row, or -1, `(n,)`.
-        offsets: The shortest way to it, across the seam if need be, `(2, n)`; 0 if there is none.
-        distances: Its length, `(n,)`; infinity if there is none.
-    """
-
-    rows: Array
-    offsets: Array
-    distances: Array
 
 
 class Search:
@@ -34,6 +20,7 @@ class Search:
     def __init__(self, size: Array, wrap: bool, replicas: int) -> None:
         self._size, self._wrap, self._replicas = size, wrap, replicas
 
+    @primitive(compiled_nearest)
     def nearest(
         self,
         ours: Points,

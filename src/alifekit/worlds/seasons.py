@@ -38,7 +38,6 @@ class Seasons(Process):
                 self.world.get(path)
 
     def run(self, world: World) -> None:
-        season = self.settings[world.tick // self.length % len(self.settings)]
-        if world.tick % self.length == 0 or not self.replicas.started[0]:
+        if world.tick % self.length == 0 or not self.replicas.started.all():
             self.replicas.started = True
-            world.set(season)
+            world.set(self.settings[world.tick // self.length % len(self.settings)])

@@ -1,10 +1,12 @@
 """Walking distance in any world of cells: the fewest steps, going round solid objects."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.state import Array
+from alifekit.core.primitives import loop, primitive
+from alifekit.core.state import CONTEST, Array, losers_among, mark_losers
+from alifekit.worlds.lattice import Steps, step
 from alifekit.worlds.spans import spanned
 
 if TYPE_CHECKING:
@@ -12,17 +14,18 @@ if TYPE_CHECKING:
 
 
 _FEW = 20_000
+_IN_REACH, _LONGEST = 4096, 1000  # A loop leaves more cells, or a longer stride, to NumPy.
 
 
 def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, Array]:
-    """See `CellSpace.walks`."""
+    """Every cell within `reach` steps of each start: the start's index, the cell and the steps."""
     # A walk is one number: its start's index times `span`, plus the cell where it ends.
     span, ways = space.wall + 1, np.arange(space.directions)[:, None]
     rings = [np.arange(len(starts), dtype=np.int64) * span + np.asarray(starts)]
     known = rings[0]
-    for step in range(reach):
+    for taken in range(reach):
         cells = rings[-1] % span
-        ends = space.neighbour(space.onward(cells) if step else cells, ways)
+        ends = space.neighbour(space.onward(cells) if taken else cells, ways)
         keys = np.sort((ends + (rings[-1] - cells))[ends != space.wall])
         fresh = known.take(known.searchsorted(keys), mode="clip") != keys
         fresh[1:] &= keys[1:] != keys[:-1]
@@ -32,9 +35,52 @@ def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, 
     return owners, cells, np.arange(len(rings)).repeat([*map(len, rings)])
 
 
-def pairs(
-    space: "CellSpace", origins: Array, reach: int, rng: np.random.Generator | None = None
-) -> Array:
+@loop(
+    work={
+        "marks": (np.uint8, lambda origins, reach, ways, lattice, *_: lattice.wall + 1),
+        "queue": (int, lambda *_: _IN_REACH),
+    }
+)
+def _find_a_pair(
+    origins: Array,
+    reach: int,
+    directions: int,
+    lattice: Steps,
+    under: Array,
+    passable: Array,
+    marks: Array,
+    queue: Array,
+) -> bool:
+    """Falls back if there is any pair. A cell's mark is 1 if it is an origin, and 2 if reached."""
+    found = False
+    for cell in origins:
+        found, marks[cell] = found or marks[cell] > 0, 1
+    for cell in origins[: 0 if found else len(origins)]:
+        queue[0], marks[cell], first, last = cell, 3, 0, 1
+        for distance in range(reach):
+            ring, first = queue[first:last], last
+            for here in ring:
+                for way in range(directions if not distance or passable[under[here]] else 0):
+                    there = step(lattice, here, way)
+                    found = found or marks[there] == 1 or last == len(queue)
+                    if not (found or marks[there] or there == lattice.wall):
+                        marks[there], queue[last], last = 2, there, last + 1
+        for reached in queue[:last]:
+            marks[reached] &= 1
+    for cell in origins:
+        marks[cell] = 0
+    return found
+
+
+def _no_pairs(space: "CellSpace", origins: Array, reach: int, rng: Any) -> Array:
+    """Returns no pairs, and falls back to NumPy in any tick that has one."""
+    grid = space._lattice.arrays, space._under, space._passable
+    _find_a_pair(origins, reach, space.directions, *grid)
+    return np.zeros((2, 0), np.intp)
+
+
+@primitive(_no_pairs)
+def pairs(space: "CellSpace", origins: Array, reach: int, rng: np.random.Generator | None) -> Array:
     """Every two of `origins` of which either can walk to the other, in order, `(2, pairs)`.
 
     Given `rng`, each gets only a sample of those on a cell where there is a throng.
@@ -44,8 +90,8 @@ def pairs(
         return np.zeros((2, 0), np.intp)
     if count * count * space.directions**reach <= _FEW:  # Then it is quicker to try every walk.
         ends = [origins]
-        for step in range(reach):
-            ends.append(space.neighbour(space.onward(ends[-1]) if step else origins, ways).ravel())
+        for taken in range(reach):
+            ends.append(space.neighbour(space.onward(ends[-1]) if taken else origins, ways).ravel())
         near = (np.concatenate(ends).reshape(-1, count, 1) == origins).any(axis=0)
         found = np.array((near | near.T).nonzero())
         return found[:, found[0] < found[1]]
@@ -56,3 +102,77 @@ def pairs(
     owners, others = owners[which], order[places]
     keys = np.minimum(owners, others) * len(origins) + np.maximum(owners, others)
     return np.array(np.divmod(np.unique(keys[owners != others]), max(len(origins), 1)))
+
+
+@loop(
+    results={"cells": int, "steps": int},
+    work={"going": (int, 1), "wanted": (int, 1), "lost": (bool, 1), **CONTEST},
+)
+def _stride(
+    starts: Array,
+    ways: Array,
+    limits: Array,
+    lattice: Steps,
+    top: Array,
+    under: Array,
+    passable: Array,
+    rng: Any,
+    cells: Array,
+    steps: Array,
+    going: Array,
+    wanted: Array,
+    lost: Array,
+    slots: Array,
+    firsts: Array,
+    lots: Array,
+) -> bool:
+    count = len(starts)
+    for row in range(count):
+        going[row], cells[row], steps[row] = row, starts[row], 0
+        if limits[row] > _LONGEST:
+            return True
+    kind = top[starts[0]] if count else 0
+    while count:
+        for one in range(count):
+            wanted[one] = step(lattice, cells[going[one]], ways[going[one]])
+        mark_losers(wanted[:count], rng, lost, slots, firsts, lots)
+        for one in range(count):
+            lost[one] |= not passable[top[wanted[one]]]
+        tried, count = count, 0
+        for one, row in enumerate(going[:tried]):
+            if not lost[one]:
+                top[cells[row]], top[wanted[one]] = under[cells[row]], kind
+                cells[row], steps[row], going[count] = wanted[one], steps[row] + 1, row
+                count += steps[row] < limits[row]
+    for cell in cells:
+        top[cell] = under[cell]
+    for cell in starts:
+        top[cell] = kind
+    return False
+
+
+@primitive(_stride)
+def strides(
+    starts: Array,
+    ways: Array,
+    limits: Array,
+    lattice: Steps,
+    top: Array,
+    under: Array,
+    passable: Array,
+    rng: np.random.Generator,
+) -> Any:
+    """The cells that runners of one kind reach, and their steps. It leaves `top` as it was."""
+    cells, steps, going = starts.copy(), np.zeros(len(starts), int), np.arange(len(starts))
+    kind = top.take(starts[:1])
+    while len(going):
+        wanted = step(lattice, cells[going], ways[going])
+        moved = passable.take(top.take(wanted))
+        moved[losers_among(wanted, rng)] = False
+        going, left = going[moved], cells[going[moved]]
+        top[left], top[wanted[moved]], cells[going] = under.take(left), kind, wanted[moved]
+        steps[going] += 1
+        going = going[steps[going] < limits[going]]
+    top[cells] = under.take(cells)
+    top[starts] = kind
+    return cells, steps

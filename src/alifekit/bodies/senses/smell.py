@@ -1,14 +1,13 @@
 """Scents that spread and fade, and a nose to follow them."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import attrs
 import numpy as np
 
 import alifekit as ak
 
-_FAINTEST = 1e-9  # Below this a scent is gone. Arithmetic on denormal floats is slow.
+_FAINTEST = 1e-9  # A smaller rise counts as none.
 
 
 @ak.register("scent")
@@ -36,23 +35,12 @@ class Scent(ak.Process):
             ak.CellSpace.of(self.world).add_field(self.field, 0)
 
     def run(self, world: ak.World) -> None:
-        level = ak.CellSpace.of(world).fields[self.field][:]
+        space = ak.CellSpace.of(world)
+        level = space.fields[self.field]
         kinds = world.populations if self.source in world.populations else world.objects
         sources = np.asarray(kinds[self.source].members.cell)
         np.add.at(level, sources, self.strength)
-        open_ = ~ak.CellSpace.of(world).solid_at(np.arange(len(level)))
-        open_[sources] = True
-        flows = ((level.take(cells) - level) * open_.take(cells) for cells in self._beside)
-        level += sum(flows) * (open_ * (self.spread / len(self._beside)))
-        level *= (level > _FAINTEST) * (1 - self.fade)
-
-    @cached_property
-    def _beside(self) -> ak.Array:
-        """Each cell's neighbours, `(directions, cells)`, with itself in place of a wall."""
-        space = ak.CellSpace.of(self.world)
-        cells = np.arange(space.wall)
-        beside = space.neighbour(cells, np.arange(space.directions)[:, None])
-        return np.where(beside == space.wall, cells, beside)
+        space.diffuse(self.field, self.spread, self.fade, sources)
 
 
 @ak.register("smell")

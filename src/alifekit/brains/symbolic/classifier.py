@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from alifekit.brains.symbolic import rules as text
+from alifekit.brains.symbolic.auction import auction
 from alifekit.brains.symbolic.rules import CONDITIONS, MAX_RULES, SIGNALS, TICK, Classifier
 from alifekit.brains.symbolic.vocabulary import Vocabulary
 from alifekit.core.errors import SetupError
@@ -152,31 +153,3 @@ class ClassifierBrain(Brain):
         if (key := name.casefold()) in SIGNALS:
             return len(self.words.heads) + SIGNALS.index(key), 1
         return self.words.meaning(name)
-
-
-def auction(
-    board: Array,
-    outputs: int,
-    message: Array,
-    level: Array,
-    sign: Array,
-    slot: Array,
-    wealth: Array,
-) -> Array:
-    """The rule that wins each head and signal, or -1. The last message on the board is free."""
-    count = board.shape[1]
-    wanted = message * np.intp(count) + np.arange(count)
-    matching = ((board.take(wanted) - level) * sign > 0).all(axis=0) & (slot >= 0)
-    order = np.where(matching, -wealth, np.inf).T.argsort(kind="stable").T
-    winners, bidders = np.full((outputs, count), -1), matching.sum(axis=0)
-    slots = (slot * np.intp(count) + np.arange(count)).ravel()
-    for_sale, wanted = np.ones(board.size, bool), wanted.reshape(CONDITIONS, -1)
-    for rank in range(bidders.max(initial=0)):
-        rows = (bidders > rank).nonzero()[0]
-        rules = order[rank].take(rows)
-        messages, slot = wanted.take(at := rules * count + rows, axis=1), slots.take(at)
-        wins = for_sale.take(messages).all(axis=0) & (winners.take(slot) < 0)
-        winners.put(slot[wins], rules[wins])
-        for_sale[messages[:, wins]] = False
-        for_sale[-count:] = True
-    return winners

@@ -1,13 +1,15 @@
 """A stack machine that runs every creature's own program, all in step."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alifekit.brains.symbolic.commands import Op
+from alifekit.core.primitives import loop, primitive
 from alifekit.core.state import Array
 
 LARGEST = 1e9  # Repeated subtraction must not reach infinity.
+_NOTHING, _ACT, _SET, _IF, _LOOK, _, _RANDOM, _MINUS = map(int, Op)
 
 
 class Machines(NamedTuple):
@@ -22,6 +24,64 @@ class Machines(NamedTuple):
     held: Array
 
 
+def _pop_one(stack: Array, height: Array, row: int) -> Any:
+    if height[row] == 0:
+        return np.float32(0)
+    height[row] -= 1
+    return stack[height[row], row]
+
+
+@loop(updates=("stack", "height", "at", "ran", "held"), work={"going": (int, 1)})
+def _run_programs(
+    seen: Array,
+    code: Array,
+    value: Array,
+    stack: Array,
+    height: Array,
+    at: Array,
+    ran: Array,
+    held: Array,
+    commands: int,
+    rng: Any,
+    going: Array,
+) -> bool:
+    """Falls back if a stack overflows."""
+    count = len(at)
+    for row in range(count):
+        going[row] = row
+    for _ in range(commands):
+        tried, count = count, 0
+        for row in going[:tried]:
+            ran[row] = node = at[row]
+            op, argument, number = code[0, node, row], code[1, node, row], value[node, row]
+            at[row] = code[2, node, row]
+            if op == _IF:
+                if _pop_one(stack, height, row) <= 0:
+                    at[row] = code[3, node, row]
+            elif op in (_ACT, _SET):
+                if argument >= 0:
+                    held[argument, row] = number
+            elif op != _NOTHING:
+                if op == _LOOK:
+                    number = seen[argument, row]
+                elif op == _RANDOM:
+                    number = np.float32(-1 + 2 * rng.random())
+                elif op == _MINUS:
+                    number = -_pop_one(stack, height, row)
+                    number += _pop_one(stack, height, row)
+                    if abs(number) > LARGEST:
+                        number = np.float32(LARGEST if number > 0 else -LARGEST)
+                if height[row] == len(stack):
+                    return True
+                stack[height[row], row], height[row] = number, height[row] + 1
+            going[count] = row
+            count += op != _ACT
+        if not count:
+            break
+    return False
+
+
+@primitive(lambda seen, state, commands, rng: _run_programs(seen, *state, commands, rng))
 def run(seen: Array, state: Machines, commands: int, rng: np.random.Generator) -> Array | None:
     """Runs each program up to an action. Returns the rows whose stacks overflowed, if any did."""
     rows, overflowed = np.arange(len(state.at)), []

@@ -10,6 +10,7 @@ from alifekit.core.engine.choice import (
     using_engine,
 )
 from alifekit.core.engine.engine import Engine, Phase, engine_of
+from alifekit.core.engine.fields import Fields
 from alifekit.core.engine.founding import (
     dealt_out,
     place_founders,

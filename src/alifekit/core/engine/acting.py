@@ -5,14 +5,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from alifekit.core.engine.context import PLACE, TickContext
+from alifekit.core.engine.context import NO_CLAIM, PLACE, TickContext
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.kind import Kind
 from alifekit.core.interfaces.action import Action, Aim
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.space import Space
-from alifekit.core.state.arrays import Array, expect_shape, rows_where
+from alifekit.core.state.arrays import Array, expect_shape, rows_to_act, rows_to_read
 from alifekit.core.state.batch import ALL, Batch
+from alifekit.core.state.contests import Claims, fail_losers
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Event
 from alifekit.core.state.traits import traits_of
@@ -33,28 +34,22 @@ def aim(context: TickContext, creature: Creature) -> None:
     codes = notes["codes"] = actions * context.kinds
     codes += kinds
     notes["places"], notes["route"] = places, context.route_of.take(codes)
+    if context.has_claims:  # A thing and the place under it are claimed apart.
+        claims = context.claims.take(codes)
+        notes["claim"] = np.where(claims == NO_CLAIM, -1, 2 * places + (claims == PLACE))
     context.works.take(codes, None, table["success"], "clip")
 
 
 def claim(engine: Engine) -> None:
     """Draws a winner wherever several claim one place or one exclusive target. The others fail."""
     assert engine.schedule is not None
-    contexts = [context for kind, context in engine.schedule.contexts.items() if kind.table.size]
-    claimants, places, sorts = [], [], []
-    for context in contexts:
-        claims = context.claims.take(context.notes["codes"])
-        claimants.append(rows := claims.astype(bool).nonzero()[0])
-        places.append(context.notes["places"].take(rows))
-        sorts.append(claims.take(rows))
-    if not contexts:
-        return
-    rng = engine.stream("world.claims")
-    losers = engine.space.losers(_joined(places), _joined(sorts) == PLACE, rng)
-    for context, rows in zip(contexts, claimants, strict=True) if len(losers) else ():
-        ours = losers < len(rows)
-        lost, losers = rows.take(losers[ours]), losers[~ours] - len(rows)
-        context.notes["route"][lost] = 0
-        context.population.table["success"][lost] = False
+    groups = tuple(
+        Claims(context.notes["claim"], context.notes["route"], kind.table["success"])
+        for kind, context in engine.schedule.contexts.items()
+        if kind.table.size and context.has_claims
+    )
+    if groups:
+        fail_losers(groups, engine.stream("world.claims"))
 
 
 def meet(context: TickContext, creature: Creature) -> None:
@@ -109,16 +104,6 @@ def acted(context: TickContext, creature: Creature) -> None:
     creature.acted(context.population.batch())
 
 
-def rows_to_act(mask: Array) -> Array | None:
-    """`rows_where`, for a task that must do nothing at all on None."""
-    return rows_where(mask)
-
-
-def rows_to_read(mask: Array) -> Array | None:
-    """Likewise, for a part of a task that changes nothing."""
-    return rows_where(mask)
-
-
 def _call(batch: Batch, hook: Callable[[Any], None], argument: Any) -> None:
     if not batch._kind._binding.traits.rules:  # The usual case, in which there is nothing to do.
         return hook(argument)
@@ -129,7 +114,3 @@ def _call(batch: Batch, hook: Callable[[Any], None], argument: Any) -> None:
 def _found(aim: Aim, space: Space, creatures: Creatures) -> tuple[Array, Array]:
     (kinds, places), shape = aim.find(space, creatures), (len(creatures),)
     return expect_shape(kinds, shape, "Aim.find"), expect_shape(places, shape, "Aim.find")
-
-
-def _joined(arrays: list[Array]) -> Array:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

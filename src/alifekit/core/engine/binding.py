@@ -23,7 +23,6 @@ class Binding:
     Attributes:
         mounts: First that of the object type, creature or process itself, and then all others.
         hooks: For `born`, `bequeath`, `update` and `died`, the mounts whose plugins define it.
-        has_columns: Whether any plugin has declared a column.
     """
 
     def __init__(self) -> None:
@@ -53,7 +52,6 @@ class Binding:
             for name, column in mount.columns().items():
                 _claim(owners, name, mount)
                 common[name], columns[name] = name, column
-        self.has_columns = len(owners) > len(reserved)
         for mount in private:
             mount.names = dict(common)
             for name, column in mount.columns().items():
@@ -63,7 +61,7 @@ class Binding:
         self.mounts += private
         self.batch_type = kind._batch_type._with_columns(common)
         self.find_hooks()
-        return Table(columns)
+        return Table(columns | dict(kind._hidden))
 
     def find_hooks(self) -> None:
         """Works out `hooks` from the plugins as they are now."""

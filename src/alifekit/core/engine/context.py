@@ -1,6 +1,5 @@
 """One population's share of a tick: what its stages look up, and what they hand on."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ class Route(NamedTuple):
 
 
 class TickContext:
-    """It is made with the schedule, and serves for every tick until the plugins change.
+    """What one population's stages look up and hand on. It serves until the plugins change.
 
     An action aimed at a kind has the code `action * kinds + kind`.
 
@@ -40,8 +39,8 @@ class TickContext:
         sensed: What each sense has given in this tick. Hooks get it as `inputs`.
         next_inputs: The same after acting, once a learner asks.
         notes: The other arrays of this tick. `think` leaves the `"last action"`, and `aim` the
-            drives' `"levels"`, the `"codes"`, the targets' `"places"` and each one's `"route"`.
-            `meet` leaves the row of the creature that each has `"met"`.
+            drives' `"levels"`, the `"codes"`, the targets' `"places"`, each one's `"claim"` and
+            its `"route"`. `meet` leaves the row of the creature that each has `"met"`.
     """
 
     def __init__(self, population: Population) -> None:
@@ -67,14 +66,15 @@ class TickContext:
         targets = enumerate(self.routes)
         self.meetings = [(n, one) for n, one in targets if isinstance(one.target, Population)]
         self.works, self.claims = np.array(works, bool), np.array(claims, np.uint8)
+        self.has_claims = any(claims)
         self.forget()
 
     def forget(self) -> None:
-        """Takes up the engine's scratch, which is new."""
+        """Switches to the engine's new, empty scratch."""
         scratch, name = self.population._engine.scratch, self.population.name
         self.notes, self.sensed = scratch[f"{name}.:notes"], scratch[f"{name}.:inputs"]
         self.inputs = Named("sense", self.sensed)
-        self.next_inputs: list[Mapping[str, Array]] = []
+        self.next_inputs = scratch[f"{name}.:next inputs"]
 
     def bounds(self) -> tuple[Array, Array]:
         """The drives' lows and highs: each `(drives, 1)` or, under genes, `(drives, n)`."""

@@ -17,14 +17,14 @@ class Edits:
     """Notices changes to the attributes of some plugins, of their classes and of the space's.
 
     Attributes:
-        custom: The plugins whose classes are not built in. Only these can have been assigned to.
+        custom: Those whose classes are not built in. Only these can have been assigned to.
         found: The `id` of each plugin for which `look` has found a change, with the name changed.
         outdated: Whether a class or a hook has changed, so that the schedule needs making again.
     """
 
     def __init__(self, plugins: Sequence[Any], space: Any) -> None:
         self._plugins = [*plugins, space]
-        self.custom = [one for one in plugins if not is_builtin(type(one))]
+        self.custom = [one for one in self._plugins if not is_builtin(type(one))]
         self.found: set[tuple[int, str]] = set()
         self.outdated = False
         classes = dict.fromkeys(cls for one in self._plugins for cls in type(one).__mro__[:-1])

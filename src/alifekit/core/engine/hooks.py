@@ -7,6 +7,7 @@ import numpy as np
 
 from alifekit.core.engine.context import TickContext
 from alifekit.core.engine.engine import Engine
+from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.population import Population
 from alifekit.core.errors import BatchError, NonFiniteError
 from alifekit.core.interfaces.brain import Brain
@@ -23,11 +24,15 @@ from alifekit.core.state.batch import ALL
 from alifekit.core.state.events import Experience
 
 
-def processes(engine: Engine) -> None:
-    for process in list(engine.processes.values()):
-        if engine.tick % process.plugin.every == 0:
-            process._call("update", ALL)
-            process.plugin.run(engine.world)
+def process(kind: Kind) -> None:
+    """Runs one process, if this is one of its ticks."""
+    if kind._engine.tick % kind.plugin.every == 0:
+        run_process(kind)
+
+
+def run_process(kind: Kind) -> None:
+    kind._call("update", ALL)
+    kind.plugin.run(kind._engine.world)
 
 
 def update(context: TickContext | None, plugin: Plugin) -> None:

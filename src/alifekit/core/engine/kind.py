@@ -13,7 +13,7 @@ from alifekit.core.parameters import whole_number
 from alifekit.core.plugin import Plugin
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import ALL, Batch
-from alifekit.core.state.columns import Table
+from alifekit.core.state.columns import Column, Table
 from alifekit.core.state.copies import check_cast
 from alifekit.core.state.traits import traits_of
 
@@ -34,6 +34,7 @@ class Kind:
     mobile: ClassVar[bool] = False
     placed: ClassVar[bool] = True
     _batch_type: ClassVar[type[Batch]] = Batch
+    _hidden: ClassVar[Mapping[str, Column]] = {}  # Columns that only the engine sees.
     _own: ClassVar[frozenset[str]] = frozenset({"name", "original", "index", "regional", "table"})
 
     def __init__(self, engine: "Engine", name: str, original: Plugin) -> None:

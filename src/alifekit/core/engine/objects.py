@@ -1,15 +1,17 @@
 """A kind of object in one world: how its objects are made, lifted and brought back."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from alifekit.core.engine.kind import Kind
 from alifekit.core.errors import StateError
 from alifekit.core.interfaces.object_type import ObjectType
-from alifekit.core.state.arrays import Array, every
-from alifekit.core.state.objects import NEVER, Objects
+from alifekit.core.primitives import numpy_only
+from alifekit.core.state.arrays import Array, every, is_any, rows_to_act
+from alifekit.core.state.columns import Column, Table
+from alifekit.core.state.objects import DUE, NEVER, STAYING, Objects
 
 if TYPE_CHECKING:
     from alifekit.core.engine.engine import Engine
@@ -21,13 +23,13 @@ class ObjectKind(Kind):
     """One kind of object in one world."""
 
     _batch_type = Objects
+    _hidden: ClassVar[Mapping[str, Column]] = {DUE: Column(STAYING, read_only=True, saved=False)}
 
     def __init__(self, engine: "Engine", name: str, original: ObjectType) -> None:
         super().__init__(engine, name, original)
-        self._leaving: list[tuple[Array, Any]] = []  # Rows, and the tick or ticks they are due.
-        self._amended: list[tuple[Array, Any]] = []  # Later words on rows that are leaving.
+        self._leaving = 0  # How many have been taken away, and still have their rows.
         self._spawned: list[tuple[Spawn, bool]] = []  # Each with whether it may be lost.
-        self._waiting: Array = np.zeros((2, 0), np.int64)  # The tick due, and the home.
+        self._waiting = Table({"due": Column(0), "home": Column(0)})  # Those that will come back.
         self._crowded: dict[bytes, list[Spawn]] = {}  # By place, spawns that wait for room there.
 
     def total(self, column: str | None = None) -> Array:
@@ -37,47 +39,80 @@ class ObjectKind(Kind):
 
     def _state(self) -> dict[str, Any]:
         crowded = {"crowded": [*map(list, self._crowded.values())]} if self._crowded else {}
-        return {**super()._state(), "waiting": self._waiting, **crowded}
+        waiting = np.stack([self._waiting["due"], self._waiting["home"]])
+        return {**super()._state(), "waiting": waiting, **crowded}
 
     def _restore(self, state: Mapping[str, Any], capacity: int) -> None:
         super()._restore(state, capacity)
-        self._waiting = state["waiting"]
+        due, homes = state["waiting"]
+        self._waiting.add(len(due), due=due, home=homes)
         self._crowded = {queue[0][1].tobytes(): [*queue] for queue in state.get("crowded", ())}
 
     def _spawn(
         self, replicas: Array, places: Array, columns: Mapping[str, Any], if_room: bool
     ) -> None:
-        """Asks for objects at or beside some places, to be made by `_settle`."""
+        """Asks for objects at or beside some places, to be made by `_sow_all`."""
         values = self._starting_values(columns, len(replicas))
         self._spawned.append(((np.array(replicas), places, values), if_room))
         self._engine.changed()
 
-    def _add(self, replicas: Array, places: Array, /, **columns: Array) -> slice:
+    def _add(self, replicas: Array, places: Array, /, **columns: Array) -> None:
         """Makes objects at places that the space has reserved for them."""
-        rows = self._add_rows(len(replicas))
-        self.table["replica"][rows] = replicas
+        rows = self.table.add(len(replicas), replica=replicas)
+        self._rows_moved()
         for name, values in columns.items():
             setattr(self.batch(rows), name, values)
-        self._start(np.arange(rows.start, rows.stop), places)
-        return rows
+        self._start(rows, places)
 
     def _lift(self, rows: Array, due: Any) -> None:
-        """Frees the objects' places at once. Their rows stay until `_settle`."""
-        if self._leaving:
-            fresh = ~np.isin(rows, np.concatenate([earlier for earlier, _ in self._leaving]))
-            if not every(fresh):
-                self._amended.append((rows, due))
-            rows, due = rows[fresh], due if type(due) is int else due[fresh]
-        if len(rows):
-            self._engine.space.lift(self, rows)
-            self._leaving.append((rows, due))
-            self._engine.changed()
+        """Frees the objects' places at once. Their rows stay, with the last `due` that is given."""
+        dues = self.table[DUE]
+        fresh = rows if every(staying := dues.take(rows) == STAYING) else rows[staying]
+        self._engine.space.lift(self, fresh)
+        dues[rows] = due
+        self._leaving += len(fresh)
 
-    def _settle(self, regrow: bool) -> None:
-        """Deals with what was lifted or sown and, if `regrow`, brings back those due."""
-        if self._leaving:
-            self._clear_away(regrow)
-        for place, queue in [*self._crowded.items()] if regrow else ():
+    def _respawn(self) -> None:
+        """Brings back those that are due in this very tick in their own rows, which is quicker."""
+        if self._binding.hooks["died"] or not self._leaving:
+            return
+        space, table = self._engine.space, self.table
+        if (rows := rows_to_act(table[DUE] == self._engine.tick)) is not None:
+            placed, places = space.reserve(self, space.homes(self, rows))
+            replicas = table["replica"].take(rows := rows[placed])
+            table.reset(rows)
+            table["replica"][rows] = replicas
+            self._leaving -= len(rows)
+            self._rows_moved()
+            self._start(rows, places)
+
+    def _clear_away(self) -> None:
+        """Removes the rows of those that have been taken away, and notes which will come back."""
+        if not self._leaving:
+            return
+        table, told = self.table, np.zeros(0, np.intp)
+        while self._binding.hooks["died"] and len(told) < self._leaving:  # A hook may remove more.
+            numpy_only(f"{self.name} has a died hook")
+            earlier, told = told, (table[DUE] != STAYING).nonzero()[0]
+            self._call("died", np.setdiff1d(told, earlier))
+        if (rows := rows_to_act(table[DUE] != STAYING)) is not None:
+            back = rows[table[DUE].take(rows) != NEVER]
+            homes = self._engine.space.homes(self, back)
+            self._waiting.add(len(back), due=table[DUE].take(back), home=homes)
+            self._leaving -= len(rows)
+            self._remove_rows(rows)
+
+    def _regrow(self) -> None:
+        """Brings back those that have waited long enough, where there is room."""
+        engine, waiting = self._engine, self._waiting
+        if waiting.size and (ready := rows_to_act(waiting["due"] <= engine.tick)) is not None:
+            placed, places = engine.space.reserve(self, homes := waiting["home"].take(ready))
+            waiting.remove(ready[placed])
+            self._add(homes[placed] % engine.replicas, places)
+
+    def _sow_all(self, retry: bool) -> None:
+        """Makes the objects that were spawned and, with `retry`, first those that wait for room."""
+        for place, queue in [*self._crowded.items()] if retry else ():
             while queue and self._sow(queue[0]).all():
                 queue.pop(0)
             if not queue:
@@ -86,14 +121,6 @@ class ObjectKind(Kind):
             spawn, if_room = self._spawned.pop(0)
             if not (every(placed := self._sow(spawn)) or if_room):
                 self._put_off(spawn, (~placed).nonzero()[0])
-        if regrow and self._waiting.size:
-            ready = (self._waiting[0] <= self._engine.tick).nonzero()[0]
-            if len(ready):
-                placed, places = self._engine.space.reserve(self, self._waiting[1, ready])
-                replicas = self._waiting[1, ready[placed]] % self._engine.replicas
-                self._waiting = np.delete(self._waiting, ready[placed], axis=1)
-                if len(replicas):
-                    self._add(replicas, places)
 
     def _sow(self, spawn: Spawn) -> Array:
         """Makes those of some objects for which there is room, and returns a mask of them."""
@@ -116,40 +143,7 @@ class ObjectKind(Kind):
                 "those without room should be lost, as seeds are, give spawn if_room=True."
             )
 
-    def _clear_away(self, regrow: bool) -> None:
-        engine, table = self._engine, self.table
-        if self._binding.hooks["died"]:
-            for rows, _ in self._leaving:  # The list grows if a hook removes more.
-                self._call("died", rows)
-        leaving, self._leaving = self._leaving, []
-        rows, due = leaving[0]
-        if (
-            regrow
-            and len(leaving) + len(self._amended) == 1
-            and type(due) is int
-            and due == engine.tick
-        ):
-            # The common case, eaten and back in the same tick, reuses the rows.
-            replicas = table["replica"].take(rows)
-            _, places = engine.space.reserve(self, engine.space.homes(self, rows))
-            if places.shape[-1] == len(rows):
-                if self._binding.has_columns:
-                    table.reset(rows)
-                    table["replica"][rows] = replicas
-                self._rows_moved()
-                self._start(rows, places)
-                return
-            engine.space.release(self, places)
-        due = np.concatenate([np.broadcast_to(due, len(rows)) for rows, due in leaving])
-        rows = np.concatenate([rows for rows, _ in leaving])
-        while self._amended:
-            again, later = self._amended.pop(0)
-            order = rows.argsort()
-            due[order[rows.searchsorted(again, sorter=order)]] = later
-        queue = np.stack([due.astype(np.int64), engine.space.homes(self, rows)])
-        self._waiting = np.concatenate([self._waiting, queue[:, due != NEVER]], axis=1)
-        self._remove_rows(np.sort(rows))
-
     def _start(self, rows: Array, places: Array) -> None:
         self._engine.space.put(self, rows, places)
-        self._call("born", rows)
+        if self._binding.hooks["born"] and is_any(rows):
+            self._call("born", rows)

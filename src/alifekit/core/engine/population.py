@@ -20,6 +20,7 @@ from alifekit.core.interfaces.learner import Learner
 from alifekit.core.layout import Layout
 from alifekit.core.parameters import Rule
 from alifekit.core.plugin import overrides
+from alifekit.core.primitives import numpy_only
 from alifekit.core.state.arrays import Array, expect_shape, object_array, some
 from alifekit.core.state.columns import Table
 from alifekit.core.state.creatures import Creatures
@@ -181,6 +182,7 @@ class Population(Kind):
         They are born at random free places at this tick's births, or as soon as there is room.
         Given `space.homes` in place of replicas, each is born in its region, from its founders.
         """
+        numpy_only("it adds founders")
         self.waiting_founders = np.concatenate([self.waiting_founders, replicas])
 
     def give_birth(
@@ -206,6 +208,7 @@ class Population(Kind):
         Returns:
             An `(n,)` mask of the parents whose child has found room. Charge only those.
         """
+        numpy_only("it gives birth")
         sides = [firsts] if seconds is None else [firsts, seconds]
         ours = all(side._kind is self and len(side) == len(firsts) for side in sides)
         rows = np.array([side.rows for side in sides]) if ours else np.zeros((1, 0), np.intp)

@@ -125,7 +125,7 @@ def _compiles(engine: Engine, pace: Pace, choice: str, left: int) -> bool:
         if pace.ticks < pace.wait or (choice == "auto" and not _pays(pace, left)):
             return False
         try:
-            pace.program = compiler("program").Program(engine)
+            pace.program = compiler("runtime.program").Program(engine)
         except Exception as error:
             pace.failure = error
     if pace.failure:
@@ -153,7 +153,10 @@ def _pays(pace: Pace, left: int) -> bool:
         if USAGE.numpy_seconds > _MENTION:
             say_once(f"long runs are faster with: {INSTALL}")
         return False
-    if "alifekit.compiler.program" not in sys.modules and ahead + USAGE.numpy_seconds <= _FIRST:
+    if (
+        "alifekit.compiler.runtime.program" not in sys.modules
+        and ahead + USAGE.numpy_seconds <= _FIRST
+    ):
         return False
     if reason := obstacle():
         say_once(f"running on NumPy, with the same results. The compiler cannot run: {reason}")

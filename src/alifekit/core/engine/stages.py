@@ -9,11 +9,13 @@ import attrs
 from alifekit.core.engine.context import TickContext
 from alifekit.core.engine.edits import Edits
 from alifekit.core.engine.engine import Engine, Phase
+from alifekit.core.engine.fields import Fields, fields_of
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount, mounts_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces.action import Action
 from alifekit.core.interfaces.creature import Creature
+from alifekit.core.interfaces.space import Space
 from alifekit.core.parameters import fields
 from alifekit.core.plugin import Plugin, overrides
 from alifekit.core.registry import plugins
@@ -51,25 +53,26 @@ class Step(Stage):
     """A stage in which creatures meet.
 
     Attributes:
-        each: `run` gets the `"engine"`, each population's `"context"`, or each `"object"` kind.
+        each: What `run` gets: the `"engine"`, or each `"context"`, `"object"` kind or `"process"`.
+        on_demand: For a step that only Python does, the flag of the compiled engine's runtime state
+            that says when it has something to do.
     """
 
     each: str = attrs.field(default="engine", kw_only=True)
+    on_demand: str = attrs.field(default="", kw_only=True)
 
     def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
         if self.each == "context":
-            return [
-                Task(kind, partial(self.run, context), kind.name)
-                for kind, context in contexts.items()
-            ]
-        if self.each == "object":
-            return [Task(None, partial(self.run, kind), k) for k, kind in engine.objects.items()]
-        return [Task(None, partial(self.run, engine))]
+            return [Task(k, partial(self.run, context), k.name) for k, context in contexts.items()]
+        if self.each == "engine":
+            return [Task(None, partial(self.run, engine))]
+        kinds = engine.objects if self.each == "object" else engine.processes
+        return [Task(None, partial(self.run, kind), name) for name, kind in kinds.items()]
 
 
 @attrs.frozen(eq=False)
 class Events(Stage):
-    """`run(context, number)` for each route, after which the space settles what was asked of it."""
+    """`run(context, number)` for each route, after which the fields and the space settle."""
 
     def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
         tasks = [
@@ -78,7 +81,11 @@ class Events(Stage):
             for number, route in enumerate(context.routes[1:], 1)
             for target in ["" if route.target is None else f" on {route.target.name}"]
         ]
-        return [*tasks, Task(None, partial(engine.space.acted), "fields")]
+        if (found := fields_of(engine)) is not None:
+            tasks.append(Task(None, partial(Fields.settle, found), "fields"))
+        if overrides(engine.space, "acted", Space):
+            tasks.append(Task(None, partial(lambda: engine.space.acted()), "space"))
+        return tasks
 
 
 @attrs.frozen(eq=False)

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from alifekit.core.engine import acting, hooks, turnover
 from alifekit.core.engine.engine import Engine, Phase
+from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.stages import Events, Map, Schedule, Stage, Step
 from alifekit.core.interfaces.action import Action
 from alifekit.core.interfaces.brain import Brain
@@ -18,9 +19,9 @@ from alifekit.core.interfaces.sense import Sense
 from alifekit.core.plugin import Plugin
 
 OPENING = (  # `world.perceive` runs these ahead of the rest.
-    Step("processes", hooks.processes, "*", Phase.PROCESS),
+    Step("processes", hooks.process, "*", Phase.PROCESS, each="process"),
     Map("update", hooks.update, of=Plugin, optional=True),
-    Step("settle", turnover.settle, "*"),
+    Step("settle", turnover.settle, "*", on_demand="unsettled"),
 )
 TICK = (
     *OPENING,
@@ -46,14 +47,17 @@ TICK = (
     Map("starve", hooks.starve, writes="drives fate"),
     Map("cull", hooks.cull, writes="fate", of=LifeCycle, optional=True),
     Map("learn", hooks.learn, of=Learner),
-    Step("observe", hooks.observe),
+    Step("observe", hooks.observe, on_demand="watched"),
     # Coming and going
-    Step("deaths", turnover.deaths, "*"),
+    Step("deaths", turnover.deaths, "*", on_demand="busy"),
     Map("breed", hooks.breed, writes="offspring", of=LifeCycle, optional=True),
-    Step("refill", turnover.refill),
-    Step("births", turnover.births, writes="*"),
-    Step("regrowth", turnover.regrowth, writes="*", each="object"),
-    Step("settle", turnover.settle, "*"),
+    Step("refill", turnover.refill, on_demand="busy"),
+    Step("births", turnover.births, "*", on_demand="busy"),
+    Step("respawn", ObjectKind._respawn, "*", each="object"),
+    Step("clear", ObjectKind._clear_away, "*", each="object"),
+    Step("spawn", turnover.spawn, "*", on_demand="busy"),
+    Step("regrowth", ObjectKind._regrow, "*", each="object"),
+    Step("settle", turnover.settle, "*", on_demand="unsettled"),
 )
 
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alifekit.core.engine.kind import Kind
-from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.population import Births, Population
 from alifekit.core.errors import StateError
 from alifekit.core.state.arrays import Array
@@ -50,10 +49,11 @@ def births(engine: "Engine") -> None:
             deliver(population, population._births.pop(0))
 
 
-def regrowth(kind: ObjectKind, due: bool = True) -> None:
-    """Clears away lifted objects, makes those spawned, and brings back those that are `due`."""
-    if kind._leaving or kind._spawned or (due and (kind._waiting.size or kind._crowded)):
-        kind._settle(due)
+def spawn(engine: "Engine") -> None:
+    """Makes the objects that have been spawned, and those that wait for room where they were."""
+    for kind in engine.objects.values():
+        if kind._spawned or kind._crowded:
+            kind._sow_all(retry=True)
 
 
 def settle(engine: "Engine") -> None:
@@ -62,7 +62,8 @@ def settle(engine: "Engine") -> None:
         deaths(engine)
         births(engine)
         for kind in engine.objects.values():
-            regrowth(kind, due=False)
+            kind._clear_away()
+            kind._sow_all(retry=False)
 
 
 def deliver(population: Population, new: Births) -> None:

@@ -12,7 +12,7 @@ from alifekit.core.interfaces.object_type import ObjectType
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.process import Process
 from alifekit.core.interfaces.sense import Sense, bounds_of
-from alifekit.core.interfaces.space import Space, draw_losers
+from alifekit.core.interfaces.space import Space
 from alifekit.core.layout import ACTION, Choice, Head, Layout, Number
 from alifekit.core.parameters import parameter, trait
 from alifekit.core.plugin import Plugin, class_columns, expect, overrides, unused_of

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,19 +21,22 @@ class Space(ABC):
     """Where everything is, in all replicas of one world.
 
     A place is the space's own way to say where: for cells, a cell number. Arrays of places have
-    the individuals on their last axis. The places that an `Aim` finds, which `rows_at` and `losers`
-    get, are always whole numbers `(n,)`, so a space without cells numbers its targets for that.
+    the individuals on their last axis. The places that an `Aim` finds, which `rows_at` gets,
+    are always whole numbers `(n,)`, so a space without cells numbers its targets for that.
 
     Attributes:
         area: The size of one replica, which a density is multiplied by.
         crowds: Whether creatures can share a cell.
         regions: The names of its regions, in the order of their numbers.
+        caches: The names of its dicts that only remember answers. They are emptied whenever
+            compiled code has run.
     """
 
     area: float
     has_cells = False
     crowds = False
     regions: tuple[str, ...] = ()
+    caches: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
@@ -124,9 +127,6 @@ class Space(ABC):
         """Like `pairs`, but in a throng it may give each only a random sample of the others."""
         return self.pairs(batch, reach)
 
-    def release(self, kind: "Kind", places: Array) -> None:
-        """Gives up places that were reserved and not used."""
-
     @abstractmethod
     def put(self, kind: "Kind", rows: Array, places: Array) -> None:
         """Sets new rows down at free or reserved places."""
@@ -144,16 +144,6 @@ class Space(ABC):
     @abstractmethod
     def position(self, batch: Batch) -> Array:
         """A new array of coordinates, `(dimensions, n)`."""
-
-    @abstractmethod
-    def losers(self, places: Array, wants_place: Array, rng: np.random.Generator) -> Array:
-        """Draws one winner wherever claims meet, and returns the indices of the other claims.
-
-        Args:
-            places: The places claimed, `(n,)`.
-            wants_place: Whether each claim is on the place or its creature, and not its object.
-            rng: The stream to draw from.
-        """
 
     def acted(self) -> None:
         """Called when all actions have been performed, to settle what they asked of the space."""
@@ -197,11 +187,3 @@ class Space(ABC):
         if not kind.regional:
             return replicas
         return self.home(replicas, self.region_at(self.places(kind.batch(rows, None))))
-
-
-def draw_losers(keys: Array, rng: np.random.Generator) -> Array:
-    """The indices of all claims but one, drawn fairly, on each key."""
-    if len(keys) < 2:
-        return np.zeros(0, np.intp)
-    order = rng.permutation(len(keys))
-    return np.delete(order, np.unique(keys[order], return_index=True)[1])

@@ -1,6 +1,8 @@
 """Where individuals are stored, and the batches and handles through which hooks see them."""
 
 from alifekit.core.state.arrays import (
+    MODERATE,
+    UNROLLED,
     Array,
     Named,
     every,
@@ -11,6 +13,8 @@ from alifekit.core.state.arrays import (
     object_array,
     one_hot,
     one_of,
+    require,
+    rows_to_act,
     rows_where,
     some,
     weighted_sum,
@@ -18,6 +22,7 @@ from alifekit.core.state.arrays import (
 )
 from alifekit.core.state.batch import ALL, Batch, kind_of, repeats
 from alifekit.core.state.columns import Axis, Column, Table
+from alifekit.core.state.contests import CONTEST, contest, losers_among, mark_losers
 from alifekit.core.state.copies import WriteThrough
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Event, Experience

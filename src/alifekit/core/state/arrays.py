@@ -1,16 +1,20 @@
 """Array types and the small array helpers that several parts share."""
 
+import operator
 from collections.abc import ItemsView, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
 from alifekit.core.errors import BatchError, UnknownNameError, unknown
+from alifekit.core.primitives import FallBack, loop, primitive
 
 Array: TypeAlias = npt.NDArray[Any]
 T = TypeVar("T")
+UNROLLED = 128  # Up to this many weights, code for each one is quick to compile, and the faster.
+MODERATE = 2.0**50  # Adding the product of two float32 below this to any other cannot overflow.
 _CACHED = 60_000  # A larger change is made neuron by neuron, to stay in the cache.
 
 
@@ -47,6 +51,56 @@ def rows_where(mask: Array) -> Array | None:
     return rows if len(rows := mask.nonzero()[0]) else None
 
 
+def is_any(rows: Array) -> bool:
+    """Whether there are some rows. Compiled code takes it that there are, as with `rows_where`."""
+    return len(rows) > 0
+
+
+def rows_to_act(mask: Array) -> Array | None:
+    """`rows_where`, for a task that does nothing at all on None. Compiled code then skips it."""
+    return rows_where(mask)
+
+
+def rows_to_read(mask: Array) -> Array | None:
+    """`rows_where`, for a part of a task that changes nothing."""
+    return rows_where(mask)
+
+
+def require(mask: Array) -> None:
+    """In a primitive's compiled form, falls back to its NumPy body unless a mask holds for all."""
+    if not every(mask):
+        raise FallBack
+
+
+@loop(results={"totals": lambda values, weights: (np.float32, (len(weights),))}, checked=False)
+def _sum_products(values: Array, weights: Array, totals: Array) -> None:
+    for target in range(weights.shape[0]):
+        total = totals[target]
+        for row in range(len(total)):
+            total[row] = 0
+        for source in range(weights.shape[1]):
+            weight, value = weights[target, source], values[source]
+            for row in range(len(total)):
+                total[row] += weight[row] * value[row]
+
+
+def _compiled_sum(weights: Array, values: Array) -> Any:
+    targets, sources = weights.shape[:2]
+    is_plain = values.ndim == 2 and weights.dtype == values.dtype == np.float32
+    is_each_ones = type(weights.shape[-1]) is type(values.shape[-1])  # And not one for all.
+    if (
+        is_plain
+        and is_each_ones
+        and targets * sources > UNROLLED
+        and values.shape == weights.shape[1:]
+    ):
+        require(np.isfinite(totals := _sum_products(values, weights)))
+        return totals
+    products = weights * values
+    return reduce(operator.add, (products[:, n] for n in range(1, sources)), products[:, 0] + 0)
+
+
+@primitive(_compiled_sum)
 def weighted_sum(weights: Array, values: Array) -> Array:
     """`(to, from, n)` weights times `(from, n)` or `(to, from, n)` values, summed in order."""
     if values.shape[-1] == 1 and weights.shape[1]:  # For one creature, einsum has another order.

@@ -154,6 +154,17 @@ class Table(dict[str, Array]):
         self.reset(rows)
         return rows
 
+    def add(self, count: int, **columns: Any) -> Array:
+        """Adds rows with some columns given and the defaults in the others, and returns them."""
+        rows = self.append(count)
+        for name, values in columns.items():
+            self[name][..., rows] = values
+        return np.arange(rows.start, rows.stop)
+
+    def remove_all(self) -> None:
+        """Removes every row."""
+        self._resize(0)
+
     def reset(self, rows: slice | Array) -> None:
         """Gives rows their defaults again."""
         for dtype, block in self._blocks.items():

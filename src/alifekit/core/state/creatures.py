@@ -1,11 +1,12 @@
 """A batch of creatures."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from alifekit.core.registry import check_name
-from alifekit.core.state.arrays import Array, object_array
+from alifekit.core.state.arrays import Array, Named, object_array
 from alifekit.core.state.batch import Batch
 from alifekit.core.state.individual import Individual
 
@@ -27,6 +28,12 @@ class Creatures(Batch):
     def cause(self) -> Array:
         """Each one's cause of death as text, `(n,)`; empty for the living."""
         return object_array(self._kind._causes).take(np.asarray(self.fate))
+
+    @property
+    def traits(self) -> Mapping[str, Array]:
+        """The values that trait genes give, by path, as in `creatures.traits["q.rate"]`."""
+        paths = self._kind.trait_rules
+        return Named("trait", {path: getattr(self, f"trait:{path}") for path in paths})
 
     def kill(self, cause: str = "killed") -> None:
         """Kills the creatures. They finish the tick, and the first cause given stands."""

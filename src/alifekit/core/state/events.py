@@ -76,11 +76,11 @@ class Experience(Aligned):
     __slots__ = ("_later", "_rows", "creatures", "inputs")
 
     def __init__(
-        self, creatures: Creatures, inputs: Mapping[str, Array], _later: list[Any] | None = None
+        self, creatures: Creatures, inputs: Mapping[str, Array], _later: Any = None
     ) -> None:
         self.creatures = creatures
         self.inputs = inputs
-        self._later = [] if _later is None else _later  # Holds `next_inputs`, once asked for.
+        self._later = {} if _later is None else _later  # Holds `next_inputs`, once asked for.
         self._rows: Any = slice(None)
 
     @property
@@ -111,9 +111,9 @@ class Experience(Aligned):
     @property
     def next_inputs(self) -> Mapping[str, Array]:
         """What the senses give after everyone's action, before any deaths, births or regrowth."""
-        if not self._later:
-            self._later.append(self.creatures._kind.sense())
-        return {name: values[:, self._rows] for name, values in self._later[0].items()}
+        if any(name not in self._later for name in self.inputs):
+            self._later.update(self.creatures._kind.sense())
+        return {name: self._later[name][:, self._rows] for name in self.inputs}
 
     def __len__(self) -> int:
         return len(self.creatures)

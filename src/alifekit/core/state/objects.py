@@ -8,7 +8,8 @@ from alifekit.core.errors import BatchError
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import Batch, repeats
 
-NEVER = -1  # The tick at which an object that was removed is due back.
+# An object's column `DUE` has the tick at which it is due back, once it has been taken away.
+DUE, STAYING, NEVER = ":due", -2, -1
 
 
 class Objects(Batch):
@@ -42,6 +43,7 @@ class Objects(Batch):
             rows, first = np.unique(rows, return_index=True)
             due = due if type(due) is int else due[first]
         self._kind._lift(rows, due)
+        self._kind._engine.changed()
 
 
 def _bad_waits(waits: Any) -> bool:

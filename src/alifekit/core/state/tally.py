@@ -69,22 +69,16 @@ class Tally:
         self._counts["actions"] = np.zeros((self._replicas, len(actions), len(kinds), 2), np.int64)
 
     def acted(self, replicas: Array, codes: Array, success: Array) -> None:
-        # A code is `action * len(kinds) + kind`.
+        """Counts actions by their codes, each of which is `action * len(kinds) + kind`."""
         flat = self._counts["actions"].reshape(-1)
         slots = codes + codes
         slots += success
-        if self._replicas == 1:
-            flat += np.bincount(slots, minlength=flat.size)
-        else:
-            slots += replicas * (flat.size // self._replicas)
-            np.add.at(flat, slots, 1)
+        if self._replicas > 1:
+            slots += replicas * (len(self.action_names) * len(self.kinds) * 2)
+        np.add.at(flat, slots, 1)
 
     def repeated(self, replicas: Array, same: Array) -> None:
-        repeats = self._counts["repeats"]
-        if self._replicas == 1:
-            repeats[0] = repeats.item() + int(np.count_nonzero(same))
-        else:
-            repeats += np.bincount(replicas[same], minlength=self._replicas)
+        np.add.at(self._counts["repeats"], replicas, same.astype(np.int64))
 
     def born(self, replicas: Array, founders: bool) -> None:
         np.add.at(self._counts["founders" if founders else "births"], replicas, 1)

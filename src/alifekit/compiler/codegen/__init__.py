@@ -1,0 +1,1 @@
+"""Turning a tape into machine code, and keeping that on disk."""

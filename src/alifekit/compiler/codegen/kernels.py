@@ -1,0 +1,234 @@
+"""The loops behind the tracers' own operations, and the one that runs a program.
+
+Those whose first parameter is a mask get every row, and skip the rows outside it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from alifekit.compiler.codegen.llvm import DONE, FALL_BACK, SKIP
+from alifekit.compiler.codegen.loops import call, int64s_at
+from alifekit.core.primitives import loop
+from alifekit.core.state.arrays import Array
+
+# A program is a table with one row of these for each operation.
+FUNCTION, ARGUMENTS, NEEDS, COUNT, AFTER, WIDTH = range(6)
+
+
+@loop(checked=False)
+def drive(table: Array, op: int, stop: int, ticks: int, tick: Array) -> int:
+    """Runs operations up to `stop`, for some `ticks` or, with 0, without ending the tick.
+
+    An operation skips to the one `AFTER` its task if the `COUNT` numbers that it `NEEDS` are all 0.
+    One without a `FUNCTION` counts its argument down, and falls back once that is 0.
+
+    Returns:
+        The operation that has fallen back or failed, or -1.
+    """
+    while True:
+        while op < stop:
+            row = int64s_at(table.ctypes.data + 8 * WIDTH * op)
+            needs, code = int64s_at(row[NEEDS]), DONE if row[COUNT] == 0 else SKIP
+            for one in range(row[COUNT]):
+                if needs[one]:
+                    code = DONE
+                    break
+            if code == DONE and row[FUNCTION]:
+                code = call(row[FUNCTION], (row[ARGUMENTS],))
+            elif code == DONE:
+                left = int64s_at(row[ARGUMENTS])
+                code, left[0] = DONE if left[0] else FALL_BACK, max(left[0] - 1, 0)
+            if code != DONE and code != SKIP:
+                return op
+            op = row[AFTER] if code == SKIP else op + 1
+        if ticks > 0:
+            tick[0] += 1
+        op, ticks = 0, ticks - 1
+        if ticks <= 0:
+            return -1
+
+
+@loop(checked=False)
+def is_due(tick: Array, period: Array) -> int:
+    """Skips a process in the ticks that are not its own."""
+    return DONE if period[0] == 1 or tick[0] % period[0] == 0 else SKIP
+
+
+@loop(changes="number", checked=False)
+def add_one(number: Array) -> None:
+    number[0] += 1
+
+
+@loop(changes="number", checked=False)
+def add_count(mask: Array, number: Array, factor: int) -> None:
+    """Adds the number of rows in a mask, times a factor."""
+    count = 0
+    for row in range(len(mask)):
+        count += mask[row]
+    number[0] += count * factor
+
+
+@loop(changes=("one", "other"), checked=False)
+def flag(mask: Array, one: Array, other: Array) -> None:
+    """Sets two numbers to 1 if a mask holds for anyone."""
+    found = False
+    for row in range(len(mask)):
+        found |= mask[row]
+    if found:
+        one[0] = other[0] = 1
+
+
+@loop(changes=("rows", "count"), checked=False)
+def choose(mask: Array, rows: Array, count: Array) -> None:
+    """Lists the rows of a mask. It skips eight at a time where it can."""
+    found, eights = 0, int64s_at(mask.ctypes.data)
+    for first in range((len(mask) + 7) >> 3):
+        flags = eights[first]
+        if flags:
+            for offset in range(8):
+                rows[np.uint64(found)] = 8 * first + offset
+                found += (flags >> 8 * offset) & (8 * first + offset < len(mask))
+    count[0] = found
+
+
+@loop(changes="packed", checked=False)
+def pack(rows: Array, values: Array, packed: Array) -> None:
+    for line in range(len(values)):
+        for one, row in enumerate(rows):
+            packed[line, one] = values[line, row]
+
+
+@loop(changes="values", checked=False)
+def unpack(rows: Array, values: Array, packed: Array) -> None:
+    for line in range(len(values)):
+        for one, row in enumerate(rows):
+            values[line, row] = packed[line, one]
+
+
+@loop(changes="target", checked=False)
+def scatter(mask: Array, places: Array, values: Array, target: Array) -> None:
+    for row in range(len(mask)):
+        if mask[row]:
+            target[np.uint64(places[row])] = values[row]
+
+
+@loop(changes="target", checked=False)
+def scatter_add(mask: Array, places: Array, values: Array, target: Array) -> None:
+    for row in range(len(mask)):
+        if mask[row]:
+            target[np.uint64(places[row])] += values[row]
+
+
+@loop(changes="column", checked=False)
+def put_slots(mask: Array, rows: Array, picks: Array, values: Array, column: Array) -> None:
+    """`column[:, picks, rows] = values`, for a column `(entries, slots, n)`."""
+    for one in range(len(mask)):
+        for entry in range(len(column) if mask[one] else 0):
+            column[entry, picks[one], rows[one]] = values[entry, one]
+
+
+@loop(changes="column", checked=False)
+def add_to_slots(mask: Array, rows: Array, picks: Array, values: Array, column: Array) -> None:
+    """`np.add.at(column, (picks, rows), values)`, for several rows of picks."""
+    for line in range(len(picks)):
+        for one in range(len(mask)):
+            if mask[one]:
+                column[picks[line, one], rows[one]] += values[line, one]
+
+
+@loop(results={"counts": int})
+def count_keys(like: Array, keys: Array, counts: Array) -> None:
+    """`np.bincount(keys, minlength=len(like))`."""
+    counts[:] = 0
+    if len(counts) == 1:
+        counts[0] = len(keys)
+    else:
+        for key in keys:
+            counts[key] += 1
+
+
+@loop(results={"rows": int}, checked=False)
+def new_rows(mask: Array, size: Array, capacity: int, rows: Array) -> bool:
+    """Numbers the rows of a mask from the end of a table on. It falls back if they do not fit."""
+    count = size[0]
+    for row in range(len(mask)):
+        rows[row] = count
+        count += mask[row]
+    return bool(count > capacity)
+
+
+@loop(results={"movers": int}, checked=False)
+def fill_holes(rows: Array, size: Array, movers: Array) -> None:
+    """For each sorted row that `Table.remove` takes out, the row that moves into it, or -1."""
+    mover = left = size[0] - len(rows)
+    beyond = 0
+    while beyond < len(rows) and rows[beyond] < left:
+        beyond += 1
+    for one, row in enumerate(rows):
+        while row < left and beyond < len(rows) and rows[beyond] == mover:
+            beyond, mover = beyond + 1, mover + 1
+        movers[one] = mover if row < left else -1
+        mover += row < left
+
+
+@loop(work={"marks": (bool, 1)}, checked=False)
+def apart(mask: Array, targets: Array, actors: Array, column: Array, marks: Array) -> bool:
+    """Falls back if a row of a column is a target twice, or is among `actors`, which may be -1."""
+    found = False
+    for row in range(len(mask)):
+        if mask[row] and not 0 <= targets[row] < len(column):
+            return True
+    for mark in (True, False):
+        for actor in actors:
+            if actor >= 0:
+                marks[actor] = mark
+        for row in range(len(mask)):
+            if mask[row]:
+                found, marks[targets[row]] = found or (mark and marks[targets[row]]), mark
+    return found
+
+
+@loop(
+    results={"out": lambda first, *_: first.dtype},
+    work={"given": (int, lambda *_: 7)},
+    checked=False,
+)
+def numpy_loop(
+    first: Array, second: Array, inputs: int, own: tuple[int, int, int], out: Array, given: Array
+) -> None:
+    """Calls a ufunc's own loop, whose function, context and data are from `native.inner_loop`."""
+    given[0], given[1], given[3] = first.ctypes.data, second.ctypes.data, len(out)
+    given[inputs], given[4:] = out.ctypes.data, out.itemsize
+    here = np.int64(given.ctypes.data)
+    call(own[0], (own[1], here, here + 24, here + 32, own[2]))
+
+
+@loop(results={"out": lambda mask, like, *_: like.dtype}, checked=False)
+def draw(mask: Array, like: Any, rng: Any, function: int, low: int, span: int, out: Array) -> None:
+    """Draws one number for each row of a mask, with NumPy's function.
+
+    With a `span` of -1 it is one that fills floats, and else the one for bounded whole numbers.
+    """
+    count, address = 0, np.int64(out.ctypes.data)
+    for row in range(len(mask)):
+        count += mask[row]
+    if span < 0:
+        call(function, (rng.bits, count, address))
+    else:
+        call(function, (rng.bits, low, span, count, 0, address))
+    for row in range(len(mask) - 1, -1, -1) if count < len(mask) else range(0):
+        if mask[row]:
+            count -= 1
+            out[row] = out[count]
+
+
+@loop(changes="kept", checked=False)
+def keep_stream(rng: Any, kept: Array, back: int) -> None:
+    """Copies the state of a PCG64 generator to three numbers, or `back` from them."""
+    state = int64s_at(int64s_at(rng.bits)[0])
+    counter = int64s_at(state[0])
+    if back:
+        counter[0], counter[1], state[1] = kept[0], kept[1], kept[2]
+    else:
+        kept[0], kept[1], kept[2] = counter[0], counter[1], state[1]

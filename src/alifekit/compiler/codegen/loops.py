@@ -1,0 +1,204 @@
+"""Compiling a plain loop with Numba, as a function of one array of int64 arguments.
+
+The type of a parameter is `("array", dtype, ndim)`, `("number", dtype)`, `("stream",)` or
+`("tuple", class, *types)`. An array takes these arguments: its address, the address of the length
+of its last axis, the entries from one row to the next, and the lengths of its other axes. The rest
+take one each. The function returns what the loop does, 0 for None, or `FAILED` if the loop raises.
+"""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload_method
+
+from alifekit.compiler.codegen import native
+from alifekit.compiler.tape import Untraceable
+from alifekit.core.engine.choice import one_line, say_once
+from alifekit.core.primitives import Loop
+
+FAILED = -2
+_INT64 = ir.IntType(64)
+
+
+def address_of(loop: Loop, kinds: tuple[Any, ...]) -> int:
+    """The address of a loop's machine code, for parameters of some types."""
+    source = f"{_version()}\n{_source_of(loop)}\n{kinds!r}"
+    return native.compiled(source, lambda: text_of(loop, kinds))
+
+
+def text_of(loop: Loop, kinds: tuple[Any, ...]) -> str:
+    """LLVM's text for a loop."""
+    say_once("compiling the engine, which takes some seconds once.")
+    given = tuple(map(_numba_type, kinds))
+    with native.LOCK:
+        try:
+            (function := _jitted(loop.function, loop.checked)).compile(given)
+        except numba.core.errors.NumbaError as error:
+            name, reason = loop.function.__name__, one_line(error)
+            raise Untraceable(f"Numba cannot compile its loop {name} ({reason})") from None
+        made = function.overloads[given]
+        context = made.target_context
+        library = context.codegen().create_library("loop")
+        library.add_linking_library(made.library)
+        module, name = library.create_ir_module("loop"), f"entry_{made.fndesc.mangled_name}"
+        entry = ir.Function(module, ir.FunctionType(_INT64, [_INT64.as_pointer()]), name)
+        builder = ir.IRBuilder(entry.append_basic_block())
+        addresses = (builder.gep(entry.args[0], [_INT64(n)]) for n in range(10_000))
+        arguments = [
+            _argument(context, builder, one, map(builder.load, addresses)) for one in given
+        ]
+        returned, callee = made.signature.return_type, context.declare_function(module, made.fndesc)
+        status, result = context.call_conv.call_function(
+            builder, callee, returned, given, arguments
+        )
+        with builder.if_then(status.is_error, likely=False):
+            builder.ret(_INT64(FAILED))
+        if returned != types.none:
+            with builder.if_then(builder.not_(status.is_none)):
+                returned = getattr(returned, "type", returned)
+                if isinstance(made.signature.return_type, types.Optional):
+                    result = context.make_helper(builder, made.signature.return_type, result).data
+                builder.ret(context.cast(builder, result, returned, types.int64))
+        builder.ret(_INT64(0))
+        library.add_ir_module(module)
+        library.finalize()
+        return str(library.get_llvm_str()).replace(f"@{name}(", "@loop(")
+
+
+@cache
+def _jitted(function: Any, checked: bool) -> Any:
+    """A function for Numba to compile, with the plain functions that it calls made so too."""
+    names = dict(function.__globals__)
+    for name, helper in _helpers(function).items():
+        names[name] = _jitted(helper, checked)
+    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", boundscheck=checked, forceinline=True, **options)(copy)
+
+
+def _helpers(function: Any) -> dict[str, Any]:
+    found = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    return {name: one for name, one in found.items() if type(one) is FunctionType}
+
+
+@cache
+def _source_of(loop: Loop) -> str:
+    """A hash of a loop's code, of its helpers' code, and of the constants that they use."""
+
+    def parts(function: Any) -> Iterator[Any]:
+        code = function.__code__
+        constants = [getattr(one, "co_code", one) for one in code.co_consts]
+        yield code.co_code, constants, code.co_names, code.co_argcount, function.__defaults__
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        for value in (*map(function.__globals__.get, code.co_names), *cells):
+            if type(value) is FunctionType:
+                yield from parts(value)
+            elif isinstance(value, ModuleType):
+                found = (
+                    getattr(value, name, None) for name in code.co_names if name in vars(value)
+                )
+                yield value.__name__, [x for x in found if isinstance(x, int | float | tuple)]
+            elif isinstance(value, np.ndarray):
+                yield value.dtype, value.shape, value.tobytes()
+            else:
+                yield getattr(value, "__name__", None) if callable(value) else value
+                yield from parts(value.py_func) if hasattr(value, "py_func") else ()
+
+    return hashlib.sha256(repr([loop.checked, *parts(loop.function)]).encode()).hexdigest()
+
+
+@cache
+def _version() -> str:
+    own = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+    return f"{own} {numba.__version__} {np.__version__} {sys.implementation.cache_tag}"
+
+
+class _Stream(NamedTuple):
+    """A generator in a loop: the address of its `bitgen_t`."""
+
+    bits: int
+
+
+_STREAM = types.NamedUniTuple(types.int64, 1, _Stream)
+
+
+def _numba_type(kind: tuple[Any, ...]) -> Any:
+    match kind:
+        case "array", dtype, ndim:
+            return types.Array(numba.from_dtype(dtype), ndim, "C" if ndim == 1 else "A")
+        case "number", dtype:
+            return numba.from_dtype(dtype)
+        case "tuple", cls, *items:
+            return types.BaseTuple.from_types([*map(_numba_type, items)], cls)
+    return _STREAM
+
+
+def _argument(context: Any, builder: Any, kind: Any, given: Iterator[Any]) -> Any:
+    """Makes one argument of a loop from the next few int64."""
+    if isinstance(kind, types.BaseTuple):
+        items = [_argument(context, builder, item, given) for item in kind]
+        return context.make_tuple(builder, kind, items)
+    if isinstance(kind, types.Float):
+        double = builder.bitcast(next(given), ir.DoubleType())
+        return context.cast(builder, double, types.float64, kind)
+    if kind == types.boolean:
+        return builder.trunc(next(given), ir.IntType(1))
+    if not isinstance(kind, types.Array):
+        return context.cast(builder, next(given), types.int64, kind)
+    entry, array = context.get_data_type(kind.dtype), context.make_array(kind)(context, builder)
+    data = builder.inttoptr(next(given), entry.as_pointer())
+    length = builder.load(builder.inttoptr(next(given), _INT64.as_pointer()))
+    stride, *sizes = (next(given) for _ in range(kind.ndim))
+    strides = [step := _INT64(context.get_abi_sizeof(entry))]
+    for size in (stride, *sizes[:0:-1])[: kind.ndim - 1]:
+        strides.insert(0, builder.mul(strides[0], size))
+    shape, strides = (cgutils.pack_array(builder, one) for one in ([*sizes, length], strides))
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=step, meminfo=None
+    )
+    return array._getvalue()
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def int64s_at(context: Any, address: Any) -> Any:
+    """In a loop, a pointer to the int64 at an address."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], _INT64.as_pointer())
+
+    return types.CPointer(types.int64)(types.int64), emit
+
+
+def _caller(result: Any) -> Any:
+    def typed(context: Any, function: Any, numbers: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            given = [builder.extract_value(arguments[1], n) for n in range(numbers.count)]
+            kind = ir.FunctionType(context.get_value_type(result), [_INT64] * numbers.count)
+            return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), given)
+
+        return result(types.int64, types.UniTuple(types.int64, numbers.count)), emit
+
+    return intrinsic(typed)
+
+
+# In a loop, `call(address, (a, b))` calls a C function that takes and returns int64.
+call, _call_for_float = map(_caller, (types.int64, types.float64))
+
+
+@overload_method(types.NamedUniTuple, "random", inline="always")  # type: ignore[untyped-decorator]
+def _random(stream: Any) -> Any:
+    def random(stream: Any) -> Any:
+        bits = int64s_at(stream.bits)
+        return _call_for_float(bits[3], (bits[0],))
+
+    return random if stream == _STREAM else None

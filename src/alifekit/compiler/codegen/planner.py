@@ -1,0 +1,260 @@
+"""From a tape to operations: loops over the creatures, with the calls between them.
+
+A loop ends where a call needs its values. Nothing is written to a table until the last loop, after
+every guard has been checked, so that Python can take a task over from its start. A task that is
+confined to its gate, as an action's is, first lists those rows, and then works on them alone.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alifekit.compiler.codegen import kernels, loops, native
+from alifekit.compiler.codegen.llvm import DONE, FALL_BACK, MOST_LANES, SKIP, VectorLoop
+from alifekit.compiler.references import Ref, ref
+from alifekit.compiler.tape import BOOL, FALSE, INT, TRUE, Call, Store, Tape, Values
+from alifekit.core.primitives import Loop
+
+# The most individuals for which each of the narrower vectors is the fastest.
+WIDTHS = {4: 4, 63: MOST_LANES // 2}
+ONE = ref("size", 1)
+NUMBERS = "array", INT, 1
+Extents = dict[tuple[Any, ...], int]  # How many rows each shared buffer needs.
+
+
+class Operation(NamedTuple):
+    """One function of a program, with its arguments.
+
+    Attributes:
+        code: LLVM's text of a vector loop, or a plain loop with the types of its parameters.
+        arguments: Whole numbers, references and constant arrays.
+    """
+
+    address: int
+    code: str | tuple[Loop, tuple[Any, ...]]
+    arguments: tuple[Any, ...]
+
+    @property
+    def name(self) -> str:
+        return "a vector loop" if isinstance(self.code, str) else self.code[0].function.__name__
+
+    @property
+    def text(self) -> str:
+        """LLVM's text of it."""
+        return self.code if isinstance(self.code, str) else loops.text_of(*self.code)
+
+
+def operation(loop: Loop, types: tuple[Any, ...], *arguments: Any) -> Operation:
+    """The call of a plain loop."""
+    return Operation(loops.address_of(loop, types), (loop, types), arguments)
+
+
+def one_number(source: Ref) -> tuple[Any, ...]:
+    """The arguments for an array that has one int64."""
+    return source, ONE, 1
+
+
+def keep_stream(name: str) -> Operation:
+    """The operation that keeps the state of a stream, so that it can be put back."""
+    kept = ref("private", ("kept", name), 3), ref("size", 3), 3
+    types = ("stream",), NUMBERS, ("number", INT)
+    return operation(kernels.keep_stream, types, ref("stream", name), *kept, 0)
+
+
+class Planner:
+    """Makes the operations of one tape.
+
+    Args:
+        tape: The finished trace.
+        size: How many individuals there are now, which decides the width of the vectors.
+        extents: It raises these to what its operations need.
+
+    Attributes:
+        streams: The streams whose states the body's first operations keep.
+        guarded: How many of the body's operations come before the last chance to fall back.
+    """
+
+    def __init__(self, tape: Tape, size: int, extents: Extents) -> None:
+        self._tape, self._extents = tape, extents
+        self._domain = 1 if tape.domain is None else tape.domain
+        self._lanes = next((x for most, x in WIDTHS.items() if size <= most), MOST_LANES)
+        self._places: dict[int, tuple[int, int]] = {}  # The memory and row that hold a node.
+        self._reserved: dict[int, tuple[int, int]] = {}
+        self._lists: dict[int, tuple[Ref, Ref]] = {}  # By mask, its rows and their number.
+        self._rows: dict[Any, int] = {}
+        self.streams: list[str] = []
+        self.guarded = 0
+        self._size, self._stride = ref("size", self._domain), ref("stride", self._domain)
+        self._chosen: int | None = None
+        self._passed = ref("buffer", "gate", self._domain, BOOL, 0)
+
+    def gate(self) -> list[Operation]:
+        """The operations, if any are needed, that fall back at once or skip the task."""
+        tape, found = self._tape, []
+        if tape.conditions:
+            checks = self._loop({}, [], [*tape.conditions], (FALL_BACK, DONE), 2)
+            found.append(checks._replace(arguments=(ONE, *checks.arguments[1:])))
+        if tape.gate is not None:
+            passed = Store(tape.memory(self._passed), 0, tape.gate)
+            found.append(self._loop({}, [passed], [tape.gate], (DONE, SKIP)))
+        return found
+
+    def body(self) -> list[Operation]:
+        """The rest. Call it after `gate`."""
+        tape, listing = self._tape, []
+        if tape.gate is not None and tape.is_confined():
+            rows = ref("buffer", "chosen", self._domain, INT, 0)
+            listing.append(self._choose(self._passed, rows, count := ref("private", "chosen", 1)))
+            self._chosen, self._size = tape.memory(rows), count
+            tape.nodes[tape.gate] = tape.nodes[TRUE]
+            for calls in (tape.calls, tape.effects):
+                calls[:] = [self._within_gate(call) for call in calls]
+        return self._steps(listing)
+
+    def _within_gate(self, call: Call) -> Call:
+        if call.mask != self._tape.gate:
+            return call
+        everyone = () if call.packs else (Values((TRUE,)),)
+        return call._replace(mask=TRUE, arguments=(*everyone, *call.arguments[len(everyone) :]))
+
+    def _steps(self, listing: list[Operation]) -> list[Operation]:
+        tape = self._tape
+        levels, calls = self._levels()
+        checks = [levels[node] for node in tape.guards]
+        checks += [level for level, call in calls if call.may_fail]
+        changed = [node for one in tape.stores for node in _nodes(one)]
+        changed += [node for effect in tape.effects for node in effect.inputs]
+        last = max([0, *(level + 1 for level in checks), *(levels[node] for node in changed)])
+        last = max(
+            [last, *(level + 1 for level, _ in calls), *(levels[n.node] for n in tape.notes)]
+        )
+        calls += [(last, effect) for effect in tape.effects]
+        stores: list[list[Store]] = [[] for _ in range(last + 1)]
+        for note in tape.notes:
+            stores[levels[note.node]].append(note)
+        stores[last] += tape.stores
+        guards = [[n for n in tape.guards if levels[n] == level] for level in range(last + 1)]
+        loops_of: dict[int, int] = {}  # The loop that works each node out.
+        for level in range(last + 1):
+            wanted = [node for at, call in calls if at == level for node in call.inputs]
+            needed = [*wanted, *guards[level], *(n for one in stores[level] for n in _nodes(one))]
+            for node, earlier in self._carried(needed, level, loops_of, wanted):
+                if node not in self._places:
+                    stores[earlier].append(Store(*self._place(node), node))
+        ops: list[Operation] = []
+        if checks:
+            self.streams = tape.streams
+            ops += map(keep_stream, self.streams)
+        ops += listing
+        for level in range(-1, last + 1):
+            if level >= 0 and (stores[level] or guards[level]):
+                ready = {
+                    n: place for n, place in self._places.items() if loops_of.get(n, -1) < level
+                }
+                ready = {n: place for n, place in ready.items() if not self._is_leaf(n)}
+                ops.append(self._loop(ready, stores[level], guards[level], (FALL_BACK, DONE)))
+                self.guarded = len(ops) if guards[level] else self.guarded
+            for call in (call for at, call in calls if at == level):
+                ops += self._call(call)
+                self.guarded = len(ops) if call.may_fail else self.guarded
+        return ops
+
+    def _levels(self) -> tuple[list[int], list[tuple[int, Call]]]:
+        """The first loop that can have each node, and the loop after which each call comes."""
+        tape, levels = self._tape, [0] * len(self._tape.nodes)
+        calls, drawn, known = [], -1, 0
+        for call in (*tape.calls, None):
+            end = len(levels) if call is None else max(call.inputs, default=-1) + 1
+            for number in range(known, end):
+                if inputs := tape.nodes[number].inputs:
+                    levels[number] = max([levels[one] for one in inputs])
+            known = max(known, end)
+            if call is not None:
+                level = max([levels[node] for node in call.inputs], default=-1)
+                if call.loop is not kernels.numpy_loop:  # Draws keep their order.
+                    level = drawn = max(level, drawn)
+                calls.append((level, call))
+                for given, made in call.values:
+                    for node in made:
+                        levels[node] = level + 1
+                    self._reserved |= zip(given, [*map(self._place, made)], strict=False)
+        return levels, calls
+
+    def _carried(
+        self, needed: list[int], level: int, loops_of: dict[int, int], wanted: list[int]
+    ) -> list[tuple[int, int]]:
+        """Assigns nodes to this loop. Returns those to keep in memory, each with its loop."""
+        kept, seen = [], set(needed)
+        while needed:
+            if (node := self._tape.nodes[number := needed.pop()]).inputs:
+                if loops_of.setdefault(number, level) < level:
+                    kept.append((number, loops_of[number]))
+                else:
+                    needed += set(node.inputs) - seen
+                    seen.update(node.inputs)
+        return kept + [(number, loops_of.get(number, level)) for number in wanted]
+
+    def _is_leaf(self, number: int) -> bool:
+        node = self._tape.nodes[number]
+        return not node.inputs and node.op != "result"
+
+    def _take_rows(self, dtype: Any, count: int) -> tuple[int, int]:
+        """The memory and first row of some rows that nothing else in this task uses."""
+        self._rows[dtype] = (row := self._rows.get(dtype, 0)) + count
+        key = "carried", self._domain, dtype
+        self._extents[key] = max(self._extents.get(key, 0), row + count)
+        return self._tape.memory(ref("buffer", *key, 0)), row
+
+    def _place(self, node: int) -> tuple[int, int]:
+        place = self._reserved.get(node) or self._take_rows(self._tape.nodes[node].dtype, 1)
+        return self._places.setdefault(node, place)
+
+    def _row(self, memory: int, row: int) -> Ref:
+        return ref("buffer", *self._tape.memories[memory].arguments[:-1], row)
+
+    def _choose(self, mask: Ref, rows: Ref, count: Ref) -> Operation:
+        given = mask, self._size, 0, rows, self._size, 0, *one_number(count)
+        return operation(kernels.choose, (("array", BOOL, 1), NUMBERS, NUMBERS), *given)
+
+    def _call(self, call: Call) -> list[Operation]:
+        """A call, with the operations around it that pack the rows of its mask."""
+        before, after, arguments = list[Operation](), list[Operation](), list[Any]()
+        packs = call.packs and call.mask not in (TRUE, FALSE)
+        if packs and call.mask not in self._lists:
+            listed = self._row(*self._take_rows(INT, 1)), ref("private", len(self._lists), 1)
+            before.append(self._choose(self._row(*self._places[call.mask]), *listed))
+            self._lists[call.mask] = listed
+        for value in call.arguments:
+            if type(value) is not Values:
+                arguments.append(value)
+            elif (nodes := value.made or value.given) in ((), (TRUE,)):
+                arguments += ref("buffer", "all", self._domain, BOOL, 0), self._size, 0
+            else:
+                array = self._row(*self._places[nodes[0]]), self._size, self._stride
+                if packs:
+                    (rows, count), dtype = self._lists[call.mask], self._tape.nodes[nodes[0]].dtype
+                    packed = self._row(*self._take_rows(dtype, len(nodes))), count, self._stride
+                    types = NUMBERS, *[("array", dtype, 2)] * 2
+                    given = rows, count, 0, *array, len(nodes), *packed, len(nodes)
+                    before += [operation(kernels.pack, types, *given)] if value.given else []
+                    after += [operation(kernels.unpack, types, *given)] if value.made else []
+                arguments += packed if packs else array
+        return [*before, operation(call.loop, call.types, *arguments), *after]
+
+    def _loop(
+        self, ready: Any, stores: Any, guards: Any, codes: tuple[int, int], lanes: int = 0
+    ) -> Operation:
+        tape, floats = self._tape, list[int]()
+        packed = {memory for memory, _ in self._places.values()}
+        is_wide = self._chosen is None and native.has_wide_vectors()
+        lanes = lanes or (self._lanes if is_wide else min(self._lanes, MOST_LANES // 2))
+        writer = VectorLoop(tape, ready, floats, self._chosen, packed)
+        text = writer.text(stores, guards, codes, lanes)
+        data = b"".join(tape.nodes[node].detail.ljust(8, b"\0") for node in floats)
+        lengths = self._size, ref("capacity", self._domain), self._stride
+        arguments = *lengths, np.frombuffer(data, np.int64), *tape.memories
+        return Operation(native.compiled(text), text, arguments)
+
+
+def _nodes(store: Store) -> list[int]:
+    return [store.node] if store.places is None else [store.node, store.places, store.mask]

@@ -1,0 +1,214 @@
+"""What compiled code keeps of a world beside its arrays, and how that passes to and from Python.
+
+Tables, the grid, the counts and the random streams are shared, so they are never copied. The
+methods under "References" find what each `Ref` names.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from alifekit.compiler.codegen import native
+from alifekit.compiler.codegen.llvm import MOST_LANES
+from alifekit.compiler.codegen.planner import Extents
+from alifekit.compiler.references import Domain, Note, Path, Ref, follow
+from alifekit.compiler.tracing.tracer import roots_of, tables_of
+from alifekit.core.engine.engine import Engine
+from alifekit.core.engine.fields import fields_of
+from alifekit.core.interfaces.observer import Observer
+from alifekit.core.plugin import overrides
+from alifekit.core.state.arrays import Array
+
+_NOTES = ".:notes"  # How the groups of the scratch end that are the engine's own.
+_FLAGS = "always", "never", "seed", "ordered", "watched", "requests", "busy"
+
+
+class RuntimeState:
+    """The numbers and buffers of one program.
+
+    Its flags are not 0 if: `ordered`, `world.step` was given actions; `watched`, an observer wants
+    the creatures' experience; `requests`, Python has asked for part of a field; `busy`, there is a
+    death, a birth, a founder or a new object to deal with. `busy` and the numbers of objects that
+    are leaving lie side by side, and are `unsettled` together.
+
+    Attributes:
+        tables: The tables by name.
+        counts: By name, each count that Python keeps as an attribute: its owner and that name.
+        numbers: The flags, and then those counts.
+    """
+
+    def __init__(self, engine: Engine, extents: Extents) -> None:
+        self.engine, self._extents, self._fields = engine, extents, fields_of(engine)
+        self._roots = roots_of(engine)
+        self.tables = {name: getattr(*place) for name, place in tables_of(engine).items()}
+        counts: dict[str, tuple[Any, str]] = {}
+        counts |= {f"{name}:leaving": (x, "_leaving") for name, x in engine.objects.items()}
+        counts |= {f"{name}:dying": (x, "anyone_dying") for name, x in engine.populations.items()}
+        counts |= {name: (engine, name) for name in ("tick", "clock")}
+        counts |= {f"{name}:size": (table, "size") for name, table in self.tables.items()}
+        self.counts, self._loaded = counts, list[int]()
+        self._places = {name: n for n, name in enumerate([*_FLAGS, *counts])}
+        self.numbers = np.zeros(len(self._places), np.int64)
+        self.numbers[0], self.numbers.view(np.uint64)[2] = 1, engine.world.seed % 2**64
+        self._flags, self._mirrored = self.numbers[3 : len(_FLAGS)], self.numbers[len(_FLAGS) :]
+        self._periods = np.ones(len(engine.processes), np.int64)
+        self._causes: dict[tuple[str, str], Array] = {}
+        self._buffers: dict[Any, Array] = {}
+        self._lent: dict[Note, Array] = {}
+        self._capacities: list[int] = []
+
+    # References
+
+    def find(self, source: Ref) -> Any:
+        """The array or the number that a reference names."""
+        return getattr(self, source.method)(*source.arguments)
+
+    def number(self, name: str) -> Array:
+        return self.numbers[self._places["busy" if name == "unsettled" else name] :]
+
+    def size(self, domain: Domain) -> Array:
+        return self.number(f"{domain}:size") if type(domain) is str else np.array([domain])
+
+    def capacity(self, domain: Domain) -> int:
+        return int(self.tables[domain].capacity if type(domain) is str else domain)
+
+    def stride(self, domain: Domain) -> int:
+        """The length of a buffer's rows: whole vectors, and not a power of two, for the cache."""
+        return (self.capacity(domain) // (2 * MOST_LANES) + 1) * 2 * MOST_LANES + MOST_LANES
+
+    def number_of(self, source: Ref) -> Array:
+        return np.array([self.find(source)])
+
+    def length(self, source: Ref) -> Array:
+        return np.array([len(self.find(source))])
+
+    def block(self, table: str, dtype: np.dtype[Any], row: int) -> Array:
+        found: Array = self.tables[table]._blocks[dtype][row]
+        return found
+
+    def array(self, path: Path, row: int) -> Array:
+        whole: Array = follow(self._roots, path)
+        return whole.reshape(-1, whole.shape[-1])[row] if whole.size else whole.ravel()
+
+    def buffer(self, purpose: str, domain: Domain, dtype: np.dtype[Any], row: int) -> Array:
+        shape = self._extents.get(key := (purpose, domain, dtype), 1), self.stride(domain)
+        found: Array = self._sized(key, shape, dtype, purpose == "all")[row]
+        return found
+
+    def note(self, note: Note, row: int) -> Array:
+        found: Array = self._rows_of(note)[row]
+        return found
+
+    def work(self, key: Any, dtype: np.dtype[Any], size: int, domains: tuple[Domain, ...]) -> Array:
+        length = size * (sum(map(self.capacity, domains)) + 16) if domains else size
+        return self._sized((key, dtype, size, domains), (length,), dtype)
+
+    def private(self, key: Any, length: int) -> Array:
+        return self._sized(("private", key), (length,), np.int64)
+
+    def stream(self, name: str) -> int:
+        return native.bits_of(self.engine.stream(name))
+
+    def cause(self, population: str, cause: str) -> Array:
+        """The number of a cause of death, or 0 until it has happened."""
+        return self._causes.setdefault((population, cause), np.zeros(1, np.int64))
+
+    def period(self, process: str) -> Array:
+        """A process's `every`, or 1 where only Python can tell when it is due."""
+        return self._periods[[*self.engine.processes].index(process) :]
+
+    # To and from Python
+
+    def load(self) -> bool:
+        """Reads what Python may have changed. Returns whether any array has moved."""
+        engine, busy = self.engine, False
+        self._mirrored[:] = self._loaded = [getattr(*place) for place in self.counts.values()]
+        for kind in engine.populations.values():
+            busy = busy or bool(kind.anyone_dying or kind._births or len(kind.waiting_founders))
+        busy = busy or any(kind._spawned or kind._crowded for kind in engine.objects.values())
+        watched = any(overrides(one, "experienced", Observer) for one in engine.observers)
+        requests = self._fields is not None and bool(self._fields.pending)
+        self._flags[:] = bool(engine.orders), watched, requests, busy
+        for number, process in enumerate(engine.processes.values()):
+            every = 1 if has_own_times(process.plugin) else process.plugin.every
+            is_usual = isinstance(every, int | np.integer) and 0 < int(every) < 2**62
+            self._periods[number] = every if is_usual else 1
+        if [table.capacity for table in self.tables.values()] == self._capacities:
+            return False
+        for queue in self._fields.queues if self._fields is not None else ():
+            if queue.table.capacity < queue.kind.table.capacity:
+                queue.table._allocate(queue.kind.table.capacity)
+                queue.table.clear()
+        self._capacities = [table.capacity for table in self.tables.values()]
+        return True
+
+    def load_causes(self) -> None:
+        """Reads the numbers of the causes of death that have happened by now."""
+        for (name, cause), code in self._causes.items():
+            if cause in (causes := self.engine.populations[name]._causes):
+                code[0] = causes.index(cause)
+
+    def store(self) -> None:
+        """Gives Python what compiled code has changed."""
+        if (now := self._mirrored.tolist()) != self._loaded:
+            self.set_counts(now)
+        for name in (space := self.engine.space).caches:
+            getattr(space, name).clear()
+
+    def set_counts(self, values: Iterable[int]) -> None:
+        """Sets the attributes in which Python keeps the `counts`."""
+        before, self._loaded = self._loaded, [*values]
+        for (owner, name), old, new in zip(self.counts.values(), before, self._loaded, strict=True):
+            if new != old:
+                value = bool(new) if name == "anyone_dying" else new
+                owner._resize(new) if name == "size" else setattr(owner, name, value)
+
+    def load_notes(self, notes: Iterable[Note]) -> bool:
+        """Copies entries of the scratch in, and says whether they are all there as expected."""
+        scratch = self.engine.scratch
+        for note in notes:
+            if (values := scratch[note.group].get(note.key)) is self._lent.get(note, note):
+                continue
+            if size := self.tables[note.kind].size:
+                if not isinstance(values, np.ndarray) or values.dtype != note.dtype:
+                    return False
+                # In another layout, NumPy would sum its rows in another order.
+                is_packed = not note.sizes or values.flags.c_contiguous
+                if values.shape != (*note.sizes, size) or not is_packed:
+                    return False
+                (lent := self._lend(note, size))[...] = values
+                if note.group.endswith(_NOTES):
+                    scratch[note.group][note.key] = lent
+        return True
+
+    def store_notes(self, notes: Iterable[Note]) -> None:
+        """Copies them out. No hook sees the engine's own notes, so those are only lent."""
+        scratch = self.engine.scratch
+        for note in notes:
+            if size := self.tables[note.kind].size:
+                lent = self._lend(note, size)
+                scratch[note.group][note.key] = lent if note.group.endswith(_NOTES) else lent.copy()
+
+    def _lend(self, note: Note, size: int) -> Array:
+        if (lent := self._lent.get(note)) is None or lent.shape[-1] != size:
+            rows = self._rows_of(note)[: math.prod(note.sizes), :size]
+            lent = self._lent[note] = rows.reshape(*note.sizes, size)
+        return lent
+
+    def _rows_of(self, note: Note) -> Array:
+        shape = max(math.prod(note.sizes), 1), self.stride(note.kind)
+        if (old := self._buffers.get(note)) is not None and old.shape != shape:
+            self._lent.pop(note, None)
+        return self._sized(note, shape, note.dtype)
+
+    def _sized(self, key: Any, shape: tuple[int, ...], dtype: Any, fill: bool = False) -> Array:
+        if (found := self._buffers.get(key)) is None or found.shape != shape:
+            found = self._buffers[key] = (np.ones if fill else np.zeros)(shape, dtype)
+        return found
+
+
+def has_own_times(process: Any) -> bool:
+    """Whether a process works its `every` out anew in each tick."""
+    return isinstance(getattr(type(process), "every", None), property)

@@ -1,0 +1,197 @@
+"""Primitives: operations that cannot be traced, and so have a NumPy body and a plain loop."""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import attrs
+import numpy as np
+
+from alifekit.core.errors import SetupError
+from alifekit.core.parameters import as_names
+
+F = TypeVar("F", bound=Callable[..., Any])
+# By thread, what takes the calls of loops and primitives while it is there.
+BACKENDS: dict[int, Any] = {}
+
+
+class FallBack(Exception):
+    """A compiled form cannot do its work this time, so the NumPy body must."""
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Loop:
+    """A plain loop over arrays, which the compiled engine turns into machine code. See `loop`."""
+
+    function: Callable[..., Any]
+    results: Mapping[str, Any]
+    work: Mapping[str, Any]
+    changes: tuple[str, ...] = attrs.field(converter=as_names)
+    updates: tuple[str, ...] = attrs.field(converter=as_names)
+    checked: bool
+
+    def __attrs_post_init__(self) -> None:
+        given, extra = self.parameters, (*self.results, *self.work)
+        names = self.function.__code__.co_varnames[len(given) : len(given) + len(extra)]
+        if names != extra or not {*self.changes, *self.updates} <= {*given}:
+            raise SetupError(
+                f"The loop {self.function.__name__} must take its arguments, then its results and "
+                "then its work arrays, by the names that it declares."
+            )
+        if self.changes and (self.results or self.updates):
+            raise SetupError("A loop that changes the world cannot also have results or updates.")
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the arguments that a caller gives."""
+        code = self.function.__code__
+        return code.co_varnames[: max(code.co_argcount - len(self.results) - len(self.work), 0)]
+
+    def __call__(self, *arguments: Any) -> Any:
+        """Runs the loop, and returns its one result or a tuple of them."""
+        backend = BACKENDS.get(threading.get_ident(), _Uncompiled)
+        results = backend.call(self, arguments)
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+
+def loop(
+    *,
+    results: Mapping[str, Any] | None = None,
+    work: Mapping[str, Any] | None = None,
+    changes: str | tuple[str, ...] = (),
+    updates: str | tuple[str, ...] = (),
+    checked: bool = True,
+) -> Callable[[Callable[..., Any]], Loop]:
+    """Declares a plain loop, for a `primitive`.
+
+    Its arguments are arrays, numbers, tuples of those, and a stream whose `random()` it may call.
+    It may use `math`, NumPy's scalar functions, constants and other plain functions, but makes no
+    array. Unless it `changes` something, it may return True to leave the whole hook to NumPy.
+
+    Args:
+        results: The dtypes of arrays that it fills, which line up with its first argument. A dtype
+            may have a shape, as `(float, 2)`, or be a function of the loop's arguments.
+        work: Arrays for its own use, which are zero at first and keep what it leaves in them. Each
+            is a dtype and a length: a whole number is so many entries for each individual among
+            its arguments, and a function of the arguments gives a fixed length.
+        changes: The arguments that it changes in place, such as a field or a stored column. Its
+            hook cannot read them afterwards.
+        updates: Arguments with an entry for each individual that it changes. It gets copies of
+            them, so it may still have results and fall back.
+        checked: Whether every index is checked. Without that, a wrong one corrupts memory.
+    """
+    options: dict[str, Any] = {"changes": changes, "updates": updates, "checked": checked}
+    return lambda function: Loop(
+        function=function, results=results or {}, work=work or {}, **options
+    )
+
+
+def primitive(compiled_form: Callable[..., Any]) -> Callable[[F], F]:
+    """Gives a NumPy function that cannot be traced another form, for the compiled engine.
+
+    That form is a `loop` with the same arguments, or a function that can be traced and may call
+    loops. The two must give the same bits, and draw the same random numbers.
+    """
+
+    def decorate(body: F) -> F:
+        @functools.wraps(body)
+        def call(*arguments: Any) -> Any:
+            if BACKENDS and (backend := BACKENDS.get(threading.get_ident())):
+                return backend.run(compiled_form, body, arguments)
+            return body(*arguments)
+
+        call.compiled_form = compiled_form  # type: ignore[attr-defined]
+        return cast(F, call)
+
+    return decorate
+
+
+def constant(method: F) -> F:
+    """Marks a method of a space whose result is the same in every tick, so it is not traced."""
+
+    @functools.wraps(method)
+    def call(self: Any, *arguments: Any) -> Any:
+        if BACKENDS and (backend := BACKENDS.get(threading.get_ident())):
+            return backend.constant(self, method, arguments)
+        return method(self, *arguments)
+
+    return cast(F, call)
+
+
+def numpy_only(reason: str) -> None:
+    """Keeps the task that reaches this line on NumPy, for the reason that `explain` then gives."""
+    if BACKENDS and (backend := BACKENDS.get(threading.get_ident())):
+        backend.refuse(reason)
+
+
+@contextmanager
+def using(backend: Any) -> Iterator[None]:
+    """Within this, the thread's loops and primitives go to a backend, or with None to NumPy."""
+    before = BACKENDS.pop(thread := threading.get_ident(), None)
+    BACKENDS.update({thread: backend} if backend else {})
+    try:
+        yield
+    finally:
+        BACKENDS.pop(thread, None)
+        BACKENDS.update({thread: before} if before else {})
+
+
+def uncompiled_loops() -> Any:
+    """Within this, the NumPy engine runs each primitive's loop, in Python, in place of its body."""
+    return using(_Uncompiled)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """The values in some nested tuples."""
+    for item in value:
+        yield from leaves(item) if isinstance(item, tuple) else [item]
+
+
+def result_type(declared: Any, arguments: tuple[Any, ...]) -> np.dtype[Any]:
+    """One of a loop's `results`, as a dtype with the shape for one individual."""
+    is_function = callable(declared) and not isinstance(declared, type)
+    dtype: np.dtype[Any] = np.dtype(declared(*arguments) if is_function else declared)
+    return dtype
+
+
+class _Uncompiled:
+    """Runs loops in Python, where every index is checked. Tests compare that with the bodies."""
+
+    @staticmethod
+    def run(form: Callable[..., Any], body: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        streams = [one for one in arguments if isinstance(one, np.random.Generator)]
+        states = [rng.bit_generator.state for rng in streams]
+        try:
+            return form(*arguments)
+        except FallBack:
+            for rng, state in zip(streams, states, strict=True):
+                rng.bit_generator.state = state
+            return body(*arguments)
+
+    @staticmethod
+    def call(loop: Loop, arguments: tuple[Any, ...]) -> list[Any]:
+        named = dict(zip(loop.parameters, arguments, strict=True))
+        given = {k: np.asarray(x) if isinstance(x, np.ndarray) else x for k, x in named.items()}
+        given |= {name: np.array(named[name]) for name in loop.updates}
+        lengths = [one.shape[-1] for one in leaves(arguments) if isinstance(one, np.ndarray)]
+        types = [result_type(one, arguments) for one in loop.results.values()]
+        results = [np.zeros((*one.shape, lengths[0]), one.base) for one in types]
+        work = [
+            np.zeros(size(*arguments) if callable(size) else size * (sum(lengths) + 16), dtype)
+            for dtype, size in loop.work.values()
+        ]
+        if loop.function(*given.values(), *results, *work):
+            raise FallBack
+        for name in loop.updates:
+            named[name][...] = given[name]
+        return results
+
+    @staticmethod
+    def constant(owner: Any, method: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        return method(owner, *arguments)
+
+    @staticmethod
+    def refuse(reason: str) -> None:
+        pass
