@@ -48,7 +48,7 @@ TOPICS = {
     "Reinforcement learning": "rl",
     "Files": "io SavedBrain load_brain",
     "Inside a hook": "core.state",
-    "Plugins and engines": "core.registry core.parameters use_engine",
+    "Plugins and engines": "core.registry core.parameters core.primitives use_engine",
     "Errors": "core.errors",
 }
 
