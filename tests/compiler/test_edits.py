@@ -87,7 +87,9 @@ def test_a_value_that_changes(how, by):
 
     world = run("compiled")
     assert world.fingerprint() == run("numpy").fingerprint() != run("numpy", False).fingerprint()
-    assert all(line.startswith("act creature.eat on berry") for line in in_python(world))
+    assert all(line.startswith("act creature.eat on berry") for line in in_python(world)), (
+        in_python(world)
+    )
     assert_ran(world)
 
 
@@ -97,7 +99,7 @@ def test_a_counter_on_one_plugin_keeps_no_other_from_compiling():
             self.rate = getattr(self, "rate", 0) + 1  # The learner has a `rate` too.
 
     world = meadow(Busy()).run(50, engine="compiled")
-    assert [line.split()[0] for line in in_python(world)] == ["update"]
+    assert [line.split()[0] for line in in_python(world)] == ["update"], in_python(world)
     assert world.objects["berry"].plugin.rate == 50 and tasks(world, "learn")[0].compiled == 49
 
 

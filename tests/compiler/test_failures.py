@@ -53,7 +53,7 @@ def test_auto_changes_engine_in_the_middle_of_a_run(name, tmp_path):
     world.save(tmp_path / "a.alife")
     resumed = ak.load(tmp_path / "a.alife").run(80, engine="auto")
     assert resumed.fingerprint() == scenario.build(1).run(160, engine="numpy").fingerprint()
-    assert_ran(resumed, falling_back=["breed"])
+    assert_ran(resumed, falling_back=["breed", "processes contagion"])
 
 
 def test_auto_leaves_a_short_run_on_numpy_and_does_not_load_numba():

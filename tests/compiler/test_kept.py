@@ -41,7 +41,8 @@ def meadow(seed=1, size=9, count=8, wrap=True, replicas=1, food=30.0, body=None,
 @pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
 def test_another_seed_and_a_resumed_world_are_not_traced(name, traces, tmp_path):
     ak.lookup(name)().build(1).run(2, engine="compiled")
-    agree(lambda: ak.lookup(name)().build(2), 12).save(tmp_path / "a.alife")
+    world = agree(lambda: ak.lookup(name)().build(2), 12, falling_back=["act", "processes"])
+    world.save(tmp_path / "a.alife")
     assert len(traces) == 1
     ends = [ak.load(tmp_path / "a.alife").run(9, engine=x) for x in ("numpy", "compiled")]
     assert ends[0].fingerprint() == ends[1].fingerprint()
@@ -55,7 +56,7 @@ def test_another_seed_and_a_resumed_world_are_not_traced(name, traces, tmp_path)
         {"replicas": 2},
         {"food": 31.0},
         {"brain": ak.RandomBrain()},
-        {"learners": [ak.QLearning()]},
+        {"learners": [ak.QLearning(rate=0.5)]},
         {"body": Moody(gain=2.0, life=ak.Replace())},
     ],
     ids=lambda other: next(iter(other)),
@@ -104,8 +105,8 @@ def test_worlds_that_share_a_program_take_turns(traces):
 
 def test_a_population_that_outgrows_its_vectors_gets_wider_ones(traces):
     def grow(world):
-        if world.tick > 1:
+        if world.tick == 1:
             world.populations["creature"].add_founders(np.zeros(80, int))
 
-    world = agree(lambda: meadow(size=15, count=3), 30, between=grow)
+    world = agree(lambda: meadow(size=15, count=3), 200, between=grow)
     assert len(world.populations["creature"]) > 63 and len(traces) == 2

@@ -346,6 +346,7 @@ USED_BY = {
     "_contest": test_moves_that_nobody_has_claimed,
     "_diffuse": lambda: test_a_scent_that_spreads(True),
     "_draw_companions": lambda: test_two_crowds(True),
+    "_fail_losers": test_classifiers,
     "_find_a_pair": test_mates_out_of_reach,
     "_find_rows": lambda: test_targets_that_several_share_and_targets_of_the_own_kind(False),
     "_one_each": test_pushes,

@@ -70,12 +70,14 @@ def test_a_task_that_changes_the_plugins_leaves_the_rest_of_its_tick_to_numpy():
         def run(self, world):
             if world.tick == 7:
                 world.scatter(garden.Grass(), count=5)
+                world.set({"grass.food": 1.0})
 
     def make():
-        (world := counters()).add_process(Planting())
+        (world := counters()).scatter(garden.Grass(), count=0)
+        world.add_process(Planting())
         return world
 
-    assert len(agree(make, 30).objects["grass"]) == 5
+    assert len(agree(make, 90).objects["grass"]) == 5
 
 
 @pytest.mark.parametrize(

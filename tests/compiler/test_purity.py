@@ -62,8 +62,8 @@ PURE = [
     "c.mood = self.population.drives['satiation'].high",
     "c.mood = self.world.tick",
     "c.mood += np.sin(self.world.tick / 7) * (self.world.tick % 5 == 0)",
-    "if self.rate > 1: LOG.append(print(len(c)))\nc.mood += 1",
-    "if (c.age == 24).any(): LOG.append(np.unique(c.age))",
+    "if self.rate > 1:\n    LOG.append(print(len(c)))\nc.mood += 1",
+    "if (c.age == 24).any():\n    LOG.append(np.unique(c.age))",
 ]
 CHANGING = [
     "c.mood += RATE",
@@ -82,7 +82,7 @@ IMPURE = {
     "COUNTS[0] += 1\nc.mood = COUNTS[0]": "changes COUNTS",
     "np.add.at(COUNTS, 0, 1)\nc.mood = COUNTS[0]": "changes COUNTS",
     "for one in self.scratch.values(): c.mood += one": "what is in the scratch",
-    "c.mood += 'mud' in self.world.space.fields": "for which there are",
+    "c.mood += 'mud' in self.world.space.fields": "which fields there are",
     "self.rate += 1\nc.mood = self.rate": "keeps rate",
     "self.pain = c.pain": "keeps pain",
     "c.mood += box.rate": "uses box",

@@ -24,8 +24,9 @@ FERTILE = {"maturity": 20, "max_age": 150}
 @pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
 def test_every_scenario(name):
     small = {"foragers": {"brain": "random"}}.get(name, {})
-    world = agree(lambda: ak.lookup(name)(**small).build(1), 30 if name == "arena" else 90)
-    assert [line for line in in_python(world) if "neighbours" not in line] == []
+    ticks, rare = 30 if name == "arena" else 90, ["processes contagion"]
+    world = agree(lambda: ak.lookup(name)(**small).build(1), ticks, falling_back=rare)
+    assert in_python(world) == []
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,8 @@ def test_gardens_are_wholly_compiled(settings):
 
 def test_a_garden_so_full_that_python_must_scan_it_for_room():
     scenario = garden.Garden(creatures=30, size=6, births="replace")
-    assert in_python(agree(lambda: scenario.build(2), 600, falling_back=["regrowth"])) == []
+    world = agree(lambda: scenario.build(2), 600, falling_back=["respawn", "regrowth"])
+    assert in_python(world) == []
 
 
 @pytest.mark.parametrize("crowds", [False, True])
@@ -121,7 +123,7 @@ def two_species(wrap=True):
 @pytest.mark.parametrize("wrap", [True, False])
 def test_two_species_with_traits_and_objects_that_change(wrap):
     # It fills up, so that Python must often scan it for room.
-    world = agree(lambda: two_species(wrap), 200, falling_back=["breed", "regrowth"])
+    world = agree(lambda: two_species(wrap), 200, falling_back=["breed", "respawn", "regrowth"])
     assert in_python(world) == [] and world.summary()["births"] > 5
 
 
@@ -146,9 +148,9 @@ def test_seasons_compile_once():
         return world
 
     world = agree(make, 60)
-    before = len(native._LOOPS)
+    before = len(native._ADDRESSES)
     assert world.run(250, engine="compiled").fingerprint() == make().run(world.tick).fingerprint()
-    assert len(native._LOOPS) == before
+    assert len(native._ADDRESSES) == before
 
 
 def test_saved_on_one_engine_and_resumed_on_the_other(tmp_path):

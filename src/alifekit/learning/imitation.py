@@ -18,7 +18,7 @@ from alifekit.core.interfaces import (
     register,
     trait,
 )
-from alifekit.core.state import Array, Column, Creatures, Experience
+from alifekit.core.state import Array, Column, Creatures, Experience, rows_to_act
 
 
 @register("imitation")
@@ -74,8 +74,7 @@ class Imitation(Learner[Any]):
         return {**copies, "taught": np.ones(len(parents), bool)}
 
     def guide(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
-        rows = (creatures.taught & (creatures.age < self.childhood)).nonzero()[0]
-        if not len(rows):
+        if (rows := rows_to_act(creatures.taught & (creatures.age < self.childhood))) is None:
             return {}
         teacher, outputs = self.part("teacher"), {}
         # Not in `born`, because the teacher's own `born` hook runs later and would undo it.
@@ -93,19 +92,18 @@ class Imitation(Learner[Any]):
         return outputs
 
     def learn(self, experience: Experience) -> None:
-        if len(self._just_clamped()):
+        if self._just_clamped() is not None:
             teacher = self.part("teacher")
             teacher.reflect(mount_of(teacher).batch())
 
     def update(self, creatures: Creatures) -> None:
-        if len(rows := self._just_clamped()):
+        if (rows := self._just_clamped()) is not None:
             for name, head in self.layout.heads.items():
                 self.brain.clamp(name, rows, getattr(creatures, head.column)[rows])
 
-    def _just_clamped(self) -> Array:
+    def _just_clamped(self) -> Array | None:
         age = self.stored("age")
-        rows: Array = (self.stored("taught") & (age > 0) & (age - 1 < self.childhood)).nonzero()[0]
-        return rows
+        return rows_to_act(self.stored("taught") & (age > 0) & (age - 1 < self.childhood))
 
     def _twin_columns(self) -> Iterator[tuple[str, str]]:
         """Where each of the teacher's columns is stored, and where the brain's own is."""

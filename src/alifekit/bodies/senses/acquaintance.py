@@ -38,7 +38,7 @@ class Acquaintance(ak.Sense):
         same = known[:, rows] == facing[rows]
         again = same.any(axis=0)
         slot = np.where(again, same.argmax(axis=0), met[:, rows].argmin(axis=0)), rows
-        step = np.where(again, np.broadcast_to(self.rate, len(creatures))[rows], 1)
+        step = np.where(again, (np.ones_like(creatures.reward) * self.rate)[rows], 1)
         opinion[slot] += step * (creatures.reward[rows] / self.layout.reward_scale - opinion[slot])
         known[slot], met[slot] = facing[rows], self.world.tick
         facing[...] = self._ahead(creatures)

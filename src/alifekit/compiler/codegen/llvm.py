@@ -96,6 +96,7 @@ class VectorLoop:
         self._body: list[str] = []
         self._declared: dict[str, None] = {}
         self._values: dict[Any, str] = {}
+        self.used: set[int] = set()  # The memories that the text names.
 
     def text(
         self, stores: Sequence[Store], guards: Sequence[int], codes: tuple[int, int], lanes: int
@@ -172,6 +173,10 @@ class VectorLoop:
         address = self._add(f"getelementptr i64, ptr {array}, i64 {index}", True)
         return self._add(f"load {kind}, ptr {address}", True)
 
+    def _memory(self, memory: int) -> str:
+        self.used.add(memory)
+        return self._argument(4 + memory)
+
     def _splat(self, dtype: np.dtype[Any], value: Any) -> str:
         vector = _vector(dtype)
         first = self._add(f"insertelement {vector} poison, {_scalar(dtype)} {value}, i32 0", True)
@@ -183,11 +188,11 @@ class VectorLoop:
         offset = self._add(f"mul i64 {self._argument(stride, 'i64')}, {row}", True)
         if self._is_scattered(memory):
             start = self._add(
-                f"getelementptr {scalar}, ptr {self._argument(4 + memory)}, i64 {offset}", True
+                f"getelementptr {scalar}, ptr {self._memory(memory)}, i64 {offset}", True
             )
             return self._add(f"getelementptr {scalar}, ptr {start}, {_WIDE} {self._rows}")
         if (key := ("start", memory)) not in self._values:
-            base = self._argument(4 + memory)
+            base = self._memory(memory)
             self._values[key] = self._add(f"getelementptr {scalar}, ptr {base}, i64 %i")
         return self._add(f"getelementptr {scalar}, ptr {self._values[key]}, i64 {offset}")
 
@@ -235,7 +240,7 @@ class VectorLoop:
             self._body.append(f"store {vector} {value}, ptr {address}, align 1")
 
     def _places(self, memory: int, indices: str, dtype: np.dtype[Any]) -> str:
-        base = self._argument(4 + memory)
+        base = self._memory(memory)
         return self._add(f"getelementptr {_scalar(dtype, True)}, ptr {base}, {_WIDE} {indices}")
 
     def _value(self, number: int) -> str:
@@ -265,7 +270,7 @@ class VectorLoop:
         if op == "row":
             return self._rows
         if op == "scalar":
-            return self._splat(INT, self._argument(0, "i64", self._argument(4 + detail)))
+            return self._splat(INT, self._argument(0, "i64", self._memory(detail)))
         if dtype.kind != "f":
             return self._splat(dtype, np.frombuffer(detail, f"i{dtype.itemsize}").item())
         if number not in self._constants:

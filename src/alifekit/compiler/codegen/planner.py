@@ -252,7 +252,8 @@ class Planner:
         text = writer.text(stores, guards, codes, lanes)
         data = b"".join(tape.nodes[node].detail.ljust(8, b"\0") for node in floats)
         lengths = self._size, ref("capacity", self._domain), self._stride
-        arguments = *lengths, np.frombuffer(data, np.int64), *tape.memories
+        memories = (one if n in writer.used else 0 for n, one in enumerate(tape.memories))
+        arguments = *lengths, np.frombuffer(data, np.int64), *memories
         return Operation(native.compiled(text), text, arguments)
 
 

@@ -104,7 +104,7 @@ class Program:
     @property
     def retired(self) -> bool:
         """Whether the world has outgrown the code, or NumPy's settings have changed."""
-        return self._outgrown or np.geterr()["under"] != self._underflow
+        return (self._outgrown and not self.timed) or np.geterr()["under"] != self._underflow
 
     def slower_than(self, seconds: float) -> bool:
         """Whether it has proved to take longer than that for a tick."""
@@ -225,7 +225,8 @@ class Program:
         while index < len(self.tasks):
             compiled = self.tasks[index].compiled
             # Once in Python, a step with nothing to do costs less than going back.
-            may_skip = compiled.gate or (exit is Exit.PAUSED and compiled.needs_number != ALWAYS)
+            asks = (exit is Exit.PAUSED or self.timed) and compiled.needs_number != ALWAYS
+            may_skip = compiled.gate or asks
             if (compiled.reason is None or may_skip) and self._load(index):
                 index, exit = self._run_compiled(index, left)
             else:

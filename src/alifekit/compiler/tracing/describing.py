@@ -14,9 +14,10 @@ from alifekit.core.interfaces.genome import Genome
 from alifekit.core.interfaces.space import Space
 from alifekit.core.plugin import Plugin
 from alifekit.core.registry import is_builtin
+from alifekit.core.state.columns import Table
 
 SCALARS = frozenset({type(None), bool, int, str, bytes})
-_OF_THE_WORLD = Engine, Fields, Kind, Mount, Space
+_OF_THE_WORLD = Engine, Fields, Kind, Mount, Space, Table
 _MOST_ITEMS = 64  # A user's list or dict with more than this counts only as itself.
 
 

@@ -66,7 +66,7 @@ class Watch:
         self.attributes: list[tuple[Any, str, str, Any]] = []
         self.arrays: list[tuple[Any, str, bytes]] = []
         self._code: set[CodeType] = set()
-        self._plugins: set[int] | None = None
+        self._plugins: dict[int, Any] | None = None  # By `id`. None stands for all.
 
     def __bool__(self) -> bool:
         return bool(self.names or self.attributes or self.arrays)
@@ -75,8 +75,8 @@ class Watch:
         """Notes a function that the trace runs, ours or a user's, and if asked whom it is given."""
         self._code.add(frame.f_code)
         if with_plugins:
-            given = {id(one) for one in frame.f_locals.values() if isinstance(one, Plugin)}
-            self._plugins = given.union(self._plugins or ())
+            given = {id(one): one for one in frame.f_locals.values() if isinstance(one, Plugin)}
+            self._plugins = given | (self._plugins or {})
 
     def moved(self, new: Callable[[Any], Any]) -> "Watch":
         """A copy for other plugins and kinds. `new` gives each from the old one or its `vars`."""
@@ -86,7 +86,9 @@ class Watch:
         twin.facts = [(new(space), *rest) for space, *rest in self.facts]  # type: ignore[misc]
         twin.names = [(new(space), *rest) for space, *rest in self.names]  # type: ignore[misc]
         twin.attributes = [(new(owner), *rest) for owner, *rest in self.attributes]  # type: ignore[misc]
-        twin._plugins = None
+        if self._plugins:
+            plugins = {id(one): one for one in map(new, self._plugins.values())}
+            twin._plugins = plugins if plugins.keys().isdisjoint(self._plugins) else None
         return twin
 
     def renew(self, own: Collection[int]) -> None:

@@ -107,7 +107,12 @@ class Uniform(NDArrayOperatorsMixin):
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise Untraceable("it needs world.tick as a plain number")
 
-    __float__ = __int__ = __index__ = __repr__ = __hash__ = __pow__ = __rpow__ = __array__
+    __float__ = __int__ = __index__ = __repr__ = __hash__ = __array__
+
+    def __pow__(self, other: Any) -> NoReturn:
+        raise Untraceable("it uses `**` on a function of the tick, where np.power would compile")
+
+    __rpow__ = __pow__
 
     def _with(self, ufunc: Any, inputs: Any, is_weak: bool) -> "Uniform":
         if any(type(one) is not Uniform and np.ndim(one) for one in inputs):

@@ -91,9 +91,11 @@ class ObjectKind(Kind):
         if not self._leaving:
             return
         table, told = self.table, np.zeros(0, np.intp)
-        while self._binding.hooks["died"] and len(told) < self._leaving:  # A hook may remove more.
+        while self._binding.hooks["died"]:  # A hook may remove more.
             numpy_only(f"{self.name} has a died hook")
             earlier, told = told, (table[DUE] != STAYING).nonzero()[0]
+            if len(told) == len(earlier):
+                break
             self._call("died", np.setdiff1d(told, earlier))
         if (rows := rows_to_act(table[DUE] != STAYING)) is not None:
             back = rows[table[DUE].take(rows) != NEVER]
@@ -101,6 +103,8 @@ class ObjectKind(Kind):
             self._waiting.add(len(back), due=table[DUE].take(back), home=homes)
             self._leaving -= len(rows)
             self._remove_rows(rows)
+        else:  # A faulty aim can name one object for two actors, and so have it counted twice.
+            self._leaving = 0
 
     def _regrow(self) -> None:
         """Brings back those that have waited long enough, where there is room."""

@@ -31,8 +31,8 @@ def rehearsal(engine: Engine) -> Iterator[None]:
     founders = [one for group in engine.populations.values() for one in group.founders]
     memo = owners | {id(one): one for one in (engine.world, engine.scenario, *founders)}
     memo |= {id(engine.observers): [], id(engine.schedule): None, id(engine.pace): None}
-    for kind in kinds:
-        memo[id(kind.table)] = _copied_table(kind.table, memo)
+    for table in (one for kind in kinds for one in vars(kind).values() if type(one) is Table):
+        memo[id(table)] = _copied_table(table, memo)
     with ExitStack() as undo:
         for owner in owners.values():
             is_constant = is_builtin(type(owner)) and any(owner is one for one in plugins)

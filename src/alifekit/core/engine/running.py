@@ -87,7 +87,8 @@ def run(
         schedule, pace = tick.schedule(engine), engine.pace
         engine.orders = orders or {}
         if pace is None or pace.schedule is not schedule or (pace.program and pace.program.retired):
-            brief = pace is not None and pace.program is not None and pace.program.ticks < _SETTLED
+            old = pace and pace.program
+            brief = bool(old and old.ticks < _SETTLED and not old.retired)
             pace = engine.pace = Pace(schedule, _SETTLED * brief)
         if choice != "numpy" and _compiles(engine, pace, choice, end - engine.tick):
             done, pace.failure = pace.program.run(until), pace.program.failure
