@@ -87,9 +87,7 @@ def test_a_value_that_changes(how, by):
 
     world = run("compiled")
     assert world.fingerprint() == run("numpy").fingerprint() != run("numpy", False).fingerprint()
-    assert all(line.startswith("act creature.eat on berry") for line in in_python(world)), (
-        in_python(world)
-    )
+    assert all(line.startswith("act creature.eat on berry") for line in in_python(world))
     assert_ran(world)
 
 

@@ -270,6 +270,10 @@ def test_a_scent_that_spreads(wrap):
     assert in_python(agree(make, 60)) == []
 
 
+def test_a_world_so_large_that_its_cells_are_looked_up_by_a_loop():
+    assert in_python(agree(lambda: garden.Garden(size=140, creatures=300).build(1), 30)) == []
+
+
 def test_pushes():
     def make():
         world = ak.GridWorld((7, 5), seed=1, replicas=3)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alifekit.core.state import Array
+from alifekit.core.state import Array, aligned_zeros
 
 
 class Steps(NamedTuple):
@@ -37,9 +37,8 @@ class Lattice:
         self._steps = np.concatenate([usual, rare, np.zeros_like(usual)]).astype(np.intp).ravel()
         starts = np.zeros(area, np.min_scalar_type(len(self._steps)))
         starts[odd] = (numbers.ravel() + 1) * directions
-        self._starts = np.append(
-            np.tile(starts, replicas), starts.dtype.type(len(self._steps) - directions)
-        )
+        self._starts = aligned_zeros((self.wall + 1,), starts.dtype)
+        self._starts[:] = np.append(np.tile(starts, replicas), len(self._steps) - directions)
 
     @property
     def arrays(self) -> "Steps":

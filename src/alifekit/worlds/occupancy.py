@@ -9,7 +9,7 @@ import numpy as np
 from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import NoRoomError, SetupError
 from alifekit.core.interfaces import ObjectType, Space
-from alifekit.core.state import Array, Batch, Column, every, losers_among
+from alifekit.core.state import Array, Batch, Column, aligned_zeros, every, losers_among
 from alifekit.worlds.edges import Edges
 from alifekit.worlds.lattice import Lattice
 from alifekit.worlds.placing import GROUND, WALL, clear_cells, free_cells, rows_on
@@ -63,11 +63,11 @@ class Occupancy(Space):
         self._zones = Zones(np.array([0, self.area]), np.zeros(1, int), engine.replicas, self.area)
         self._lattice = Lattice(table, engine.replicas)
         self.wall = self._lattice.wall
-        self._top = np.zeros(self.wall + 1, np.uint8)  # The creature's kind, or else the object's.
-        self._top[-1] = WALL
-        self._under = self._top.copy()  # The object's kind alone.
-        self._object_row = np.zeros(self.wall + 1, np.int32)
-        self._scratch = np.zeros(self.wall + 1, np.int32)
+        self._top = aligned_zeros((self.wall + 1,), np.uint8)  # A creature, or else an object.
+        self._under = aligned_zeros(self._top.shape, np.uint8)  # The object's kind alone.
+        self._top[-1] = self._under[-1] = WALL
+        self._object_row = aligned_zeros(self._top.shape, np.int32)
+        self._scratch = aligned_zeros(self._top.shape, np.int32)
         self._passable: Array = np.ones(1, bool)
         self._underfoot = False
         self._ahead: dict[int, Array] = {}  # By population, the cells that its creatures face.

@@ -106,6 +106,14 @@ def unpack(rows: Array, values: Array, packed: Array) -> None:
             values[line, row] = packed[line, one]
 
 
+@loop(results={"found": lambda places, source: source.dtype}, checked=False)
+def take(places: Array, source: Array, found: Array) -> None:
+    """Looks entries up. A place that is out of range gives the last, and fails a guard."""
+    last = np.uint64(len(source) - 1)
+    for row in range(len(places)):
+        found[row] = source[min(np.uint64(places[row]), last)]
+
+
 @loop(changes="target", checked=False)
 def scatter(mask: Array, places: Array, values: Array, target: Array) -> None:
     for row in range(len(mask)):

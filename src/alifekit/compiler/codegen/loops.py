@@ -9,6 +9,7 @@ take one each. The function returns what the loop does, 0 for None, or `FAILED` 
 import hashlib
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -42,7 +43,8 @@ def text_of(loop: Loop, kinds: tuple[Any, ...]) -> str:
     given = tuple(map(_numba_type, kinds))
     with native.LOCK:
         try:
-            (function := _jitted(loop.function, loop.checked)).compile(given)
+            with _unoptimised():
+                (function := _jitted(loop.function, loop.checked)).compile(given)
         except numba.core.errors.NumbaError as error:
             name, reason = loop.function.__name__, one_line(error)
             raise Untraceable(f"Numba cannot compile its loop {name} ({reason})") from None
@@ -73,6 +75,16 @@ def text_of(loop: Loop, kinds: tuple[Any, ...]) -> str:
         library.add_ir_module(module)
         library.finalize()
         return str(library.get_llvm_str()).replace(f"@{name}(", "@loop(")
+
+
+@contextmanager
+def _unoptimised() -> Iterator[None]:
+    """Puts LLVM's work off until a loop is inside its entry, where rows are known to be packed."""
+    usual, numba.config.OPT = numba.config.OPT, type(numba.config.OPT)(0)
+    try:
+        yield
+    finally:
+        numba.config.OPT = usual
 
 
 @cache

@@ -150,12 +150,14 @@ def _arrays_of(state: RuntimeState, scope: Scope) -> dict[Any, Array]:
     if scope.is_users:
         fields = fields_of(state.engine) or ()
         rows |= {ref("array", ("space", "fields", "_items", (name,)), 0) for name in fields}
-    blocks = {one.arguments[:2] for one in rows if one.method == "block"}
-    for name, table in state.tables.items():
-        is_users = scope.is_users and not name.endswith(":queue")
+    used: dict[str, dict[Any, set[int]]] = {}
+    for name, dtype, row in (one.arguments for one in rows if one.method == "block"):
+        used.setdefault(name, {}).setdefault(dtype, set()).add(row)
+    for name in state.tables if scope.is_users else used:
+        table, is_users = state.tables[name], scope.is_users and not name.endswith(":queue")
         for column, (dtype, span) in table._spans.items():
-            lines = range(span.start, span.stop) if (name, dtype) in blocks else ()
-            is_used = any(ref("block", name, dtype, row) in rows for row in lines)
+            lines = used.get(name, {}).get(dtype)
+            is_used = lines and not lines.isdisjoint(range(span.start, span.stop))
             if (is_used or is_users) and not dtype.hasobject:
                 found[f"{name}'s {column}"] = table._whole[column][..., : table.size]
     return found | {str(one): state.find(one) for one in rows if one.method == "array"}

@@ -19,7 +19,7 @@ from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.fields import fields_of
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.plugin import overrides
-from alifekit.core.state.arrays import Array
+from alifekit.core.state.arrays import Array, aligned_zeros
 
 _NOTES = ".:notes"  # How the groups of the scratch end that are the engine's own.
 _FLAGS = "always", "never", "seed", "ordered", "watched", "requests", "busy"
@@ -205,7 +205,8 @@ class RuntimeState:
 
     def _sized(self, key: Any, shape: tuple[int, ...], dtype: Any, fill: bool = False) -> Array:
         if (found := self._buffers.get(key)) is None or found.shape != shape:
-            found = self._buffers[key] = (np.ones if fill else np.zeros)(shape, dtype)
+            found = self._buffers[key] = aligned_zeros(shape, dtype)
+            found[...] = fill
         return found
 
 

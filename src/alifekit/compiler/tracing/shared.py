@@ -9,11 +9,13 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from alifekit.compiler.codegen import kernels
 from alifekit.compiler.references import Domain, Ref, ref
-from alifekit.compiler.tape import BOOL, INT, TRUE, Call, Store, Tape, Untraceable
+from alifekit.compiler.tape import BOOL, FALSE, INT, TRUE, Call, Store, Tape, Untraceable
 from alifekit.compiler.tracing.arrays import FUNCTIONS, Indirect, Length, Rows, Traced, direct
 from alifekit.compiler.tracing.calls import Argument, CallBuilder, call, put_slots, stored_rows
 from alifekit.compiler.tracing.operations import full, gather
 from alifekit.compiler.tracing.overflow import moderate
+
+_CACHED = 2**14  # A larger array is read by a loop of its own, so that its cache misses overlap.
 
 
 class Scatter(NamedTuple):
@@ -92,6 +94,10 @@ class Shared(NDArrayOperatorsMixin, Indirect, Argument):
             raise Untraceable("it reads a field, the grid or a column after changing it")
         self.tape.read.update(rows)
         ids = [gather(row, indices, self._size(), self.dtype).ids for row in rows]
+        if self.ndim == 1 and type(self._domain) is int and self._domain > _CACHED:
+            wide = indices.astype(INT, copy=False)
+            each = (wide.like([node]) for node in wide.ids.ravel().tolist())
+            ids = [call(self.tape, kernels.take, one, self, mask=FALSE)[0].ids for one in each]
         found = indices.like(np.reshape(ids, (*self._rows.shape, *indices.ids.shape)), self.dtype)
         return FUNCTIONS["into"](out, found)
 

@@ -137,6 +137,7 @@ class _Tracer:
         self.result = Trace(tape, self._inspector.watch)
         self._is_reading_only, self.gate_needs = False, list[Note]()
         self._undo, self._modules = ExitStack(), set[int]()
+        self._swapped: list[tuple[dict[str, Any], str, Any]] = []  # Each with what it replaced.
         self._replacements = REPLACEMENTS | {
             id(arrays.rows_to_act): replacing(arrays.rows_to_act, self._gate),
             id(arrays.rows_to_read): replacing(arrays.rows_to_read, self._some),
@@ -197,6 +198,7 @@ class _Tracer:
             for population in engine.populations.values():
                 self._undo.callback(population._binding.traits.line_up, population.table)
             self._undo.callback(self._inspector.finish)
+            self._undo.callback(_restore, self._swapped)
             for name, (owner, attribute) in self._owners.items():
                 self._set(owner, **{attribute: self._table(name, getattr(owner, attribute))})
             for kind in engine.everything:
@@ -283,9 +285,9 @@ class _Tracer:
         self._put(vars(owner), values)
 
     def _put(self, space: dict[str, Any], values: Mapping[str, Any]) -> None:
-        old = {name: space.get(name, _ABSENT) for name in values}
-        self._undo.callback(_restore, space, old)
-        space.update(values)
+        for name, value in values.items():
+            self._swapped.append((space, name, space.get(name, _ABSENT)))
+            space[name] = value
 
     def _entering(self, frame: FrameType, event: str, argument: Any) -> Any:
         """Sees each function before it runs. For a user's, it returns what sees each line."""
@@ -361,8 +363,8 @@ class _Table:
         self.take = partial(REPLACEMENTS[id(np)].take, array)
 
 
-def _restore(space: dict[str, Any], old: Mapping[str, Any]) -> None:
-    for name, value in old.items():
+def _restore(swapped: list[tuple[dict[str, Any], str, Any]]) -> None:
+    for space, name, value in reversed(swapped):
         space.pop(name) if value is _ABSENT else space.__setitem__(name, value)
 
 

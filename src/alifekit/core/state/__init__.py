@@ -5,6 +5,7 @@ from alifekit.core.state.arrays import (
     UNROLLED,
     Array,
     Named,
+    aligned_zeros,
     every,
     expect_shape,
     index_of,

@@ -1,5 +1,6 @@
 """Array types and the small array helpers that several parts share."""
 
+import math
 import operator
 from collections.abc import ItemsView, Iterator, Mapping, Sequence
 from functools import cache, reduce
@@ -70,6 +71,16 @@ def require(mask: Array) -> None:
     """In a primitive's compiled form, falls back to its NumPy body unless a mask holds for all."""
     if not every(mask):
         raise FallBack
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Zeros that begin at a cache line or, if there are megabytes of them, at a huge page."""
+    if (dtype := np.dtype(dtype)).hasobject:
+        return np.empty(shape, dtype)
+    size = math.prod(shape) * dtype.itemsize
+    unit = 64 if size < 2**20 else 2**21  # From two such pages on, NumPy asks the system for them.
+    memory = np.zeros(size + 2 * unit, np.uint8)
+    return memory[-memory.ctypes.data % unit :][:size].view(dtype).reshape(shape)
 
 
 @loop(results={"totals": lambda values, weights: (np.float32, (len(weights),))}, checked=False)

@@ -10,7 +10,7 @@ import numpy as np
 
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import as_names, native
-from alifekit.core.state.arrays import Array
+from alifekit.core.state.arrays import Array, aligned_zeros
 
 MAX_BYTES = 16 * 2**30  # For all the individuals of one kind.
 Axis = int | tuple[str, ...]
@@ -148,7 +148,7 @@ class Table(dict[str, Array]):
             # allocation is exact. But below 16, one column's vector would overlap the next's and
             # wait for it, and a multiple of 256 would put all rows on the same cache sets.
             grown = min(self.capacity * 3 // 2, MAX_BYTES // self._bytes - 16)
-            capacity = max(rows.stop, grown, 16)
+            capacity = (max(rows.stop, grown) + 15) // 16 * 16  # Whole vectors.
             self._allocate(capacity if capacity % 256 else capacity + 16)
         self._resize(rows.stop)
         self.reset(rows)
@@ -208,7 +208,7 @@ class Table(dict[str, Array]):
     def _allocate(self, capacity: int) -> None:
         self.capacity = capacity
         for dtype, defaults in self._defaults.items():
-            block = np.empty((len(defaults), capacity), dtype)
+            block = aligned_zeros((len(defaults), capacity), dtype)
             if self.size:
                 block[:, : self.size] = self._blocks[dtype][:, : self.size]
             self._blocks[dtype] = block
