@@ -46,7 +46,8 @@ def grazer(*parts):
 def test_an_example_beats_its_control_and_resumes(name, scenario, measure, sign, tmp_path):
     cls = example(name)[scenario]
     ticks = 2400 if name == "forgetting" else min(cls.ticks // 2, 700)
-    control, world = (cls(flag, replicas=8).build(1).run(ticks) for flag in (False, True))
+    replicas = 32 if name == "recognition" else 8  # Its gain, 0.1, is small beside its spread.
+    control, world = (cls(flag, replicas=replicas).build(1).run(ticks) for flag in (False, True))
     gain = sign * (world.measures()[measure] - control.measures()[measure])
     assert lab.mean_interval(gain)[1] > 0
     world.save(tmp_path / "w.alife")

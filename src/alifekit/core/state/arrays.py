@@ -80,7 +80,8 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     size = math.prod(shape) * dtype.itemsize
     unit = 64 if size < 2**20 else 2**21  # From two such pages on, NumPy asks the system for them.
     memory = np.zeros(size + 2 * unit, np.uint8)
-    return memory[-memory.ctypes.data % unit :][:size].view(dtype).reshape(shape)
+    found: Array = memory[-memory.ctypes.data % unit :][:size].view(dtype)
+    return found.reshape(shape)
 
 
 @loop(results={"totals": lambda values, weights: (np.float32, (len(weights),))}, checked=False)
