@@ -164,6 +164,8 @@ def test_a_pages_commands_succeed_in_order(page, tmp_path):
         ]
         if words[0] in ("run", "compare") and "--ticks" not in words:
             words += ["--ticks", "6"]
+        if words[0] == "evolve" and "--generations" not in words:
+            words += ["--generations", "1"]
         assert main(words) == 0, words
 
 

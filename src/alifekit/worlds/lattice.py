@@ -35,9 +35,9 @@ class Lattice:
         rare, numbers = np.unique(steps[odd], axis=0, return_inverse=True)
         usual = steps[[odd.argmin()]]
         self._steps = np.concatenate([usual, rare, np.zeros_like(usual)]).astype(np.intp).ravel()
-        starts: Array = np.zeros(area, np.min_scalar_type(len(self._steps)))
+        starts = np.zeros(area, np.min_scalar_type(len(self._steps)))
         starts[odd] = (numbers.ravel() + 1) * directions
-        self._starts = aligned_zeros((self.wall + 1,), starts.dtype)
+        self._starts: Any = aligned_zeros((self.wall + 1,), starts.dtype)
         self._starts[:] = np.append(np.tile(starts, replicas), len(self._steps) - directions)
 
     @property
@@ -47,7 +47,6 @@ class Lattice:
 
     def neighbour(self, cells: Array, directions: Array | int) -> Array:
         """The cells one step away. The two arguments broadcast."""
-        starts: Array = self._starts.take(cells)
-        found: Array = self._steps.take(starts + directions)
+        found: Array = self._steps.take(self._starts.take(cells) + directions)
         found += cells
         return np.minimum(found, self.wall) if self.walled else found
