@@ -1,5 +1,7 @@
 """A world links the program of an earlier one if, and only if, a trace would give the same."""
 
+from functools import cached_property
+
 import attrs
 import numpy as np
 import pytest
@@ -90,6 +92,33 @@ def test_a_hook_that_reads_the_seed_sees_its_own():
 
     for seed in (1, 2):
         agree(lambda seed=seed: meadow(seed, body=Seeded()), 9)
+
+
+def test_a_cached_property_is_worked_out_in_its_turn():
+    class Lazy(garden.Grazer):
+        @cached_property
+        def first_mean(self):
+            return float(self.stored("satiation").mean())
+
+        def acted(self, creatures):
+            if self.world.tick > 3:
+                creatures.pain += self.first_mean / 100
+
+    for seed in (1, 2):
+        world = meadow(seed, body=Lazy()).run(9 * (seed == 1), engine="numpy")
+        twin = meadow(seed, body=Lazy()).run(world.tick + 9, engine="numpy")
+        assert world.run(9, engine="compiled").fingerprint() == twin.fingerprint()
+
+
+def test_an_action_that_works_on_other_kinds_has_its_own_program():
+    class Bite(ak.Interact):
+        def works_on(self, kind):
+            return kind.name in edible and super().works_on(kind)
+
+    edible, body = ["grass"], Moody().with_parts(Bite("eat", ak.Ahead()))
+    first = agree(lambda: meadow(body=body), 60).fingerprint()
+    edible.clear()
+    assert agree(lambda: meadow(body=body), 60).fingerprint() != first
 
 
 def test_worlds_that_share_a_program_take_turns(traces):

@@ -1,6 +1,7 @@
 """A primitive's NumPy body and its loop give the same bits, with no check to help them."""
 
 import gc
+from types import ModuleType
 
 import attrs
 import engines
@@ -9,7 +10,7 @@ import pytest
 from engines import in_python, tasks
 
 import alifekit as ak
-from alifekit.compiler.codegen import llvm, loops, native
+from alifekit.compiler.codegen import llvm, loops, native, sources
 from alifekit.core import primitives
 from alifekit.scenarios import bacteria, foragers, garden, recurrent, trail
 
@@ -117,7 +118,8 @@ def test_shares_of_a_field(keeps_values):
         world.add_field("water", 2)
         for name in ("red", "blue"):
             body = garden.Grazer().with_parts(Sip())
-            world.populate(body, count=20, name=name, brain=ak.RandomBrain())
+            genome = ak.StrandGenome().with_genes(ak.TraitGene("satiation.fall", 0.2))
+            world.populate(body, count=20, name=name, brain=ak.RandomBrain(), genome=genome)
         return world
 
     assert len(in_python(agree(make, 90))) == 2 * keeps_values
@@ -324,9 +326,11 @@ def test_a_loop_whose_index_is_out_of_range_does_no_harm():
         for one in range(len(values)):
             found[one] = values[one + 10**9]
 
+    root = ak.primitive(beyond)(lambda values: np.sqrt(values))
+
     class Careless(garden.Grazer):
         def acted(self, creatures):
-            creatures.pain = ak.primitive(beyond)(np.sqrt)(creatures.satiation)
+            creatures.pain = root(creatures.satiation)
 
     def make():
         world = ak.GridWorld((7, 7), seed=1)
@@ -335,13 +339,95 @@ def test_a_loop_whose_index_is_out_of_range_does_no_harm():
 
     with pytest.raises(IndexError), primitives.uncompiled_loops():
         make().run(1, engine="numpy")
-    ends = {make().run(20, engine=name).fingerprint() for name in ("numpy", "compiled")}
-    assert len(ends) == 1
+    assert "its loop beyond used an index out of range" in in_python(engines.agree(make, 20))[0]
+
+
+GAIN = 2.0
+
+
+def gained(value):
+    return value * GAIN
+
+
+@pytest.mark.parametrize("redefined", [False, True])
+def test_a_loop_has_todays_constants_and_results_that_begin_at_zero(redefined, monkeypatch):
+    def define():
+        @ak.loop(results={"found": float})
+        def scale(values, found):
+            for one in range(len(values)):
+                found[one] += gained(values[one])
+
+        scaled = ak.primitive(scale)(lambda values: gained(values.astype(float)))
+
+        class Tender(garden.Grazer):
+            def acted(self, creatures):
+                creatures.pain = scaled(creatures.satiation) / 100
+
+        return Tender
+
+    def make():
+        world = ak.GridWorld((7, 7), seed=1)
+        world.populate(body(), count=5)
+        return world
+
+    body = define()
+    assert in_python(agree(make, 20)) == []
+    monkeypatch.setitem(globals(), "GAIN", 3.0)
+    body = define() if redefined else body
+    assert in_python(agree(make, 20)) == []
+
+
+@pytest.mark.parametrize("wrap", [lambda x: (np.array([x]),), np.float32, lambda x: lambda: x])
+def test_a_loops_hash_tells_constants_apart(wrap):
+    def reading(constant):
+        (module := ModuleType("settings")).VALUE = constant
+        return lambda: module.VALUE
+
+    assert len({sources.digest(reading(wrap(x))) for x in (1.0, 1.0, 1 + 2**-20)}) == 2
+
+
+def scribbles(values, found):
+    values[0] = 0
+
+
+def returns(values, found):
+    return found
+
+
+def allocates(values, found):
+    found[:] = np.zeros(len(values))
+
+
+def sorts(values, found):
+    found[:] = np.argsort(values)
+
+
+def asks_for_more(values, factor, found):
+    pass
+
+
+@pytest.mark.parametrize("function", [scribbles, returns, allocates, sorts, asks_for_more])
+def test_a_loop_that_breaks_a_rule_is_named_and_not_run(function):
+    root = ak.primitive(ak.loop(results={"found": float})(function))(np.sqrt)
+
+    class Careless(garden.Grazer):
+        def acted(self, creatures):
+            creatures.pain = root(creatures.satiation)
+
+    def make():
+        world = ak.GridWorld((7, 7), seed=1)
+        world.populate(Careless(), count=5)
+        return world
+
+    (line,) = in_python(engines.agree(make, 20))
+    assert f"its loop {function.__name__}" in line
 
 
 def test_a_loop_must_take_what_it_declares():
     with pytest.raises(ak.SetupError, match="then its results"):
         ak.loop(results={"out": int})(lambda values, found: None)
+    with pytest.raises(ak.SetupError, match="a dtype and a number"):
+        ak.loop(work={"found": float})(lambda values, found: None)
 
 
 USED_BY = {

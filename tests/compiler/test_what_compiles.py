@@ -115,3 +115,15 @@ def test_a_hook_that_reads_another_plugins_trait():
         return world
 
     assert in_python(agree(make, 40)) == []
+
+
+def test_a_subclass_goes_on_where_its_base_has_nothing_to_do():
+    class Counting(ak.Imitation):
+        seen = ak.Column(0)
+
+        def update(self, creatures):
+            super().update(creatures)
+            creatures.seen += 1
+
+    learner = Counting(ak.RandomBrain(), childhood=5)
+    assert in_python(agree(lambda: meadow(learners=[learner]), 40)) == []

@@ -30,16 +30,24 @@ class Loop:
     work: Mapping[str, Any]
     changes: tuple[str, ...] = attrs.field(converter=as_names)
     updates: tuple[str, ...] = attrs.field(converter=as_names)
+    borrows: tuple[str, ...] = attrs.field(converter=as_names)
     checked: bool
 
     def __attrs_post_init__(self) -> None:
         given, extra = self.parameters, (*self.results, *self.work)
         names = self.function.__code__.co_varnames[len(given) : len(given) + len(extra)]
-        if names != extra or not {*self.changes, *self.updates} <= {*given}:
+        if names != extra or not self.writes <= {*given, *extra}:
             raise SetupError(
                 f"The loop {self.function.__name__} must take its arguments, then its results and "
-                "then its work arrays, by the names that it declares."
+                "then its work arrays, by the names that it declares: "
+                f"({', '.join(['...', *self.changes, *self.updates, *self.borrows, *extra])})."
             )
+        for name, one in self.work.items():
+            if type(one) is not tuple or len(one) != 2 or not _is_size(one[1]):
+                raise SetupError(
+                    f"The work array {name} needs a dtype and a number of entries for each "
+                    "individual, such as (float, 1)."
+                )
         if self.changes and (self.results or self.updates):
             raise SetupError("A loop that changes the world cannot also have results or updates.")
 
@@ -49,11 +57,20 @@ class Loop:
         code = self.function.__code__
         return code.co_varnames[: max(code.co_argcount - len(self.results) - len(self.work), 0)]
 
+    @property
+    def writes(self) -> set[str]:
+        """The names of the parameters that are not read-only."""
+        return {*self.results, *self.work, *self.changes, *self.updates, *self.borrows}
+
     def __call__(self, *arguments: Any) -> Any:
         """Runs the loop, and returns its one result or a tuple of them."""
         backend = BACKENDS.get(threading.get_ident(), _Uncompiled)
         results = backend.call(self, arguments)
         return results[0] if len(results) == 1 else tuple(results) or None
+
+
+def _is_size(value: Any) -> bool:
+    return callable(value) or (type(value) is int and value > 0)
 
 
 def loop(
@@ -62,6 +79,7 @@ def loop(
     work: Mapping[str, Any] | None = None,
     changes: str | tuple[str, ...] = (),
     updates: str | tuple[str, ...] = (),
+    borrows: str | tuple[str, ...] = (),
     checked: bool = True,
 ) -> Callable[[Callable[..., Any]], Loop]:
     """Declares a plain loop, for a `primitive`.
@@ -80,11 +98,14 @@ def loop(
             hook cannot read them afterwards.
         updates: Arguments with an entry for each individual that it changes. It gets copies of
             them, so it may still have results and fall back.
-        checked: Whether every index is checked. Without that, a wrong one corrupts memory.
+        borrows: Arguments that it writes to, and puts back as they were before it returns. Any
+            that are in none of these three are read-only.
+        checked: Whether results begin as zeros and must end finite, and every index is checked.
+            Without that, a wrong index corrupts memory.
     """
-    options: dict[str, Any] = {"changes": changes, "updates": updates, "checked": checked}
+    options: dict[str, Any] = {"changes": changes, "updates": updates, "borrows": borrows}
     return lambda function: Loop(
-        function=function, results=results or {}, work=work or {}, **options
+        function=function, results=results or {}, work=work or {}, checked=checked, **options
     )
 
 
@@ -156,6 +177,15 @@ def result_type(declared: Any, arguments: tuple[Any, ...]) -> np.dtype[Any]:
     return dtype
 
 
+def _plain(value: Any, is_written: bool) -> Any:
+    """An argument as a loop gets it."""
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(_plain(item, is_written) for item in value)
+    if isinstance(value, np.ndarray):
+        (value := value.view(np.ndarray)).flags.writeable &= is_written
+    return value
+
+
 class _Uncompiled:
     """Runs loops in Python, where every index is checked. Tests compare that with the bodies."""
 
@@ -173,7 +203,7 @@ class _Uncompiled:
     @staticmethod
     def call(loop: Loop, arguments: tuple[Any, ...]) -> list[Any]:
         named = dict(zip(loop.parameters, arguments, strict=True))
-        given = {k: np.asarray(x) if isinstance(x, np.ndarray) else x for k, x in named.items()}
+        given = {name: _plain(one, name in loop.writes) for name, one in named.items()}
         given |= {name: np.array(named[name]) for name in loop.updates}
         lengths = [one.shape[-1] for one in leaves(arguments) if isinstance(one, np.ndarray)]
         types = [result_type(one, arguments) for one in loop.results.values()]

@@ -82,7 +82,8 @@ def seeding(plugin: Any, build: Host) -> None:
 
 def both_engines(plugin: Any, build: Host) -> None:
     """The compiled engine must end with the same bits as NumPy. If this plugin passes the other
-    checks, the fault is alifekit's: please report it, and run with `engine="numpy"` until then."""
+    checks and has no `ak.loop` of its own, the fault is alifekit's: please report it, and run with
+    `engine="numpy"` until then."""
     if not obstacle():
         ends = {build(8).run(TICKS, engine=name).fingerprint() for name in ("numpy", "compiled")}
         if len(ends) > 1:

@@ -154,7 +154,11 @@ def _recount(
     top[cells] = np.where(seen, seen, under.take(cells))
 
 
-@loop(results={"groups": int, "rows": int}, work={"who": (int, 1), "links": (int, 1)})
+@loop(
+    results={"groups": int, "rows": int},
+    work={"who": (int, 1), "links": (int, 1)},
+    borrows="firsts",
+)
 def _draw_companions(
     here: Array,
     selves: Array,

@@ -12,7 +12,7 @@ GROUND, WALL = 0, 1  # The numbers of the first two kinds.
 _ROUNDS, _DRAWS = 3, 6  # Placing tries this many random cells before it scans a home.
 
 
-@loop(results={"cells": int}, work={"left": (int, 1)})
+@loop(results={"cells": int}, work={"left": (int, 1)}, borrows=("top", "marks"))
 def _try_cells(
     homes: Array, zones: Zones, top: Array, marks: Array, rng: Any, cells: Array, left: Array
 ) -> bool:
@@ -69,7 +69,7 @@ def free_cells(
     return cells
 
 
-@loop(results={"rows": int})
+@loop(results={"rows": int}, borrows="marks")
 def _find_rows(places: Array, cells: Array, marks: Array, rows: Array) -> bool:
     for row in range(len(cells) if len(places) else 0):
         marks[cells[row]] = row

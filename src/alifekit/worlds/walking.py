@@ -107,6 +107,7 @@ def pairs(space: "CellSpace", origins: Array, reach: int, rng: np.random.Generat
 @loop(
     results={"cells": int, "steps": int},
     work={"going": (int, 1), "wanted": (int, 1), "lost": (bool, 1), **CONTEST},
+    borrows="top",
 )
 def _stride(
     starts: Array,

@@ -16,15 +16,15 @@ from alifekit.core.state.arrays import Array
 FUNCTION, ARGUMENTS, NEEDS, COUNT, AFTER, WIDTH = range(6)
 
 
-@loop(checked=False)
-def drive(table: Array, op: int, stop: int, ticks: int, tick: Array) -> int:
+@loop(changes=("tick", "status"), checked=False)
+def drive(table: Array, op: int, stop: int, ticks: int, tick: Array, status: Array) -> int:
     """Runs operations up to `stop`, for some `ticks` or, with 0, without ending the tick.
 
     An operation skips to the one `AFTER` its task if the `COUNT` numbers that it `NEEDS` are all 0.
     One without a `FUNCTION` counts its argument down, and falls back once that is 0.
 
     Returns:
-        The operation that has fallen back or failed, or -1.
+        The operation that has fallen back or failed, or -1. What it returned is in `status`.
     """
     while True:
         while op < stop:
@@ -40,6 +40,7 @@ def drive(table: Array, op: int, stop: int, ticks: int, tick: Array) -> int:
                 left = int64s_at(row[ARGUMENTS])
                 code, left[0] = DONE if left[0] else FALL_BACK, max(left[0] - 1, 0)
             if code != DONE and code != SKIP:
+                status[0] = code
                 return op
             op = row[AFTER] if code == SKIP else op + 1
         if ticks > 0:

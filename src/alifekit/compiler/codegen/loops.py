@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numba
@@ -22,13 +22,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload_method
 
-from alifekit.compiler.codegen import native
+from alifekit.compiler.codegen import native, sources
 from alifekit.compiler.tape import Untraceable
 from alifekit.core.engine.choice import one_line, say_once
 from alifekit.core.primitives import Loop
 
 FAILED = -2
 _INT64 = ir.IntType(64)
+_OPTIONS = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+_OPTIONS |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def address_of(loop: Loop, kinds: tuple[Any, ...]) -> int:
@@ -40,15 +42,10 @@ def address_of(loop: Loop, kinds: tuple[Any, ...]) -> int:
 def text_of(loop: Loop, kinds: tuple[Any, ...]) -> str:
     """LLVM's text for a loop."""
     say_once("compiling the engine, which takes some seconds once.")
-    given = tuple(map(_numba_type, kinds))
+    names = zip(loop.function.__code__.co_varnames, kinds, strict=False)
+    given = tuple(_numba_type(kind, name in loop.writes) for name, kind in names)
     with native.LOCK:
-        try:
-            with _unoptimised():
-                (function := _jitted(loop.function, loop.checked)).compile(given)
-        except numba.core.errors.NumbaError as error:
-            name, reason = loop.function.__name__, one_line(error)
-            raise Untraceable(f"Numba cannot compile its loop {name} ({reason})") from None
-        made = function.overloads[given]
+        made = _lowered(loop, given)
         context = made.target_context
         library = context.codegen().create_library("loop")
         library.add_linking_library(made.library)
@@ -59,6 +56,9 @@ def text_of(loop: Loop, kinds: tuple[Any, ...]) -> str:
         arguments = [
             _argument(context, builder, one, map(builder.load, addresses)) for one in given
         ]
+        for number in range(len(loop.parameters), len(given) - len(loop.work)):
+            if loop.checked:
+                _clear(context, builder, given[number], arguments[number])
         returned, callee = made.signature.return_type, context.declare_function(module, made.fndesc)
         status, result = context.call_conv.call_function(
             builder, callee, returned, given, arguments
@@ -77,6 +77,24 @@ def text_of(loop: Loop, kinds: tuple[Any, ...]) -> str:
         return str(library.get_llvm_str()).replace(f"@{name}(", "@loop(")
 
 
+def _lowered(loop: Loop, given: tuple[Any, ...]) -> Any:
+    """Numba's result for a loop, if it keeps to the rules."""
+    name = loop.function.__name__
+    try:
+        with _unoptimised():
+            (function := _jitted(loop.function, loop.checked, {})).compile(given)
+    except Exception as error:
+        raise Untraceable(
+            f"its loop {name} does not compile. A loop makes and sorts no array, and writes only "
+            f"to those that it declares. Numba says: {one_line(error)}"
+        ) from None
+    returned = (made := function.overloads[given]).signature.return_type
+    returned = getattr(returned, "type", returned)
+    if not isinstance(returned, types.NoneType | types.Boolean | types.Integer):
+        raise Untraceable(f"its loop {name} returns a value, where it should only fill its results")
+    return made
+
+
 @contextmanager
 def _unoptimised() -> Iterator[None]:
     """Puts LLVM's work off until a loop is inside its entry, where rows are known to be packed."""
@@ -87,46 +105,29 @@ def _unoptimised() -> Iterator[None]:
         numba.config.OPT = usual
 
 
-@cache
-def _jitted(function: Any, checked: bool) -> Any:
+def _jitted(function: Any, checked: bool, made: dict[Any, Any]) -> Any:
     """A function for Numba to compile, with the plain functions that it calls made so too."""
-    names = dict(function.__globals__)
-    for name, helper in _helpers(function).items():
-        names[name] = _jitted(helper, checked)
-    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(error_model="numpy", boundscheck=checked, forceinline=True, **options)(copy)
+    if function not in made:
+        code, names = function.__code__, dict(function.__globals__)
+        for name in names.keys() & code.co_names:  # Another thread may be tracing its module.
+            names[name] = getattr(names[name], "stands_for", names[name])
+        copy = FunctionType(code, names, None, function.__defaults__, function.__closure__)
+        made[function] = numba.njit(boundscheck=checked, **_OPTIONS)(copy)
+        for name in code.co_names:
+            if type(names.get(name)) is FunctionType:
+                names[name] = _jitted(names[name], checked, made)
+    return made[function]
 
 
-def _helpers(function: Any) -> dict[str, Any]:
-    found = {name: function.__globals__.get(name) for name in function.__code__.co_names}
-    return {name: one for name, one in found.items() if type(one) is FunctionType}
-
-
-@cache
 def _source_of(loop: Loop) -> str:
-    """A hash of a loop's code, of its helpers' code, and of the constants that they use."""
+    """All that a loop's code depends on, but for its types. Only a user's can change."""
+    is_ours = loop.function.__module__.partition(".")[0] == "alifekit"
+    written = [name in loop.writes for name in loop.function.__code__.co_varnames]
+    made_from = (_lasting_digest if is_ours else sources.digest)(loop.function)
+    return f"{loop.checked} {written} {[*loop.results]} {made_from}"
 
-    def parts(function: Any) -> Iterator[Any]:
-        code = function.__code__
-        constants = [getattr(one, "co_code", one) for one in code.co_consts]
-        yield code.co_code, constants, code.co_names, code.co_argcount, function.__defaults__
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        for value in (*map(function.__globals__.get, code.co_names), *cells):
-            if type(value) is FunctionType:
-                yield from parts(value)
-            elif isinstance(value, ModuleType):
-                found = (
-                    getattr(value, name, None) for name in code.co_names if name in vars(value)
-                )
-                yield value.__name__, [x for x in found if isinstance(x, int | float | tuple)]
-            elif isinstance(value, np.ndarray):
-                yield value.dtype, value.shape, value.tobytes()
-            else:
-                yield getattr(value, "__name__", None) if callable(value) else value
-                yield from parts(value.py_func) if hasattr(value, "py_func") else ()
 
-    return hashlib.sha256(repr([loop.checked, *parts(loop.function)]).encode()).hexdigest()
+_lasting_digest = cache(sources.digest)
 
 
 @cache
@@ -144,14 +145,15 @@ class _Stream(NamedTuple):
 _STREAM = types.NamedUniTuple(types.int64, 1, _Stream)
 
 
-def _numba_type(kind: tuple[Any, ...]) -> Any:
+def _numba_type(kind: tuple[Any, ...], is_written: bool) -> Any:
     match kind:
         case "array", dtype, ndim:
-            return types.Array(numba.from_dtype(dtype), ndim, "C" if ndim == 1 else "A")
+            layout = "C" if ndim == 1 else "A"
+            return types.Array(numba.from_dtype(dtype), ndim, layout, readonly=not is_written)
         case "number", dtype:
             return numba.from_dtype(dtype)
         case "tuple", cls, *items:
-            return types.BaseTuple.from_types([*map(_numba_type, items)], cls)
+            return types.BaseTuple.from_types([_numba_type(x, is_written) for x in items], cls)
     return _STREAM
 
 
@@ -179,6 +181,13 @@ def _argument(context: Any, builder: Any, kind: Any, given: Iterator[Any]) -> An
         array, data=data, shape=shape, strides=strides, itemsize=step, meminfo=None
     )
     return array._getvalue()
+
+
+def _clear(context: Any, builder: Any, kind: Any, value: Any) -> None:
+    """Fills an argument that is an array with zeros."""
+    array = context.make_array(kind)(context, builder, value)
+    size = builder.mul(*(builder.extract_value(one, 0) for one in (array.shape, array.strides)))
+    cgutils.memset(builder, array.data, size, 0)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -40,6 +40,10 @@ def signature(engine: Engine) -> list[Any]:
         flags = kind.regional, getattr(kind, "sterile", 0), getattr(kind, "counts_births", 0)
         found += [kind.name, type(kind), size, flags, columns]
         found += [describe((x.default, x.options), True) for x in kind.table.columns.values()]
+    for population, context in engine.schedule.contexts.items() if engine.schedule else ():
+        layout, tables = population.layout, (context.route_of, context.works, context.claims)
+        found += [[*layout.inputs.items()], repr(layout.heads), layout.reward_scale]
+        found += [table.tobytes() for table in tables]
     for mount in plugin_mounts(engine):
         is_idle = (plugin := mount.plugin).interface == "genome" and not overrides(plugin, "update")
         found += [
@@ -153,6 +157,8 @@ class Plan:
             for number, one in enumerate(mounts)
             if not (one.of_mind and is_builtin(type(one.plugin)))
             for name in cached_names(one.plugin)
+            if is_builtin(type(one.plugin))
+            or any(task.watch.among([(id(one.plugin), name)], 0) for task in tasks)
         ]
         classes = {
             cls for one in (*(x for _, x in plugins), type(engine.space)) for cls in one.__mro__
@@ -190,6 +196,8 @@ class Plan:
         mounts, roots = plugin_mounts(engine), roots_of(engine)
         for number, name, old in self._computed:
             plugin = mounts[number].plugin
+            if not (is_builtin(type(plugin)) or name in cached_names(plugin)):
+                return False  # To work it out now might give another value than in its turn.
             if describe(getattr(plugin, name), not is_builtin(type(plugin))) != old:
                 return False
         for path, old in self._facts.items():

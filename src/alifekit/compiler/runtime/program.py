@@ -93,6 +93,7 @@ class Program:
         self._underflow = np.geterr()["under"]
         self._burst, self._seconds, self._measured = 16, 0.0, 0
         self._stage: Stage | None = None
+        self._status = np.zeros(1, np.int64)
         self._limits = [(x.table, size_limit(len(x))) for x in engine.populations.values()]
         if (fields := fields_of(engine)) is not None:
             fields.queues = []
@@ -188,7 +189,7 @@ class Program:
         tasks = [LinkedTask(task, compiled, watch) for (_, task), compiled, watch in parts]
         self._opening = sum(one.stage in tick.OPENING for one in plan.tasks)
         self._watching = [one for one in tasks if one.watch or one.watch.facts]
-        types = NUMBERS, *[("number", INT)] * 3, NUMBERS
+        types = NUMBERS, *[("number", INT)] * 3, NUMBERS, NUMBERS
         self._driver, self.tasks = _FUNCTION(loops.address_of(kernels.drive, types)), tasks
         for linked, key in zip(tasks, plan.keys, strict=True):
             if linked.reason is None:
@@ -213,7 +214,8 @@ class Program:
         table, arguments = layout.link(found, countdowns)
         for index in (index for index, one in enumerate(self.tasks) if one.demoted):
             table[layout.bodies[index], [kernels.FUNCTION, kernels.ARGUMENTS]] = 0, never
-        self._call = np.array([address_of(table), never, 0, 0, 0, 0, now, never, 0], np.int64)
+        given = address_of(table), never, 0, 0, 0, 0, now, never, 0, address_of(self._status), never
+        self._call = np.array([*given, 0], np.int64)
         self._address, self._kept = address_of(self._call), (found, table, arguments)
         self._is_linked = True
 
@@ -257,14 +259,16 @@ class Program:
         compiled, done = self.tasks[stop].compiled, row - layout.bodies[stop]
         if compiled.reason is not None:
             return stop, Exit.PYTHON
-        self._undo(compiled, done)
+        self._undo(self.tasks[stop], done)
         return stop, Exit.CHECK if done == compiled.guarded else Exit.PYTHON
 
-    def _undo(self, compiled: CompiledTask, done: int) -> None:
+    def _undo(self, linked: LinkedTask, done: int) -> None:
         """Puts the streams back that a task has drawn from in its first few operations."""
-        if done > compiled.guarded:
+        if done > (compiled := linked.compiled).guarded:
             name = compiled.body[done - 1].name
             raise PluginError(f"The loop {name} of {compiled.name} has used an index out of range.")
+        if self._status[0] == loops.FAILED:
+            self.demote(linked, f"its loop {compiled.body[done].name} used an index out of range")
         for name in compiled.streams[: max(done, 0)]:
             op = keep_stream(name)
             found = [self.state.find(x) if type(x) is Ref else x for x in op.arguments[:-1]]
@@ -368,7 +372,7 @@ class Program:
             row = self._drive(firsts[index], firsts[index + 1], 0)
             self._store(index, index + (row < 0), self.engine.tick)
             if row >= 0:
-                self._undo(linked.compiled, row - self._plan.layout.bodies[index])
+                self._undo(linked, row - self._plan.layout.bodies[index])
             seen = Snapshot(self.state, scope) if row < 0 else None
             before.restore()
         self._in_python(linked)
@@ -384,7 +388,7 @@ class Program:
             say_once(
                 f"the compiled {stage} of {subject} differed from NumPy in tick "
                 f"{self.engine.tick:,}, and may have before. It now runs in Python. Run this again "
-                'with the engine "numpy", and please report it.'
+                'with the engine "numpy". If it has no loop of your own, please report it.'
             )
 
 

@@ -79,6 +79,7 @@ def expanded(task: Task) -> list[Task]:
     fields, served = task.run.args[0], {True: list[Task](), False: list[Task]()}
     for number, queue in enumerate(queues):
         subject = f"{queue.kind.name} {'takes' if queue.then else 'gives'} {queue.field}"
+        subject += f" ({number + 1})" * (len(queues) > 1)
         served[not queue.then].append(Task(None, partial(Fields.serve, fields, number), subject))
     sharing = Task(None, partial(Fields.share_queued, fields), "sharing of fields")
     return [sharing, *served[False], task, *served[True]]

@@ -55,7 +55,10 @@ class CallBuilder:
     def finish(self, arguments: tuple[Any, ...]) -> list[Traced]:
         tape, loop, results = self.tape, self.loop, []
         if len(arguments) != len(loop.parameters):
-            raise Untraceable(f"it gives its loop {len(arguments)} arguments")
+            raise Untraceable(
+                f"its loop {loop.function.__name__} takes ({', '.join(loop.parameters)}), and is "
+                f"given {len(arguments)}"
+            )
         types = [*map(self._add, loop.parameters, arguments)]
         mask = arguments[0].mask if self._mask == FALSE else self._mask
         for declared in loop.results.values():
@@ -71,6 +74,8 @@ class CallBuilder:
         made = Call(loop, tuple(types), self._mask, tuple(self.flat), self._packs)
         (tape.effects if loop.changes else tape.calls).append(made)
         tape.written.update(self._written)
+        for result in (one for one in results if loop.checked and one.dtype.kind == "f"):
+            np.isfinite(result).assume()  # type: ignore[attr-defined]  # Else NumPy might warn.
         for array, nodes in self._updates:
             array[...] = array.like(np.reshape(nodes, array.ids.shape))
         return results

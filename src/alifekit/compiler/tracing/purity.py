@@ -19,12 +19,13 @@ from typing import Any
 import attrs
 import numpy as np
 
+from alifekit.compiler.codegen.sources import surroundings
 from alifekit.compiler.tape import Untraceable
 from alifekit.compiler.tracing.arrays import Traced
 from alifekit.compiler.tracing.opcodes import refusal
 from alifekit.core.interfaces.space import Space
 from alifekit.core.plugin import Plugin
-from alifekit.core.primitives import Loop
+from alifekit.core.primitives import Loop, leaves
 from alifekit.core.state.columns import Column
 
 _BUILTINS = frozenset(
@@ -294,13 +295,27 @@ class Inspector:
             raise Untraceable(f"it may keep {name} outside the columns")
         self._value(name, value)
 
+    def _loop(self, function: Any) -> None:
+        """Watches all that Numba takes to be constant in a loop."""
+        watch, found = self.watch, [(None, function.__name__, function), *surroundings(function)]
+        for place, name, value in found:
+            if type(place) is dict:
+                watch.names.append((place, name, value))
+            elif place is not None:
+                watch.attributes.append((place, "cell_contents", name, value))
+            if type(value) is FunctionType:
+                watch.attributes.append((value, "__code__", name, value.__code__))
+            arrays = (one for one in leaves([value]) if isinstance(one, np.ndarray))
+            watch.arrays += [(one, name, one.tobytes()) for one in arrays]
+
     def _value(self, name: str, value: Any) -> None:
         if value is None or isinstance(value, (*_VALUES, Column, Traced)) or value is math:
             return
         if isinstance(value, Loop):
-            return
+            return self._loop(value.function)
         if (form := getattr(value, "__dict__", {}).get("compiled_form")) is not None:
-            return None if is_ours(form.__module__) else self._value(name, form)
+            is_own = is_ours(getattr(form, "function", form).__module__)
+            return None if is_own else self._value(name, form)
         if type(value) in (tuple, frozenset):
             for item in value:
                 self._value(name, item)

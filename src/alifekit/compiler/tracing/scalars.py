@@ -112,7 +112,12 @@ class Uniform(NDArrayOperatorsMixin):
     def __pow__(self, other: Any) -> NoReturn:
         raise Untraceable("it uses `**` on a function of the tick, where np.power would compile")
 
-    __rpow__ = __pow__
+    __rpow__ = __ipow__ = __pow__
+
+    def __invert__(self, *_: Any) -> NoReturn:
+        raise Untraceable("it uses `~`, `<<` or `>>` on a function of the tick")
+
+    __lshift__ = __rlshift__ = __ilshift__ = __rshift__ = __rrshift__ = __irshift__ = __invert__
 
     def _with(self, ufunc: Any, inputs: Any, is_weak: bool) -> "Uniform":
         if any(type(one) is not Uniform and np.ndim(one) for one in inputs):
@@ -150,6 +155,7 @@ for _name, _ufunc in {
     "mod": np.remainder,
     "and": np.bitwise_and,
     "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
 }.items():
     for _prefix in ("", "i", "r"):
         _operator(_prefix + _name, _ufunc, _prefix == "r")
@@ -161,6 +167,7 @@ for _name, _test in {
     "gt": np.greater,
     "ge": np.greater_equal,
     "neg": np.negative,
+    "pos": np.positive,
     "abs": np.absolute,
 }.items():
     _operator(_name, _test)

@@ -77,6 +77,9 @@ class Shared(NDArrayOperatorsMixin, Indirect, Argument):
     def __len__(self) -> Any:
         return Length(self.tape, TRUE, self._domain) if self._wall is not None else self.shape[0]
 
+    def setflags(self, write: bool) -> None:
+        """Does nothing. A write to what is read-only fails when NumPy does the task."""
+
     def reshape(self, size: int) -> "Shared":
         """Flattens an array that has a fixed size."""
         if size != -1 or (first := self._rows.flat[0]).method != "array" or first.arguments[1]:

@@ -273,8 +273,7 @@ class _Tracer:
         context.route_of, context.works, context.claims = (
             _Table(table) for table in (context.route_of, context.works, context.claims)
         )
-        if tape.domain is not None:
-            kind._binding.traits.line_up(kind.table)
+        kind._binding.traits.line_up(kind.table)
 
     def _writes_more(self) -> bool:
         tape, real = self.tape, self._owners[str(self.tape.domain)][0].table
@@ -338,7 +337,13 @@ class _Tracer:
             self._groups[group] = TracedScratch(self.tape, known, fixed)
         return self._groups[group]
 
-    def _gate(self, mask: Traced) -> Rows:
+    def _gate(self, mask: Traced) -> Rows | None:
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_code is trace.__code__:
+                break
+            if not (is_ours(frame.f_globals.get("__name__")) or is_library(frame.f_globals)):
+                self.tape.assume_none(selected(mask, TRUE))  # A user's lines must not be skipped.
+                return None
         self.tape.gate = selected(mask, TRUE)
         self.gate_needs = [note for group in self._groups.values() for note in group.read]
         return Rows(self.tape, self.tape.gate)

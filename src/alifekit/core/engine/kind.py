@@ -38,7 +38,7 @@ class Kind:
     _own: ClassVar[frozenset[str]] = frozenset({"name", "original", "index", "regional", "table"})
 
     def __init__(self, engine: "Engine", name: str, original: Plugin) -> None:
-        self._engine, self.name, self.original = engine, name, original
+        self._engine, self.name, self.original = engine, str(name), original
         self.index, self.regional = len(engine.kinds), False
         self._binding, self.table = Binding(), Table({})
 

@@ -44,7 +44,7 @@ class Traits:
         self.rows, self.row = rows, row
         for plugin, name, column in self._parameters:
             if row is None:
-                (values := table[column][rows]).setflags(write=False)
+                (values := table[column][... if rows is ALL else rows]).setflags(write=False)
             object.__setattr__(plugin, name, values if row is None else table[column].item(row))
 
 
