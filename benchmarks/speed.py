@@ -112,7 +112,7 @@ def whole_commands(old: str, folder: Path) -> None:
         share = times[ticks] / times[ticks, "out"]
         rows.append([f"{ticks:,} ticks, over the same with `--out`", f"{share:.2f}"])
     rows.append(["3 compiled ticks, seconds", f"{times['first']:.1f}"])
-    cold = execute(runs["first"][0], {"NUMBA_CACHE_DIR": str(folder / "cache")})["wall"]
+    cold = execute(runs["first"][0], {"ALIFEKIT_CACHE": str(folder / "cache")})["wall"]
     table(
         ["Time of a whole command", "Measured"],
         [*rows, ["The same, after an install", f"{cold:.1f}"]],

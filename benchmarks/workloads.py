@@ -10,6 +10,7 @@ import io
 import json
 import os
 import runpy
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -106,14 +107,18 @@ def benchmark_garden(creatures: int) -> dict[str, float]:
     return run(build, max(min(4_000_000 // creatures, most), 1000 if creatures < 100_000 else 200))
 
 
-def compiling() -> dict[str, float]:
-    """The seconds for each scenario's first two ticks, after those of its random control."""
+def compiling() -> dict[str, list[float]]:
+    """The seconds for each scenario's first two ticks: in its first world, and in later ones."""
     seconds = {}
     for name in ("garden", "garden-classic", "bacteria", "trail", "recurrent", "foragers", "arena"):
         scenario(name, brain="random")(0).run(2)
-        world, start = scenario(name)(0), time.perf_counter()
-        world.run(2)
-        seconds[name] = round(time.perf_counter() - start, 2)
+        times = []
+        for seed in range(8):
+            world, start = scenario(name)(seed), time.perf_counter()
+            world.run(2)
+            times.append(time.perf_counter() - start)
+            world.run(WARM_UP)
+        seconds[name] = [round(one, 3) for one in (times[0], statistics.median(times[1:]))]
     return seconds
 
 
@@ -135,7 +140,7 @@ def memory() -> dict[str, float]:
     return peaks | {"deaths": world.summary()["deaths"]}
 
 
-WORKLOADS: dict[str, Callable[[], dict[str, float]]] = {
+WORKLOADS: dict[str, Callable[[], dict]] = {
     "garden": lambda: run(scenario("garden"), 7000),
     "evolve": lambda: evolve("garden", 2),
     "bacteria": lambda: run(scenario("bacteria"), 3000),
