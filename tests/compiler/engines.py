@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from alifekit.compiler.runtime import checking
 from alifekit.compiler.runtime.tasks import ON_DEMAND
+from alifekit.core import primitives
 from alifekit.core.engine import engine_of
 
 
@@ -53,6 +54,14 @@ def agree(make, ticks, between=lambda world: None, falling_back=()):
         assert worlds["numpy"].fingerprint() == worlds["compiled"].fingerprint(), leg
     assert_ran(worlds["compiled"], falling_back)
     return worlds["compiled"]
+
+
+def agree_in_three_ways(make, ticks, **options):
+    """Like `agree`, and also runs the loops in Python, where every index is checked."""
+    with primitives.uncompiled_loops():
+        looped = make().run(min(ticks, 12), engine="numpy")
+    assert looped.fingerprint() == make().run(looped.tick, engine="numpy").fingerprint()
+    return agree(make, ticks, **options)
 
 
 def outcome(world, ticks, engine):
