@@ -340,9 +340,11 @@ def test_files_end_as_those_of_an_undisturbed_run(command, seed):
         assert "Traceback" not in (message := finish(process)[1]) or mishap != "disk", message
     assert finish(start(line("cut")))[0] == 0
     ours, theirs = contents("cut"), contents("whole")
-    if command == "evolve":  # These two hold the seconds that it took.
+    if command == "evolve":  # Two hold the seconds that it took, and one a checksum of those.
         for files, folder in ((ours, "cut"), (theirs, "whole")):
             files["summary.json"] = json.loads(files["summary.json"]) | {"seconds": 0}
+            files["progress.json"] = json.loads(files["progress.json"])
+            del files["progress.json"]["files"]["summary.json"]
             files["checkpoint.alife"] = ak.load(f"{folder}/checkpoint.alife").summary() | {
                 "seconds": 0
             }

@@ -24,7 +24,7 @@ def score(ages, scores):
         scores[one] = min(bonus(ages[one]), LIMIT)
 
 class Scorer(ak.Creature):
-    actions, points = (ak.Wait(),), ak.Column(0)
+    actions, points = (ak.Forward(),), ak.Column(0)
     def acted(self, creatures):
         creatures.points = scored(creatures.age)
 

@@ -202,12 +202,10 @@ def test_neurons_and_links_come_and_go():
 @pytest.mark.slow
 def test_bacteria_evolve_past_blind_swimming_and_do_not_without_selection():
     blind = Bacteria(brain="straight", replicas=5).build(1).run(300).summary()["pieces_each"]
-    evolution = ak.evolve(Bacteria(), 16, seed=11)
+    curves = np.array([ak.evolve(Bacteria(), 16, seed=n).mean_fitness for n in range(11, 15)])
     chance = ak.evolve(Bacteria(), 15, seed=11, ticks=1, fitness=lambda c: c.rng.random(len(c)))
     drifted = Bacteria().build(1, genomes=chance.genomes).run(300).summary()["pieces_each"]
-    assert (
-        evolution.mean_fitness[0] < 1 and drifted < blind < np.mean(evolution.mean_fitness[-3:]) - 1
-    )
+    assert curves[:, 0].mean() < 1 and drifted < blind < curves[:, -3:].mean() - 1
     assert len(evolution.world.creatures) == 40 and len(evolution.world.objects["food"]) == 30
 
 
