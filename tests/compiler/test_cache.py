@@ -9,7 +9,7 @@ import pytest
 from alifekit.compiler.codegen import cache
 
 MODEL = """
-import numpy as np, alifekit as ak
+import attrs, numpy as np, alifekit as ak
 from alifekit.compiler.codegen import native
 from alifekit.scenarios import garden
 
@@ -23,6 +23,7 @@ def score(ages, scores):
     for one in range(len(ages)):
         scores[one] = min(bonus(ages[one]), LIMIT)
 
+@attrs.frozen
 class Scorer(ak.Creature):
     actions, points = (ak.Forward(),), ak.Column(0)
     def acted(self, creatures):

@@ -202,11 +202,12 @@ def test_neurons_and_links_come_and_go():
 @pytest.mark.slow
 def test_bacteria_evolve_past_blind_swimming_and_do_not_without_selection():
     blind = Bacteria(brain="straight", replicas=5).build(1).run(300).summary()["pieces_each"]
-    curves = np.array([ak.evolve(Bacteria(), 16, seed=n).mean_fitness for n in range(11, 15)])
+    runs = [ak.evolve(Bacteria(), 16, seed=seed) for seed in range(11, 15)]
+    curves, world = np.array([one.mean_fitness for one in runs]), runs[0].world
     chance = ak.evolve(Bacteria(), 15, seed=11, ticks=1, fitness=lambda c: c.rng.random(len(c)))
     drifted = Bacteria().build(1, genomes=chance.genomes).run(300).summary()["pieces_each"]
     assert curves[:, 0].mean() < 1 and drifted < blind < curves[:, -3:].mean() - 1
-    assert len(evolution.world.creatures) == 40 and len(evolution.world.objects["food"]) == 30
+    assert len(world.creatures) == 40 and len(world.objects["food"]) == 30
 
 
 def test_bacteria_can_be_compared():
