@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from alifekit.core.primitives import loop, primitive
-from alifekit.core.state import Array
+from alifekit.core.state import Array, every
 from alifekit.worlds.regions import Zones
 
 GROUND, WALL = 0, 1  # The numbers of the first two kinds.
@@ -51,10 +51,14 @@ def free_cells(
         draws = zones.pick(homes.take(left).repeat(_DRAWS), rng.random(count * _DRAWS))
         seen = top.take(draws)
         picks = seen.reshape(count, _DRAWS).argmin(1) + np.arange(0, count * _DRAWS, _DRAWS)
-        found, won = draws.take(picks), seen.take(picks) == GROUND
+        found: Array = draws.take(picks)
+        won = seen.take(picks) == GROUND
         if count > 1:
             marks[found] = picks
             won &= marks.take(found) == picks
+        if count == len(homes) and every(won):
+            top[found] = WALL
+            return found
         cells[left[won]], top[found[won]] = found[won], WALL
         if not len(left := left[~won]):
             return cells

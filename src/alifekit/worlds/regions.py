@@ -37,8 +37,8 @@ class Zones(NamedTuple):
         """One cell of each home, by numbers from 0 up to 1."""
         area = self.area
         if len(self.starts) == 2:
-            cells: Array = homes * area + (draws * area).astype(np.intp)
-            return cells
+            cells: Array = (draws * area).astype(np.intp)
+            return cells if self.replicas == 1 else cells + homes * area
         zones, replicas = homes // self.replicas, homes % self.replicas
         first = self.starts.take(zones)
         offsets = (draws * (self.starts.take(zones + 1) - first)).astype(np.intp)

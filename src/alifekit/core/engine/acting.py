@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from alifekit.core.engine.context import NO_CLAIM, PLACE, TickContext
+from alifekit.core.engine.context import NO_CLAIM, TickContext
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.kind import Kind
 from alifekit.core.interfaces.action import Action, Aim
@@ -36,7 +36,7 @@ def aim(context: TickContext, creature: Creature) -> None:
     notes["places"], notes["route"] = places, context.route_of.take(codes)
     if context.has_claims:  # A thing and the place under it are claimed apart.
         claims = context.claims.take(codes)
-        notes["claim"] = np.where(claims == NO_CLAIM, -1, 2 * places + (claims == PLACE))
+        notes["claim"] = (places + places + claims) * (claims != NO_CLAIM) - 1
     context.works.take(codes, None, table["success"], "clip")
 
 

@@ -59,7 +59,7 @@ def is_any(rows: Array) -> bool:
 
 def rows_to_act(mask: Array) -> Array | None:
     """`rows_where`, for a task that does nothing at all on None. Compiled code then skips it."""
-    return rows_where(mask)
+    return rows if len(rows := mask.nonzero()[0]) else None
 
 
 def rows_to_read(mask: Array) -> Array | None:

@@ -9,6 +9,7 @@ from alifekit.core.state.arrays import Array
 
 # The work arrays of `mark_losers`.
 CONTEST = {"slots": (np.int32, 8), "firsts": (np.int32, 2), "lots": (float, 1)}
+_SIEVE = 2**14
 
 
 class Claims(NamedTuple):
@@ -24,7 +25,9 @@ def losers_among(keys: Array, rng: np.random.Generator) -> Array:
     ordered = np.sort(keys)
     if not len(shared := ordered[1:][ordered[1:] == ordered[:-1]]):
         return np.zeros(0, np.intp)
-    rivals = (shared.take(shared.searchsorted(keys), mode="clip") == keys).nonzero()[0]
+    (sieve := np.zeros(_SIEVE, bool))[shared & (_SIEVE - 1)] = True  # It spares most the search.
+    likely = keys.take(rivals := sieve.take(keys & (_SIEVE - 1)).nonzero()[0])
+    rivals = rivals[shared.take(shared.searchsorted(likely), mode="clip") == likely]
     order = rivals.take(np.lexsort((rng.random(len(rivals)), keys.take(rivals))))
     losers: Array = order[1:][keys.take(order[1:]) == keys.take(order[:-1])]
     return losers
