@@ -60,6 +60,10 @@ def test_a_task_in_python_runs_once_in_each_tick(exits):
     assert [tick for tick, name, _ in exits if name == "acted"] == [*range(1, 9)]
 
 
+def test_a_write_to_one_slot_of_a_large_column_skips_the_others():
+    assert "put_slots" in listing(ak.lookup("garden-classic")().build(1), "plan", "learn")
+
+
 def test_a_check_does_the_task_once(exits):
     world = agree(counters, 15)
     assert (1, "acted", Exit.CHECK) in exits and tasks(world, "acted")[0].python == 1

@@ -130,11 +130,13 @@ def scatter_add(mask: Array, places: Array, values: Array, target: Array) -> Non
 
 
 @loop(changes="column", checked=False)
-def put_slots(mask: Array, rows: Array, picks: Array, values: Array, column: Array) -> None:
-    """`column[:, picks, rows] = values`, for a column `(entries, slots, n)`."""
+def put_slots(
+    mask: Array, rows: Array, picks: Array, values: Array, lines: Array, column: Array
+) -> None:
+    """`column[lines[:, picks], rows] = values`, where `lines` is `(entries, slots)`."""
     for one in range(len(mask)):
-        for entry in range(len(column) if mask[one] else 0):
-            column[entry, picks[one], rows[one]] = values[entry, one]
+        for entry in range(len(lines) if mask[one] else 0):
+            column[lines[entry, picks[one]], rows[one]] = values[entry, one]
 
 
 @loop(changes="column", checked=False)

@@ -157,13 +157,14 @@ def stored_rows(array: Traced) -> list[Ref]:
 
 def put_slots(column: Traced, picks: Traced, rows: Rows, value: Any) -> bool:
     """Leaves a write to one slot of a large column to a loop, if it can, which skips the others."""
-    if not column.tape.puts or column.ids.size <= _FEW_SLOTS or not stored_rows(column):
+    if not column.tape.puts or column.ids.size <= _FEW_SLOTS or column.mask != TRUE:
         return False
-    if not column.ids.flags.c_contiguous or column.mask != TRUE:
+    nodes, lines = np.unique(column.ids.ravel(), return_inverse=True)  # Its axes may be moved.
+    if not stored_rows(stored := column.like(nodes[:, None])):
         return False
     (given := column[..., 0, :][..., rows].copy())[...] = value
-    slots, count = column.ids.shape[-2], given.shape[-1]
-    arguments = rows, picks.astype(INT), given.reshape(given.ids.size, count)
-    whole = column.like(column.ids.reshape(-1, slots, 1))
-    call(column.tape, kernels.put_slots, *arguments, whole, mask=given.mask)
+    arguments = rows, picks.astype(INT), given.reshape(given.ids.size, given.shape[-1])
+    lines = lines.reshape(-1, column.ids.shape[-2])
+    call(column.tape, kernels.put_slots, *arguments, lines, stored, mask=given.mask)
+    column.tape.spend(column.ids)
     return True
