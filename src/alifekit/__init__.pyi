@@ -141,7 +141,6 @@ from alifekit.genetics.strands.genes import (
     Gene as Gene,
     LobeGene as LobeGene,
     SynapseGene as SynapseGene,
-    TraitGene as TraitGene,
 )
 from alifekit.genetics.strands.genome import StrandGenome as StrandGenome
 from alifekit.genetics.strands.panels import (
@@ -149,6 +148,8 @@ from alifekit.genetics.strands.panels import (
     Markers as Markers,
     Panel as Panel,
 )
+from alifekit.genetics.strands.polygenes import Polygenes as Polygenes
+from alifekit.genetics.strands.traits import ChoiceGene as ChoiceGene, TraitGene as TraitGene
 from alifekit.genetics.symbolic.classifiers import ClassifierGenome as ClassifierGenome
 from alifekit.genetics.symbolic.programs import ProgramGenome as ProgramGenome
 from alifekit.genetics.weights import WeightGenome as WeightGenome

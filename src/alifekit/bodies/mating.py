@@ -1,12 +1,28 @@
 """The life cycle in which neighbours mate, and the old die."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 
 from alifekit.bodies.lives import OldAge
+from alifekit.core.engine import mount_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Layout, Plugin, overrides, parameter, register, trait
-from alifekit.core.state import Array, Column, Creatures, expect_shape, traits_of
+from alifekit.core.primitives import primitive
+from alifekit.core.state import (
+    Array,
+    Column,
+    Creatures,
+    expect_shape,
+    pair_off,
+    require,
+    rows_where,
+    some,
+    traits_of,
+)
+
+_SELFING, _CLONING = 1, 2
 
 
 @attrs.frozen
@@ -17,7 +33,8 @@ class Sexes(Plugin):
 
     def born(self, creatures: Creatures) -> None:
         creatures.sex = self.rng.integers(2, size=len(creatures))
-        if len(founders := creatures[creatures.founder]):
+        if some(creatures.founder):
+            founders = creatures[creatures.founder]
             founders.sex = self._balanced(founders)
 
     def _balanced(self, founders: Creatures) -> Array:
@@ -52,6 +69,9 @@ class Mating(OldAge):
             crowds, 0 confines them to one cell.
         sexes: Whether each is female or male, by the column `sex`, and only opposites mate. The
             mother is then the first parent. If not, any two can.
+        cloning: The chance in a tick that one who could mate has a clone instead, and pays `cost`
+            alone. With sexes, only a female does.
+        selfing: Otherwise, the chance that it fertilises itself, likewise.
     """
 
     max_age = 3000.0
@@ -61,6 +81,10 @@ class Mating(OldAge):
     cost: float = trait(50, "what each parent pays", low=0)
     reach: int = parameter(2, "how many steps apart mates can be", low=0, high=10)
     sexes: bool = parameter(False, "whether only a female and a male can mate", kw_only=True)
+    cloning: float = trait(0, "the chance of having a clone instead", low=0, high=1, kw_only=True)
+    selfing: float = trait(
+        0, "the chance of fertilising itself instead", low=0, high=1, kw_only=True
+    )
 
     def parts(self) -> dict[str, Plugin]:
         return {"sexes": Sexes()} if self.sexes else {}
@@ -70,11 +94,13 @@ class Mating(OldAge):
             raise UnknownNameError(f"Mating needs a drive. {unknown('drive', self.drive, drives)}")
         if not (self.reach or self.world.space.crowds):
             raise SetupError("With reach=0 mates must share a cell, which needs crowds=True.")
+        if self.sexes and ("selfing" in self.heritable or self.selfing):
+            raise SetupError("With sexes=True, nobody can fertilise itself.")
         return {}
 
     def unused(self) -> dict[str, str]:
         idle = self.population.sterile and not self.population.counts_births
-        names = ("maturity", "drive", "threshold", "cost", "reach") * idle
+        names = ("maturity", "drive", "threshold", "cost", "reach", "cloning", "selfing") * idle
         return dict.fromkeys(names, "nobody breeds")
 
     def accepts(self, choosers: Creatures, suitors: Creatures) -> Array:
@@ -85,44 +111,68 @@ class Mating(OldAge):
         return np.ones(len(choosers))
 
     def breed(self, creatures: Creatures) -> None:
-        level, age = self.stored(self.drive), self.stored("age")
-        ready = (age >= self.maturity) & (level >= np.maximum(self.threshold, self.cost))
-        rows = ready.nonzero()[0]
-        population = self.population
-        space, willing = self.world.space, population.batch(rows)
-        if overrides(self, "accepts", Mating):
-            pairs = rows[space.pairs(willing, self.reach)]
-        else:  # Any neighbour will do, so a sample of a throng is as good as all of it.
-            pairs = rows[space.some_pairs(willing, self.reach, self.rng)]
-        if pairs.size and self.sexes:
-            pairs = pairs[:, np.not_equal(*self.stored("sex")[pairs])]
-        if pairs.size:
-            pairs = self._match(self._willing(creatures, pairs), len(creatures))
-            born = population.give_birth(population.batch(pairs[0]), population.batch(pairs[1]))
-            parents = pairs[:, born].ravel()
-            level[parents] -= self.trait("cost", population.batch(parents))
+        population, level = self.population, self.stored(self.drive)
+        ready = (self.stored("age") >= self.maturity) & (
+            level >= np.maximum(self.threshold, self.cost)
+        )
+        if (rows := rows_where(ready)) is None:
+            return
+        if (lone := self._lone(willing := population.batch(rows))) is None:
+            mates = self._mates(willing)
+        else:
+            mates = np.array(rows)
+            mates[lone == 0] = self._mates(willing[lone == 0])
+        if (leading := rows_where(mates >= 0)) is None:
+            return
+        firsts, seconds = willing[leading], population.batch(mates[leading], None)
+        clonal = False if lone is None else lone[leading] == _CLONING
+        born = population.give_birth(firsts, seconds, clonal=clonal)
+        parents = np.stack([np.array(firsts.rows), seconds.rows])
+        costs = [
+            self.trait("cost", firsts),
+            self.trait("cost", seconds) * (parents[0] != parents[1]),
+        ]
+        np.subtract.at(level, parents[:, born], np.stack(costs)[:, born])
 
-    def _willing(self, creatures: Creatures, pairs: Array) -> Array:
-        draws = self.rng.random(pairs.shape)  # Always, so that accepting all changes no run.
-        if not overrides(self, "accepts", Mating):
-            return pairs
-        choosers, suitors = pairs.ravel(), pairs[::-1].ravel()
-        with traits_of(choosing := creatures[choosers]):
-            answer = self.accepts(choosing, creatures[suitors])
-        odds = expect_shape(answer, choosers.shape, f"{type(self).__name__}.accepts")
-        if not ((odds >= 0) & (odds <= 1)).all():
-            raise SetupError(f"{type(self).__name__}.accepts must return numbers from 0 to 1.")
-        agreed = draws < odds.reshape(2, -1)
-        return pairs[:, agreed[0] & agreed[1]]
-
-    def _match(self, pairs: Array, count: int) -> Array:
-        """Keeps the pairs that come first, in a random order, for both of their members."""
-        if pairs.shape[1] > 1:
-            rank = self.rng.permutation(pairs.shape[1])
-            first = np.full(count, len(rank))
-            np.minimum.at(first, pairs.ravel(), np.concatenate([rank, rank]))
-            pairs = pairs[:, (first[pairs] == rank).all(axis=0)]
-        # Which parent comes first matters to crossover and to where the child is put.
+    def _lone(self, willing: Creatures) -> Array | None:
+        """For each, 0 if it seeks a mate, or else `_SELFING` or `_CLONING`. None stands for all 0."""
+        if not any(
+            name in self.heritable or getattr(self, name) for name in ("selfing", "cloning")
+        ):
+            return None
+        draws, cloning = self.rng.random((2, len(willing))), self.trait("cloning", willing)
         if self.sexes:
-            return np.where(self.stored("sex")[pairs[0]] == 0, pairs, pairs[::-1])
-        return np.where(self.rng.random(pairs.shape[1]) < 0.5, pairs, pairs[::-1])
+            cloning = cloning * (willing.sex == 0)
+        return np.where(
+            draws[0] < cloning, _CLONING, _SELFING * (draws[1] < self.trait("selfing", willing))
+        )
+
+    def _mates(self, willing: Creatures) -> Array:
+        """For each who is a first parent, the row of the second, and -1 for the others."""
+        space, count = self.world.space, len(willing)
+        sides = np.array(willing.sex) + 1 if self.sexes else np.zeros(count, np.int64)
+        if not overrides(self, "accepts", Mating):
+            return space.match(willing, self.reach, sides, self.rng)
+        return self._chosen(willing, sides, self.rng)
+
+    def _match_if_alone(self, willing: Creatures, sides: Array, rng: Any) -> Array:
+        """Python is needed only in the ticks in which some could pair."""
+        require((mates := self.world.space.match(willing, self.reach, sides, rng)) < 0)
+        return mates
+
+    @primitive(_match_if_alone)
+    def _chosen(self, willing: Creatures, sides: Array, rng: np.random.Generator) -> Array:
+        lots, pairs = rng.random(len(willing)), self.world.space.pairs(willing, self.reach)
+        pairs = pairs[:, np.not_equal(*sides[pairs])] if self.sexes else pairs
+        if pairs.size:
+            choosers, suitors = pairs.ravel(), pairs[::-1].ravel()
+            with traits_of(choosing := willing[choosers]):
+                answer = self.accepts(choosing, willing[suitors])
+            odds = expect_shape(answer, choosers.shape, f"{type(self).__name__}.accepts")
+            if not ((odds >= 0) & (odds <= 1)).all():
+                raise SetupError(f"{type(self).__name__}.accepts must return numbers from 0 to 1.")
+            # With a stream of its own, so that accepting all changes no run.
+            draws = self.world.stream(f"{mount_of(self).path}.accepts").random(len(odds))
+            pairs = pairs[:, (draws < odds).reshape(2, -1).all(axis=0)]
+        mates = pair_off(pairs, lots, sides)
+        return np.where(mates < 0, -1, willing.rows[mates])

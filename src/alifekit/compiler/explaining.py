@@ -66,13 +66,14 @@ def _timed(engine: Engine, ticks: int, reasons: Mapping[str, str]) -> str:
         task.runs, task.seconds = 0, 0.0
         if task.reason is None and (reason := reasons.get(task.compiled.name, "")):
             program.demote(task, reason)
+    before = {task: task.audit.runs for task in program.tasks}
     first, program.timed = program.ticks, True
     running.run(engine, ticks, "compiled")
     done, total = max(program.ticks - first, 1), sum(x.seconds for x in program.tasks) or 1
     rows = [("Stage", "For", "Time", "Runs")] + [
         (x.compiled.stage.name, x.compiled.subject, f"{x.seconds / total:.0%}", _how(x, done))
         for x in program.tasks
-        if x.runs or x.reason != ON_DEMAND
+        if x.runs or x.audit.runs > before[x] or not (x.reason == ON_DEMAND or x.task.needs)
     ]
     stage, subject = (max(len(row[column]) for row in rows) for column in (0, 1))
     lines = [f"{a:<{stage}}  {b:<{subject}}  {c:>4}  {d}" for a, b, c, d in rows]
@@ -84,5 +85,5 @@ def _how(task: LinkedTask, ticks: int) -> str:
     if task.reason == ON_DEMAND:
         return f"in Python, {share}"
     if task.reason is not None:
-        return f"in Python: {task.reason}"
+        return f"in Python{f', {share}' * bool(task.task.needs)}: {task.reason}"
     return f"compiled, but in Python {share}" if task.runs else "compiled"

@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 
 # What a task loops over: the rows of the table with this name, or a fixed number of entries.
-Domain = str | int
+# The length of an array that grows is given by its path.
+Domain = str | int | tuple[Any, ...]
 # The way from the engine to an object. A step is an attribute, `(key,)` or `(method, arguments)`.
 Path = tuple[Any, ...]
 

@@ -102,6 +102,7 @@ class Tape:
         streams: The generators that are drawn from, which must be put back if Python takes over.
         read: The rows of memory that are read at other individuals' places, or by an effect.
         written: Those that are written at such places, or by an effect.
+        borrowed: The growing arrays that a loop may write to without that being an effect.
         facts: What it took to be constant about the space and the world, by path.
         reordered: Whether some array may lie in memory with the creatures not last.
         in_process: Whether the task is a process, whose kills and removals take effect at once.
@@ -126,6 +127,7 @@ class Tape:
     streams: list[str] = attrs.Factory(list)
     read: set[Ref] = attrs.Factory(set)
     written: set[Ref] = attrs.Factory(set)
+    borrowed: set[Ref] = attrs.Factory(set)
     facts: dict[Path, Any] = attrs.Factory(dict)
     reordered: bool = False
     in_process: bool = False

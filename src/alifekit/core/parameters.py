@@ -141,10 +141,15 @@ def parameter(
 
 
 def trait(
-    default: float, doc: str = "", *, low: float | None = None, high: float | None = None
+    default: float,
+    doc: str = "",
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    kw_only: bool = False,
 ) -> float:
     """Declares a number, as `parameter` does, that a `TraitGene` may set for each creature."""
-    return _field(float(default), Rule(float, low, high, doc=doc, heritable=True), False)
+    return _field(float(default), Rule(float, low, high, doc=doc, heritable=True), kw_only)
 
 
 def _field(default: T, rule: Rule, kw_only: bool) -> T:

@@ -84,8 +84,9 @@ def loop(
 ) -> Callable[[Callable[..., Any]], Loop]:
     """Declares a plain loop, for a `primitive`.
 
-    Its arguments are arrays, numbers, tuples of those, and a stream whose `random()` it may call.
-    It may use `math`, NumPy's scalar functions, constants and other plain functions, but makes no
+    Its arguments are arrays, numbers, tuples of those, and a stream whose `random()`,
+    `standard_normal()` and `standard_exponential()` it may call. It may use `math`, NumPy's scalar
+    functions, constants, plain functions and primitives whose compiled form is one, but makes no
     array. Unless it `changes` something, it may return True to leave the whole hook to NumPy.
 
     Args:
@@ -139,6 +140,12 @@ def constant(method: F) -> F:
         return method(self, *arguments)
 
     return cast(F, call)
+
+
+def tracer() -> Any:
+    """What is tracing this thread's task, if anything is."""
+    backend = BACKENDS.get(threading.get_ident())
+    return None if backend is _Uncompiled else backend
 
 
 def numpy_only(reason: str) -> None:

@@ -1,7 +1,9 @@
 """Trying genomes: dealing them out to the replicas of a new world, and scoring their lives."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -180,6 +182,7 @@ class _Judge(Observer):
             lives = np.array([self._lives.get(identity, -1) for identity in creatures.id.tolist()])
             table, rows = self.population.table, creatures.rows[lives >= 0]
             columns = {name: table[name].take(rows, axis=-1) for name in table.columns}
+            columns |= self.population.inheritance(rows)
             causes = creatures.cause[lives >= 0].tolist()  # Cause codes differ between worlds.
             fates = (self._causes.setdefault(cause, len(self._causes)) for cause in causes)
             columns["fate"] = np.fromiter(fates, np.int64)
@@ -190,11 +193,13 @@ class _Judge(Observer):
         probed: dict[str, list[Any]] = {name: [None] * len(scores) for name in self._probes}
         lived = np.sort(np.concatenate([np.zeros(0, int), *(lives for lives, _ in self._ended)]))
         (table := Table(self.population.table.columns)).append(len(lived))
+        inheritance: dict[str, Array] = defaultdict(partial(np.empty, len(lived), object))
         for lives, columns in self._ended:
             for name, values in columns.items():
-                table[name][..., lived.searchsorted(lives)] = values
+                whole = table[name] if name in table.columns else inheritance[name]
+                whole[..., lived.searchsorted(lives)] = values
         if len(lived):
-            with self.population.holding(table, [*self._causes]) as generation:
+            with self.population.holding(table, [*self._causes], inheritance) as generation:
                 scores[lived] = numbers(self._fitness, generation, "The fitness")
                 for name, probe in self._probes.items():
                     for life, value in zip(lived.tolist(), probe(generation), strict=True):

@@ -139,6 +139,8 @@ def _which(allele: Gene | str) -> str:
 
 
 class _Watch(Observer):
+    buffered = True
+
     def __init__(self, world: World, loci: tuple[str, ...] | None) -> None:
         self._world, groups = world, world.populations
         self.curves_only: dict[str, str] = {}  # Curves with no final test: allele label or "".

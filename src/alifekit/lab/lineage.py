@@ -41,6 +41,8 @@ class Lineage(Observer):
         overwrite: Whether to replace an existing file.
     """
 
+    buffered = True
+
     def __init__(
         self,
         world: Simulation,

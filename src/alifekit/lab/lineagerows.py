@@ -9,7 +9,7 @@ from typing import Any
 
 from alifekit.core.engine import Population, engine_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import genome_text
+from alifekit.core.interfaces import Observer, genome_text
 from alifekit.core.parameters import as_names
 from alifekit.core.simulation import Simulation
 from alifekit.core.state import Creatures, kind_of
@@ -76,19 +76,20 @@ class _Creatures(LineageRows):
 
     def living(self) -> Iterator[Row]:
         for population in self._engine.populations.values():
-            yield from self._rows(population.batch(population.rows_by_id()), None)
+            yield from self._rows(population.batch(population.rows_by_id()), False)
 
     def died(self, creatures: Creatures) -> Iterator[Row]:
-        return self._rows(creatures, self.time)
+        return self._rows(creatures, True)
 
-    def _rows(self, creatures: Creatures, death: int | None) -> Iterator[Row]:
-        c = creatures
+    def _rows(self, creatures: Creatures, are_dead: bool) -> Iterator[Row]:
+        c, kind = creatures, creatures.kind
+        deaths = Observer.time_of(c).tolist() if are_dead else [None] * len(c)
         fixed = c.id, c.parents.T, c.birth, c.replica, c.generation, c.cause
         columns = [column.tolist() for column in fixed]
         columns += [_cells(name, creatures) for name in self.header[len(HEADER) :]]
-        for identity, parents, birth, *rest in zip(*columns, strict=True):
+        for death, identity, parents, birth, *rest in zip(deaths, *columns, strict=True):
             ancestors = _ancestors(parents * (identity >= self.first))
-            yield identity, ancestors, birth, death, c.kind, *rest
+            yield identity, ancestors, birth, death, kind, *rest
 
 
 class _Genomes(LineageRows):
@@ -140,7 +141,9 @@ def _keepable(population: Population) -> dict[str, str]:
     """The columns that fit in a cell, and the traits, by the names that users give."""
     columns = population.table.columns
     plain = (
-        k for k in population.columns if not (columns[k].shape or columns[k].storage.hasobject)
+        k
+        for k in population.columns
+        if k in columns and not (columns[k].shape or columns[k].storage.hasobject)
     )
     found = {name.removeprefix("trait:"): name for name in plain if name not in HEADER}
     others = [GENOME] * bool(population.founders) + [REGION] * bool(
@@ -169,7 +172,7 @@ def _cells(name: str, creatures: Creatures) -> list[Any]:
     population: Any = kind_of(creatures)
     engine = engine_of(population)
     if name == RECORDED:
-        return [engine.clock] * len(creatures)
+        return Observer.time_of(creatures).tolist()  # type: ignore[no-any-return]
     if (key := _keepable(population).get(name)) is None:
         return [None] * len(creatures)
     if name == GENOME:

@@ -7,9 +7,9 @@ import numpy as np
 
 from alifekit.core.engine import changes, engine_of, recipe
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces import genome_text
+from alifekit.core.interfaces import Observer, genome_text
 from alifekit.core.simulation import Simulation
-from alifekit.core.state import Creatures, Ratio
+from alifekit.core.state import Array, Creatures, Ratio
 from alifekit.core.world import World
 from alifekit.evolution.run import Evolution
 from alifekit.io.codec import described, dumps
@@ -146,7 +146,7 @@ class _WorldLog(Log):
         }
 
     def died(self, creatures: Creatures) -> Rows:
-        return {"lives": _lives(creatures, engine_of(self._world).clock)}
+        return {"lives": _lives(creatures, Observer.time_of(creatures))}
 
     def changed(self) -> Rows:
         world, old = self._world, self.logged
@@ -185,7 +185,7 @@ class _WorldLog(Log):
                 yield world.tick, name, replica, *row
 
 
-def _lives(creatures: Creatures, death: int | None) -> Iterator[Row]:
+def _lives(creatures: Creatures, death: Array | None) -> Iterator[Row]:
     count, c = len(creatures), creatures
     parents = np.where(c.parents < 0, None, c.parents)
     columns = [c.id, np.full(count, c.kind), c.replica, c.birth, np.full(count, death), c.age]

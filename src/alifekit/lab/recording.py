@@ -40,6 +40,8 @@ class Recorder(Results, Observer):
         overwrite: Whether to replace results that are in the folder.
     """
 
+    buffered = True
+
     def __init__(
         self,
         world: Simulation,

@@ -10,9 +10,10 @@ from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.state import Array
 from alifekit.core.world import World
 from alifekit.genetics.strands.describing import allele_text
-from alifekit.genetics.strands.genes import SynapseGene, TraitGene
+from alifekit.genetics.strands.genes import SynapseGene
 from alifekit.genetics.strands.genome import StrandGenome
 from alifekit.genetics.strands.panels import Panel
+from alifekit.genetics.strands.traits import TraitGene
 from alifekit.viewer.family import Family
 from alifekit.viewer.frames import Timeline, plain_columns
 
@@ -99,8 +100,9 @@ class Colouring:
 
     def _alleles(self, population: Population, rows: Array, ids: list[int]) -> list[Any]:
         old, locus = self._genotypes.get(population.name, {}), self.key.removeprefix(ALLELE)
-        genomes = zip(ids, population.table["genome"][rows], strict=True)
-        new = {one: old[one] if one in old else _genotype(x, locus) for one, x in genomes}
+        fresh = np.array([one not in old for one in ids], bool)
+        genomes = iter(population.genomes_at(rows[fresh]))
+        new = {one: old[one] if one in old else _genotype(next(genomes), locus) for one in ids}
         self._genotypes[population.name] = new
         return [*new.values()]
 

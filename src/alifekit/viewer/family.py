@@ -15,18 +15,19 @@ _FACTS = ("id", "birth", "age", "generation", "offspring", "total_reward")
 class Family(Observer):
     """Keeps a few numbers for each of the last 50,000 who died, and each living one's ancestor."""
 
+    buffered = True
+
     def __init__(self, world: World) -> None:
-        self._world, self._count, self._last_death = world, 0, 0
+        self._world, self._count = world, 0
         self._dead: Array = np.full((len(_FACTS) + 2, _REMEMBERED), -2.0)  # 2 rows for parents.
         self._labels: list[tuple[str, str]] = [("", "")] * _REMEMBERED
         self._ancestors: dict[int, int] = {}
-        self._buried: dict[int, int] = {}  # A parent may die between conception and birth.
 
     def born(self, creatures: Creatures) -> None:
         pairs = zip(creatures.id.tolist(), creatures.parents[0].tolist(), strict=True)
         for child, parent in pairs:
             if parent >= 0:
-                self._ancestors[child] = self._buried.get(parent, self.ancestor(parent))
+                self._ancestors[child] = self.ancestor(parent)
 
     def died(self, creatures: Creatures) -> None:
         rows = _rows(creatures)[:, -_REMEMBERED:]
@@ -34,10 +35,8 @@ class Family(Observer):
         self._dead[:, slots], self._count = rows, self._count + len(slots)
         for slot, cause in zip(slots.tolist(), creatures.cause[-_REMEMBERED:], strict=True):
             self._labels[slot] = creatures.kind, cause
-        if len(self._buried) > _REMEMBERED and self._world.tick > self._last_death:
-            self._buried.clear()
-        self._last_death = self._world.tick
-        self._buried |= {one: self._ancestors.pop(one, one) for one in creatures.id.tolist()}
+        for identity in creatures.id.tolist():  # All their children have been heard of by now.
+            self._ancestors.pop(identity, None)
 
     def ancestor(self, identity: int) -> int:
         """The earliest forebear of a living creature that was seen, by first parents."""

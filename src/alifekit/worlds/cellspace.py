@@ -7,8 +7,9 @@ import numpy as np
 
 from alifekit.core.engine import Engine, Fields, Kind
 from alifekit.core.errors import BatchError, ColumnError, SetupError, unknown
+from alifekit.core.interfaces import Space
 from alifekit.core.parameters import Rule
-from alifekit.core.primitives import constant
+from alifekit.core.primitives import constant, primitive
 from alifekit.core.state import ALL, Array, Batch, contest, kind_of, repeats, rows_where
 from alifekit.worlds import walking
 from alifekit.worlds.diffusion import diffuse
@@ -233,6 +234,8 @@ class CellSpace(Occupancy):
 
     def some_pairs(self, batch: Batch, reach: int, rng: np.random.Generator) -> Array:
         return walking.pairs(self, self.places(batch), reach, rng)
+
+    match = primitive(walking.compiled_match)(Space.match)
 
     def state(self) -> dict[str, Any]:
         return ({"fields": self._fields} if self._fields else {}) | super().state()

@@ -9,10 +9,10 @@ import numpy as np
 from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import NoRoomError, SetupError
 from alifekit.core.interfaces import ObjectType, Space
-from alifekit.core.state import Array, Batch, Column, aligned_zeros, every, losers_among
+from alifekit.core.state import Array, Batch, Column, aligned_zeros
 from alifekit.worlds.edges import Edges
 from alifekit.worlds.lattice import Lattice
-from alifekit.worlds.placing import GROUND, WALL, clear_cells, free_cells, rows_on
+from alifekit.worlds.placing import GROUND, WALL, clear_cells, free_beside, free_cells, rows_on
 from alifekit.worlds.regions import Regions, Zones, region_mask
 
 if TYPE_CHECKING:
@@ -146,28 +146,14 @@ class Occupancy(Space):
         return won, taken
 
     def reserve_near(self, kind: Kind, places: Array, on_it: bool = False) -> tuple[Array, Array]:
-        rng = self.placing(kind)
-        options = self._lattice.neighbour(places.T[:, :, None], np.arange(self.directions))
-        ranks = rng.random(options.shape) + np.arange(len(places))[:, None]
-        shape = places.shape[1], len(places) * self.directions
-        options, ranks = options.reshape(shape), ranks.reshape(shape)
-        if on_it:
-            options, ranks = np.c_[places[0], options], np.c_[np.full(shape[0], -1), ranks]
-            shape = options.shape
-        cells, left = np.full(shape[0], -1), np.arange(shape[0])
-        while len(left):  # Those who lose a cell to another try their next choice.
-            open_ranks = np.where(self._top.take(options), np.inf, ranks)
-            picks = open_ranks.argmin(axis=1) + np.arange(0, options.size, shape[1])
-            wanted, won = options.take(picks), open_ranks.take(picks) < np.inf
-            if not every(won):
-                left, options, ranks, wanted = left[won], options[won], ranks[won], wanted[won]
-            lost = losers_among(wanted, rng) if len(left) > 1 else left[:0]
-            cells[left], self._top[wanted] = wanted, kind.index
-            if not len(lost := np.sort(lost)):
-                break
-            left, options, ranks = left[lost], options[lost], ranks[lost]
-            cells[left] = -1
-        return (placed := cells >= 0), cells[placed]
+        grid = self._lattice.arrays, self.directions, self._top
+        cells = free_beside(places, on_it, *grid, self.placing(kind))
+        self._top[taken := cells[won := cells >= 0]] = kind.index
+        return won, taken
+
+    def keep(self, kind: Kind, places: Array) -> None:
+        if not self.crowds:
+            self._top[places] = kind.index
 
     def places(self, batch: Batch) -> Array:
         return np.array(batch.cell)

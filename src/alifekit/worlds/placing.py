@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from alifekit.core.primitives import loop, primitive
-from alifekit.core.state import Array, every
+from alifekit.core.state import CONTEST, Array, every, losers_among, mark_losers
+from alifekit.worlds.lattice import Steps, step
 from alifekit.worlds.regions import Zones
 
 GROUND, WALL = 0, 1  # The numbers of the first two kinds.
@@ -70,6 +71,92 @@ def free_cells(
         requests = requests[: len(free)]
         cells[requests] = rng.choice(free, len(requests), replace=False)
         top[cells[requests]] = WALL
+    return cells
+
+
+def _free_neighbour(cell: int, lattice: Steps, directions: int, top: Array, draw: float) -> int:
+    free = 0
+    for way in range(directions):
+        free += top[step(lattice, cell, way)] == GROUND
+    pick = int(draw * free)
+    for way in range(directions if free else 0):
+        pick -= top[step(lattice, cell, way)] == GROUND
+        if pick < 0:
+            return int(step(lattice, cell, way))
+    return -1
+
+
+@loop(
+    results={"cells": int},
+    work={"left": (int, 1), "wanted": (int, 1), "lost": (bool, 1), **CONTEST},
+    borrows="top",
+)
+def _try_beside(
+    places: Array,
+    on_it: bool,
+    lattice: Steps,
+    directions: int,
+    top: Array,
+    rng: Any,
+    cells: Array,
+    left: Array,
+    wanted: Array,
+    lost: Array,
+    slots: Array,
+    firsts: Array,
+    lots: Array,
+) -> None:
+    waiting = len(cells)
+    for one in range(waiting):
+        left[one], cells[one] = one, -1
+    while waiting:
+        count = 0
+        for one in left[:waiting]:
+            draw, cell = rng.random(), places[0, one] if on_it and not top[places[0, one]] else -1
+            for side in range(len(places)):
+                if cell < 0:
+                    cell = _free_neighbour(places[side, one], lattice, directions, top, draw)
+            left[count], wanted[count] = one, cell
+            count += cell >= 0
+        mark_losers(wanted[:count], rng, lost, slots, firsts, lots)
+        waiting = 0
+        for claim in range(count):
+            if lost[claim]:
+                left[waiting], waiting = left[claim], waiting + 1
+            else:
+                cells[left[claim]], top[wanted[claim]] = wanted[claim], WALL
+    for cell in cells:
+        if cell >= 0:
+            top[cell] = GROUND
+
+
+@primitive(_try_beside)
+def free_beside(
+    places: Array,
+    on_it: bool,
+    lattice: Steps,
+    directions: int,
+    top: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """A different free cell for each, or -1: beside `places[0]`, or else `places[1]`, and so on.
+
+    If `on_it`, `places[0]` itself is tried first. The caller marks the cells in `top`.
+    """
+    cells, left = np.full(places.shape[1], -1), np.arange(places.shape[1])
+    while len(left):  # Those who lose a cell to another try again.
+        draws, wanted = rng.random(len(left)), np.full(len(left), -1)
+        for side in places[::-1]:
+            options = step(lattice, side[left], np.arange(directions)[:, None])
+            free = (top.take(options) == GROUND).cumsum(axis=0)
+            picks = (free > (draws * free[-1]).astype(np.intp)).argmax(axis=0)
+            wanted = np.where(free[-1], options[picks, np.arange(len(left))], wanted)
+        if on_it:
+            wanted = np.where(top.take(places[0, left]), wanted, places[0, left])
+        left, wanted = left[wanted >= 0], wanted[wanted >= 0]
+        cells[left], top[wanted] = wanted, WALL
+        left = left[np.sort(losers_among(wanted, rng))] if len(left) > 1 else left[:0]
+        cells[left] = -1
     return cells
 
 

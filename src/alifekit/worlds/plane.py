@@ -12,12 +12,13 @@ from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import BatchError, SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import ObjectType, Space, parameter, register
 from alifekit.core.parameters import Rule, native
+from alifekit.core.primitives import primitive
 from alifekit.core.state import Array, Batch, Column, kind_of
 from alifekit.core.world import World
 from alifekit.pictures.page import Page
 from alifekit.worlds.nearest import Nearest
 from alifekit.worlds.occupancy import Ground
-from alifekit.worlds.search import Search
+from alifekit.worlds.search import Search, compiled_match
 
 MAX_THINGS, MAX_REPLICAS = 10_000_000, 1_000_000
 _KINDS = 256  # The place of an action's target is its row times this, plus its kind's number.
@@ -173,6 +174,8 @@ class PlaneSpace(Space):
 
     def some_pairs(self, batch: Batch, reach: int, rng: np.random.Generator) -> Array:
         return self._search.some_pairs((self.places(batch), np.asarray(batch.replica)), reach, rng)
+
+    match = primitive(compiled_match)(Space.match)
 
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         kind.table["point"][:, rows] = places

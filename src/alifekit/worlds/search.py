@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from alifekit.core.primitives import primitive
-from alifekit.core.state import Array, some
+from alifekit.core.primitives import loop, primitive
+from alifekit.core.state import Array, Batch, offer, paired, some
 from alifekit.worlds.nearest import Nearest, Points, compiled_nearest
 from alifekit.worlds.spans import THRONG, spanned
 
@@ -149,6 +150,45 @@ class Search:
             shifts = starts.take(around[rows].ravel()) - (runs.cumsum() - runs)
             who = np.arange(first, min(first + stride, count)).repeat(totals[rows])
             yield who, order.take(shifts.repeat(runs) + np.arange(len(who)))
+
+
+@loop(results={"found": int}, work={"mates": (np.int32, 1), "lowest": (float, 1)})
+def _match(
+    points: Array,
+    replicas: Array,
+    rows: Array,
+    lots: Array,
+    sides: Array,
+    radius: float,
+    size: Array,
+    wrap: bool,
+    found: Array,
+    mates: Array,
+    lowest: Array,
+) -> bool:
+    """It tries every pair, so it falls back where there may be a throng."""
+    if (count := len(rows)) > THRONG:
+        return True
+    mates[:count], lowest[:count] = -1, 1
+    for one in range(count):
+        for other in range(one):
+            square = 0.0
+            for axis in range(2):
+                step = points[axis, other] - points[axis, one]
+                step -= size[axis] * np.rint(step * (1 / size[axis])) * wrap
+                square += step * step
+            if np.sqrt(square) <= radius and replicas[one] == replicas[other]:
+                offer(one, other, lots, sides, mates, lowest)
+    paired(rows, lots, sides, mates, found)
+    return False
+
+
+def compiled_match(space: Any, batch: Batch, reach: int, sides: Array, rng: Any) -> Array:
+    """The compiled form of `Space.match` for a plane."""
+    given = space.places(batch), np.array(batch.replica), np.array(batch.rows)
+    plane = float(reach), space.size.ravel(), space.wrap
+    found: Array = _match(*given, rng.random(len(batch)), sides, *plane)
+    return found
 
 
 @lru_cache(maxsize=16)

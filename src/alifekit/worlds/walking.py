@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.primitives import loop, primitive
-from alifekit.core.state import CONTEST, Array, losers_among, mark_losers
+from alifekit.core.primitives import loop, numpy_only, primitive
+from alifekit.core.state import CONTEST, Array, Batch, losers_among, mark_losers, offer, paired
 from alifekit.worlds.lattice import Steps, step
-from alifekit.worlds.spans import spanned
+from alifekit.worlds.spans import THRONG, spanned
 
 if TYPE_CHECKING:
     from alifekit.worlds.cellspace import CellSpace
@@ -35,56 +35,87 @@ def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, 
     return owners, cells, np.arange(len(rings)).repeat([*map(len, rings)])
 
 
-@loop(
-    work={
-        "marks": (np.uint8, lambda origins, reach, ways, lattice, *_: lattice.wall + 1),
-        "queue": (int, lambda *_: _IN_REACH),
-    }
-)
-def _find_a_pair(
+def _cells_of(
     origins: Array,
+    rows: Array,
+    lots: Array,
+    sides: Array,
+    reach: int,
+    ways: int,
+    lattice: Steps,
+    *_: Any,
+) -> int:
+    return lattice.wall + 1
+
+
+@loop(
+    results={"found": int},
+    work={"links": (np.int32, 1), "mates": (np.int32, 1), "lowest": (float, 1)}
+    | {"firsts": (np.int32, _cells_of), "queue": (int, lambda *_: _IN_REACH)},
+    checked=False,
+)
+def _match(
+    origins: Array,
+    rows: Array,
+    lots: Array,
+    sides: Array,
     reach: int,
     directions: int,
     lattice: Steps,
     under: Array,
     passable: Array,
-    marks: Array,
+    found: Array,
+    links: Array,
+    mates: Array,
+    lowest: Array,
+    firsts: Array,
     queue: Array,
 ) -> bool:
-    """Falls back if there is any pair. A cell's mark is 1 if it is an origin, and 2 if reached."""
-    found = False
-    for cell in origins:
-        found, marks[cell] = found or marks[cell] > 0, 1
-    for cell in origins[: 0 if found else len(origins)]:
-        queue[0], marks[cell], first, last = cell, 3, 0, 1
+    """Those on a cell are a chain, which begins at one less than its entry in `firsts`.
+
+    That entry is inverted while a walk has reached the cell. It falls back in a throng.
+    """
+    fails = False
+    for one, cell in enumerate(origins):
+        links[one], firsts[cell], mates[one], lowest[one] = firsts[cell], one + 1, -1, 1
+    for one, cell in enumerate(origins[: len(origins) if len(origins) > 1 else 0]):
+        queue[0], firsts[cell], first, last = cell, ~firsts[cell], 0, 1
         for distance in range(reach):
             ring, first = queue[first:last], last
             for here in ring:
                 for way in range(directions if not distance or passable[under[here]] else 0):
                     there = step(lattice, here, way)
-                    found = found or marks[there] == 1 or last == len(queue)
-                    if not (found or marks[there] or there == lattice.wall):
-                        marks[there], queue[last], last = 2, there, last + 1
+                    fails |= last == len(queue)
+                    if firsts[there] >= 0 and there != lattice.wall and not fails:
+                        firsts[there], queue[last], last = ~firsts[there], there, last + 1
         for reached in queue[:last]:
-            marks[reached] &= 1
+            other = firsts[reached] = ~firsts[reached]
+            crowd = 0
+            while other and not fails:
+                if other - 1 != one:
+                    offer(one, other - 1, lots, sides, mates, lowest)
+                other, crowd = links[other - 1], crowd + 1
+                fails = crowd > THRONG
     for cell in origins:
-        marks[cell] = 0
+        firsts[cell] = 0
+    paired(rows, lots, sides, mates, found)
+    return fails
+
+
+def compiled_match(space: "CellSpace", batch: Batch, reach: int, sides: Array, rng: Any) -> Array:
+    """The compiled form of `Space.match` for cells."""
+    given = space.places(batch), np.array(batch.rows), rng.random(len(batch)), sides, reach
+    grid = space.directions, space._lattice.arrays, space._under, space._passable
+    found: Array = _match(*given, *grid)
     return found
 
 
-def _no_pairs(space: "CellSpace", origins: Array, reach: int, rng: Any) -> Array:
-    """Returns no pairs, and falls back to NumPy in any tick that has one."""
-    grid = space._lattice.arrays, space._under, space._passable
-    _find_a_pair(origins, reach, space.directions, *grid)
-    return np.zeros((2, 0), np.intp)
-
-
-@primitive(_no_pairs)
 def pairs(space: "CellSpace", origins: Array, reach: int, rng: np.random.Generator | None) -> Array:
     """Every two of `origins` of which either can walk to the other, in order, `(2, pairs)`.
 
     Given `rng`, each gets only a sample of those on a cell where there is a throng.
     """
+    numpy_only("it lists pairs of neighbours")
     count, ways = len(origins), np.arange(space.directions)[:, None]
     if count < 2:
         return np.zeros((2, 0), np.intp)

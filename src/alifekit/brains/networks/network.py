@@ -163,12 +163,16 @@ class NetworkBrain(Brain):
 
     def draws(self, count: int) -> Array:
         """Even draws from 0 to 1 for `Blueprint.build`, `(synapses, count)`."""
-        return self.rng.random((self.wiring.synapses, count), np.float32)
+        draws, step = np.empty((self.wiring.synapses, count), np.float32), 2**20 // (count + 1) + 1
+        for part in (draws[first : first + step] for first in range(0, len(draws), step)):
+            part[...] = self.rng.random(part.shape)  # As doubles, which loops can draw too.
+        return draws
 
     def born(self, creatures: Creatures) -> None:
-        if not (developed := creatures.developed).all():
-            blueprint, rest = self.blueprint(), creatures[~developed]
-            blueprint.build(rest, blueprint.ranges, self.draws(len(rest)))
+        if not mount_of(self).kind.founders:  # type: ignore[attr-defined]
+            self.blueprint().build_by_default(creatures)
+        elif not (developed := creatures.developed).all():
+            self.blueprint().build_by_default(creatures[~developed])
         for link in self.wiring.connections:
             if link.sparse:
                 self.sources(link)[..., creatures.selector] = sparse.draw(

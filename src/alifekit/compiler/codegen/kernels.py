@@ -13,15 +13,18 @@ from alifekit.core.primitives import loop
 from alifekit.core.state.arrays import Array
 
 # A program is a table with one row of these for each operation.
-FUNCTION, ARGUMENTS, NEEDS, COUNT, AFTER, WIDTH = range(6)
+FUNCTION, ARGUMENTS, NEEDS, COUNT, AFTER, BEYOND, WIDTH = range(7)
 
 
 @loop(changes=("tick", "status"), checked=False)
-def drive(table: Array, op: int, stop: int, ticks: int, tick: Array, status: Array) -> int:
+def drive(
+    table: Array, op: int, stop: int, ticks: int, tick: Array, status: Array, alive: Array
+) -> int:
     """Runs operations up to `stop`, for some `ticks` or, with 0, without ending the tick.
 
-    An operation skips to the one `AFTER` its task if the `COUNT` numbers that it `NEEDS` are all 0.
-    One without a `FUNCTION` counts its argument down, and falls back once that is 0.
+    If the `COUNT` numbers that an operation `NEEDS` are all 0, it goes on at `BEYOND`. If it returns
+    `SKIP`, it goes on `AFTER` its task. One without a `FUNCTION` counts its argument down, and falls
+    back once that is 0. It ends early after a tick in which all of `alive` are 0.
 
     Returns:
         The operation that has fallen back or failed, or -1. What it returned is in `status`.
@@ -34,9 +37,12 @@ def drive(table: Array, op: int, stop: int, ticks: int, tick: Array, status: Arr
                 if needs[one]:
                     code = DONE
                     break
-            if code == DONE and row[FUNCTION]:
+            if code == SKIP:
+                op = row[BEYOND]
+                continue
+            if row[FUNCTION]:
                 code = call(row[FUNCTION], (row[ARGUMENTS],))
-            elif code == DONE:
+            else:
                 left = int64s_at(row[ARGUMENTS])
                 code, left[0] = DONE if left[0] else FALL_BACK, max(left[0] - 1, 0)
             if code != DONE and code != SKIP:
@@ -45,8 +51,10 @@ def drive(table: Array, op: int, stop: int, ticks: int, tick: Array, status: Arr
             op = row[AFTER] if code == SKIP else op + 1
         if ticks > 0:
             tick[0] += 1
-        op, ticks = 0, ticks - 1
-        if ticks <= 0:
+        op, ticks, living = 0, ticks - 1, 0
+        for count in alive:
+            living += count
+        if ticks <= 0 or not living:
             return -1
 
 
@@ -54,6 +62,23 @@ def drive(table: Array, op: int, stop: int, ticks: int, tick: Array, status: Arr
 def is_due(tick: Array, period: Array) -> int:
     """Skips a process in the ticks that are not its own."""
     return DONE if period[0] == 1 or tick[0] % period[0] == 0 else SKIP
+
+
+@loop(checked=False)
+def is_set(number: Array) -> int:
+    """Skips a task while a number is 0."""
+    return DONE if number[0] else SKIP
+
+
+@loop(checked=False)
+def check_sum(one: Array, other: Array, most: int) -> bool:
+    """Falls back if two numbers add up to more than `most`."""
+    return bool(one[0] + other[0] > most)
+
+
+@loop(changes="number", checked=False)
+def set_zero(number: Array) -> None:
+    number[0] = 0
 
 
 @loop(changes="number", checked=False)
@@ -70,14 +95,14 @@ def add_count(mask: Array, number: Array, factor: int) -> None:
     number[0] += count * factor
 
 
-@loop(changes=("one", "other"), checked=False)
-def flag(mask: Array, one: Array, other: Array) -> None:
-    """Sets two numbers to 1 if a mask holds for anyone."""
+@loop(changes="number", checked=False)
+def flag(mask: Array, number: Array) -> None:
+    """Sets a number to 1 if a mask holds for anyone."""
     found = False
     for row in range(len(mask)):
         found |= mask[row]
     if found:
-        one[0] = other[0] = 1
+        number[0] = 1
 
 
 @loop(changes=("rows", "count"), checked=False)
@@ -181,6 +206,41 @@ def fill_holes(rows: Array, size: Array, movers: Array) -> None:
             beyond, mover = beyond + 1, mover + 1
         movers[one] = mover if row < left else -1
         mover += row < left
+
+
+@loop(changes="block", checked=False)
+def fill_rows(rows: Array, defaults: Array, block: Array) -> None:
+    """Gives some consecutive rows of a table's block their defaults."""
+    first = np.uint64(rows[0] if len(rows) else 0)
+    for line in range(len(block)):
+        values, default = block[line], defaults[line]
+        for one in range(np.uint64(len(rows))):
+            values[first + one] = default
+
+
+@loop(changes="block", checked=False)
+def move_rows(holes: Array, movers: Array, block: Array) -> None:
+    for line in range(len(block) if len(holes) else 0):
+        for one in range(len(holes)):
+            block[line, np.uint64(holes[one])] = block[line, np.uint64(movers[one])]
+
+
+@loop(changes="block", checked=False)
+def swap_rows(holes: Array, movers: Array, block: Array) -> None:
+    """`move_rows` for addresses. Each stays in the block once, as Python's counts have it."""
+    for line in block:
+        for hole, mover in zip(holes, movers):  # noqa: B905
+            line[hole], line[mover] = line[mover], line[hole]
+
+
+@loop(changes="target", checked=False)
+def copy_flagged(rows: Array, flags: Array, spans: Array, source: Array, target: Array) -> None:
+    """`Table.copy_some` for one block. A span is a word, a bit, a source's line and the target's."""
+    for span in spans:
+        for one in range(len(rows)):
+            if flags[span[0], one] >> span[1] & 1:
+                for line in range(span[3], span[4]):
+                    target[line, rows[one]] = source[span[2] + line - span[3], one]
 
 
 @loop(work={"marks": (bool, 1)}, checked=False)

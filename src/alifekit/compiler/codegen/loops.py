@@ -3,7 +3,7 @@
 The type of a parameter is `("array", dtype, ndim)`, `("number", dtype)`, `("stream",)` or
 `("tuple", class, *types)`. An array takes these arguments: its address, the address of the length
 of its last axis, the entries from one row to the next, and the lengths of its other axes. The rest
-take one each. The function returns what the loop does, 0 for None, or `FAILED` if the loop raises.
+take one each, but a stream three. The function returns what the loop does, 0 for None, or `FAILED` if the loop raises.
 """
 
 import hashlib
@@ -114,8 +114,8 @@ def _jitted(function: Any, checked: bool, made: dict[Any, Any]) -> Any:
         copy = FunctionType(code, names, None, function.__defaults__, function.__closure__)
         made[function] = numba.njit(boundscheck=checked, **_OPTIONS)(copy)
         for name in code.co_names:
-            if type(names.get(name)) is FunctionType:
-                names[name] = _jitted(names[name], checked, made)
+            if type(called := sources.in_a_loop(names.get(name))) is FunctionType:
+                names[name] = _jitted(called, checked, made)
     return made[function]
 
 
@@ -137,12 +137,14 @@ def _version() -> str:
 
 
 class _Stream(NamedTuple):
-    """A generator in a loop: the address of its `bitgen_t`."""
+    """A generator in a loop: the addresses of its `bitgen_t` and of two of NumPy's functions."""
 
     bits: int
+    normal: int
+    exponential: int
 
 
-_STREAM = types.NamedUniTuple(types.int64, 1, _Stream)
+_STREAM = types.NamedUniTuple(types.int64, 3, _Stream)
 
 
 def _numba_type(kind: tuple[Any, ...], is_written: bool) -> Any:
@@ -223,3 +225,19 @@ def _random(stream: Any) -> Any:
         return _call_for_float(bits[3], (bits[0],))
 
     return random if stream == _STREAM else None
+
+
+@overload_method(types.NamedUniTuple, "standard_normal", inline="always")  # type: ignore[untyped-decorator]
+def _normal(stream: Any) -> Any:
+    def draw(stream: Any) -> Any:
+        return _call_for_float(stream.normal, (stream.bits,))
+
+    return draw if stream == _STREAM else None
+
+
+@overload_method(types.NamedUniTuple, "standard_exponential", inline="always")  # type: ignore[untyped-decorator]
+def _exponential(stream: Any) -> Any:
+    def draw(stream: Any) -> Any:
+        return _call_for_float(stream.exponential, (stream.bits,))
+
+    return draw if stream == _STREAM else None

@@ -108,6 +108,11 @@ def distribution(name: str) -> int:
     return int(ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
+def distributions() -> tuple[int, int]:
+    """The functions that go with a stream into a loop."""
+    return distribution("random_standard_normal"), distribution("random_standard_exponential")
+
+
 def bits_of(rng: np.random.Generator) -> int:
     """The address of a generator's `bitgen_t`, through which it is drawn from in place."""
     return int(rng.bit_generator.ctypes.bit_generator.value)

@@ -58,7 +58,7 @@ def keep_stream(name: str) -> Operation:
     """The operation that keeps the state of a stream, so that it can be put back."""
     kept = ref("private", ("kept", name), 3), ref("size", 3), 3
     types = ("stream",), NUMBERS, ("number", INT)
-    return operation(kernels.keep_stream, types, ref("stream", name), *kept, 0)
+    return operation(kernels.keep_stream, types, ref("stream", name), 0, 0, *kept, 0)
 
 
 class Planner:

@@ -28,12 +28,18 @@ def surroundings(function: Any) -> Iterator[tuple[Any, str, Any]]:
             space = vars(owner)
         found += [(space, name, space[name]) for name in names if name in space]
         found = [one for one in found if not hasattr(one[2], "stands_for")]  # A tracer's, for now.
+        found = [(place, name, in_a_loop(value)) for place, name, value in found]
         yield from found
         for *_, value in found:
             if isinstance(value, ModuleType):
                 waiting += [(value, names)] * (value.__name__.split(".")[0] not in _LIBRARIES)
             elif type(value := getattr(value, "py_func", value)) is FunctionType:
                 waiting.append((value, ()))
+
+
+def in_a_loop(value: Any) -> Any:
+    """What a name means within a loop. For a primitive, that is its compiled form."""
+    return getattr(value, "compiled_form", value) if type(value) is FunctionType else value
 
 
 def digest(function: Any) -> str:

@@ -1,5 +1,6 @@
 """Checking compiled code against NumPy: when to, and the copies of the state to compare."""
 
+import ctypes
 from collections.abc import Collection, Hashable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from alifekit.core.state.arrays import Array, with_one_nan
 
 FIRST_CHECKS = 3  # How often new code must agree with NumPy before it runs alone.
 GROWTH = 4  # From then on, it is checked whenever it has run this many times as often.
+_LARGE = 2**22
 _AUDITS: dict[Hashable, "Audit"] = {}
 
 
@@ -144,9 +146,15 @@ def _same(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
+def _addresses(objects: Array) -> Array:
+    """An array of Python's objects as the numbers that it holds."""
+    memory = (ctypes.c_int64 * objects.size).from_address(objects.ctypes.data)
+    return np.frombuffer(memory, np.int64).reshape(objects.shape)
+
+
 def _arrays_of(state: RuntimeState, scope: Scope) -> dict[Any, Array]:
     """The arrays of numbers in a scope, by name."""
-    rows, found = {one for one in scope.rows if one.method in ("block", "array")}, {}
+    rows, found = {one for one in scope.rows if one.method in ("block", "array", "growing")}, {}
     if scope.is_users:
         fields = fields_of(state.engine) or ()
         rows |= {ref("array", ("space", "fields", "_items", (name,)), 0) for name in fields}
@@ -160,4 +168,8 @@ def _arrays_of(state: RuntimeState, scope: Scope) -> dict[Any, Array]:
             is_used = lines and not lines.isdisjoint(range(span.start, span.stop))
             if (is_used or is_users) and not dtype.hasobject:
                 found[f"{name}'s {column}"] = table._whole[column][..., : table.size]
-    return found | {str(one): state.find(one) for one in rows if one.method == "array"}
+            elif is_used:
+                found[f"{name}'s {column}"] = _addresses(table._blocks[dtype])[span, : table.size]
+    others = {str(one): (one, state.find(one)) for one in rows if one.method != "block"}
+    # A loop fills only the unused entries of a large table of genomes, so it need not be put back.
+    return found | {name: x for name, (_, x) in others.items() if x.ndim == 1 or x.nbytes < _LARGE}

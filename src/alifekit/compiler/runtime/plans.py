@@ -44,6 +44,14 @@ def signature(engine: Engine) -> list[Any]:
         layout, tables = population.layout, (context.route_of, context.works, context.claims)
         found += [[*layout.inputs.items()], repr(layout.heads), layout.reward_scale]
         found += [table.tobytes() for table in tables]
+    for population in engine.populations.values():
+        found += [population.pedigree is None, type(population.given_brain)]
+        if (genomes := population._binding.genomes) is not None:
+            leaves = [store for store, _ in genomes.store.leaves(population._binding.genome)]
+            found += [(type(store), store.chores()) for store in leaves]
+            if not population.sterile:
+                known = len(population.founders), population._natives, genomes.store.shares
+                found.append(describe((*known, [store.signature for store in leaves])))
     for mount in plugin_mounts(engine):
         is_idle = (plugin := mount.plugin).interface == "genome" and not overrides(plugin, "update")
         found += [
@@ -97,13 +105,23 @@ class Layout:
             needs, after = sources.setdefault(task.needs_number, len(sources)), len(rows) + len(ops)
             for number, op in enumerate(ops):  # Only a task's first row tests what it needs.
                 count = task.needs_count * (not number)
-                rows.append([op.address if op else 0, len(arguments), needs, count, after])
+                rows.append(
+                    [
+                        op.address if op else 0,
+                        len(arguments),
+                        needs,
+                        count,
+                        after,
+                        index + task.span,
+                    ]
+                )
                 for value in op.arguments if op else ():
                     if type(value) is Ref:
                         slots.append((len(arguments), sources.setdefault(value, len(sources))))
                     arguments.append(0 if type(value) is Ref else address_of(value))
         self.firsts.append(len(rows))
         self.sources, self._rows = [*sources], np.array(rows, np.int64)
+        self._rows[:, kernels.BEYOND] = np.take(self.firsts, self._rows[:, kernels.BEYOND])
         self._arguments, self._slots = np.array(arguments, np.int64), np.array(slots).T
         self._counting = (self._rows[:, kernels.FUNCTION] == 0).nonzero()[0]
 

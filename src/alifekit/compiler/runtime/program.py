@@ -15,9 +15,10 @@ from alifekit.compiler.codegen import kernels, loops
 from alifekit.compiler.codegen.planner import NUMBERS, Extents, keep_stream
 from alifekit.compiler.references import Note, Ref
 from alifekit.compiler.runtime.checking import Audit, Snapshot
+from alifekit.compiler.runtime.expanding import Part, expanded
 from alifekit.compiler.runtime.plans import KEPT, Plan, Scratch, address_of, kept_plan, size_limit
 from alifekit.compiler.runtime.state import RuntimeState
-from alifekit.compiler.runtime.tasks import ALWAYS, CompiledTask, compile_task, expanded
+from alifekit.compiler.runtime.tasks import ALWAYS, CompiledTask, compile_task
 from alifekit.compiler.tape import INT
 from alifekit.compiler.tracing.purity import Watch
 from alifekit.compiler.tracing.tracer import LOCK
@@ -57,7 +58,7 @@ class LinkedTask:
         streak: The tick in which Python last did it, and for how many in a row it has.
     """
 
-    task: Task
+    task: Part
     compiled: CompiledTask
     watch: Watch = attrs.Factory(Watch)
     audit: Audit = attrs.Factory(Audit)
@@ -153,16 +154,20 @@ class Program:
         """Runs one tick on NumPy, and compiles each task just before it runs."""
         engine, tasks, extents = self.engine, list[CompiledTask](), Extents()
         known: dict[str, dict[Any, Note | str]] = defaultdict(dict)
+        chores: dict[str, CompiledTask] = {}  # Several stages have the same births and deaths.
         hooks.forget(engine)
         for stage, task in self._scheduled():
             made = CompiledTask(stage, task.subject, reason="the compiler has failed")
             with self._noting_failure():
-                made = made if self.failure else compile_task(stage, task, engine, known, extents)
+                if task.needs and not task.is_rare and task.subject in chores:
+                    made = attrs.evolve(chores[task.subject], stage=stage)
+                elif not self.failure:
+                    made = chores[task.subject] = compile_task(stage, task, engine, known, extents)
             self._add_queues(made)
             tasks.append(made)
             if not (opened and stage in tick.OPENING):
                 self._in_python(LinkedTask(task, made))
-            if engine.schedule is not self.schedule:
+            if engine.schedule is not self.schedule and not task.needs:
                 return self._finish_tick(stage, task)
             _learn(made, task, engine, known)
         with self._noting_failure(), LOCK:
@@ -171,7 +176,7 @@ class Program:
                 self._adopt(plan, has_queues=True)
         engine.tick += 1
 
-    def _scheduled(self) -> Iterator[tuple[Stage, Task]]:
+    def _scheduled(self) -> Iterator[tuple[Stage, Part]]:
         for stage, tasks in self.schedule.tasks.items():
             yield from ((stage, one) for task in tasks for one in expanded(task))
 
@@ -188,8 +193,8 @@ class Program:
         parts = zip(self._scheduled(), plan.tasks, plan.watches_in(self.engine), strict=True)
         tasks = [LinkedTask(task, compiled, watch) for (_, task), compiled, watch in parts]
         self._opening = sum(one.stage in tick.OPENING for one in plan.tasks)
-        self._watching = [one for one in tasks if one.watch or one.watch.facts]
-        types = NUMBERS, *[("number", INT)] * 3, NUMBERS, NUMBERS
+        self._watching = [one for one in tasks if one.watch]
+        types = NUMBERS, *[("number", INT)] * 3, NUMBERS, NUMBERS, NUMBERS
         self._driver, self.tasks = _FUNCTION(loops.address_of(kernels.drive, types)), tasks
         for linked, key in zip(tasks, plan.keys, strict=True):
             if linked.reason is None:
@@ -215,8 +220,9 @@ class Program:
         for index in (index for index, one in enumerate(self.tasks) if one.demoted):
             table[layout.bodies[index], [kernels.FUNCTION, kernels.ARGUMENTS]] = 0, never
         given = address_of(table), never, 0, 0, 0, 0, now, never, 0, address_of(self._status), never
-        self._call = np.array([*given, 0], np.int64)
-        self._address, self._kept = address_of(self._call), (found, table, arguments)
+        alive = state.number("alive"), state.size(len(self.engine.populations))
+        self._call = np.array([*given, 0, *map(address_of, alive), 0], np.int64)
+        self._address, self._kept = address_of(self._call), (found, table, arguments, alive)
         self._is_linked = True
 
     # Running it
@@ -229,6 +235,9 @@ class Program:
             # Once in Python, a step with nothing to do costs less than going back.
             asks = (exit is Exit.PAUSED or self.timed) and compiled.needs_number != ALWAYS
             may_skip = compiled.gate or asks
+            if (needs := (part := self.tasks[index].task).needs) and not getattr(*needs):
+                index += part.span
+                continue
             if (compiled.reason is None or may_skip) and self._load(index):
                 index, exit = self._run_compiled(index, left)
             else:
@@ -239,7 +248,7 @@ class Program:
                 self._check(index)
             elif exit is Exit.PYTHON:
                 self._in_python(self.tasks[index])
-            if self.engine.schedule is not self.schedule:
+            if self.engine.schedule is not self.schedule and not self.tasks[index].task.needs:
                 return self._finish_tick(self.tasks[index].compiled.stage, self.tasks[index].task)
             index += 1
         self.engine.tick += 1
@@ -250,8 +259,7 @@ class Program:
         if self.timed:
             row = self._time(index)
         else:
-            alive = any(table.size for table, _ in self._limits)
-            row = self._drive(layout.firsts[index], layout.firsts[-1], left() if alive else 1)
+            row = self._drive(layout.firsts[index], layout.firsts[-1], left())
         stop = layout.owners[row] if row >= 0 else index + 1 if self.timed else len(self.tasks)
         self._store(index, stop, before)
         if row < 0:
@@ -292,7 +300,8 @@ class Program:
     def _load(self, index: int) -> bool:
         """Gets ready to go on from a task, unless Python has left a surprise in the scratch."""
         self._outgrown |= any(table.size > most for table, most in self._limits)
-        if self.failure or self.retired or self._has_stale_task():
+        is_current = self.engine.schedule is self.schedule
+        if self.failure or self.retired or not is_current or self._has_stale_task():
             return False
         scratch = self.engine.scratch
         for group, key in self._scratch.unwanted[index]:
@@ -332,8 +341,8 @@ class Program:
 
     def _in_python(self, linked: LinkedTask) -> None:
         """Does a task as the NumPy engine would."""
-        engine, (kind, task, _), compiled = self.engine, linked.task, linked.compiled
-        if kind is not None and not kind.table.size:
+        engine, (kind, task, _, needs, *_), compiled = self.engine, linked.task, linked.compiled
+        if (kind is not None and not kind.table.size) or (needs and not getattr(*needs)):
             return
         self._enter(compiled.stage)
         start = time.perf_counter()
@@ -350,13 +359,14 @@ class Program:
 
     def _enter(self, stage: Stage) -> None:
         if stage is not self._stage:
+            tick.schedule(self.engine)
             self.engine.enter(stage.phase)
             self._stage = stage
 
-    def _finish_tick(self, stage: Stage, task: Task) -> None:
+    def _finish_tick(self, stage: Stage, task: Part) -> None:
         """Runs the rest of a tick on NumPy, after a task that has changed the plugins."""
         tasks = self.schedule.tasks[stage]
-        for later in tasks[tasks.index(task) + 1 :]:
+        for later in tasks[tasks.index(Task(*task[:3])) + 1 :]:
             later.run()
         tick.run(self.engine, tick.TICK[tick.TICK.index(stage) + 1 :])
         self.engine.tick += 1
@@ -393,7 +403,7 @@ class Program:
 
 
 def _learn(
-    made: CompiledTask, task: Task, engine: Engine, known: dict[str, dict[Any, Note | str]]
+    made: CompiledTask, task: Part, engine: Engine, known: dict[str, dict[Any, Note | str]]
 ) -> None:
     """Notes what a task has left in the scratch, and whether later tasks can count on that."""
     if made.forgets:

@@ -14,7 +14,7 @@ from alifekit.compiler.codegen import native
 from alifekit.compiler.codegen.llvm import MOST_LANES
 from alifekit.compiler.codegen.planner import Extents
 from alifekit.compiler.references import Domain, Note, Path, Ref, follow
-from alifekit.compiler.tracing.tracer import roots_of, tables_of
+from alifekit.compiler.tracing.tracer import counts_of, roots_of, tables_in
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.fields import fields_of
 from alifekit.core.interfaces.observer import Observer
@@ -22,16 +22,17 @@ from alifekit.core.plugin import overrides
 from alifekit.core.state.arrays import Array, aligned_zeros
 
 _NOTES = ".:notes"  # How the groups of the scratch end that are the engine's own.
-_FLAGS = "always", "never", "seed", "ordered", "watched", "requests", "busy"
+_TOLD = [(hook, buffered) for hook in ("born", "died") for buffered in (False, True)]
+_FLAGS = "always", "never", "seed", "ordered", "watched", "requests"
+_FLAGS += *(f"{hook}:{buffered}" for hook, buffered in _TOLD), "spawning"  # type: ignore[assignment]
 
 
 class RuntimeState:
     """The numbers and buffers of one program.
 
     Its flags are not 0 if: `ordered`, `world.step` was given actions; `watched`, an observer wants
-    the creatures' experience; `requests`, Python has asked for part of a field; `busy`, there is a
-    death, a birth, a founder or a new object to deal with. `busy` and the numbers of objects that
-    are leaving lie side by side, and are `unsettled` together.
+    the creatures' experience; `requests`, Python has asked for part of a field; `born:False` and
+    the like, an observer wants that call at once or buffered; `spawning`, an object waits to be made.
 
     Attributes:
         tables: The tables by name.
@@ -42,13 +43,9 @@ class RuntimeState:
     def __init__(self, engine: Engine, extents: Extents) -> None:
         self.engine, self._extents, self._fields = engine, extents, fields_of(engine)
         self._roots = roots_of(engine)
-        self.tables = {name: getattr(*place) for name, place in tables_of(engine).items()}
-        counts: dict[str, tuple[Any, str]] = {}
-        counts |= {f"{name}:leaving": (x, "_leaving") for name, x in engine.objects.items()}
-        counts |= {f"{name}:dying": (x, "anyone_dying") for name, x in engine.populations.items()}
-        counts |= {name: (engine, name) for name in ("tick", "clock")}
-        counts |= {f"{name}:size": (table, "size") for name, table in self.tables.items()}
-        self.counts, self._loaded = counts, list[int]()
+        self.tables, self.counts, self._loaded = tables_in(engine), counts_of(engine), list[int]()
+        counts = self.counts
+        self._growing: dict[Path, tuple[Any, str, Array]] = {}
         self._places = {name: n for n, name in enumerate([*_FLAGS, *counts])}
         self.numbers = np.zeros(len(self._places), np.int64)
         self.numbers[0], self.numbers.view(np.uint64)[2] = 1, engine.world.seed % 2**64
@@ -58,6 +55,7 @@ class RuntimeState:
         self._buffers: dict[Any, Array] = {}
         self._lent: dict[Note, Array] = {}
         self._capacities: list[int] = []
+        self._with_traits = [one for one in engine.populations.values() if one.trait_rules]
 
     # References
 
@@ -66,12 +64,21 @@ class RuntimeState:
         return getattr(self, source.method)(*source.arguments)
 
     def number(self, name: str) -> Array:
-        return self.numbers[self._places["busy" if name == "unsettled" else name] :]
+        if name in ("dying", "alive"):  # These stand for the counts of all populations.
+            first = next(iter(self.engine.populations), None)
+            name = "never" if first is None else f"{first}:{'dying' if name == 'dying' else 'size'}"
+        return self.numbers[self._places["spawning" if name == "unsettled" else name] :]
 
     def size(self, domain: Domain) -> Array:
-        return self.number(f"{domain}:size") if type(domain) is str else np.array([domain])
+        return (
+            self.number(f"{domain}:size")
+            if type(domain) is str
+            else np.array([self.capacity(domain)])
+        )
 
     def capacity(self, domain: Domain) -> int:
+        if isinstance(domain, tuple):
+            return int(self.growing(domain).shape[-1])
         return int(self.tables[domain].capacity if type(domain) is str else domain)
 
     def stride(self, domain: Domain) -> int:
@@ -91,6 +98,15 @@ class RuntimeState:
     def array(self, path: Path, row: int) -> Array:
         whole: Array = follow(self._roots, path)
         return whole.reshape(-1, whole.shape[-1])[row] if whole.size else whole.ravel()
+
+    def growing(self, path: Path) -> Array:
+        """An array that Python may replace by a larger one."""
+        found: Array = getattr(owner := follow(self._roots, path[:-1]), path[-1])
+        self._growing[path] = owner, path[-1], found
+        return found
+
+    def extent(self, path: Path, axis: int) -> int:
+        return int(self.growing(path).shape[axis])
 
     def buffer(self, purpose: str, domain: Domain, dtype: np.dtype[Any], row: int) -> Array:
         shape = self._extents.get(key := (purpose, domain, dtype), 1), self.stride(domain)
@@ -123,20 +139,20 @@ class RuntimeState:
 
     def load(self) -> bool:
         """Reads what Python may have changed. Returns whether any array has moved."""
-        engine, busy = self.engine, False
+        engine, told = self.engine, [False] * len(_TOLD)
         self._mirrored[:] = self._loaded = [getattr(*place) for place in self.counts.values()]
-        for kind in engine.populations.values():
-            busy = busy or bool(kind.anyone_dying or kind._births or len(kind.waiting_founders))
-        busy = busy or any(kind._spawned or kind._crowded for kind in engine.objects.values())
+        spawning = any(kind._spawned or kind._crowded for kind in engine.objects.values())
+        if engine.observers:
+            told = [bool(engine.listeners(*one)) for one in _TOLD]
         watched = any(overrides(one, "experienced", Observer) for one in engine.observers)
         requests = self._fields is not None and bool(self._fields.pending)
-        self._flags[:] = bool(engine.orders), watched, requests, busy
+        self._flags[:] = bool(engine.orders), watched, requests, *told, spawning
         for number, process in enumerate(engine.processes.values()):
             every = 1 if has_own_times(process.plugin) else process.plugin.every
             is_usual = isinstance(every, int | np.integer) and 0 < int(every) < 2**62
             self._periods[number] = every if is_usual else 1
         if [table.capacity for table in self.tables.values()] == self._capacities:
-            return False
+            return any(getattr(x, name) is not old for x, name, old in self._growing.values())
         for queue in self._fields.queues if self._fields is not None else ():
             if queue.table.capacity < queue.kind.table.capacity:
                 queue.table._allocate(queue.kind.table.capacity)
@@ -164,6 +180,8 @@ class RuntimeState:
             if new != old:
                 value = bool(new) if name == "anyone_dying" else new
                 owner._resize(new) if name == "size" else setattr(owner, name, value)
+        for population in self._with_traits:
+            population._binding.traits.line_up(population.table)
 
     def load_notes(self, notes: Iterable[Note]) -> bool:
         """Copies entries of the scratch in, and says whether they are all there as expected."""
@@ -208,6 +226,19 @@ class RuntimeState:
             found = self._buffers[key] = aligned_zeros(shape, dtype)
             found[...] = fill
         return found
+
+
+def name_of_count(engine: Engine, owner: Any, attribute: str) -> str:
+    """The name of the number that mirrors an attribute."""
+    places = counts_of(engine).items()
+    return next((name for name, (x, key) in places if x is owner and key == attribute), attribute)
+
+
+def extent_of(engine: Engine, name: str) -> int:
+    """How many numbers a name stands for, which lie side by side."""
+    populations = len(engine.populations)
+    unsettled = 1 + len(engine.objects) + 2 * populations
+    return {"unsettled": unsettled, "dying": max(populations, 1)}.get(name, 1)
 
 
 def has_own_times(process: Any) -> bool:

@@ -17,17 +17,19 @@ from alifekit.compiler.codegen.planner import (
 )
 from alifekit.compiler.references import Note, Ref, ref
 from alifekit.compiler.runtime.checking import Scope
-from alifekit.compiler.runtime.state import has_own_times
+from alifekit.compiler.runtime.expanding import Part
+from alifekit.compiler.runtime.state import extent_of, has_own_times, name_of_count
 from alifekit.compiler.tape import Tape, Untraceable
 from alifekit.compiler.tracing.fields import QueuePlan
 from alifekit.compiler.tracing.purity import Watch
-from alifekit.compiler.tracing.tracer import Known, tables_of, trace
+from alifekit.compiler.tracing.tracer import Known, tables_in, trace
 from alifekit.core.engine import hooks
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.fields import Fields
 from alifekit.core.engine.stages import Stage, Task
 
 ON_DEMAND = "in Python, when there is something to do"
+_MOST_STORES = 400  # For a birth or a death. More would take seconds to compile.
 ALWAYS = ref("number", "always")
 
 
@@ -37,6 +39,7 @@ class CompiledTask:
 
     Attributes:
         needs_number: The task is skipped while the `needs_count` numbers from this on are all 0.
+        span: How many tasks, from this one on, are then skipped.
         gate: Operations that may skip it too.
         body: Operations that do it, unless there is a `reason` to leave it to Python.
         guarded: How many of those come before the last chance to fall back.
@@ -51,6 +54,7 @@ class CompiledTask:
     subject: str
     needs_number: Ref = ALWAYS
     needs_count: int = 1
+    span: int = 1
     gate: list[Operation] = attrs.Factory(list)
     body: list[Operation] = attrs.Factory(list)
     guarded: int = 0
@@ -72,28 +76,19 @@ class CompiledTask:
         return f"{self.stage.name} {self.subject}".strip()
 
 
-def expanded(task: Task) -> list[Task]:
-    """A task of the schedule, and those that compiled code needs around it."""
-    if task.run.func is not Fields.settle or not (queues := task.run.args[0].queues):
-        return [task]
-    fields, served = task.run.args[0], {True: list[Task](), False: list[Task]()}
-    for number, queue in enumerate(queues):
-        subject = f"{queue.kind.name} {'takes' if queue.then else 'gives'} {queue.field}"
-        subject += f" ({number + 1})" * (len(queues) > 1)
-        served[not queue.then].append(Task(None, partial(Fields.serve, fields, number), subject))
-    sharing = Task(None, partial(Fields.share_queued, fields), "sharing of fields")
-    return [sharing, *served[False], task, *served[True]]
-
-
 def compile_task(
-    stage: Stage, task: Task, engine: Engine, known: Known, extents: Extents
+    stage: Stage, task: Part, engine: Engine, known: Known, extents: Extents
 ) -> CompiledTask:
     """Traces a task and plans it. `known` is what the scratch holds before it."""
     made, function = CompiledTask(stage, task.subject), task.run.func
     made.forgets = function in (hooks.begin, hooks.observe)
-    if flag := "requests" if function is Fields.settle else getattr(stage, "on_demand", ""):
-        made.needs_number, made.reason = ref("number", flag), ON_DEMAND
-        made.needs_count += len(engine.objects) * (flag == "unsettled")
+    flag = "requests" if function is Fields.settle else getattr(stage, "on_demand", "")
+    if task.needs is not None:
+        flag, made.span = name_of_count(engine, *task.needs), task.span
+    if flag:
+        made.needs_number, made.needs_count = ref("number", flag), extent_of(engine, flag)
+    if flag and (task.needs is None or task.is_rare):
+        made.reason = ON_DEMAND
     elif function is hooks.begin:
         made.body = [operation(kernels.add_one, (NUMBERS,), *one_number(ref("number", "clock")))]
     else:
@@ -109,15 +104,20 @@ def compile_task(
 
 
 def _trace_and_plan(
-    made: CompiledTask, task: Task, engine: Engine, known: Known, extents: Extents
+    made: CompiledTask, task: Part, engine: Engine, known: Known, extents: Extents
 ) -> None:
-    found = trace(made.stage, task, engine, known)
+    found = trace(made.stage, Task(*task[:3]), engine, known if task.needs is None else {})
     made.tape, made.modules, domain = (tape := found.tape), found.modules, tape.domain
-    size = getattr(*tables_of(engine)[domain]).size if type(domain) is str else domain or 1
+    size = tables_in(engine)[domain].size if type(domain) is str else domain or 1
     is_table = type(domain) is str and not tape.in_process
-    made.needs_number = tape.needs or (ref("size", domain) if is_table else ALWAYS)
+    if task.needs is None:
+        made.needs_number = tape.needs or (ref("size", domain) if is_table else ALWAYS)
+    elif tape.needs:
+        made.gate.append(operation(kernels.is_set, (NUMBERS,), *one_number(tape.needs)))
     if found.reason is not None:  # What it has assumed since its gate does not count.
         tape.conditions.clear()
+    if task.needs and len(tape.stores) > _MOST_STORES and found.reason is None:
+        found.reason = f"it sets more than {_MOST_STORES} numbers for each creature"
     if ":" in str(domain):  # The length of a list varies from tick to tick.
         size = max(WIDTHS)
     planner = Planner(tape, int(size), extents)
@@ -127,6 +127,3 @@ def _trace_and_plan(
         made.misses, made.gives, made.watch = found.misses, found.gives, found.watch
         made.queues = found.queues
         made.scope = Scope(found.used, tape.streams, bool(found.watch), bool(found.queues))
-        if task.run.func is hooks.breed:
-            facts = vars(task.kind)
-            made.watch.facts += [(facts, key, facts[key]) for key in ("sterile", "counts_births")]

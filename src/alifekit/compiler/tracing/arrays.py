@@ -49,6 +49,10 @@ class Length:
             self.tape.enter(self._domain)
         return self._mask
 
+    @property
+    def domain(self) -> Domain | None:
+        return self._domain
+
     def __bool__(self) -> bool:
         if self._mask not in (TRUE, self.tape.gate):
             self.tape.assume_none(self.mask)

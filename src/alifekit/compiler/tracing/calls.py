@@ -60,7 +60,7 @@ class CallBuilder:
                 f"given {len(arguments)}"
             )
         types = [*map(self._add, loop.parameters, arguments)]
-        mask = arguments[0].mask if self._mask == FALSE else self._mask
+        mask = arguments[0].mask if self._mask == FALSE and loop.results else self._mask
         for declared in loop.results.values():
             dtype = result_type(declared, arguments)
             nodes = tuple(tape.result(dtype.base) for _ in np.ndindex(dtype.shape))

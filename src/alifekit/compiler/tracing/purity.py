@@ -23,6 +23,7 @@ from alifekit.compiler.codegen.sources import surroundings
 from alifekit.compiler.tape import Untraceable
 from alifekit.compiler.tracing.arrays import Traced
 from alifekit.compiler.tracing.opcodes import refusal
+from alifekit.compiler.tracing.scalars import Own
 from alifekit.core.interfaces.space import Space
 from alifekit.core.plugin import Plugin
 from alifekit.core.primitives import Loop, leaves
@@ -41,7 +42,13 @@ _NUMPY = frozenset(
 _REPLACED = "len", "getattr", "setattr"
 _VALUES = (bool, int, float, str, bytes, range, slice, np.number, np.bool_, np.dtype, np.ufunc)
 _STANDARD, _STDLIB = sys.stdlib_module_names - {"__main__"}, os.path.dirname(dis.__file__)
-_OF_POPULATION = "give_birth", "drives", "actions", "name"  # What is constant, or refuses a trace.
+_OF_POPULATION = (
+    "give_birth",
+    "add_founders",
+    "drives",
+    "actions",
+    "name",
+)  # What is constant, or refuses a trace.
 _LOADS, _ABSENT = ("LOAD_ATTR", "LOAD_METHOD"), object()
 _LARGEST = 10_000  # Values in an array, which is watched by its bytes.
 
@@ -62,7 +69,6 @@ class Watch:
     """The names and arrays that a trace took to be constant. It is true if any is a user's."""
 
     def __init__(self) -> None:
-        self.facts: list[tuple[Mapping[str, Any], str, Any]] = []  # Names of the engine's own.
         self.names: list[tuple[Mapping[str, Any], str, Any]] = []
         self.attributes: list[tuple[Any, str, str, Any]] = []
         self.arrays: list[tuple[Any, str, bytes]] = []
@@ -81,10 +87,9 @@ class Watch:
 
     def moved(self, new: Callable[[Any], Any]) -> "Watch":
         """A copy for other plugins and kinds. `new` gives each from the old one or its `vars`."""
-        if not (self or self.facts or self._plugins):
+        if not (self or self._plugins):
             return self
         twin = copy.copy(self)
-        twin.facts = [(new(space), *rest) for space, *rest in self.facts]  # type: ignore[misc]
         twin.names = [(new(space), *rest) for space, *rest in self.names]  # type: ignore[misc]
         twin.attributes = [(new(owner), *rest) for owner, *rest in self.attributes]  # type: ignore[misc]
         if self._plugins:
@@ -117,7 +122,7 @@ class Watch:
 
     def changed(self) -> str | None:
         """The name of one that has changed, if any has."""
-        for space, name, value in (*self.facts, *self.names):
+        for space, name, value in self.names:
             # While another thread traces, a module may have a tracer for the real thing.
             now = space.get(name, _ABSENT)
             if now is not value and getattr(now, "stands_for", now) is not value:
@@ -281,9 +286,9 @@ class Inspector:
                 return
             if not _is_frozen(owner) or name not in attrs.fields_dict(type(owner)):
                 raise Untraceable(f"it reads {name} from an object that can change")
-            if not isinstance(value := getattr(owner, name), Traced):
+            if not isinstance(value := getattr(owner, name), Traced | Own):
                 self.watch.attributes.append((owner, name, name, value))
-        elif not isinstance(value, Traced):
+        elif not isinstance(value, Traced | Own):
             self.watch.names.append((space, name, value))
             if not isinstance(owner, type) and name not in getattr(owner, "__dict__", [name]):
                 self.watch.names.append((vars(owner), name, _ABSENT))
@@ -300,7 +305,7 @@ class Inspector:
         watch, found = self.watch, [(None, function.__name__, function), *surroundings(function)]
         for place, name, value in found:
             if type(place) is dict:
-                watch.names.append((place, name, value))
+                watch.names.append((place, name, place[name]))
             elif place is not None:
                 watch.attributes.append((place, "cell_contents", name, value))
             if type(value) is FunctionType:
@@ -309,7 +314,7 @@ class Inspector:
             watch.arrays += [(one, name, one.tobytes()) for one in arrays]
 
     def _value(self, name: str, value: Any) -> None:
-        if value is None or isinstance(value, (*_VALUES, Column, Traced)) or value is math:
+        if value is None or isinstance(value, (*_VALUES, Column, Traced, Own)) or value is math:
             return
         if isinstance(value, Loop):
             return self._loop(value.function)

@@ -36,7 +36,12 @@ class Flag:
 
 
 class Counter:
-    """A count that the engine keeps. A task that asks for it does nothing while it is 0."""
+    """A count that the engine keeps. A task that tests it does nothing while it is 0.
+
+    As a number, it is what it was when the task began.
+    """
+
+    kind = int
 
     def __init__(self, tape: Tape, source: Ref) -> None:
         self._tape, self._source = tape, source
@@ -44,6 +49,9 @@ class Counter:
     def __bool__(self) -> bool:
         self._tape.needs = self._source
         return True
+
+    def nodes_among(self, array: Traced, dtype: np.dtype[Any]) -> Any:
+        return array.like([self._tape.scalar(self._source)], INT).astype(dtype, copy=False).ids
 
     def __gt__(self, other: int) -> bool:
         return bool(self) and other == 0
@@ -120,9 +128,9 @@ class Uniform(NDArrayOperatorsMixin):
     __lshift__ = __rlshift__ = __ilshift__ = __rshift__ = __rrshift__ = __irshift__ = __invert__
 
     def _with(self, ufunc: Any, inputs: Any, is_weak: bool) -> "Uniform":
-        if any(type(one) is not Uniform and np.ndim(one) for one in inputs):
+        if any(not isinstance(one, Uniform) and np.ndim(one) for one in inputs):
             raise Untraceable("it mixes world.tick with a plain array")
-        operands = [x._value if is_weak and type(x) is Uniform else x for x in inputs]
+        operands = [x._value if is_weak and isinstance(x, Uniform) else x for x in inputs]
         if is_weak and ufunc.__name__ in ("add", "subtract", "multiply", "negative"):
             operands = [x.astype(INT) if getattr(x, "dtype", 0) == BOOL else x for x in operands]
         value = UFUNC_METHODS["__call__"](ufunc, *operands, among=self._value)
@@ -131,7 +139,25 @@ class Uniform(NDArrayOperatorsMixin):
             sizes = [np.abs(getattr(one, "samples", one)).max() * 1.0 for one in inputs]
         if value.dtype.kind == "i" and (np.prod if ufunc is np.multiply else max)(sizes) > 2**53:
             raise Untraceable("it makes a number from world.tick that may be too large")
+        return self._like(value, samples, is_weak)
+
+    def _like(self, value: Traced, samples: Any, is_weak: bool) -> "Uniform":
         return Uniform(value, samples, is_weak)
+
+
+class Own(Uniform):
+    """One of Python's numbers that differs from row to row, as a parameter of an allele does."""
+
+    def __init__(self, value: Traced, sample: Any, is_weak: bool = True) -> None:
+        super().__init__(value, np.atleast_1d(sample), is_weak)
+
+    def __bool__(self) -> NoReturn:
+        raise Untraceable("it uses `if` on a gene's parameter")
+
+    def _like(self, value: Traced, samples: Any, is_weak: bool) -> "Own":
+        if value.dtype.kind == "i":  # Python's own whole numbers do not overflow.
+            (abs(value) < 2**31).assume()
+        return Own(value, samples, is_weak)
 
 
 def _operator(name: str, ufunc: Any, reflected: bool = False) -> None:
@@ -139,7 +165,9 @@ def _operator(name: str, ufunc: Any, reflected: bool = False) -> None:
 
     def operate(self: Uniform, *others: Any) -> Any:
         inputs = (*others, self) if reflected else (self, *others)
-        if all(type(x) in (bool, int, float) or (type(x) is Uniform and x.is_weak) for x in inputs):
+        if all(
+            type(x) in (bool, int, float) or (isinstance(x, Uniform) and x.is_weak) for x in inputs
+        ):
             return self._with(ufunc, inputs, is_weak=True)
         return ufunc(*inputs)
 

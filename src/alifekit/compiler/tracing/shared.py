@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from alifekit.compiler.codegen import kernels
-from alifekit.compiler.references import Domain, Ref, ref
+from alifekit.compiler.references import Domain, Path, Ref, ref
 from alifekit.compiler.tape import BOOL, FALSE, INT, TRUE, Call, Store, Tape, Untraceable
 from alifekit.compiler.tracing.arrays import FUNCTIONS, Indirect, Length, Rows, Traced, direct
 from alifekit.compiler.tracing.calls import Argument, CallBuilder, call, put_slots, stored_rows
@@ -132,6 +132,8 @@ class Shared(NDArrayOperatorsMixin, Indirect, Argument):
         call.touch(rows := self._rows.ravel().tolist(), changes)
         first = rows[0] if rows else np.zeros(1, self.dtype)
         call.flat += first, ref("size", self._domain), self._stride, *self._rows.shape
+        if type(self._domain) is tuple:
+            self.tape.borrowed.update(rows)
         if type(self._domain) is str:
             call.domains[self._domain] = None
         return "array", self.dtype, self.ndim
@@ -196,6 +198,10 @@ class Shared(NDArrayOperatorsMixin, Indirect, Argument):
 
     def _scatter(self, loop: Any, key: Any, value: Any) -> None:
         tape, places = self.tape, self._indices(key)
+        if places.ndim == 2 and loop is kernels.scatter_add and self.ndim == 1:
+            for some, values in zip(places, full(places.shape, value, self.dtype), strict=True):
+                self._scatter(loop, some, values)
+            return
         if places.ndim > 1 or places.dtype.kind not in "iu":
             raise Untraceable("it writes to several places for each individual")
         places = places.astype(INT, copy=False)
@@ -211,6 +217,19 @@ class Shared(NDArrayOperatorsMixin, Indirect, Argument):
             if loop is kernels.scatter:
                 store = Store(tape.memory(row), 0, node, places.ids.item(), mask)
                 tape.effects.append(Scatter(row, store, tape.effects.pop()))
+
+
+class Growing(Argument):
+    """An array of several axes that Python may replace by a larger one. Only loops can use it."""
+
+    def __init__(self, path: Path, real: Any) -> None:
+        self._path, self.dtype, self.ndim = path, real.dtype, real.ndim
+
+    def as_argument(self, call: CallBuilder, changes: bool) -> tuple[Any, ...]:
+        call.touch([whole := ref("growing", self._path)], changes)
+        sizes = (ref("extent", self._path, axis) for axis in range(self.ndim - 1))
+        call.flat += whole, ref("size", self._path), ref("capacity", self._path), *sizes
+        return "array", self.dtype, self.ndim
 
 
 def _is_everything(key: Any) -> bool:
@@ -246,7 +265,8 @@ def _at(ufunc: Any, target: Any, key: Any, values: Any = None) -> None:
     if ufunc is not np.add or not isinstance(target, Traced | Shared):
         raise Untraceable(f"it calls np.{ufunc.__name__}.at")
     if not isinstance(target, Traced) or target.ndim != 2:
-        return (shared(target) if isinstance(target, Traced) else target).add_at(key, values)
+        (shared(target) if isinstance(target, Traced) else target).add_at(key, values)
+        return target.tape.spend(target.ids) if isinstance(target, Traced) else None
     picks = target._picks(key, several=True)
     if picks is None or picks.ndim != 2 or values.dtype != target.dtype:
         raise Untraceable("it calls np.add.at with another index than picks and rows")

@@ -24,7 +24,7 @@ class TracedStream(Argument):
             raise Untraceable("it draws again after a loop that changes the world has drawn")
         if self._name not in self._tape.streams:
             self._tape.streams.append(self._name)
-        call.flat.append(ref("stream", self._name))
+        call.flat += ref("stream", self._name), *native.distributions()
         return ("stream",)
 
     def random(self, size: Any = None, dtype: Any = float) -> Traced:

@@ -7,7 +7,7 @@ import numpy as np
 
 from alifekit.compiler.codegen import kernels
 from alifekit.compiler.references import Domain, Note, Ref, ref
-from alifekit.compiler.tape import INT, SPENT, TRUE, Store, Tape, Untraceable
+from alifekit.compiler.tape import FALSE, INT, SPENT, TRUE, Store, Tape, Untraceable
 from alifekit.compiler.tracing.arrays import Length, Rows, Traced, direct, selected
 from alifekit.compiler.tracing.calls import call
 from alifekit.compiler.tracing.operations import full, gather
@@ -15,9 +15,11 @@ from alifekit.compiler.tracing.scalars import Counter, Uniform, number
 from alifekit.compiler.tracing.shared import Shared
 from alifekit.core.registry import check_name
 from alifekit.core.state.arrays import Array, index_of
-from alifekit.core.state.columns import Table
+from alifekit.core.state.columns import FLAG_BITS, Table
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.objects import NEVER
+
+_NARROW = 16  # Up to this many numbers in a row, a vector loop moves them.
 
 
 class Forbidden:
@@ -47,6 +49,7 @@ class TracedTable:
     ) -> None:
         self.tape, self.name, self.real, self.domain, self.rows = tape, name, real, domain, rows
         self.columns, self.mask = real.columns, TRUE if rows is None else rows.mask
+        self.tallied = real.tallied
         self._ids: dict[np.dtype[Any], Array] = {}
         self.loaded: dict[tuple[np.dtype[Any], int], int] = {}
         self.unique, self._has_grown = rows is None, False
@@ -79,13 +82,52 @@ class TracedTable:
 
     def add(self, count: Length, **columns: Any) -> Traced:
         """`Table.add`. It falls back if the table has to grow."""
-        size, capacity = number(self.tape, ref("size", self.name)), ref("capacity", self.name)
-        (rows,) = call(self.tape, kernels.new_rows, size, capacity, mask=count.mask)
-        self._has_grown = True
-        for name, column in self._of_numbers().items():
-            self[name][..., rows] = columns.get(name, column.default)
-        Counter(self.tape, ref("size", self.name)).__iadd__(count)
+        defaults = {name: column.default for name, column in self._of_numbers().items()}
+        return self.extend(count, defaults | columns)
+
+    def extend(self, count: Length, columns: Mapping[str, Any]) -> Traced:
+        """`Table.extend`, likewise."""
+        rows = self._new_rows(count)
+        for name, values in columns.items():
+            self[name][..., rows] = values
+        self._count.__iadd__(count)
         return rows
+
+    def append(self, count: Length) -> None:
+        """`Table.append`, likewise."""
+        rows = self._new_rows(count)
+        self._of_numbers()
+        for dtype, defaults in self.real._defaults.items():
+            call(self.tape, kernels.fill_rows, rows, defaults.ravel(), self._block(dtype))
+        self._count.__iadd__(count)
+
+    def outgrows(self, count: Length, most: int) -> bool:
+        """`Table.outgrows`. It falls back if it does."""
+        size, more = (number(self.tape, ref("size", name)) for name in (self.name, count.domain))
+        call(self.tape, kernels.check_sum, size, more, most, mask=FALSE)
+        return False
+
+    def last(self, count: Counter) -> tuple[Rows, Traced]:
+        """`Table.last`."""
+        tape = self.tape
+        tape.enter(self.domain)
+        numbers = (rows := Rows(tape, TRUE).traced()) - rows.like([tape.size]) + count
+        tape.gate = selected(numbers >= 0, TRUE)
+        return Rows(tape, tape.gate), Traced(tape, numbers.ids, INT, tape.gate)
+
+    def copy_some(self, rows: Traced, source: "TracedTable", names: Any, flags: Traced) -> None:
+        """`Table.copy_some`."""
+        spans: dict[np.dtype[Any], list[tuple[int, ...]]] = {}
+        for place, name in enumerate(names):
+            (dtype, ours), (_, theirs) = self.real._spans[name], source.real._spans[name]
+            word, bit = divmod(place, FLAG_BITS)
+            if dtype.hasobject:
+                (flags[word] & 1 << bit == 0).assume()
+            else:
+                spans.setdefault(dtype, []).append((word, bit, theirs.start, ours.start, ours.stop))
+        for dtype, found in spans.items():
+            given = rows, flags, np.array(found), source._block(dtype), self._block(dtype)
+            call(self.tape, kernels.copy_flagged, *given)
 
     def reset(self, rows: Rows) -> None:
         """`Table.reset`."""
@@ -97,17 +139,21 @@ class TracedTable:
         size = number(self.tape, ref("size", self.name))
         (movers,) = call(self.tape, kernels.fill_holes, rows, size)
         holes, movers = rows[movers >= 0], movers[movers >= 0]
-        for name in self._of_numbers():  # No mover's own row is written, so the order is free.
+        is_wide = sum(map(len, self.real._blocks.values())) > _NARROW
+        for dtype in self.real._blocks if is_wide else ():
+            mover = kernels.swap_rows if dtype.hasobject else kernels.move_rows
+            call(self.tape, mover, holes, movers, self._block(dtype))
+        for name in () if is_wide else self._of_numbers():  # No mover's own row is written.
             dtype, span = self.real._spans[name]
             for line, row in enumerate(range(span.start, span.stop)):
                 moved = gather(ref("block", self.name, dtype, row), movers, self._bound(), dtype)
                 (column := self.whole(name)).like(column.ids.reshape(-1, 1)[line])[holes] = moved
-        Counter(self.tape, ref("size", self.name)).__isub__(rows.size)
+        self._count.__isub__(rows.size)
         return holes  # type: ignore[no-any-return]
 
     def remove_all(self) -> None:
         """`Table.remove_all`."""
-        Counter(self.tape, ref("size", self.name)).__isub__(self.size)
+        call(self.tape, kernels.set_zero, number(self.tape, ref("size", self.name)), mask=FALSE)
 
     def holds(self, array: Traced) -> bool:
         """Whether an array is a view of a column."""
@@ -143,6 +189,28 @@ class TracedTable:
                     yield Store(node.detail[0], node.detail[1], new)
                 else:
                     yield Store(node.detail, 0, new, node.inputs[0], self.mask)
+
+    @property
+    def _count(self) -> Counter:
+        return Counter(self.tape, ref("size", self.name))
+
+    def _new_rows(self, count: Length) -> Traced:
+        if self._has_grown:
+            raise Untraceable("it asks for births or replacements twice")
+        size, capacity = number(self.tape, ref("size", self.name)), ref("capacity", self.name)
+        self._has_grown = True
+        return call(self.tape, kernels.new_rows, size, capacity, mask=count.mask)[0]
+
+    def _block(self, dtype: np.dtype[Any]) -> Shared:
+        """All the columns of one type, for a loop. They cannot be read afterwards.
+
+        Python's objects are their addresses, which a loop may only swap.
+        """
+        for (kind, row), node in self.loaded.items():
+            if kind == dtype and self._ids[dtype].item(row) == node:
+                self.tape.spend(self._ids[dtype][row])
+        rows = [ref("block", self.name, dtype, row) for row in range(len(self.real._blocks[dtype]))]
+        return Shared.of(self.tape, rows, len(rows), INT if dtype.hasobject else dtype, self.name)
 
     def _bound(self) -> int:
         limit = ref("number_of", ref("capacity", self.name))
@@ -262,6 +330,27 @@ class Reading(Traced):
         return self._in_place(np.bitwise_and, operand)
 
 
+class _Causes:
+    """The causes of death of a batch, which can only be compared with one."""
+
+    def __init__(self, fates: Traced, population: str) -> None:
+        self._fates, self._population = fates, population
+
+    def __eq__(self, cause: Any) -> Any:
+        if type(cause) is not str:
+            raise Untraceable("it compares causes of death with what is no text")
+        code = self._fates.like([self._fates.tape.scalar(ref("cause", self._population, cause))])
+        return (self._fates == code) & ((code > 0) | (not cause))
+
+    def __ne__(self, cause: Any) -> Any:
+        return ~(self == cause)
+
+    def __getattr__(self, *_: Any) -> NoReturn:
+        raise Untraceable("it uses the causes of death as text")
+
+    __array__ = __getitem__ = __iter__ = __len__ = __bool__ = __getattr__
+
+
 class TracedBatch:
     """The tracer for `Batch`, `Creatures` and `Objects`: the individuals of a mask."""
 
@@ -297,6 +386,10 @@ class TracedBatch:
         (dying := self.fate != 0).setflags(write=False)
         return dying
 
+    @property
+    def cause(self) -> "_Causes":
+        return _Causes(self.fate, self._kind.name)
+
     def kill(self, cause: str = "killed") -> None:
         check_name(cause, "cause of death")
         fate, tape, name = self._column("fate"), self._table.tape, self._kind.name
@@ -305,8 +398,7 @@ class TracedBatch:
         code = fate.like([tape.scalar(ref("cause", name, cause))])
         tape.assume((code > 0).ids.item(), self._mask)  # Python notes a new cause.
         fate[...] = np.where(fate.like([self._mask], bool) & (fate == 0), code, fate)
-        flags = (number(tape, ref("number", one)) for one in (f"{name}:dying", "busy"))
-        call(tape, kernels.flag, *flags, mask=self._mask)
+        call(tape, kernels.flag, number(tape, ref("number", f"{name}:dying")), mask=self._mask)
 
     def respawn(self, after: Any = 0) -> None:
         waits = full(self.__len__(), after)
@@ -347,7 +439,7 @@ class TracedBatch:
         if table.columns[self._names[name]].read_only:
             raise Untraceable(f"it writes {name}, which is read-only")
         table.assume_apart()
-        value = full(self.__len__(), value) if type(value) is Uniform else direct(value)
+        value = full(self.__len__(), value) if isinstance(value, Uniform) else direct(value)
         value = value if isinstance(value, Traced) else np.asarray(value)
         if value.dtype.kind in "iu" and column.dtype.kind in "iu":
             if not np.can_cast(value.dtype, column.dtype):

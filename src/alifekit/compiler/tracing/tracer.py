@@ -1,5 +1,6 @@
 """Running one task on tracers, to find out what it does to one individual."""
 
+import copy
 import gc
 import sys
 import threading
@@ -16,16 +17,16 @@ import numpy as np
 
 from alifekit.compiler.codegen import kernels
 from alifekit.compiler.references import Note, Path, Ref, follow, ref
-from alifekit.compiler.tape import SPENT, TRUE, Store, Tape, Untraceable
-from alifekit.compiler.tracing import calls
+from alifekit.compiler.tape import FALSE, SPENT, TRUE, Store, Tape, Untraceable
 from alifekit.compiler.tracing.arrays import Rows, Traced, selected
+from alifekit.compiler.tracing.calls import call
 from alifekit.compiler.tracing.describing import describe_shared
 from alifekit.compiler.tracing.fields import QueuePlan, TracedFields
 from alifekit.compiler.tracing.overflow import guard_arithmetic
 from alifekit.compiler.tracing.purity import Inspector, Watch, is_library, is_ours
 from alifekit.compiler.tracing.replacements import BUILTINS, REPLACEMENTS, replacing
-from alifekit.compiler.tracing.scalars import Counter, Flag, Uniform
-from alifekit.compiler.tracing.shared import Shared, settle_scatters
+from alifekit.compiler.tracing.scalars import Counter, Flag, Own, Uniform, number
+from alifekit.compiler.tracing.shared import Growing, Shared, settle_scatters
 from alifekit.compiler.tracing.streams import TracedStream
 from alifekit.compiler.tracing.tables import TracedBatch, TracedScratch, TracedTable
 from alifekit.compiler.tracing.worlds import TracedWorld, constant_of, traced_copy
@@ -69,19 +70,54 @@ class Trace:
     modules: set[str] = attrs.Factory(set)
 
 
-def tables_of(engine: Engine) -> dict[str, tuple[Any, str]]:
-    """For each table that compiled code may use, its name, and its owner with the attribute."""
-    found: dict[str, tuple[Any, str]] = {kind.name: (kind, "table") for kind in engine.kinds}
-    found |= {f"{name}:process": (kind, "table") for name, kind in engine.processes.items()}
-    found |= {f"{name}:waiting": (kind, "_waiting") for name, kind in engine.objects.items()}
+def tables_of(engine: Engine) -> dict[str, tuple[dict[str, Any], str]]:
+    """For each table that compiled code may use, its name, and the dict and key that hold it."""
+    found = {kind.name: (vars(kind), "table") for kind in engine.kinds}
+    found |= {f"{name}:process": (vars(kind), "table") for name, kind in engine.processes.items()}
+    for name, kind in (*engine.objects.items(), *engine.populations.items()):
+        found[f"{name}:waiting"] = vars(kind), "_waiting"
+    for name, population in engine.populations.items():
+        anatomy = population._binding
+        _ = anatomy.legacies, anatomy.journal("born"), anatomy.journal("died")  # Made on demand.
+        found |= {f"{name}:{key}": (vars(anatomy), key) for key in ("conceived", "legacies")}
+        found |= {f"{name}:{hook}": (anatomy.journals, hook) for hook in ("born", "died")}
     queues = [] if (fields := fields_of(engine)) is None else fields.queues
-    return found | {f"{number}:queue": (queue, "table") for number, queue in enumerate(queues)}
+    return found | {f"{n}:queue": (vars(queue), "table") for n, queue in enumerate(queues)}
+
+
+def tables_in(engine: Engine) -> dict[str, Table]:
+    """Those tables themselves."""
+    return {name: space[key] for name, (space, key) in tables_of(engine).items()}
+
+
+def counts_of(engine: Engine) -> dict[str, tuple[Any, str]]:
+    """By name, each count that compiled code mirrors: its owner, and the attribute.
+
+    What leaves a world unsettled comes first, and like counts of the populations are side by side.
+    """
+    groups, tables = engine.populations.items(), tables_in(engine)
+    counts: dict[str, tuple[Any, str]]
+    counts = {f"{name}:leaving": (kind, "_leaving") for name, kind in engine.objects.items()}
+    counts |= {f"{name}:dying": (kind, "anyone_dying") for name, kind in groups}
+    for name in (*(f"{name}:conceived" for name, _ in groups), *engine.populations, *tables):
+        counts[f"{name}:size"] = tables[name], "size"
+    for key in ("_leaving", "_arriving", "_vacancies"):
+        counts |= {f"{name}:{key[1:]}": (kind, key) for name, kind in groups}
+    return counts | {name: (engine, name) for name in ("tick", "clock", "next_id", "entries")}
 
 
 def roots_of(engine: Engine) -> Any:
     """The object at which all paths into a world begin."""
     tallies = {name: population.tally for name, population in engine.populations.items()}
-    return SimpleNamespace(space=engine.space, world=engine.world, tallies=tallies)
+    helpers: dict[str, Any] = {}
+    for name, population in engine.populations.items():
+        helpers[f"{name}:pedigree"] = population.pedigree
+        if (genomes := population._binding.genomes) is not None:
+            helpers[f"{name}:genomes"] = genomes
+            helpers |= {
+                x._mount.path: one for one, x in genomes.store.leaves(population._binding.genome)
+            }
+    return SimpleNamespace(space=engine.space, world=engine.world, tallies=tallies, helpers=helpers)
 
 
 def plugin_mounts(engine: Engine) -> list[Mount]:
@@ -102,8 +138,8 @@ def trace(stage: Stage, task: Task, engine: Engine, known: Known, puts: bool = T
         try:
             # A warning about constants would come only now, so such a task stays in Python.
             with tracer.tracing(), np.errstate(over="raise", invalid="raise", divide="raise"):
-                given = (tracer.fields if x is tracer.real_fields else x for x in task.run.args)
-                task.run.func(*given)
+                task.run.func(*map(tracer.argument, task.run.args))
+                tracer.note_assignments()
             tracer.finish()
         except (Untraceable, Exception) as error:
             if any(getattr(one, "loop", 0) is kernels.put_slots for one in tracer.tape.effects):
@@ -121,6 +157,7 @@ class _Tracer:
         domain = None if task.kind is None else task.kind.name
         self.tape = tape = Tape(domain, in_process=stage.phase is Phase.PROCESS)
         self._mounts, self._owners = plugin_mounts(engine), tables_of(engine)
+        self._counts = {k: x for k, x in counts_of(engine).items() if x[1] not in ("size", "tick")}
         self._tables: list[TracedTable] = []
         self._groups: dict[str, TracedScratch] = {}
         self._wholes: dict[Ref, tuple[Traced, int]] = {}
@@ -149,7 +186,7 @@ class _Tracer:
         return form(*arguments)
 
     def call(self, loop: primitives.Loop, arguments: tuple[Any, ...]) -> list[Traced]:
-        return calls.call(self.tape, loop, *arguments)
+        return call(self.tape, loop, *arguments)
 
     def constant(self, owner: Any, method: Any, arguments: tuple[Any, ...]) -> Any:
         with primitives.using(None):
@@ -175,16 +212,52 @@ class _Tracer:
         given = rows or [ref("size", 0)] * int(np.prod(shape)), shape, real.dtype, length, whole
         return Shared.of(self.tape, *given, wall=length if has_wall else None)
 
+    def growing(self, path: Path, real: Any) -> Any:
+        """The tracer for an array that Python may replace by a larger one."""
+        if real.ndim > 1:
+            return Growing(path, real)
+        return Shared.of(self.tape, [ref("growing", path)], (), real.dtype, path)
+
+    def argument(self, value: Any) -> Any:
+        """What a task gets for one of its arguments."""
+        if value is self.real_fields:
+            return self.fields
+        names = (name for name, helper in self.roots.helpers.items() if helper is value)
+        if not hasattr(type(value), "growing") or (name := next(names, None)) is None:
+            return value
+        twin = object.__new__(type(value))
+        vars(twin).update(vars(value))
+        vars(twin).update(
+            {k: self.growing(("helpers", (name,), k), vars(value)[k]) for k in value.growing}
+        )
+        return twin
+
+    def note_assignments(self) -> None:
+        """Puts it on the tape where the task has set one of the engine's counts to 0."""
+        for name, (owner, key) in self._counts.items():
+            if not isinstance(value := vars(owner)[key], Counter | Flag):
+                assert value == 0
+                call(
+                    self.tape, kernels.set_zero, number(self.tape, ref("number", name)), mask=FALSE
+                )
+
+    def call_with_own(
+        self, plugin: Any, values: Mapping[str, Traced], hook: str, batch: Any
+    ) -> None:
+        """Calls a hook on a copy of a plugin, some of whose numbers differ from row to row."""
+        twin, streams = copy.copy(plugin), len(self.tape.calls)
+        for name, own in values.items():
+            object.__setattr__(twin, name, Own(own, getattr(plugin, name)))
+        getattr(twin, hook)(batch)
+        if any(("stream",) in one.types for one in self.tape.calls[streams:]):
+            raise Untraceable(f"the {hook} of a {type(plugin).__name__} draws random numbers")
+
     def add_queue(self, plan: QueuePlan) -> TracedTable:
         """The table of a new queue of requests."""
         assert self.real_fields is not None
         name = f"{len(self.real_fields.queues) + len(self.result.queues)}:queue"
         self.result.queues.append(plan)
         return self._table(name, plan.made_in(self.engine).table)
-
-    def watch_attribute(self, owner: Any, name: str) -> None:
-        """Notes that the trace takes an attribute to be constant."""
-        self.result.watch.facts.append((vars(owner), name, getattr(owner, name)))
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
@@ -199,19 +272,22 @@ class _Tracer:
                 self._undo.callback(population._binding.traits.line_up, population.table)
             self._undo.callback(self._inspector.finish)
             self._undo.callback(_restore, self._swapped)
-            for name, (owner, attribute) in self._owners.items():
-                self._set(owner, **{attribute: self._table(name, getattr(owner, attribute))})
+            for name, (space, key) in self._owners.items():
+                self._put(space, {key: self._table(name, space[key])})
             for kind in engine.everything:
                 self._set(kind._binding, batch_type=self._batch)
-            for name, kind in engine.objects.items():
-                self._set(kind, _leaving=Counter(tape, ref("number", f"{name}:leaving")))
+            for name, (owner, key) in self._counts.items():
+                tracer = Flag if key == "anyone_dying" else Counter
+                self._set(owner, **{key: tracer(tape, ref("number", name))})
+            for population in engine.populations.values():
+                self._set(population, pedigree=self.argument(population.pedigree))
             for mount in self._mounts:
                 self._set(mount, rng=TracedStream(tape, mount.path))
             orders = SimpleNamespace(get=lambda name: Flag(tape, ref("number", "ordered")))
             self._set(engine, phase=self._phase, tick=self.tick)
             self._set(engine, world=TracedWorld(self, engine), space=self.space, orders=orders)
             self._set(engine, scratch=_Groups(self._group), stream=partial(TracedStream, tape))
-            self._set(engine, enter=lambda phase: None)
+            self._set(engine, enter=lambda phase: None, listeners=self._listeners)
             for kind, context in engine.schedule.contexts.items():
                 if tape.domain in (None, kind.name):
                     self._trace_population(kind, context)
@@ -240,8 +316,12 @@ class _Tracer:
         tape.stores += [Store(tape.memory(source), 0, node) for source, node in wholes.items()]
         settle_scatters(tape)
         resizes = (kernels.add_count, ref("size", tape.domain))  # The others need the old size.
-        tape.effects.sort(key=lambda one: (one.loop, *one.arguments[1:2]) == resizes)
-        result.used = {*wholes}.union(tape.written, *(table.used() for table in tables))
+        tape.effects.sort(
+            key=lambda x: x.loop is kernels.set_zero or (x.loop, *x.arguments[1:2]) == resizes
+        )
+        result.used = {*wholes}.union(
+            tape.written, tape.borrowed, *(table.used() for table in tables)
+        )
         for_all = any(call.mask == TRUE for call in tape.calls)
         if self._is_reading_only and (for_all or tape.effects or self._writes_more()):
             raise Untraceable("one of its aims changes something, or draws for everyone")
@@ -264,8 +344,7 @@ class _Tracer:
         self.result.gives.append(note)
 
     def _trace_population(self, kind: Any, context: Any) -> None:
-        tape, path = self.tape, ("tallies", (kind.name,))
-        self._set(kind, anyone_dying=Flag(tape, ref("number", f"{kind.name}:dying")))
+        path = "tallies", (kind.name,)
         self._set(kind, tally=traced_copy(self, kind.tally, path))
         self._undo.callback(vars(context).update, vars(context).copy())
         context.forget()
@@ -275,8 +354,13 @@ class _Tracer:
         )
         kind._binding.traits.line_up(kind.table)
 
+    def _listeners(self, hook: str, buffered: bool) -> Any:
+        """A task does nothing without buffered observers, and is left to Python for the others."""
+        source = ref("number", f"{hook}:{buffered}")
+        return Counter(self.tape, source) if buffered else bool(Flag(self.tape, source)) * [None]
+
     def _writes_more(self) -> bool:
-        tape, real = self.tape, self._owners[str(self.tape.domain)][0].table
+        tape, real = self.tape, self._owners[str(self.tape.domain)][0]["table"]
         rows = {(tape.nodes[store.node].dtype, store.row) for store in tape.stores}
         return bool(rows - {(real._spans["success"][0], real._spans["success"][1].start)})
 

@@ -21,6 +21,7 @@ from alifekit.core.interfaces.space import Space
 from alifekit.core.state.arrays import Named
 
 _SAFE = "name", "index", "mobile", "drives", "actions", "plugin", "blocks", "sterile", "table"
+_SAFE += "give_birth", "add_founders", "pedigree", "regional"  # type: ignore[assignment]
 
 
 class TracedWorld:
@@ -68,8 +69,6 @@ class TracedKind:
         return call(tape, kernels.count_keys, like, self._real.table["replica"])[0]
 
     def __getattr__(self, name: str) -> Any:
-        if name == "sterile":
-            self._tracer.watch_attribute(self._real, name)
         if name in _SAFE:
             return getattr(self._real, name)
         raise Untraceable(f"it uses the {name} of {self._real.name}")
@@ -108,7 +107,10 @@ def traced_copy(tracer: Any, value: Any, path: Path, is_constant: bool = False) 
         return Forbidden(f"it uses the space's {path[-1]}")
     copy = object.__new__(type(value))
     for name, item in vars(value).items():
-        vars(copy)[name] = traced_copy(tracer, item, (*path, name), is_constant)
+        if name in getattr(value, "growing", ()):
+            vars(copy)[name] = tracer.growing((*path, name), item)
+        else:
+            vars(copy)[name] = traced_copy(tracer, item, (*path, name), is_constant)
     if isinstance(value, Space):
         vars(copy).update({name: {} for name in value.caches}, _salt=_salt_of(tracer))
     return copy

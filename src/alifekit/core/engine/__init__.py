@@ -1,6 +1,7 @@
 """What runs plugins: it binds them to a world, and `tick.py` calls their hooks in order."""
 
 from alifekit.core.engine.anatomy import Stock
+from alifekit.core.engine.births import MAX_CREATURES
 from alifekit.core.engine.choice import (
     ENGINES,
     VARIABLE,
@@ -9,6 +10,7 @@ from alifekit.core.engine.choice import (
     use_engine,
     using_engine,
 )
+from alifekit.core.engine.deaths import discard
 from alifekit.core.engine.engine import Engine, Phase, engine_of
 from alifekit.core.engine.fields import Fields
 from alifekit.core.engine.founding import (
@@ -31,4 +33,4 @@ from alifekit.core.engine.setting import changes, find
 from alifekit.core.engine.snapshot import contents, recipe, restore_world
 from alifekit.core.engine.stages import Map
 from alifekit.core.engine.tick import open_next, schedule
-from alifekit.core.engine.turnover import MAX_CREATURES, discard, settle
+from alifekit.core.engine.turnover import settle

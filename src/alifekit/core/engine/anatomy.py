@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,21 +16,28 @@ from alifekit.core.interfaces.drive import Drive
 from alifekit.core.interfaces.genome import Genome
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.life_cycle import LifeCycle
+from alifekit.core.interfaces.observer import TIME
 from alifekit.core.interfaces.sense import Sense
 from alifekit.core.layout import ACTION, Choice, Head, Layout
 from alifekit.core.registry import name_of
-from alifekit.core.state.arrays import Named
-from alifekit.core.state.columns import Column, Table
+from alifekit.core.state.arrays import Array, Named
+from alifekit.core.state.columns import FLAG_BITS, Column, Table
+from alifekit.core.state.genomes import SLOT, Genomes
 
 if TYPE_CHECKING:
     from alifekit.core.engine.kind import Kind
+
+# Hidden columns: whether a creature goes in this round of deaths, and the child that replaces it.
+LEAVING, HEIR = "dying:now", "dying:heir"
+# A legacy's child, which columns it sets, and whether it was left during a round of births.
+CHILD, FLAGS, LATE = "legacy:child", "legacy:flags", "legacy:late"
+ENTRY = "journal:entry"  # It orders the buffered births and deaths of all populations.
 
 _CHOSEN = "what it chose last"
 _COLUMNS = {
     "id": Column(0, read_only=True),
     "age": Column(0, doc="in ticks"),
     "birth": Column(0, read_only=True),
-    "genome": Column(None, read_only=True),
     "parents": Column(-1, shape=2, read_only=True),
     "generation": Column(0, read_only=True, doc="founders are 0"),
     "offspring": Column(0, read_only=True, doc="its children so far"),
@@ -79,6 +87,9 @@ class Anatomy(Binding):
     Attributes:
         private: The mounts of the genome, the brain and the learners.
         inherited: The body's columns that genes set.
+        genomes: Its creatures' genomes, if they have any.
+        conceived: Those who are about to be born, with the slots of their parents' genomes.
+        journals: The births and the deaths of which buffered observers have yet to hear.
     """
 
     depends_on_kinds = True
@@ -86,6 +97,32 @@ class Anatomy(Binding):
     def __init__(self, stock: Stock) -> None:
         super().__init__()
         self.stock, self.layout = stock, Layout(())
+        self.genomes: Genomes | None = None
+        self.conceived, self.journals = Table({}), dict[str, Table]()
+
+    @cached_property
+    def writable(self) -> list[str]:
+        """The columns to which parents can give their children's starting values."""
+        return [name for name, column in self._columns.items() if not column.read_only]
+
+    @cached_property
+    def legacies(self) -> Table:
+        """The starting values that wait for their children's births."""
+        flags = Column(0, shape=len(self.writable) // FLAG_BITS + 1)
+        own = {CHILD: Column(0), FLAGS: flags, LATE: Column(0)}
+        return Table({name: self._columns[name] for name in self.writable} | own)
+
+    def journal(self, hook: str) -> Table:
+        """The buffer for `born` or `died`."""
+        if hook not in self.journals:
+            columns = {name: self._columns[name] for name in (*self.mounts[0].names, SLOT)}
+            small = {
+                k: x
+                for k, x in columns.items()
+                if (np.prod(x.sizes) <= 4 and not x.storage.hasobject) or k in self.traits.columns
+            }
+            self.journals[hook] = Table(small | {TIME: Column(0), ENTRY: Column(0)})
+        return self.journals[hook]
 
     def mount_body(self, population: "Kind", kinds: tuple[str, ...]) -> None:
         """Mounts the creature and its parts, and works out the layout that they publish."""
@@ -148,7 +185,19 @@ class Anatomy(Binding):
             for head in {ACTION: Choice(ACTION, tuple(self.actions)), **self.layout.heads}.values()
         ]
         own += [*self.inherited.items(), *self.traits.columns.items()]
-        return self.lay_out(population, own, self.private)
+        table = self.lay_out(population, own, self.private)
+        self._columns = table.columns
+        return table
+
+    def expect_births(self, place: Array) -> None:
+        """Makes the table `conceived`, for places like this one."""
+        pair = Column(-1, shape=2)
+        columns = {
+            "replica": Column(0),
+            "place": Column(0, shape=place.shape[:-1], dtype=place.dtype),
+        }
+        columns |= {"parents": pair, "generation": Column(0), "founder": Column(False)}
+        self.conceived = Table(columns | {"sources": pair, "slot": Column(-1)})
 
     def _publish(self, body: Mount, kinds: tuple[str, ...]) -> Layout:
         if not self.actions:

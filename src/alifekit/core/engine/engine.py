@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.engine import turnover
+from alifekit.core.engine import journal, turnover
 from alifekit.core.engine.kind import Kind, ProcessKind
 from alifekit.core.engine.mount import mounts_of
 from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.orders import Orders
 from alifekit.core.engine.population import Population
 from alifekit.core.errors import BatchError, SetupError, StateError
-from alifekit.core.interfaces.observer import Observer
+from alifekit.core.interfaces.observer import Observer, can_wait
 from alifekit.core.interfaces.process import Process
 from alifekit.core.layout import Layout
+from alifekit.core.plugin import overrides
+from alifekit.core.primitives import numpy_only
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import USE_EACH
 from alifekit.core.state.individual import Individual
@@ -53,12 +55,14 @@ class Engine:
         schedule: The tick's stages as they apply to its plugins, or None once those have changed.
         scratch: By plugin path, the arrays that hooks leave for each other within a tick.
         pace: What `running` keeps about it, such as its compiled tick.
+        entries: How many births and deaths are buffered for observers.
         compiled_ticks: How many of its ticks the compiled engine has run in this process.
     """
 
     def __init__(self, world: "World") -> None:
         self.world, self.replicas = world, world.replicas
         self.tick = self.clock = self.epoch = self.next_id = self.compiled_ticks = 0
+        self.entries = 0
         self.phase = Phase.IDLE
         self.failure: str | None = None
         self.last_write: Any = None
@@ -92,10 +96,20 @@ class Engine:
     def extinct(self) -> bool:
         """Whether there have been populations, and none has anyone left or on the way."""
         for population in self.populations.values():
-            if population.table.size or len(population.waiting_founders):
+            if population.table.size or population._waiting.size:
                 return False
         reviving = any(process.plugin.revives() for process in self.processes.values())
         return bool(self.populations) and not reviving
+
+    @property
+    def dying(self) -> bool:
+        """Whether anyone has been killed, and has yet to be buried."""
+        return any(population.anyone_dying for population in self.populations.values())
+
+    def listeners(self, hook: str, buffered: bool) -> list[Observer]:
+        """The observers that have a `born` or a `died`, and want it later or at once."""
+        defining = (one for one in self.observers if overrides(one, hook, Observer))
+        return [one for one in defining if can_wait(one, hook) == buffered]
 
     def stream(self, name: str) -> np.random.Generator:
         """The random stream of a named component. It does not depend on what others exist."""
@@ -142,7 +156,11 @@ class Engine:
         before = self.phase
         self.enter(Phase.HOOKS)
         try:
-            yield
+            try:
+                yield
+            finally:
+                if before < Phase.PROCESS:
+                    journal.flush(self)
         except BaseException as error:
             self.failure = f"{type(error).__name__} in tick {self.tick}"
             if type(error) is ValueError and "truth value of" in str(error):
@@ -161,7 +179,8 @@ class Engine:
     @contextmanager
     def rebinding(self, kinds: Collection[Kind]) -> Iterator[None]:
         """Lets kinds be bound again. If that raises, the world is put back as it was."""
-        phase, layout, overrides = self.phase, self.layout, self.overrides
+        journal.flush(self)
+        phase, layout, changed = self.phase, self.layout, self.overrides
         before = [(kind, kind._binding, kind.table) for kind in kinds]
         streams = [(mount.rng, mount.rng.bit_generator.state) for mount in mounts_of(*kinds)]
         self.enter(Phase.HOOKS)
@@ -170,7 +189,7 @@ class Engine:
         except BaseException as error:
             if turnover.unsettled(self):  # A `born` hook has killed or bred: there is no way back.
                 self.failure = f"{type(error).__name__} in tick {self.tick}"
-            self.layout, self.overrides = layout, overrides
+            self.layout, self.overrides = layout, changed
             for kind, binding, table in before:
                 kind._binding, kind.table = binding, table
             for rng, state in streams:
@@ -193,6 +212,7 @@ class Engine:
     def changed(self) -> None:
         """Carries out a kill, a birth or a removal at once, unless a hook has asked for it."""
         if self.phase < Phase.HOOKS:
+            numpy_only("a process changes who is there")
             self.check_idle("change")
             if turnover.unsettled(self):
                 with self.running_hooks():

@@ -8,11 +8,14 @@ from typing import Any, cast
 import numpy as np
 
 from alifekit.core.engine.anatomy import Stock
+from alifekit.core.engine.births import MAX_CREATURES
+from alifekit.core.engine.conception import drawn_founders
+from alifekit.core.engine.deaths import discard
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.kind import Kind, ProcessKind
 from alifekit.core.engine.objects import ObjectKind
-from alifekit.core.engine.population import Births, Population
-from alifekit.core.engine.turnover import MAX_CREATURES, deliver, discard, settle
+from alifekit.core.engine.population import Population
+from alifekit.core.engine.turnover import deliver, settle
 from alifekit.core.errors import NoRoomError, SetupError
 from alifekit.core.interfaces.brain import Brain, SavedBrain
 from alifekit.core.interfaces.creature import Creature
@@ -143,7 +146,7 @@ def populate(
     dealt = dealt_out(genomes or [None], len(placement.replicas), engine.stream("world.dealing"))
     with engine.running_hooks():
         places = placement.take_places(population)
-        deliver(population, Births(placement.replicas, places, dealt, founders=True))
+        _found(population, placement.replicas, places, dealt)
         settle(engine)
     return population
 
@@ -248,15 +251,18 @@ def replace_founders(
     if population.regional and not kept.all():  # The first would all be of one region.
         order = np.lexsort((engine.stream("world.dealing").random(len(order)), table["replica"]))
         order = order[np.lexsort((table["id"][order], ~kept, replicas))]
+    ids: Array = np.array(table["id"])
     with engine.running_hooks():
-        table["genome"][order[kept]] = dealt[replicas[kept], ranks[kept]]
         discard(population, np.sort(order[~kept]))
-        _restock(population, stock)
+        by_id = dict(
+            zip(ids[order[kept]].tolist(), dealt[replicas[kept], ranks[kept]], strict=True)
+        )
+        _restock(population, stock, object_array([by_id[one] for one in table["id"].tolist()]))
         dealt = object_array(population.founders).reshape(dealt.shape)
         late = np.arange(each) >= (each - missing)[:, None]
         places = engine.space.reserve(population, late.nonzero()[0])[1]
-        deliver(population, Births(late.nonzero()[0], places, dealt[late], founders=True))
-        ids: Array = population.table["id"]
+        _found(population, late.nonzero()[0], places, dealt[late])
+        ids = population.table["id"]
         ids = ids[np.lexsort((ids, population.table["replica"]))]
         settle(engine)
     return ids
@@ -279,12 +285,11 @@ def replace_brain(
     stock = Stock.of(name, genomes, brain, learners)
     with engine.running_hooks():
         dealt = np.resize(object_array(genomes or [None]), count)
-        population.table["genome"][population.rows_by_id()] = dealt[: len(population)]
-        _restock(population, stock)
+        _restock(population, stock, dealt[population.rows_by_id().argsort()])
         late = np.resize(object_array(population.founders or [None]), count)[len(population) :]
         if len(lost):
             places = engine.space.reserve(population, lost)[1]
-            deliver(population, Births(lost, places, late, founders=True))
+            _found(population, lost, places, late)
         settle(engine)
     population._first_stock = None  # This mind now counts as the one first given.
 
@@ -313,8 +318,9 @@ def place_founders(population: Population, homes: Array) -> None:
     engine = population._engine
     with engine.running_hooks():
         placed, places = engine.space.reserve(population, homes)
-        genomes = population._founders_for(homes := homes[placed])
-        deliver(population, Births(homes % engine.replicas, places, genomes, founders=True))
+        numbers = drawn_founders(population, homes := homes[placed])
+        genomes = object_array(population.founders or [None])[numbers]
+        _found(population, homes % engine.replicas, places, genomes)
         settle(engine)
 
 
@@ -325,16 +331,26 @@ def vary_traits(population: Population, paths: Iterable[str]) -> None:
         population._bind()
 
 
-def _restock(population: Population, stock: Stock) -> None:
+def _found(population: Population, replicas: Array, places: Array, genomes: Array) -> None:
+    """Has founders born at places that are reserved for them."""
+    slots = population._admit(genomes)
+    (conceived := population._binding.conceived).add(
+        len(slots), replica=replicas, place=places, slot=slots, founder=True
+    )
+    deliver(population)
+    conceived.shrink()
+
+
+def _restock(population: Population, stock: Stock, dealt: Array) -> None:
     """Gives the members new minds, with no trace of the first in the counts or in the streams."""
     engine = population._engine
     population._first_stock = population._first_stock or population._binding.stock
     for mount in population._binding.private:
         engine.streams.pop(mount.path, None)
-    population._causes, population._natives, population.tally = [""], {}, Tally(engine.replicas)
+    population._natives, population.tally = {}, Tally(engine.replicas)
     population.tally.lay_out(tuple(population.actions), engine.world.kinds)
-    population.tally.born(population.table["replica"], founders=True)
-    population._bind(stock)
+    population.tally.born(population.table["replica"], np.ones(len(population), bool))
+    population._bind(stock, dealt)
     engine.schedule = None
 
 

@@ -124,7 +124,7 @@ class Kind:
             column = nobody._writable(name)
             shape = (*column.shape[:-1], count)
             try:
-                checked[name] = np.array(np.broadcast_to(value, shape))
+                checked[name] = np.full(shape, value)
             except ValueError:
                 raise BatchError(f"{name} needs shape {shape}, not {np.shape(value)}.") from None
             check_cast(checked[name], column, name)
@@ -141,12 +141,19 @@ class Kind:
         """Copies an earlier table's rows. What is new in them starts as it would at a birth."""
         rows = self._add_rows(old.size)
         self.table.copy_from(old)
+        if (mounts := self._new_columns_of(old)) is not None:
+            self._begin(rows, mounts)
+            self.table.copy_from(old)
+
+    def _new_columns_of(self, old: Table) -> list[Mount] | None:
+        """The mounts with a `born` hook and a column that is new, or None if no column is."""
         shapes = {name: column.shape for name, column in old.columns.items()}
         new = {key for key, column in self.table.columns.items() if shapes.get(key) != column.shape}
-        if old and new:
-            born = self._binding.hooks["born"]
-            self._begin(rows, [m for m in born if any(m.names[x] in new for x in m.columns())])
-            self.table.copy_from(old)
+        if not (old and new):
+            return None
+        return [
+            m for m in self._binding.hooks["born"] if any(m.names[x] in new for x in m.columns())
+        ]
 
     def _begin(self, rows: slice, mounts: Iterable[Mount] | None = None) -> None:
         self._call("born", rows, mounts)

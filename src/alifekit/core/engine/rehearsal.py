@@ -9,7 +9,6 @@ import numpy as np
 
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.mount import mounts_of
-from alifekit.core.interfaces.genome import Genome
 from alifekit.core.parameters import fields
 from alifekit.core.registry import is_builtin
 from alifekit.core.state.columns import Table
@@ -61,8 +60,7 @@ def _copied_table(table: Table, memo: Memo) -> Table:
     for name, column in table.columns.items():
         twin[name][...] = table[name]
         for index in np.ndindex(twin[name].shape) if column.storage.hasobject else ():
-            if not isinstance(value := twin[name][index], Genome):  # A genome is immutable.
-                twin[name][index] = _copied(value, memo)
+            twin[name][index] = _copied(twin[name][index], memo)
     return twin
 
 

@@ -128,7 +128,7 @@ class Schedule:
             mount.plugin.check()
         for population in populations:
             if population.founders and not engine.tick:
-                population._binding.genome.vet([*population.founders, *population.table["genome"]])
+                population._binding.genome.vet(population._distinct_genomes())
         self.contexts: dict[Kind, TickContext] = {
             population: TickContext(population) for population in populations
         }

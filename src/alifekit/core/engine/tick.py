@@ -49,13 +49,13 @@ TICK = (
     Map("learn", hooks.learn, of=Learner),
     Step("observe", hooks.observe, on_demand="watched"),
     # Coming and going
-    Step("deaths", turnover.deaths, "*", on_demand="busy"),
+    Step("deaths", turnover.deaths, "*"),
     Map("breed", hooks.breed, writes="offspring", of=LifeCycle, optional=True),
-    Step("refill", turnover.refill, on_demand="busy"),
-    Step("births", turnover.births, "*", on_demand="busy"),
+    Step("refill", turnover.refill),
+    Step("births", turnover.births, "*"),
     Step("respawn", ObjectKind._respawn, "*", each="object"),
     Step("clear", ObjectKind._clear_away, "*", each="object"),
-    Step("spawn", turnover.spawn, "*", on_demand="busy"),
+    Step("spawn", turnover.spawn, "*", on_demand="spawning"),
     Step("regrowth", ObjectKind._regrow, "*", each="object"),
     Step("settle", turnover.settle, "*", on_demand="unsettled"),
 )

@@ -1,4 +1,4 @@
-"""The steps in which rows come and go: deaths, births and regrowth.
+"""The stages in which rows come and go: deaths, births and new objects.
 
 Hooks only ask for these, by `kill`, `give_birth`, `respawn` and the like, so that no row moves
 while a hook is running.
@@ -6,17 +6,12 @@ while a hook is running.
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from alifekit.core.engine.kind import Kind
-from alifekit.core.engine.population import Births, Population
-from alifekit.core.errors import StateError
-from alifekit.core.state.arrays import Array
+from alifekit.core.engine import births as being_born, deaths as dying
+from alifekit.core.engine.chores import carry_out
+from alifekit.core.engine.population import Population
 
 if TYPE_CHECKING:
     from alifekit.core.engine.engine import Engine
-
-MAX_CREATURES = 5_000_000
 
 
 def deaths(engine: "Engine") -> None:
@@ -26,27 +21,29 @@ def deaths(engine: "Engine") -> None:
         again = False
         for population in engine.populations.values():
             if population.anyone_dying:
-                _bury(engine, population)
+                carry_out(dying.chores(population))
                 again = True
 
 
 def refill(engine: "Engine") -> None:
     """Finds room for the founders that are waiting."""
     for population in engine.populations.values():
-        if population.sterile:
-            population.waiting_founders = population.waiting_founders[:0]
-        if len(waiting := population.waiting_founders):
-            placed, places = engine.space.reserve(population, waiting)
-            homes, population.waiting_founders = waiting[placed], waiting[~placed]
-            genomes = population._founders_for(homes)
-            population._births.append(Births(homes % engine.replicas, places, genomes))
+        if population._waiting.size:
+            being_born.refill(population)
 
 
 def births(engine: "Engine") -> None:
     """Delivers all who have been conceived."""
     for population in engine.populations.values():
-        while population._births:
-            deliver(population, population._births.pop(0))
+        if population._binding.conceived.size:
+            deliver(population)
+
+
+def deliver(population: Population) -> None:
+    """Delivers one population's children, once those whom they replace have gone."""
+    if population._vacancies:
+        deaths(population._engine)
+    carry_out(being_born.chores(population))
 
 
 def spawn(engine: "Engine") -> None:
@@ -66,58 +63,10 @@ def settle(engine: "Engine") -> None:
             kind._sow_all(retry=False)
 
 
-def deliver(population: Population, new: Births) -> None:
-    """Adds the newborn's rows, expresses their genomes, and tells hooks and observers."""
-    engine, table, count = population._engine, population.table, len(new.replicas)
-    if not count:
-        return
-    if table.size + count > MAX_CREATURES:
-        raise StateError(f"{population.name} has grown past the limit of {MAX_CREATURES:,}.")
-    rows = population._add_rows(count)
-    table["id"][rows] = np.arange(engine.next_id, engine.next_id + count)
-    engine.next_id += count
-    table["birth"][rows] = engine.clock
-    table["replica"][rows] = new.replicas
-    table["genome"][rows] = new.genomes
-    table["parents"][:, rows] = new.parents
-    table["generation"][rows] = new.generation
-    table["founder"][rows] = new.founders
-    population.tally.born(new.replicas, new.founders)
-    if population.pedigree is not None:
-        needed = [table["id"], *(births.parents for births in (new, *population._births))]
-        population.pedigree.add(table["id"][rows], new.replicas, new.parents, needed)
-    engine.space.put(population, np.arange(rows.start, rows.stop), new.places)
-    population._begin(rows)
-    for key, values in new.columns.items():
-        table[key][..., rows] = values
-    for observer in engine.observers:
-        observer.born(population.batch(rows))
-
-
-def discard(kind: Kind, rows: Array) -> None:
-    """Takes sorted rows out of the world, and tells no hook."""
-    kind._engine.space.lift(kind, rows)
-    kind._remove_rows(rows)
-
-
-def _bury(engine: "Engine", population: Population) -> None:
-    rows = np.zeros(0, np.intp)
-    while population.anyone_dying:
-        population.anyone_dying = False
-        told, rows = rows, population.table["fate"].nonzero()[0]
-        if len(fresh := np.setdiff1d(rows, told) if len(told) else rows):
-            one = slice(fresh.item(0), fresh.item(0) + 1)  # It indexes several times as fast.
-            population._call("died", fresh if len(fresh) > 1 else one)
-    for observer in engine.observers:
-        observer.died(population.batch(rows))
-    population.tally.died(population.table, rows, population._causes)
-    discard(population, rows)
-
-
 def unsettled(engine: "Engine") -> bool:
     """Whether a hook has asked for a death, a birth, a removal or a new object."""
     for population in engine.populations.values():
-        if population.anyone_dying or population._births:
+        if population.anyone_dying or population._binding.conceived.size:
             return True
     for kind in engine.objects.values():  # noqa: SIM110
         if kind._leaving or kind._spawned:

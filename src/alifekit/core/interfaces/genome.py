@@ -16,6 +16,7 @@ from alifekit.core.registry import lookup
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.columns import Column
 from alifekit.core.state.creatures import Creatures
+from alifekit.core.state.genomes import GenomeStore
 from alifekit.io.codec import hashed_text, to_plain
 from alifekit.io.disk import Where, write_text
 from alifekit.io.documents import document_text
@@ -150,6 +151,10 @@ class Genome(Plugin, ABC):
 
     def vet(self, genomes: Sequence[Self]) -> None:
         """Hook: may refuse the genomes that a user has given, once all kinds are known."""
+
+    def store(self, genomes: Sequence[Self]) -> GenomeStore:
+        """Hook: makes what will hold these genomes and their descendants in one population."""
+        return GenomeStore(shares=type(self).drawn.__func__ is Genome.drawn.__func__)  # type: ignore[attr-defined]
 
     @cached_property
     def digest(self) -> bytes:

@@ -1,14 +1,19 @@
 """Watching a world without changing it."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
 
 from alifekit.core.plugin import overrides
+from alifekit.core.state.arrays import Array
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Experience
 
 if TYPE_CHECKING:
     from alifekit.core.world import World
+
+TIME = "journal:time"  # The column of a buffered birth or death that says when it was.
 
 
 class Observer:
@@ -16,7 +21,23 @@ class Observer:
 
     An observer is not part of the world: it may keep any state, and should only read. One that is
     passed to `evolution.observe` gets the evolution in `ticked` and `saving`, and no other call.
+
+    Attributes:
+        buffered: Whether `born` and `died` can wait until compiled code returns, which is much
+            faster. They then get many ticks' creatures at once, in order, and before `ticked`. Such
+            a batch has the genomes and the body's columns of a few numbers, but no brains.
     """
+
+    buffered: ClassVar[bool] = False
+
+    @staticmethod
+    def time_of(creatures: Creatures) -> Array:
+        """In `born` or `died`, when that happened to each, `(n,)`, as the column `birth` counts."""
+        kind = creatures._kind
+        if TIME not in kind.table.columns:
+            return np.full(len(creatures), kind._engine.clock)
+        times: Array = kind.table[TIME][creatures.rows]
+        return times
 
     def born(self, creatures: Creatures) -> None:
         """These creatures have just been born or placed. `creatures.parents` is `(2, n)`."""
@@ -42,15 +63,21 @@ class Observer:
 
 
 def next_tick_for(observer: Observer, world: "World") -> int:
-    """The tick at which an observer must next hear `ticked`.
+    """The tick at which an observer must next hear `ticked`."""
+    if not overrides(observer, "ticked", Observer):
+        return sys.maxsize
+    is_known = _speaks_for(observer, "next_tick_needed", "ticked")
+    return observer.next_tick_needed(world) if is_known else world.tick + 1
 
-    A `next_tick_needed` speaks only for the `ticked` beside it or above it. One that a subclass or
-    the instance has brought since is called in every tick.
-    """
-    if overrides(observer, "ticked", Observer):
-        for owner in (observer, *type(observer).__mro__):
-            if "next_tick_needed" in vars(owner):
-                return observer.next_tick_needed(world)
-            if "ticked" in vars(owner):
-                return world.tick + 1
-    return sys.maxsize
+
+def can_wait(observer: Observer, hook: str) -> bool:
+    """Whether an observer's `born` or `died` is buffered."""
+    return observer.buffered and _speaks_for(observer, "buffered", hook)
+
+
+def _speaks_for(observer: Observer, promise: str, hook: str) -> bool:
+    """A promise holds for the hook beside it or above it, and not for one that was added since."""
+    for owner in (observer, *type(observer).__mro__):
+        if promise in vars(owner) or hook in vars(owner):
+            return promise in vars(owner)
+    return False

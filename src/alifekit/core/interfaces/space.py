@@ -11,6 +11,7 @@ from alifekit.core.interfaces.object_type import ObjectType
 from alifekit.core.state.arrays import Array, index_of
 from alifekit.core.state.batch import Batch
 from alifekit.core.state.columns import Column
+from alifekit.core.state.contests import pair_off
 
 if TYPE_CHECKING:
     from alifekit.core.engine.engine import Engine
@@ -126,6 +127,21 @@ class Space(ABC):
     def some_pairs(self, batch: "Batch", reach: int, rng: np.random.Generator) -> Array:
         """Like `pairs`, but in a throng it may give each only a random sample of the others."""
         return self.pairs(batch, reach)
+
+    def match(self, batch: Batch, reach: int, sides: Array, rng: np.random.Generator) -> Array:
+        """Pairs off neighbours within a batch at random, each with one other at the most.
+
+        Two whose `sides` are equal and not 0 cannot pair, and the one on the lower side leads.
+
+        Returns:
+            For each who leads a pair, the row of the other, and -1 for everyone else.
+        """
+        lots = rng.random(len(batch))
+        mates = pair_off(self.some_pairs(batch, reach, rng), lots, sides)
+        return np.where(mates < 0, -1, batch.rows[mates])
+
+    def keep(self, kind: "Kind", places: Array) -> None:
+        """Reserves the very places that `lift` has just freed."""
 
     @abstractmethod
     def put(self, kind: "Kind", rows: Array, places: Array) -> None:

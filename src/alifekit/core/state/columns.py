@@ -1,5 +1,6 @@
 """Per-individual state: `Column` declares it and `Table` stores it."""
 
+import copy
 import math
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
@@ -13,6 +14,8 @@ from alifekit.core.parameters import as_names, native
 from alifekit.core.state.arrays import Array, aligned_zeros
 
 MAX_BYTES = 16 * 2**30  # For all the individuals of one kind.
+FLAG_BITS = 62
+
 Axis = int | tuple[str, ...]
 
 
@@ -117,6 +120,12 @@ class Table(dict[str, Array]):
         self._whole: dict[str, Array] = {}
         self._allocate(capacity)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Table":
+        (twin := Table(self.columns, self.capacity))._resize(self.size)
+        for dtype, block in self._blocks.items():
+            twin._blocks[dtype][:, : self.size] = copy.deepcopy(block[:, : self.size], memo)
+        return twin
+
     def __bool__(self) -> bool:
         return self.size > 0
 
@@ -141,6 +150,18 @@ class Table(dict[str, Array]):
 
     def append(self, count: int) -> slice:
         """Adds rows that hold the defaults, and returns where they are."""
+        self.reset(rows := self._lengthen(count))
+        return rows
+
+    def outgrows(self, count: int, most: int) -> bool:
+        """Whether so many more rows would make more than `most`."""
+        return self.size + count > most
+
+    def last(self, count: int) -> tuple[slice, Array]:
+        """The last few rows, and a number for each from 0. A task that asks is for them alone."""
+        return slice(self.size - count, self.size), np.arange(count)
+
+    def _lengthen(self, count: int) -> slice:
         rows = slice(self.size, self.size + count)
         if rows.stop > self.capacity:
             self.check_room(rows.stop)
@@ -151,12 +172,17 @@ class Table(dict[str, Array]):
             capacity = (max(rows.stop, grown) + 15) // 16 * 16  # Whole vectors.
             self._allocate(capacity if capacity % 256 else capacity + 16)
         self._resize(rows.stop)
-        self.reset(rows)
         return rows
 
     def add(self, count: int, **columns: Any) -> Array:
         """Adds rows with some columns given and the defaults in the others, and returns them."""
-        rows = self.append(count)
+        return self._filled(self.append(count), columns)
+
+    def extend(self, count: int, columns: Mapping[str, Any]) -> Array:
+        """Like `add`, but the other columns may hold anything."""
+        return self._filled(self._lengthen(count), columns)
+
+    def _filled(self, rows: slice, columns: Mapping[str, Any]) -> Array:
         for name, values in columns.items():
             self[name][..., rows] = values
         return np.arange(rows.start, rows.stop)
@@ -164,6 +190,12 @@ class Table(dict[str, Array]):
     def remove_all(self) -> None:
         """Removes every row."""
         self._resize(0)
+
+    def shrink(self) -> None:
+        """Gives back the memory of a table that has been large, and is empty."""
+        if not self.size and self.capacity > 64:
+            self._resize(0)
+            self._allocate(0)
 
     def reset(self, rows: slice | Array) -> None:
         """Gives rows their defaults again."""
@@ -188,6 +220,18 @@ class Table(dict[str, Array]):
                 block[:, size : self.size] = None  # Let the dead's genomes be freed.
         self._resize(size)
         return holes
+
+    def copy_some(self, rows: Array, source: "Table", names: Sequence[str], flags: Array) -> None:
+        """Copies each row of another table to one of `rows`, which count back from the end.
+
+        Bit k of `flags`, `(words, n)` with `FLAG_BITS` to a word, says whether to copy `names[k]`.
+        """
+        anyone = np.bitwise_or.reduce(flags, axis=1).tolist()
+        for number, name in enumerate(names):
+            word, bit = divmod(number, FLAG_BITS)
+            if anyone[word] >> bit & 1:
+                chosen = (flags[word] >> bit & 1).nonzero()[0]
+                self[name][..., rows[chosen]] = source[name][..., chosen]
 
     def copy_from(self, old: "Table", skip: Collection[str] = ()) -> None:
         """Takes over what another table of the same rows holds, matching named axes by name."""

@@ -115,3 +115,47 @@ def fail_losers(groups: tuple[Claims, ...], rng: np.random.Generator) -> None:
         ours = losers < len(rows)
         lost, losers = rows.take(losers[ours]), losers[~ours] - len(rows)
         group.route[lost] = group.success[lost] = False
+
+
+def pair_off(pairs: Array, lots: Array, sides: Array) -> Array:
+    """Keeps those of some possible pairs, `(2, pairs)`, that come first for both their members.
+
+    The order is random: a pair's lot is the fraction of the sum of its members' `lots`. Two whose
+    `sides` are equal and not 0 cannot pair, and the lower side or else the lower lot leads.
+
+    Returns:
+        For each who leads a pair, the other, and -1 for everyone else.
+    """
+    mates = np.full(len(lots), -1)
+    if pairs.size:
+        pairs = pairs[:, (sides[pairs[0]] != sides[pairs[1]]) | (sides[pairs[0]] == 0)]
+        sums, lowest = lots[pairs[0]] + lots[pairs[1]], np.ones(len(lots))
+        sums -= sums >= 1
+        np.minimum.at(lowest, pairs.ravel(), np.concatenate([sums, sums]))
+        pairs = pairs[:, (lowest[pairs] == sums).all(axis=0)]
+        ranks = (sides + lots)[pairs]
+        firsts, seconds = np.where(ranks[0] < ranks[1], pairs, pairs[::-1])
+        mates[firsts] = seconds
+    return mates
+
+
+def offer(one: int, other: int, lots: Array, sides: Array, mates: Array, lowest: Array) -> None:
+    """In a loop for `pair_off`, notes a possible pair. `lowest` starts at 1, and `mates` at -1."""
+    if sides[one] != sides[other] or not sides[one]:
+        lot = lots[one] + lots[other]
+        lot -= lot >= 1
+        for ours, theirs in ((one, other), (other, one)):
+            if lot < lowest[ours]:
+                lowest[ours], mates[ours] = lot, theirs
+
+
+def paired(rows: Array, lots: Array, sides: Array, mates: Array, found: Array) -> None:
+    """After all offers, fills `found` as `pair_off` would, but with the `rows` of the others."""
+    for one in range(len(found)):
+        other, found[one] = mates[one], -1
+        if (
+            other >= 0
+            and mates[other] == one
+            and sides[one] + lots[one] < sides[other] + lots[other]
+        ):
+            found[one] = rows[other]

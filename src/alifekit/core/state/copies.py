@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def check_cast(value: Array, column: Array, name: str) -> None:
     """Refuses values that a column's type cannot hold."""
-    if value.dtype == column.dtype:
+    if value.dtype == column.dtype or np.can_cast(value.dtype, column.dtype):
         return
     if value.dtype.kind in "iu" and column.dtype.kind in "iu":
         limits = np.iinfo(column.dtype)

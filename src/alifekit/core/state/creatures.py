@@ -30,6 +30,12 @@ class Creatures(Batch):
         return object_array(self._kind._causes).take(np.asarray(self.fate))
 
     @property
+    def genome(self) -> Array:
+        """Each one's genome, `(n,)`, or None for those that have none."""
+        (genomes := self._kind.genomes_at(self.rows)).setflags(write=False)
+        return genomes  # type: ignore[no-any-return]
+
+    @property
     def traits(self) -> Mapping[str, Array]:
         """The values that trait genes give, by path, as in `creatures.traits["q.rate"]`."""
         paths = self._kind.trait_rules

@@ -11,6 +11,8 @@ from alifekit.core.errors import ColumnError
 from alifekit.core.state.arrays import Array, index_of
 from alifekit.core.state.columns import Table
 
+_PLAIN, _SUM = ("founders", "births", "repeats", "ticks_lived"), "sum of "
+
 
 class _Reading:
     """An attribute that gives a copy of one of the running counts."""
@@ -19,7 +21,7 @@ class _Reading:
         self._name = name
 
     def __get__(self, tally: "Tally", owner: type | None = None) -> Any:
-        return self if tally is None else copy.deepcopy(tally._counts[self._name])
+        return self if tally is None else copy.deepcopy(tally._read(self._name))
 
     def __set__(self, tally: "Tally", value: Any) -> None:
         raise ColumnError(f"{self._name} is counted by the world, and cannot be set.")
@@ -41,17 +43,17 @@ class Tally:
     founders, births, repeats, ticks_lived = _Reading(), _Reading(), _Reading(), _Reading()
     deaths_by_cause, sums, actions = _Reading(), _Reading(), _Reading()
 
+    growing = ("_deaths",)
+
     def __init__(self, replicas: int) -> None:
-        self._replicas = replicas
-        names = "founders", "births", "repeats", "ticks_lived"
-        self._counts: dict[str, Any] = {name: np.zeros(replicas, np.int64) for name in names}
-        self._counts.update(deaths_by_cause={}, sums={})
+        self._replicas, self.causes = replicas, [""]
+        self._deaths = np.zeros(replicas, np.int64)  # For each of the causes, by replica.
+        self._counts: dict[str, Any] = {name: np.zeros(replicas, np.int64) for name in _PLAIN}
 
     @property
     def deaths(self) -> Array:
         """Deaths from any cause, `(replicas,)`."""
-        causes = self._counts["deaths_by_cause"].values()
-        total: Array = sum(causes, np.zeros(self._replicas, np.int64))
+        total: Array = self._deaths.reshape(-1, self._replicas).sum(axis=0)
         return total
 
     def count(
@@ -80,27 +82,48 @@ class Tally:
     def repeated(self, replicas: Array, same: Array) -> None:
         np.add.at(self._counts["repeats"], replicas, same.astype(np.int64))
 
-    def born(self, replicas: Array, founders: bool) -> None:
-        np.add.at(self._counts["founders" if founders else "births"], replicas, 1)
+    def keep_sums(self, columns: Sequence[str]) -> None:
+        for name in columns:
+            self._counts.setdefault(f"{_SUM}{name}", np.zeros(self._replicas))
 
-    def died(self, table: Table, rows: Array, causes: Sequence[str]) -> None:
-        counts, replicas, fates = self._counts, table["replica"][rows], table["fate"][rows]
-        np.add.at(counts["ticks_lived"], replicas, table["age"].take(rows))
+    def sum_of(self, column: str | None) -> Any:
+        return self._counts.get(f"{_SUM}{column}", 0)
+
+    def number_of(self, cause: str) -> int:
+        """The number that stands for a cause of death in the column `fate`."""
+        if cause not in self.causes:
+            self.causes.append(cause)
+            self._deaths = np.append(self._deaths, np.zeros(self._replicas, np.int64))
+        return self.causes.index(cause)
+
+    def born(self, replicas: Array, founders: Array) -> None:
+        np.add.at(self._counts["founders"], replicas, founders.astype(np.int64))
+        np.add.at(self._counts["births"], replicas, (~founders).astype(np.int64))
+
+    def died(self, table: Table, rows: Array) -> None:
+        replicas = table["replica"][rows]
+        np.add.at(self._counts["ticks_lived"], replicas, table["age"][rows])
+        np.add.at(self._deaths, table["fate"][rows] * self._replicas + replicas, 1)
         for name in table.tallied:
-            sums = counts["sums"].setdefault(name, np.zeros(self._replicas))
-            np.add.at(sums, replicas, table[name].take(rows))
-        deaths, met = counts["deaths_by_cause"], set(fates.tolist())
-        for fate, cause in enumerate(causes[1:], 1):
-            if cause not in deaths:
-                deaths[cause] = np.zeros(self._replicas, np.int64)
-            if fate in met:
-                np.add.at(deaths[cause], replicas[fates == fate], 1)
+            np.add.at(self._counts[f"{_SUM}{name}"], replicas, table[name][rows].astype(float))
 
     def state(self) -> dict[str, Any]:
-        return self._counts
+        return {name: self._read(name) for name in (*_PLAIN, "deaths_by_cause", "sums", "actions")}
 
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self._counts = {name: state[name] for name in self._counts}
+    def restore(self, state: Mapping[str, Any], causes: Sequence[str]) -> None:
+        self._counts |= {name: state[name] for name in (*_PLAIN, "actions")}
+        self._counts |= {f"{_SUM}{name}": sums for name, sums in state["sums"].items()}
+        self.causes[:], none = causes, np.zeros(self._replicas, np.int64)
+        self._deaths = np.concatenate([state["deaths_by_cause"].get(one, none) for one in causes])
+
+    def _read(self, name: str) -> Any:
+        if name == "deaths_by_cause":
+            rows = self._deaths.reshape(-1, self._replicas)
+            return dict(zip(self.causes[1:], rows[1:], strict=True))
+        if name == "sums":
+            sums = self._counts.items() if self._deaths.any() else ()
+            return {key.removeprefix(_SUM): x for key, x in sums if key.startswith(_SUM)}
+        return self._counts[name]
 
 
 def _pick(what: str, name: str | None, names: Sequence[str]) -> slice:

@@ -38,12 +38,9 @@ def kinship(group: Population | Creatures, others: Creatures | None = None) -> A
     if kind_of(seconds) is not kind_of(firsts) or len(seconds) != len(firsts):
         raise SetupError("kinship pairs two batches of one population and one length, row by row.")
     ours, theirs, replicas = (np.asarray(x) for x in (firsts.id, seconds.id, firsts.replica))
-    found, together = np.zeros((len(ours),) * (1 + (others is None))), replicas == seconds.replica
-    for replica in set(replicas[together].tolist()):
-        rows = (together & (replicas == replica)).nonzero()[0]
-        across = rows[:, None] if others is None else rows
-        values = population.pedigree.kinship(replica, ours[across], theirs[rows])
-        found[(across, rows)[: found.ndim]] = values
+    if others is None:
+        ours, replicas = ours[:, None], replicas[:, None]
+    found: Array = population.pedigree.kinship(ours, theirs, replicas)
     return found
 
 

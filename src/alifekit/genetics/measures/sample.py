@@ -25,7 +25,9 @@ Names = str | Iterable[str] | None
 
 def members_of(group: Any, region: str | None) -> Any:
     """Returns a population's or a batch's creatures as a batch, limited to `region` if given."""
-    if not isinstance(group, Population | Creatures):
+    if not isinstance(group, Population) and not (
+        hasattr(type(group), "kill") and hasattr(type(group), "rows")
+    ):
         raise SetupError(f"This needs a population or a batch of creatures, not {group!r:.60}.")
     members = group.members if isinstance(group, Population) else group
     if region is None:
@@ -89,7 +91,7 @@ class Sample:
         if self.members is None:
             return self.genomes
         population: Any = kind_of(self.members)
-        living = population.table["genome"][population.rows_by_id()].tolist()
+        living = population.genomes_at(population.rows_by_id()).tolist()
         return [*{id(genome): genome for genome in (*self.founders, *living)}.values()]
 
     def select(self, loci: Names) -> list[str]:

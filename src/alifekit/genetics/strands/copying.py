@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from alifekit.genetics.strands.breeding import on_map
 from alifekit.genetics.strands.genes import Gene
 from alifekit.genetics.strands.loci import Loci
 
@@ -26,13 +25,21 @@ def original(locus: str) -> str:
     return name if mark and number.isdigit() else locus
 
 
-def miscopied(children: Sequence[G], rng: np.random.Generator) -> list[G]:
+def on_map(genome: G, loci: Loci) -> G:
+    """The same genome on a map that has at least its loci."""
+    if genome.loci == loci:
+        return genome
+    places = {locus: index for index, locus in enumerate(loci.synapses)}
+    synapses = np.full((*genome.synapses.shape[:2], len(places)), np.nan)
+    synapses[..., [places[locus] for locus in genome.loci.synapses]] = genome.synapses
+    found = [dict(zip(genome.loci.genes, strand, strict=True)) for strand in genome.objects]
+    return genome.derive(loci, tuple(tuple(map(one.get, loci.genes)) for one in found), synapses)
+
+
+def miscopied(child: G, rng: np.random.Generator) -> G:
     """Gives each new strand its chance to gain or lose a gene."""
-    return [_miscopied(child, rng) if child.duplication else child for child in children]
-
-
-def _miscopied(child: G, rng: np.random.Generator) -> G:
-    assert child.duplication is not None
+    if child.duplication is None:
+        return child
     rate, most = child.duplication
     for strand in (rng.random(child.ploidy) < rate).nonzero()[0].tolist():
         genes = [one for one in child.objects[strand] if one and one.moved(one.locus)]

@@ -1,7 +1,7 @@
 """From strands to a creature: dominance, ties, and the network that the genes describe."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -10,10 +10,12 @@ import numpy as np
 from alifekit.brains.networks.development import Blueprint
 from alifekit.brains.networks.network import NetworkBrain
 from alifekit.core.interfaces import Brain
-from alifekit.core.state import Array, Creatures, object_array
+from alifekit.core.state import Array, Creatures, kind_of
 from alifekit.genetics.strands.genes import BodyGene, Gene, NetworkGene
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, Loci
-from alifekit.genetics.strands.panels import Panel
+from alifekit.genetics.strands.panels import Disorders, Markers, Sites
+from alifekit.genetics.strands.polygenes import Polygenes
+from alifekit.genetics.strands.traits import TraitGene
 from alifekit.neurons.plans import ConnectionPlan, LobePlan
 
 if TYPE_CHECKING:
@@ -77,7 +79,7 @@ class Expresser:
     def express(self, genomes: Sequence["StrandGenome"], newborn: Creatures) -> None:
         """Builds each newborn from its genome, and notes which alleles it expresses."""
         expressed = [self._alleles(genome) for genome in genomes]
-        newborn.expressed = object_array(expressed)
+        kind_of(newborn).note_expressed(newborn.rows, expressed)  # type: ignore[attr-defined]
         if self.network is not None:
             self._build_networks(genomes, expressed, newborn)
         others: dict[int, list[Gene]] = {}
@@ -89,6 +91,9 @@ class Expresser:
                 rows, alleles = carriers.setdefault((gene.locus, type(gene)), ([], []))
                 rows.append(row)
                 alleles.append(gene)
+        if len(maps := dict.fromkeys(genome.loci for genome in genomes)) > 1:
+            order = reduce(Loci.union, maps).genes
+            carriers = dict(sorted(carriers.items(), key=lambda item: order.index(item[0][0])))
         for (_, cls), (rows, alleles) in carriers.items():
             cls.express_all(alleles, newborn if len(rows) == len(genomes) else newborn[rows])
 
@@ -178,19 +183,36 @@ def _is_joint(cls: type[Gene]) -> bool:
     return issubclass(cls, NetworkGene | BodyGene)
 
 
+def is_blend(cls: type[Gene]) -> bool:
+    """Whether what a class of gene expresses follows from the two alleles, without chance."""
+    return cls in (TraitGene, Markers, Disorders, Polygenes)
+
+
+def blended(first: Gene | None, second: Gene | None) -> Gene:
+    """What two such alleles express, of which one may be absent."""
+    winner, rival = _contest(first, second)
+    return winner if rival is None else winner.tie(rival, None)  # type: ignore[arg-type]
+
+
+def has_ties(genome: "StrandGenome") -> bool:
+    """Whether chance has a say in what it expresses."""
+    genes, ties = _settle(genome)
+    return not all(is_blend(type(one)) and type(genes[index]) is type(one) for index, one in ties)
+
+
+def _contest(first: Any, second: Any) -> tuple[Gene, Gene | None]:
+    """The dominant one of two alleles, and the other if it differs and is only tied."""
+    if first is None or (second is not None and second.dominance > first.dominance):
+        first, second = second, None
+    if second is None:
+        return first, first.blank() if isinstance(first, Sites) else None
+    is_tied = second is not first and second.dominance == first.dominance and second != first
+    return first, second if is_tied else None
+
+
 def _settle(genome: "StrandGenome") -> tuple[tuple[Gene, ...], list[tuple[int, Gene]]]:
     """The dominant allele at each locus, and the rivals of those that are only tied."""
-    genes: list[Gene] = []
-    ties = []
-    for first, second in zip(genome.objects[0], genome.objects[-1], strict=True):
-        if first is None or (second is not None and second.dominance > first.dominance):
-            first, second = second, None
-        if first is not None:
-            second = first.blank() if second is None and isinstance(first, Panel) else second
-            tied = (
-                second is not None and second is not first and second.dominance == first.dominance
-            )
-            if tied and second is not None and second != first:
-                ties.append((len(genes), second))
-            genes.append(first)
-    return tuple(genes), ties
+    pairs = zip(genome.objects[0], genome.objects[-1], strict=True)
+    found = [_contest(*pair) for pair in pairs if pair[0] is not None or pair[1] is not None]
+    ties = [(index, rival) for index, (_, rival) in enumerate(found) if rival is not None]
+    return tuple(gene for gene, _ in found), ties

@@ -13,9 +13,11 @@ from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.parameters import Rule, fields
 from alifekit.core.registry import plugins
 from alifekit.core.state import Individual
-from alifekit.genetics.strands.breeding import Strand, on_map
-from alifekit.genetics.strands.genes import ConnectionGene, TraitGene
+from alifekit.genetics.strands.breeding import Strand
+from alifekit.genetics.strands.copying import on_map
+from alifekit.genetics.strands.genes import ConnectionGene
 from alifekit.genetics.strands.loci import SYNAPSE_FIELDS, Loci
+from alifekit.genetics.strands.traits import whole_path
 from alifekit.neurons.wiring import Wiring
 
 if TYPE_CHECKING:
@@ -74,13 +76,10 @@ class _Fitter:
     def _bounded(self, strand: Strand) -> Strand:
         """Returns the strand with each trait gene given its parameter's limits."""
         if id(strand) not in self._strands:
-            genes = list(strand)
-            for index, gene in enumerate(strand):
-                rule = self._rules.get(gene.path) if isinstance(gene, TraitGene) else None
-                if isinstance(gene, TraitGene) and rule and gene.limits != rule.limits:
-                    if self._strict:
-                        rule.check(f"The gene for {gene.path}", gene.value)
-                    genes[index] = gene.within(rule.limits)
+            genes: list[Any] = list(strand)
+            for index, gene in enumerate(genes):
+                if hasattr(gene, "fitted") and (rule := self._rules.get(whole_path(gene.path))):
+                    genes[index] = gene.fitted(rule, self._strict)
             changed = any(new is not old for new, old in zip(genes, strand, strict=True))
             self._strands[id(strand)] = tuple(genes) if changed else strand
         return self._strands[id(strand)]
@@ -174,7 +173,7 @@ def silent_genes(carrier: Population | Individual) -> list[str]:
     Such genes mutate and are inherited, but selection cannot see them.
     """
     population = carrier.population if isinstance(carrier, Individual) else carrier
-    genomes: list[Any] = [*population.founders, *population.table["genome"]]
+    genomes: list[Any] = [*population.founders, *population.members.genome]
     genomes = [carrier.genome] if isinstance(carrier, Individual) else genomes
     if not all(isinstance(getattr(genome, "loci", None), Loci) for genome in genomes):
         raise SetupError("Only genomes of the class StrandGenome have synapse genes.")

@@ -1,23 +1,20 @@
-"""Genes: the `Gene` interface, and the genes for networks and traits."""
+"""Genes: the `Gene` interface, and the genes for networks."""
 
 import copy
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Self, cast
+from typing import ClassVar, Self
 
 import attrs
 import numpy as np
 
-from alifekit.core.engine import Population
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Plugin, parameter, register
 from alifekit.core.registry import check_name, name_of
-from alifekit.core.state import Array, Creatures, kind_of
-from alifekit.genetics.strands.loci import HIGH, LOW, RATE, STEP, SYNAPSE_FIELDS, WIDTH
+from alifekit.core.state import Creatures
+from alifekit.genetics.strands.loci import HIGH, LOW, RATE, SYNAPSE_FIELDS
+from alifekit.genetics.strands.meiosis import mutate_synapse
 from alifekit.neurons.plans import ConnectionPlan, LobePlan
-
-UNBOUNDED = -math.inf, math.inf
 
 
 @attrs.frozen(slots=False, kw_only=True)
@@ -63,6 +60,15 @@ class Gene(Plugin, ABC):
         """The paths of the traits that it needs to differ between creatures."""
         return ()
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it leaves something to chance, which each founder's `drawn` settles."""
+        return False
+
+    def drawn(self, rng: np.random.Generator) -> Self:
+        """Returns an allele that leaves nothing to chance."""
+        return self
+
     def moved(self, locus: str) -> Self | None:
         """Returns this allele at another locus, or None if it is never duplicated or deleted."""
         return None
@@ -92,11 +98,25 @@ class Gene(Plugin, ABC):
             allele.express(newborn[rows])
 
 
-def with_dominance(gene: Gene, dominance: int) -> Gene:
-    """Returns a copy of a gene in which only the dominance is changed."""
-    gene = copy.copy(gene)
-    object.__setattr__(gene, "dominance", dominance)
-    return gene
+def mutant(gene: Gene, share: float, rng: np.random.Generator) -> Gene:
+    """A gene after one mutation. A `share` of them change its dominance, unless it has sites."""
+    if share and not hasattr(gene, "carrying") and rng.random() < share:
+        new = copy.copy(gene)
+        object.__setattr__(new, "dominance", gene.dominance + (1 if rng.random() < 0.5 else -1))
+        return new
+    try:
+        new = gene.mutate(rng)
+    except SetupError as error:
+        raise SetupError(
+            f"{type(gene).__name__}.mutate made a gene that is not valid: {error} "
+            "Keep the new value within its limits, as with np.clip."
+        ) from error
+    if not isinstance(new, Gene) or new.locus != gene.locus:
+        raise SetupError(
+            f"{type(gene).__name__}.mutate must return a gene at the locus {gene.locus!r}, "
+            f"not {new!r}."
+        )
+    return new
 
 
 class BodyGene(Gene):
@@ -225,91 +245,11 @@ class SynapseGene(NetworkGene):
             raise SetupError(f"{self.locus} is narrower than its least_width={self.least_width}.")
 
     def mutate(self, rng: np.random.Generator) -> Self:
-        values = np.array([[getattr(self, name) for name in SYNAPSE_FIELDS]], float)
-        low, high, rate = mutate_synapses(values, rng)[0, [LOW, HIGH, RATE]].tolist()
+        record = np.array([getattr(self, name) for name in SYNAPSE_FIELDS], float)
+        mutate_synapse(record, rng)
+        low, high, rate = record[[LOW, HIGH, RATE]].tolist()
         return attrs.evolve(self, low=low, high=high, mutation_rate=rate)
 
     @property
     def locus(self) -> str:
         return f"{self.source}->{self.target}"
-
-
-def mutate_synapses(genes: Array, rng: np.random.Generator) -> Array:
-    """Applies one mutation, in place, to each synapse gene in `(n, fields)`."""
-    low, high, rate, step, width = map(genes.T.__getitem__, (LOW, HIGH, RATE, STEP, WIDTH))
-    which, draw = rng.integers(21, size=len(genes)), rng.standard_normal(len(genes))
-    new_width = np.abs(high - low + step * draw - width) + width
-    parts = (which // 10).tolist()  # Ten in 21 move the low end, ten the high, and one the rate.
-    if 0 in parts:
-        np.copyto(low, high - new_width, where=which < 10)
-    if 1 in parts:
-        np.copyto(high, low + new_width, where=which // 10 == 1)
-    if 2 in parts:
-        np.copyto(rate, np.minimum(rate * np.exp(0.3 * draw), 1), where=which == 20)
-    return genes
-
-
-@register("trait-gene")
-@attrs.frozen
-class TraitGene(Gene):
-    """Sets a parameter of the body, a lobe or a learner: `TraitGene("q.rate", 0.5)`.
-
-    Where two alleles tie, their values are averaged.
-
-    Args:
-        path: A parameter declared with `ak.trait`. The population's name may be left off.
-        value: Its value, within the parameter's own limits. A mutation bounces back from them.
-        step: The standard deviation of a mutation. By default, a tenth of the first value.
-
-    Attributes:
-        limits: Those limits, once it has been in a population, and so knows its parameter.
-    """
-
-    path: str
-    value: float = attrs.field(converter=float)
-    step: float = attrs.field(
-        default=attrs.Factory(lambda self: abs(self.value) / 10 or 0.1, takes_self=True),
-        kw_only=True,
-    )
-    mutation_rate: float = parameter(0.05, low=0, high=1, kw_only=True)
-    limits: tuple[float, float] = attrs.field(default=UNBOUNDED, init=False, eq=False, repr=False)
-
-    def __attrs_post_init__(self) -> None:
-        if not (math.isfinite(self.value) and 0 <= self.step < math.inf):
-            raise SetupError(f"{self.path} needs a finite value, and a finite step of 0 or more.")
-
-    @property
-    def locus(self) -> str:
-        return self.path
-
-    @property
-    def traits(self) -> tuple[str, ...]:
-        return (self.path,)
-
-    def mutate(self, rng: np.random.Generator) -> Self:
-        (low, high), step = self.limits, rng.normal(0, self.step)
-        value = min(max(self.value, low), high) + step
-        if 0 < (span := high - low) < math.inf:  # A long step may bounce many times.
-            value = high - abs((value - low) % (2 * span) - span)
-        elif not low <= value <= high:
-            value = 2 * (low if value < low else high) - value
-        return attrs.evolve(self, value=min(max(value, low), high)).within(self.limits)
-
-    def within(self, limits: tuple[float, float]) -> Self:
-        """Returns a copy of this allele that mutates within the given limits."""
-        gene = copy.copy(self)
-        object.__setattr__(gene, "limits", limits)
-        return gene
-
-    def tie(self, other: Self, rng: np.random.Generator) -> Self:
-        return attrs.evolve(self, value=(self.value + other.value) / 2)
-
-    def express(self, newborn: Creatures) -> None:
-        self.express_all([self] * len(newborn), newborn)
-
-    @classmethod
-    def express_all(cls, alleles: Sequence[Self], newborn: Creatures) -> None:
-        path = alleles[0].path
-        # A checkpoint's genes are not checked against the limits.
-        limits = cast(Population, kind_of(newborn)).trait_rules[path].limits
-        setattr(newborn, f"trait:{path}", np.clip([allele.value for allele in alleles], *limits))

@@ -20,15 +20,18 @@ from alifekit.core.interfaces import (
     register,
 )
 from alifekit.core.parameters import Rule, whole_number
-from alifekit.core.state import Array, Column, Creatures, kind_of
-from alifekit.genetics.strands import breeding, copying, describing, expression, fitting, nets
+from alifekit.core.state import Array, Column, Creatures, GenomeStore, kind_of
+from alifekit.genetics.strands import breeding, describing, expression, fitting, nets
 from alifekit.genetics.strands.genes import BodyGene, Gene, NetworkGene, SynapseGene
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci, Place, place
-from alifekit.genetics.strands.panels import Panel
+from alifekit.genetics.strands.packing import CROSSOVERS, Style, packing_for
+from alifekit.genetics.strands.panels import Sites
+from alifekit.genetics.strands.polygenes import Polygenes
+from alifekit.genetics.strands.store import StrandStore
 from alifekit.io.codec import hashed_text
 
 Alleles = tuple[tuple[Gene | None, ...], ...]
-CROSSOVERS = ("meiosis", "one-point", "splice")
+_BREEDING = "offspring", "recombine", "mutated", "drawn"
 
 
 @register("strands")
@@ -134,6 +137,23 @@ class StrandGenome(DigestGenome):
             self.duplication,
         )
         return new
+
+    @classmethod
+    def of_style(cls, style: Style, objects: Alleles, synapses: Array) -> Self:
+        """The genome of a style with some contents, which it takes as they are."""
+        synapses.setflags(write=False)
+        state = vars(new := object.__new__(cls))
+        state.update(zip(style._fields[4:], style[4:], strict=True))
+        state.update(loci=style.loci, objects=objects, synapses=synapses, style=style)
+        return new
+
+    @cached_property
+    def style(self) -> Style:
+        """All that it is, but for its alleles."""
+        panels = (gene for name, _ in self.loci.counts for gene in self.alleles(name))
+        polygenes = frozenset(gene.locus for gene in panels if isinstance(gene, Polygenes))
+        options = self._options().values()
+        return Style(type(self), self.loci, polygenes, self.ploidy, *options)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise attrs.exceptions.FrozenInstanceError
@@ -307,11 +327,23 @@ class StrandGenome(DigestGenome):
     def recombine(
         cls, firsts: Sequence[Self], seconds: Sequence[Self], rng: np.random.Generator
     ) -> list[Self]:
-        return copying.miscopied(breeding.recombine(firsts, seconds, rng), rng)
+        return breeding.offspring(firsts, seconds, rng, mutates=False)
 
     @classmethod
     def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
-        return breeding.mutated(genomes, rng)
+        return breeding.offspring(genomes, [None] * len(genomes), rng)
+
+    @classmethod
+    def offspring(
+        cls, firsts: Sequence[Self], seconds: Sequence[Self] | None, rng: np.random.Generator
+    ) -> list[Self]:
+        if (
+            seconds is None
+            or len(seconds) != len(firsts)
+            or _redefines(cls, "recombine", "mutated")
+        ):
+            return super().offspring(firsts, seconds, rng)
+        return breeding.offspring(firsts, seconds, rng)
 
     def distance(self, other: Self) -> float:
         """The mean difference over loci: in starting weight for a synapse, else from 0 to 1."""
@@ -325,8 +357,17 @@ class StrandGenome(DigestGenome):
     def body_columns(cls, founders: Sequence[Self]) -> Mapping[str, Column]:
         return {k: v for gene in _examples(founders) for k, v in class_columns(gene).items()}
 
-    def columns(self, layout: Layout) -> Mapping[str, Column]:
-        return {"expressed": Column(None)}
+    def store(self, genomes: Sequence[Self]) -> GenomeStore:
+        cls, founders = type(self), cast(Population, mount_of(self).kind).founders
+        distinct: list[Any] = [*{id(one.objects): one for one in cast(Any, founders)}.values()]
+        draws = any(map(breeding.is_open, distinct)) or _redefines(cls, "drawn")
+        shares = not (draws or any(map(expression.has_ties, distinct)))
+        if _redefines(cls, *_BREEDING, "express", "derive"):
+            return GenomeStore(shares, keeps_notes=True)
+        styles = tuple(dict.fromkeys(genome.style for genome in genomes))
+        if any(one.duplication for one in styles) or (packing := packing_for(styles)) is None:
+            return breeding.StrandObjects(shares, keeps_notes=True)
+        return StrandStore(packing, shares, draws)
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
         self._expresser.express(genomes, newborn)
@@ -334,8 +375,7 @@ class StrandGenome(DigestGenome):
     @staticmethod
     def expressed(creatures: Creatures) -> Array:
         """For each creature, a tuple of the genes that it expresses, except synapse genes."""
-        genes: Array = kind_of(creatures).table["genome.expressed"][creatures.rows]
-        return genes
+        return cast(Population, kind_of(creatures)).expressed_at(creatures.rows)
 
     def fitted(self, genomes: Sequence[Self]) -> Sequence[Self]:
         return fitting.fitted(genomes, cast(Population, mount_of(self).kind))
@@ -350,7 +390,7 @@ class StrandGenome(DigestGenome):
                 )
 
     def describe(self, creature: Creatures) -> Mapping[str, Any]:
-        return describing.describe(self, creature.expressed[0])
+        return describing.describe(self, self.expressed(creature)[0])
 
     @cached_property
     def _expresser(self) -> expression.Expresser:
@@ -366,6 +406,15 @@ def _net(cls: Any, inputs: nets.Groups, outputs: nets.Groups) -> Any:
     return net.derive(net.loci, net.objects, net.synapses, fitting.neurons(net.loci))
 
 
+def _redefines(cls: type, *methods: str) -> bool:
+    """Whether a subclass has its own version of any of some methods."""
+    return any(
+        name in vars(base)
+        for base in cls.__mro__[: cls.__mro__.index(StrandGenome)]
+        for name in methods
+    )
+
+
 def _examples(genomes: Sequence[StrandGenome]) -> Iterable[Gene]:
     """One gene of each class at each locus."""
     strands = {id(strand): strand for genome in genomes for strand in genome.objects}
@@ -377,7 +426,7 @@ def _map(strands: list[dict[str, Gene]], order: list[Any], places: Mapping[str, 
     """Builds the map of some strands' loci, with those in `order` first, at the given `places`."""
     loci = Loci([(x[0], bool(x[1])) for x in order], [(x[0], int(x[2])) for x in order if x[2:]])
     for genes in strands:
-        counts = [(name, gene.count) for name, gene in genes.items() if isinstance(gene, Panel)]
+        counts = [(name, gene.count) for name, gene in genes.items() if isinstance(gene, Sites)]
         loci = loci.union(Loci([(k, isinstance(g, SynapseGene)) for k, g in genes.items()], counts))
     for name, given in places.items():
         if name not in loci.units:

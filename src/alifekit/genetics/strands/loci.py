@@ -11,7 +11,6 @@ import numpy as np
 
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import Rule, native
-from alifekit.core.state import Array
 
 # The rows of a strand's synapse array. All are NaN where the strand lacks the gene.
 SYNAPSE_FIELDS = ("low", "high", "dominance", "mutation_rate", "step", "least_width")
@@ -63,7 +62,6 @@ class Loci:
         self.synapses = tuple(name for name, synapse in self.items if synapse)
         self._key = self.items, self.counts, self.places
         self._hash = hash(self._key)
-        self._meioses: dict[float, tuple[Array, Array | None]] = {}
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Loci) and self._key == other._key)
@@ -77,28 +75,17 @@ class Loci:
     @cached_property
     def units(self) -> dict[str, int]:
         """Numbers the units of crossover: first the loci that are not panels, then all sites."""
-        panels = dict(self.counts)
-        names = [name for name in self.names if name not in panels]
+        names = [*self.positions]
         names += [site for panel in self.counts for site in site_names(*panel)]
         if len(numbers := {name: n for n, name in enumerate(names)}) < len(names):
             raise SetupError("A gene has the name of a panel's site. Give the panel another name.")
         return numbers
 
     @cached_property
-    def synapse_units(self) -> Array:
-        return np.array([self.units[name] for name in self.synapses], np.intp)
-
-    @cached_property
-    def gene_units(self) -> Array:
-        """The unit of each of `genes`. A panel's is that of its first site."""
-        firsts = {panel: f"{panel}.0" for panel, _ in self.counts}
-        return np.array([self.units[firsts.get(name, name)] for name in self.genes], np.intp)
-
-    @cached_property
-    def panels(self) -> dict[int, slice]:
-        """For each of `genes` that is a panel, its index and its units."""
-        found = ((self.genes.index(name), count) for name, count in self.counts)
-        return {n: slice(first := int(self.gene_units[n]), first + count) for n, count in found}
+    def positions(self) -> dict[str, int]:
+        """The place in `names` of each locus that is not a panel."""
+        panels = dict(self.counts)
+        return {name: number for number, name in enumerate(self.names) if name not in panels}
 
     @cached_property
     def digest(self) -> bytes:
@@ -111,34 +98,21 @@ class Loci:
         counts = dict(self.counts)
         return [x for k in names for x in (site_names(k, counts[k]) if k in counts else [k])]
 
-    def layout(self, morgans: float) -> dict[str, Place]:
-        """Where each unit lies.
+    def linked(self, morgans: float) -> dict[str, Place]:
+        """Where each unit lies, but for the sites that have no place and so are linked to nothing.
 
-        Without a place of its own, a site is linked to nothing, and the other loci lie evenly along
-        `morgans` of the main chromosome.
+        The other loci without a place lie evenly along `morgans` of the main chromosome.
         """
-        sites = {site: (site, 0.0) for panel in self.counts for site in site_names(*panel)}
-        known = sites | dict(self.places)
-        loose = [name for name in self.units if name not in known]
+        known = dict(self.places)
+        loose = [name for name in self.positions if name not in known]
         evenly = np.linspace(0, morgans, len(loose)).tolist()
         known |= {name: (MAIN, at) for name, at in zip(loose, evenly, strict=True)}
-        return {name: known[name] for name in self.units}
+        return {name: known[name] for name in self.units if name in known}
 
-    def meiosis(self, morgans: float) -> tuple[Array, Array | None]:
-        """Along the chromosomes, the chance that a gamete changes strands before each unit.
-
-        Crossovers are a Poisson process, so this is Haldane's function of each gap, and one half
-        where a chromosome begins. With it comes each unit's rank in that order, if that differs.
-        """
-        if morgans not in self._meioses:
-            places = [*self.layout(morgans).values()]
-            order = sorted(range(len(places)), key=places.__getitem__)
-            chromosomes, positions = (np.array([places[n][k] for n in order]) for k in (0, 1))
-            gaps = np.full(len(order), np.inf)
-            gaps[1:] = np.where(chromosomes[1:] == chromosomes[:-1], np.diff(positions), np.inf)
-            ranks = None if order == sorted(order) else np.argsort(order)
-            self._meioses[morgans] = -np.expm1(-2 * gaps) / 2, ranks
-        return self._meioses[morgans]
+    def layout(self, morgans: float) -> dict[str, Place]:
+        """Where each unit lies. A site that is linked to nothing has a chromosome of its own."""
+        linked = self.linked(morgans)
+        return {name: linked.get(name, (name, 0.0)) for name in self.units}
 
     def union(self, other: "Loci") -> "Loci":
         """Merges two maps. A locus that only `other` has stays after its predecessor there."""

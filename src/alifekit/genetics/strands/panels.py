@@ -2,8 +2,9 @@
 
 import math
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -25,8 +26,53 @@ def _frequencies(given: Any) -> float | tuple[float, ...]:
     return values if several else float(values[0])
 
 
+class Sites(Gene):
+    """A gene that is many sites, which recombine one by one."""
+
+    count: int
+    _carried: ClassVar[tuple[str, ...]]  # The parameters that say what a strand carries.
+
+    @property
+    @abstractmethod
+    def values(self) -> Array:
+        """What it carries at each site, `(count,)`."""
+
+    @abstractmethod
+    def carrying(self, values: Array) -> Self:
+        """The same gene with these alleles."""
+
+    @property
+    def outline(self) -> tuple[Any, ...]:
+        """All that it is, but for what it carries."""
+        names = (x.name for x in attrs.fields(type(self)) if x.name not in self._carried)
+        return type(self), *(getattr(self, name) for name in names)
+
+    def blank(self) -> Self:
+        """The same gene with 0 at every site."""
+        return self.carrying(np.zeros(self.count, np.uint8))
+
+    def express(self, newborn: Creatures) -> None:
+        self.express_all([self] * len(newborn), newborn)
+
+    def _changed(self, **values: Any) -> Self:
+        new = object.__new__(type(self))
+        for field in attrs.fields(type(self)):
+            object.__setattr__(new, field.name, values.get(field.name, getattr(self, field.name)))
+        return new
+
+    def _mutants(self, rng: np.random.Generator) -> Array:
+        """A mask of the sites that mutate, given that some site does."""
+        rate, first = self.mutation_rate, 0
+        if 0 < rate < 1:  # The first is drawn on that condition, and those after it freely.
+            chance = 1 - (1 - rate) ** self.count
+            first = int(math.log1p(-rng.random() * chance) / math.log1p(-rate))
+        mutants, first = rng.random(self.count) < rate, min(first, self.count - 1)
+        mutants[:first], mutants[first] = False, True
+        return mutants
+
+
 @attrs.frozen(slots=False)
-class Panel(Gene):
+class Panel(Sites):
     """Sites named `name.0`, `name.1` and so on, each with the alleles 0 and 1.
 
     Each founder draws its own alleles. The sites are unlinked, unless `with_genes` places them. A
@@ -44,6 +90,8 @@ class Panel(Gene):
     frequency: float | tuple[float, ...] = attrs.field(default=0.5, converter=_frequencies)
     name: str = parameter("site", kw_only=True)
     alleles: str | None = parameter(None, type=str, kw_only=True)
+
+    _carried = "alleles", "frequency"
 
     def __attrs_post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w-]*", self.name):
@@ -68,42 +116,26 @@ class Panel(Gene):
         return bits_of([self]).ravel()
 
     @property
-    def chance(self) -> float:
-        """The probability that any of its sites mutates."""
-        return 1 - (1 - self.mutation_rate) ** self.count
+    def values(self) -> Array:
+        return self.bits
 
-    def carrying(self, bits: Array) -> Self:
-        """The same panel with these alleles."""
-        new, text = object.__new__(type(self)), (bits.astype(np.uint8) + _ZERO).tobytes().decode()
-        for field in attrs.fields(type(self)):
-            object.__setattr__(new, field.name, getattr(self, field.name))
-        object.__setattr__(new, "alleles", text)
-        object.__setattr__(new, "frequency", self._usual)
-        return new
+    @property
+    def is_open(self) -> bool:
+        return self.alleles is None
 
-    def blank(self) -> Self:
-        """The same panel with the allele 0 at every site."""
-        return self.carrying(np.zeros(self.count, np.uint8))
+    def carrying(self, values: Array) -> Self:
+        text = (values.astype(np.uint8) + _ZERO).tobytes().decode()
+        return self._changed(alleles=text, frequency=self._usual)
 
     def drawn(self, rng: np.random.Generator) -> Self:
-        """Returns this panel if it has alleles, else a copy with alleles drawn at `frequency`."""
         return self if self.alleles else self.carrying(rng.random(self.count) < self.frequency)
 
     def mutate(self, rng: np.random.Generator) -> Self:
-        # Some site does mutate, so the first is drawn on that condition, and those after it freely.
-        rate, first = self.mutation_rate, 0
-        if 0 < rate < 1:
-            first = int(math.log1p(-rng.random() * self.chance) / math.log1p(-rate))
-        flips, first = rng.random(self.count) < rate, min(first, self.count - 1)
-        flips[:first], flips[first] = False, True
-        return self.carrying(self.drawn(rng).bits ^ flips)
+        return self.carrying(self._mutants(rng) ^ self.drawn(rng).bits)
 
     def parameters(self) -> dict[str, Any]:
         unused = "frequency" if self.alleles else "alleles"
         return {name: value for name, value in super().parameters().items() if name != unused}
-
-    def express(self, newborn: Creatures) -> None:
-        self.express_all([self] * len(newborn), newborn)
 
     @property
     def _usual(self) -> Any:
@@ -157,13 +189,22 @@ class Disorders(Panel):
     lethality: float = parameter(1.0, low=0, high=1, kw_only=True)
     disorders = Column(0, doc="recessive disorders that it has on all strands")
 
+    @property
+    def hazard(self) -> float:
+        """What each disorder adds to the negative logarithm of a newborn's chance to live."""
+        return -math.log1p(-self.lethality) if self.lethality < 1 else 1e30
+
     def tie(self, other: Self, rng: np.random.Generator) -> Self:
         return self.carrying(self.drawn(rng).bits & other.drawn(rng).bits)
 
     @classmethod
     def express_all(cls, alleles: Sequence[Self], newborn: Creatures) -> None:
         counts = bits_of(alleles).sum(axis=1, dtype=np.int64)
+        cls.afflict(newborn, counts, np.array([allele.hazard for allele in alleles]))
+
+    @staticmethod
+    def afflict(newborn: Creatures, counts: Array, hazard: Any) -> None:
+        """Gives the newborn so many disorders, each with a `hazard`."""
         newborn.disorders += counts
-        spared = np.array([1 - allele.lethality for allele in alleles]) ** counts
-        if (lost := newborn.rng.random(len(counts)) >= spared).any():
-            newborn[lost].kill(NON_VIABLE)
+        endured = newborn.rng.exponential(size=len(counts))
+        newborn[counts * hazard > endured].kill(NON_VIABLE)

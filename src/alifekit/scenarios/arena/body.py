@@ -122,20 +122,18 @@ class Contestant(ak.Creature):
     def reproduce(self, event: ak.Event, sexual: bool) -> None:
         """The actor pays half its health, of which the child gets a fifth."""
         born = event.actors.health >= self.fertile
-        if born.any():
-            able = event[born]
-            half, gift = able.actors.health / 2, np.minimum(able.actors.energy, self.gift)
-            sides = (able.actors, able.targets) if sexual else (able.actors,)
-            done = self.world.populations[able.actors.kind].give_birth(
-                *sides, health=half / 5, energy=gift
-            )
-            able.actors.health -= half * done
-            able.actors.energy -= gift * done
-            able.actors.bore = born[born] = done
+        able, population = event[born], self.world.populations[event.actors.kind]
+        half, gift = able.actors.health / 2, np.minimum(able.actors.energy, self.gift)
+        sides = (able.actors, able.targets) if sexual else (able.actors,)
+        done = population.give_birth(*sides, health=half / 5, energy=gift)
+        able.actors.health -= half * done
+        able.actors.energy -= gift * done
+        able.actors.bore = born[born] = done
         event[~born].fail()
 
     def on_mate(self, event: ak.Event) -> None:
-        self.reproduce(event, sexual=True)
+        if event.targets.kind == event.actors.kind:
+            self.reproduce(event, sexual=True)
 
     def on_attack(self, event: ak.Event) -> None:
         event.targets.wounds += self.damage

@@ -102,10 +102,9 @@ class Organism(ak.Creature):
     def on_mate(self, event: ak.Event[ak.Creatures]) -> None:
         """The one who starts it gives the child its energy, and must have twice that."""
         born = event.actors.energy >= 2 * self.dowry
-        if born.any():
-            couples, population = event[born], self.world.populations[event.actors.kind]
-            born[born] = population.give_birth(couples.actors, couples.targets, energy=self.dowry)
-            event.actors[born].energy -= self.dowry
+        couples, population = event[born], self.world.populations[event.actors.kind]
+        born[born] = population.give_birth(couples.actors, couples.targets, energy=self.dowry)
+        event.actors[born].energy -= self.dowry
         event[~born].fail()
 
 
