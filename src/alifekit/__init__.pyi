@@ -148,6 +148,8 @@ from alifekit.genetics.strands.panels import (
     Markers as Markers,
     Panel as Panel,
 )
+from alifekit.genetics.combined import CombinedGenome as CombinedGenome
+from alifekit.bodies.wright_fisher import WrightFisher as WrightFisher
 from alifekit.genetics.strands.polygenes import Polygenes as Polygenes
 from alifekit.genetics.strands.traits import ChoiceGene as ChoiceGene, TraitGene as TraitGene
 from alifekit.genetics.symbolic.classifiers import ClassifierGenome as ClassifierGenome

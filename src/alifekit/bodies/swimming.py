@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.errors import UnknownNameError, unknown
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Action, Aim, Head, Number, Sense, parameter, register, trait
 from alifekit.core.parameters import as_names
 from alifekit.core.state import Array, Creatures
@@ -80,17 +80,31 @@ class Within(Aim):
 @register("swim")
 @attrs.frozen
 class Swim(Action):
-    """Turns and moves on a plane by the heads `Turn` and `Speed`, and acts on what is in reach."""
+    """Turns and moves on a plane by the heads `Turn` and `Speed`, and acts on what is in reach.
+
+    Where genes set `speed` or `turn`, the head keeps the range that was given, and each creature's
+    output is scaled to its own.
+    """
 
     needs_cells = False
     aim: Aim
     name: str = "eat"
-    speed: float = parameter(1.0, "the greatest distance in a tick", low=0)
-    turn: float = parameter(0.5, "the greatest turn in a tick, in radians", low=0)
+    speed: float = trait(1.0, "the greatest distance in a tick", low=0)
+    turn: float = trait(0.5, "the greatest turn in a tick, in radians", low=0)
 
     def heads(self) -> Sequence[Head]:
         return Number("Speed", 0, self.speed), Number("Turn", -self.turn, self.turn)
 
+    def check(self) -> None:
+        for name in {*self.heritable} & {"speed", "turn"}:
+            if not self.layout.heads[name.title()].high:  # type: ignore[union-attr]
+                raise SetupError(f"For genes to scale a swimmer's {name}, it must be above 0.")
+
     def attempt(self, creatures: Creatures) -> None:
-        PlaneSpace.of(self.world).turn(creatures, creatures.turn)
-        PlaneSpace.of(self.world).advance(creatures, creatures.speed)
+        PlaneSpace.of(self.world).turn(creatures, self._scaled("turn", creatures.turn))
+        PlaneSpace.of(self.world).advance(creatures, self._scaled("speed", creatures.speed))
+
+    def _scaled(self, name: str, outputs: Array) -> Any:
+        if name not in self.heritable:
+            return outputs
+        return outputs * (getattr(self, name) / self.layout.heads[name.title()].high)  # type: ignore[union-attr]

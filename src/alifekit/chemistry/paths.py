@@ -43,6 +43,8 @@ def find(path: str, population: Population, setting: bool) -> Place:
             raise SetupError(
                 f"{path} can differ between creatures only by a gene in their genomes."
             )
+        if population.table.columns[path].shape or rule.type is not float:
+            raise SetupError(f"{path} must be one number that can have a fraction.")
         return Place(path, limits=rule.limits)
     name, _, part = (path, "", "") if path in population.columns else path.partition(".")
     if name not in population.columns:

@@ -40,7 +40,7 @@ class Plan:
     """
 
     def __init__(self, own: Sequence[ChemistryGene], founders: Iterable[Any]) -> None:
-        strands = [one for one in founders if isinstance(one, StrandGenome)]
+        strands = [one.strand_genome for one in founders if one.strand_genome]
         inherited = [*_alleles(strands)]
         self.heritable, self._own = bool(inherited), own
         genes: list[Any] = [*own, *inherited]
@@ -92,7 +92,7 @@ class Plan:
 
     def genes(self, genome: Any, expressed: Iterable[Any]) -> list[ChemistryGene]:
         """Returns a creature's expressed chemistry genes, plus the body's at loci that it lacks."""
-        loci = genome.loci.units if self.heritable else ()
+        loci = genome.strand_genome.loci.units if self.heritable else ()
         own = [gene for gene in self._own if gene.locus not in loci]
         return own + [gene for gene in expressed if isinstance(gene, ChemistryGene)]
 

@@ -44,6 +44,8 @@ class Rule:
     heritable: bool = False
     when: tuple[tuple[str, tuple[Any, ...]], ...] = ()
     part: str = ""
+    per: str = ""
+    up_to: str = ""
 
     def __str__(self) -> str:
         if self.choices:
@@ -141,15 +143,40 @@ def parameter(
 
 
 def trait(
-    default: float,
+    default: Any,
     doc: str = "",
     *,
     low: float | None = None,
     high: float | None = None,
+    choices: Sequence[Any] = (),
+    type: type | None = None,
+    per: str = "",
+    up_to: str = "",
     kw_only: bool = False,
-) -> float:
-    """Declares a number, as `parameter` does, that a `TraitGene` may set for each creature."""
-    return _field(float(default), Rule(float, low, high, doc=doc, heritable=True), kw_only)
+) -> Any:
+    """Declares a parameter, as `parameter` does, that genes may set for each creature.
+
+    A number is a float unless `type=int`, and is set by a `TraitGene` or by `Polygenes`. A flag, or
+    one of some `choices`, is set by a `ChoiceGene`.
+
+    Args:
+        default: Its value where no gene sets it.
+        doc: One line for `alifekit list`.
+        low: The least value allowed.
+        high: The greatest value allowed.
+        choices: The only values allowed.
+        type: `int` for a whole number.
+        per: An attribute of the plugin that lists names, such as a lobe's `"neurons"`. Genes may
+            then set a value for each of them, and hooks get `(names, n)`.
+        up_to: Another parameter of the plugin, which is the most that genes can give.
+        kw_only: Whether it must be given by keyword.
+    """
+    is_option = isinstance(default, bool | str) or bool(choices)
+    kind = type or (default.__class__ if is_option else float)
+    if kind not in _NOUNS or (kind is str and not choices) or (per and is_option):
+        raise SetupError("A trait is a number, a flag or one of some choices. Only numbers have per=.")
+    rule = Rule(kind, low, high, tuple(choices), doc=doc, heritable=True, per=per, up_to=up_to)
+    return _field(DefaultText(default) if kind is str else rule.convert(default), rule, kw_only)
 
 
 def _field(default: T, rule: Rule, kw_only: bool) -> T:

@@ -8,9 +8,10 @@ import numpy as np
 
 from alifekit.core.errors import BatchError, SetupError, StateError, UnknownNameError, unknown
 from alifekit.core.layout import Layout
-from alifekit.core.parameters import fields, trait_names, unmet_conditions
+from alifekit.core.parameters import fields, rule_of, trait_names, unmet_conditions
 from alifekit.core.state.arrays import Array, Named
 from alifekit.core.state.columns import Column
+from alifekit.core.state.traits import Options
 
 if TYPE_CHECKING:
     from alifekit.core.engine.mount import Mount
@@ -95,16 +96,22 @@ class Plugin:
             (column := column.view()).setflags(write=False)  # The space must know of any move.
         return column
 
-    def trait(self, name: str, batch: Any) -> Array:
+    def trait(self, name: str, batch: Any) -> Any:
         """A trait's value for each row of any batch, `(n,)`, whether or not genes set it."""
         if name not in self.heritable:
             if name not in (known := trait_names(type(self))):
                 raise UnknownNameError(unknown(f"{type(self).__name__} trait", name, known))
-            return np.full(len(batch), getattr(self, name), "f4" if self._mount.of_mind else "f8")
+            value, rule = getattr(self, name), rule_of(fields(type(self))[name])
+            if rule and rule.type is str:
+                return Options(name, np.full(len(batch), rule.choices.index(value)), rule.choices)
+            floats = "f4" if self._mount.of_mind else "f8"
+            return np.full(len(batch), value, floats if type(value) is float else None)
         population = self._mount.kind
         if batch.kind != population.name:
             raise BatchError(f"{name} is a trait of {population.name}, not of {batch.kind}.")
-        return np.asarray(getattr(batch, population._binding.traits.column(self, name)))
+        key = (traits := population._binding.traits).column(self, name)
+        values, options = np.asarray(getattr(batch, key)), traits.columns[key].options
+        return Options(name, values, options) if options else values
 
     def unused(self) -> Mapping[str, str]:
         """Hook: its parameters that have no effect as things stand, each with the reason."""

@@ -19,7 +19,7 @@ from alifekit.core.world import World
 from alifekit.genetics.measures.diversity import allele_frequency
 from alifekit.genetics.strands.genes import Gene
 from alifekit.genetics.strands.genome import StrandGenome
-from alifekit.genetics.strands.panels import Panel
+from alifekit.genetics.strands.panels import Sites
 from alifekit.io.versions import differences, software
 from alifekit.lab.independence import reseeded
 from alifekit.scenarios.base.inputs import InputFiles
@@ -107,11 +107,11 @@ def _run_to(world: World, tick: int) -> World:
 
 def tracked_alleles(population: Population, loci: tuple[str, ...] | None) -> list[Gene | str]:
     """The first founder's allele at each locus, or a site's name. By default, three that vary."""
-    founders = [genome for genome in population.founders if isinstance(genome, StrandGenome)]
+    founders = [one.strand_genome for one in population.founders if one.strand_genome]
     if not founders:
         return []
     strands = [strand for genome in dict.fromkeys(founders) for strand in genome.strands]
-    strands = [tuple(gene for gene in one if not isinstance(gene, Panel)) for one in strands]
+    strands = [tuple(gene for gene in one if not (isinstance(gene, Sites) or gene.is_open)) for one in strands]
     first = {gene.locus: gene for strand in reversed(strands) for gene in strand}
     if loci is not None:
         return [

@@ -15,13 +15,15 @@ from alifekit.core.world import World
 def _readouts(population: Population) -> dict[str, list[Readout]]:
     found: dict[str, list[Readout]] = {}
     for key, column in population.table.columns.items():
-        if not column.storage.hasobject:
+        if not column.storage.hasobject and (column.saved or not column.read_only):
             axes = [range(axis) if isinstance(axis, int) else axis for axis in column.shape]
             names = [".".join([key, *map(str, labels)]) for labels in product(*axes)]
             found[key] = [Readout(key, names)]
     for path in population.trait_rules:
         name = path.removeprefix(f"{population.name}.")
-        found[name] = [Readout(f"trait:{path}", [name])]
+        labels = population.table.columns[f"trait:{path}"].shape
+        names = [f"{name}[{label}]" for label in labels[0]] if labels else [name]  # type: ignore[union-attr]
+        found[name] = [Readout(f"trait:{path}", names)]
     for name, readouts in population.brain.readouts().items():
         found[f"brain.{name}"] = readouts
     return {f"{population.name}.{name}": readouts for name, readouts in found.items()}

@@ -31,7 +31,7 @@ class Hebbian(SynapticLearner):
     """
 
     rule: str = parameter("oja", "how a weight changes", choices=("plain", "oja", "polyworld"))
-    rate: float = trait(0.001, "the size of a step", low=0)
+    rate: float = trait(0.001, "the size of a step", low=0, per="synapses")
     limit: float = parameter(4.0, "the greatest size of a weight", low=0)
 
     def learn(self, experience: Experience) -> None:
@@ -39,11 +39,23 @@ class Hebbian(SynapticLearner):
             post, pre = self.brain.passes(link)
             if self.rule == "polyworld":
                 post, pre = post - np.float32(0.5), pre - np.float32(0.5)
+            if np.ndim(self.rate) > 1:
+                self._learn_each(link, post, pre)
+                continue
             step = post * (self.rate * (link.plan.plasticity / len(post)))
             kept = 1 - (step * post).sum(axis=0) if self.rule == "oja" else None
             weights, mask = self.brain.weights(link), self.brain.mask(link)
             if all(link.shape) and len(experience):
                 strengthen(link, weights, mask, step, pre, kept, self.limit)
+
+    def _learn_each(self, link: Connection, post: Array, pre: Array) -> None:
+        """The same rules, where each synapse has a rate of its own."""
+        weights = self.brain.weights(link)
+        product(link, post, pre, self.brain.mask(link), change := np.zeros_like(weights))
+        if self.rule == "oja":
+            change -= link.spread((post * post).sum(axis=0), pre[0])[0] * weights
+        change *= self.for_synapses(link, self.rate) * (link.plan.plasticity / len(post))
+        add_change(weights, change, None, self.limit)
 
 
 @loop(changes="weights", checked=False)

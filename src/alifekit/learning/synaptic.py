@@ -1,10 +1,12 @@
 """The base of learners that change a network's weights."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
+import numpy as np
 
 from alifekit.core.interfaces import Learner
 from alifekit.core.parameters import as_names
@@ -52,6 +54,20 @@ class SynapticLearner(Learner["NetworkBrain"]):
             ]
             links = [link for link in self.brain.wiring.connections if link not in taken]
         return [link for link in links if link.plastic and self.can_train(link)]
+
+    @property
+    def synapses(self) -> list[str]:
+        """The names of all the synapses that it trains, for a trait with `per="synapses"`."""
+        return ["->".join(ends) for link in self.trained for ends in link.pairs()]
+
+    def for_synapses(self, connection: Connection, value: Any) -> Any:
+        """Such a trait's value in a form that broadcasts against one connection's weights."""
+        if np.ndim(value) < 2:
+            return value
+        before = self.trained[: self.trained.index(connection)]
+        first = sum(math.prod(link.shape) for link in before)
+        own = value[first : first + math.prod(connection.shape)]
+        return own.reshape(*connection.shape, value.shape[-1])
 
     def objection(self) -> str | None:
         for link in self._named():

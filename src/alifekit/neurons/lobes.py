@@ -76,7 +76,7 @@ class Linear(Lobe):
 class Tanh(Lobe):
     """Squashes its inputs to between -1 and 1."""
 
-    gain: float = trait(1.0, "the slope at 0")
+    gain: float = trait(1.0, "the slope at 0", per="neurons")
 
     def activate(self, inputs: Array, previous: Array) -> Array:
         return np.tanh(self.gain * inputs)
@@ -98,8 +98,8 @@ class ShortTermMemory(Lobe):
             its neuron grows stronger with each repeat, until nothing else can be chosen.
     """
 
-    decay: float = trait(0.5, "the share that is left after a tick without input", low=0, high=1)
-    cutoff: float = trait(1.0, "a faded activation below this is 0", low=0)
+    decay: float = trait(0.5, "the share that is left after a tick without input", low=0, high=1, per="neurons")
+    cutoff: float = trait(1.0, "a faded activation below this is 0", low=0, per="neurons")
     ceiling: float | None = parameter(None, "the greatest activation", low=1e-6, type=float)
 
     def activate(self, inputs: Array, previous: Array) -> Array:
@@ -132,7 +132,7 @@ class Sigmoid(Lobe):
 class Logistic(Lobe):
     """A sigmoid of any steepness and range. By default it is NEAT's, `1 / (1 + exp(-4.9 x))`."""
 
-    gain: float = trait(4.9, "the factor of its inputs")
+    gain: float = trait(4.9, "the factor of its inputs", per="neurons")
     low: float = parameter(0.0, "its value for very negative inputs")
     high: float = parameter(1.0, "its value for very positive inputs")
 

@@ -25,7 +25,7 @@ def choices(world: World) -> dict[str, list[str]]:
     """What creatures can be coloured by, in groups."""
     groups = world.populations.values()
     columns = [*{name: None for group in groups for name in plain_columns(group)}]
-    genomes = (x for group in groups for x in group.founders if isinstance(x, StrandGenome))
+    genomes = (x.strand_genome for group in groups for x in group.founders if x.strand_genome)
     loci = {name: None for loci in {x.loci: None for x in genomes} for name in loci.units}
     return {
         "Descent": [ANCESTOR],
@@ -108,11 +108,13 @@ class Colouring:
 
 
 def _genotype(genome: Any, locus: str) -> Any:
-    if not isinstance(genome, StrandGenome) or locus not in genome.loci.units:
+    if not (genome := genome and genome.strand_genome) or locus not in genome.loci.units:
         return np.nan
     if locus not in genome.loci.names:
         panel, _, site = locus.rpartition(".")
-        strands: tuple[Panel | None, ...] = genome.alleles(panel)
+        strands = genome.alleles(panel)
+        if panel in genome.style.polygenes:
+            return sum(x.effects[int(site)] for x in strands if x) / len(strands)
         return "/".join(sorted(str(x.bits[int(site)]) if x else "0" for x in strands))
     alleles = genome.alleles(locus)
     if all(isinstance(gene, SynapseGene | TraitGene | None) for gene in alleles):

@@ -29,15 +29,20 @@ class Rays(ak.Sense):
         reach: How many cells a ray covers.
         relative: Whether the directions count from the heading, or are the world's own.
         fade: A thing is 1 on the next cell, and this many times as much for each cell further.
+        longest: The most reach that genes can give. A tick takes as long as if all had it.
     """
 
     needs_cells = True
     rays: Mapping[str, int] = attrs.field(factory=_THREE.copy, converter=_rays, hash=False)
     kinds: tuple[str, ...] = attrs.field(default=(), converter=ak.as_names)
-    reach: int = ak.parameter(5, "how many cells a ray covers", low=1, high=1000)
+    reach: int = ak.trait(5, "how many cells a ray covers", low=1, high=1000, type=int, up_to="longest")
     relative: bool = ak.parameter(True, "whether the directions count from the heading")
     fade: float = ak.trait(0.8, "what is left of a thing for each cell further", low=0, high=1)
     name: str = "Rays"
+    longest: int = ak.parameter(12, "the most reach that genes can give", low=1, high=1000, kw_only=True)
+
+    def unused(self) -> Mapping[str, str]:
+        return {} if "reach" in self.heritable else {"longest": "no gene sets the reach"}
 
     def labels(self, kinds: tuple[str, ...]) -> Sequence[str]:
         return [f"{ray} {kind}" for ray in self.rays for kind in self.kinds or kinds[1:]]
@@ -56,8 +61,9 @@ class Rays(ak.Sense):
         ways = _ways(self, creatures)
         cells, shape = here, (len(ways), len(here))
         nearest, strength = np.zeros(shape, np.uint8), np.ones(shape, np.float32)
-        for step in range(self.reach):
-            clear = nearest == 0
+        varies = "reach" in self.heritable
+        for step in range(self.longest if varies else self.reach):
+            clear = (nearest == 0) & (self.reach > step) if varies else nearest == 0
             if step:
                 strength *= 1 - clear * np.float32(1 - self.fade)
             cells = space.neighbour(cells, ways)

@@ -28,6 +28,7 @@ from alifekit.core.interfaces.space import Space
 from alifekit.core.plugin import Plugin
 from alifekit.core.primitives import Loop, leaves
 from alifekit.core.state.columns import Column
+from alifekit.core.state.traits import Options
 
 _BUILTINS = frozenset(
     """abs all any bool dict divmod enumerate float getattr int len list max min pow range reversed
@@ -50,6 +51,7 @@ _OF_POPULATION = (
     "name",
 )  # What is constant, or refuses a trace.
 _LOADS, _ABSENT = ("LOAD_ATTR", "LOAD_METHOD"), object()
+_OF_EACH = Traced, Own, Options  # What differs from creature to creature.
 _LARGEST = 10_000  # Values in an array, which is watched by its bytes.
 
 
@@ -286,9 +288,9 @@ class Inspector:
                 return
             if not _is_frozen(owner) or name not in attrs.fields_dict(type(owner)):
                 raise Untraceable(f"it reads {name} from an object that can change")
-            if not isinstance(value := getattr(owner, name), Traced | Own):
+            if not isinstance(value := getattr(owner, name), _OF_EACH):
                 self.watch.attributes.append((owner, name, name, value))
-        elif not isinstance(value, Traced | Own):
+        elif not isinstance(value, _OF_EACH):
             self.watch.names.append((space, name, value))
             if not isinstance(owner, type) and name not in getattr(owner, "__dict__", [name]):
                 self.watch.names.append((vars(owner), name, _ABSENT))
@@ -314,7 +316,7 @@ class Inspector:
             watch.arrays += [(one, name, one.tobytes()) for one in arrays]
 
     def _value(self, name: str, value: Any) -> None:
-        if value is None or isinstance(value, (*_VALUES, Column, Traced, Own)) or value is math:
+        if value is None or isinstance(value, (*_VALUES, Column, *_OF_EACH)) or value is math:
             return
         if isinstance(value, Loop):
             return self._loop(value.function)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from alifekit.core.engine.binding import Binding
@@ -151,7 +152,9 @@ class Anatomy(Binding):
         ]
         plugins = [*[self.genome] * bool(founders), self.brain, *self.learners]
         self.private = [mount for plugin in plugins for mount in plugin._mount.walk()]
-        for path in (*(self.genome.trait_paths(founders) if founders else ()), *varied):
+        given = self.genome.trait_paths(founders) if founders else ()
+        itemised = {path.partition("[")[0] for path in given if "[" in path}
+        for path in (*{path.partition("[")[0]: None for path in given}, *varied):
             mount, key, rule = resolve(path, [*self.mounts, *self.private], name)
             if not rule.heritable:
                 raise SetupError(
@@ -160,7 +163,12 @@ class Anatomy(Binding):
                 )
             if key in mount.plugin.heritable:
                 raise SetupError(f"Two loci set {mount.path}.{key}. Spell its path one way.")
-            self.traits.add(path, mount.plugin, key, rule)
+            if path in itemised and not rule.per:
+                raise SetupError(f"{path} has one value, so its gene can have nothing in brackets.")
+            if rule.up_to:
+                rule = attrs.evolve(rule, high=getattr(mount.plugin, rule.up_to))
+            labels = tuple(getattr(mount.plugin, rule.per)) if path in itemised else ()
+            self.traits.add(path, mount.plugin, key, rule, labels)
         self.inherited = self.genome.body_columns(founders) if founders else {}
 
     def objection_of(self, learner: Learner) -> str | None:

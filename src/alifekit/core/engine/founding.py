@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
@@ -137,6 +138,9 @@ def populate(
             if brain is not None and not (genomes and genomes[0].describes(brain)):
                 count = len(placement.replicas)
                 genomes = _random_genomes(engine, creature, name, brain, learners, count)
+        elif genomes and isinstance(brain, Brain) and brain.needs_genome:
+            count = max(len(placement.replicas), len(genomes))
+            genomes = _with_minds(engine, creature, name, genomes, brain, learners, count)
         population = Population(engine, name, creature, Stock.of(name, genomes, brain, learners))
         population._expected = len(placement.replicas)
         engine.add_kinds(population)
@@ -369,6 +373,23 @@ def _random_genomes(
     engine.streams.pop(stream := f"world.founders.{name}", None)
     rng = engine.stream(stream)
     return [encoding.for_brain(brain, layout, rng) for _ in range(max(count, 1))]
+
+
+def _with_minds(
+    engine: Engine,
+    creature: Creature,
+    name: str,
+    genomes: list[Genome],
+    brain: Brain,
+    learners: Sequence[Learner] | None,
+    count: int,
+) -> list[Genome]:
+    """Gives each founder a random genome for its brain, where those given are only for the body."""
+    if genomes[0].describes(brain):
+        return genomes
+    minds = _random_genomes(engine, creature, name, brain, learners, count)
+    joined = [body.joined_with(mind) for body, mind in zip(itertools.cycle(genomes), minds, strict=False)]
+    return genomes if None in joined else cast(list[Genome], joined)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -106,6 +106,11 @@ class Population(Kind):
         return self._binding.stock.founders
 
     @property
+    def encoding(self) -> Any:
+        """The world's working copy of its first founder's genome, or None."""
+        return self._binding.genome
+
+    @property
     def given_brain(self) -> Brain | SavedBrain | None:
         """The brain that `populate` was given, if any."""
         return self._binding.stock.brain

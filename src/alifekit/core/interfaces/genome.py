@@ -95,6 +95,19 @@ class Genome(Plugin, ABC):
         """One child of this genome and another, mutation included."""
         return self.offspring([self], [other], rng)[0]
 
+    def with_genes(self, *genes: Any, **place: Any) -> "Genome":
+        """Returns a `CombinedGenome` of this one, for the brain, and these genes for the body."""
+        return lookup("combined", Genome)(self).with_genes(*genes, **place)  # type: ignore[call-arg]
+
+    @property
+    def strand_genome(self) -> Any:
+        """The `StrandGenome` that it is or that it has for the body, or else None."""
+        return None
+
+    def joined_with(self, mind: "Genome") -> "Genome | None":
+        """This genome for the body with another for the brain, or None if it has its own brain."""
+        return None
+
     def distance(self, other: Self) -> float:
         """How much two genomes differ: 0 or more. For `Speciation`, define it or `distances`."""
         if type(self).distances.__func__ is Genome.distances.__func__:  # type: ignore[attr-defined]

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from alifekit.core.errors import DeadError
+import numpy as np
+
+from alifekit.core.errors import DeadError, SetupError
 from alifekit.core.state.arrays import Named
 from alifekit.core.state.each import One, read_one
 from alifekit.core.state.traits import traits_of
@@ -64,7 +66,7 @@ class Individual:
         return tuple(parent for parent in self.batch().parents[:, 0].tolist() if parent >= 0)
 
     @property
-    def traits(self) -> dict[str, float]:
+    def traits(self) -> dict[str, Any]:
         """The values that its trait genes give, by path. A write to one changes this creature."""
         return _Traits(self)
 
@@ -76,9 +78,16 @@ class Individual:
 
     def own_copy(self, plugin: Any) -> Any:
         """One of its population's plugins, outside the world, with this individual's traits."""
-        with traits_of(self.batch()):
+        with traits_of(self.batch(), self.row):
             values = plugin.parameters()
-        values.update({name: float(str(values[name][0])) for name in plugin.heritable})
+        for name in plugin.heritable:
+            if np.ndim(values[name]):
+                raise SetupError(
+                    f"Genes give {type(plugin).__name__}.{name} many values, so this brain cannot be "
+                    "saved without them. Save its genome, or the world."
+                )
+            if type(values[name]) is float and plugin._mount.of_mind:  # No more digits than it has.
+                values[name] = float(str(np.float32(values[name])))
         return type(plugin)(**values)
 
     def batch(self, plugin: Any = None) -> Any:
@@ -108,15 +117,17 @@ class Individual:
         return f"<{self._population.name} {self.id}{'' if self.alive else ', dead'}>"
 
 
-class _Traits(dict[str, float]):
+class _Traits(dict[str, Any]):
     """An individual's traits as they were when read. It passes writes on to the individual."""
 
     def __init__(self, individual: Individual) -> None:
         self._individual, paths = individual, individual.population.trait_rules
         super().__init__({path: getattr(individual, f"trait:{path}") for path in paths})
 
-    def __setitem__(self, path: str, value: float) -> None:
-        Named("trait", self._individual.population.trait_rules)[path].check(path, value)
+    def __setitem__(self, path: str, value: Any) -> None:
+        rule = Named("trait", self._individual.population.trait_rules)[path]
+        for one in np.ravel(value).tolist() if rule.per else [value]:
+            rule.check(path, one)
         setattr(self._individual, f"trait:{path}", value)
         super().__setitem__(path, getattr(self._individual, f"trait:{path}"))
 

@@ -86,6 +86,11 @@ class Tally:
         for name in columns:
             self._counts.setdefault(f"{_SUM}{name}", np.zeros(self._replicas))
 
+    def founded(self) -> Array:
+        """`founders` as it is stored."""
+        counts: Array = self._counts["founders"]
+        return counts
+
     def sum_of(self, column: str | None) -> Any:
         return self._counts.get(f"{_SUM}{column}", 0)
 

@@ -1,11 +1,37 @@
 """Parameters that genes set for each creature, and how a hook comes to see the right values."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from alifekit.core.parameters import Rule
-from alifekit.core.state.arrays import Array
+from alifekit.core.state.arrays import Array, index_of
 from alifekit.core.state.batch import ALL, Batch
 from alifekit.core.state.columns import Column, Table, for_minds
+
+
+class Options:
+    """A trait that is one of several names, for each of a batch. `== "name"` gives a mask."""
+
+    def __init__(self, name: str, numbers: Array, options: Sequence[str]) -> None:
+        self._name, self._numbers, self._options = name, numbers, options
+
+    def __eq__(self, other: Any) -> Any:
+        is_name = not isinstance(other, Options)
+        return self._numbers == (index_of(self._name, other, self._options) if is_name else other._numbers)
+
+    def __ne__(self, other: Any) -> Any:
+        return ~(self == other)
+
+    def __getitem__(self, key: Any) -> "Options":
+        return Options(self._name, self._numbers[key], self._options)
+
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        return np.take(self._options, np.asarray(self._numbers))
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
 
 
 class Traits:
@@ -27,11 +53,13 @@ class Traits:
         self.row: int | None = None
         self._parameters: list[tuple[object, str, str]] = []
 
-    def add(self, path: str, plugin: Any, name: str, rule: Rule) -> None:
-        """Makes a parameter of a plugin's working copy heritable."""
+    def add(self, path: str, plugin: Any, name: str, rule: Rule, labels: Sequence[str] = ()) -> None:
+        """Makes a parameter of a plugin's working copy heritable, perhaps for each of `labels`."""
         object.__setattr__(plugin, "heritable", (*plugin.heritable, name))
-        self.rules[path] = rule
-        column = Column(float(getattr(plugin, name)))
+        self.rules[path], value = rule, getattr(plugin, name)
+        column = Column(rule.type(value), shape=[labels] * bool(labels))
+        if rule.type is str:
+            column = Column(rule.choices.index(value), options=rule.choices)
         self.columns[f"trait:{path}"] = for_minds(column) if plugin._mount.of_mind else column
         self._parameters.append((plugin, name, f"trait:{path}"))
 
@@ -43,9 +71,16 @@ class Traits:
         """The only place where a working copy's parameters change."""
         self.rows, self.row = rows, row
         for plugin, name, column in self._parameters:
+            options = self.columns[column].options
             if row is None:
-                (values := table[column][... if rows is ALL else rows]).setflags(write=False)
-            object.__setattr__(plugin, name, values if row is None else table[column].item(row))
+                values = table[column]
+                values = values[...] if rows is ALL else values[rows if values.ndim == 1 else (..., rows)]
+                values.setflags(write=False)
+                values = Options(name, values, options) if options else values
+            else:
+                values = table[column][..., row]
+                values = options[values] if options else values.copy() if values.ndim else values.item()
+            object.__setattr__(plugin, name, values)
 
 
 class traits_of:

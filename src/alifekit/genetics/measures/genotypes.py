@@ -12,7 +12,7 @@ import numpy as np
 from alifekit import __version__
 from alifekit.core.errors import SetupError
 from alifekit.core.state import Array, kind_of
-from alifekit.genetics.measures.sample import Group, Names, Sample, codes
+from alifekit.genetics.measures.sample import Group, Names, Sample, codes, strands_of
 from alifekit.io.disk import Where, atomic
 
 BASES_A_MORGAN, _LAST_BASE = 100_000_000, 2**31 - 2
@@ -152,7 +152,7 @@ def numbered(sample: Sample, names: Sequence[str], hashed: bool = False) -> Numb
     if sites and not loci:
         return Numbered(sample.bits(sites).view(np.int8), references, hashes)
     rows = {id(genome): row for row, genome in enumerate(sample.kin)}
-    living = sample.genomes if sample.members is None else kind_of(sample.members).members.genome
+    living = sample.genomes if sample.members is None else strands_of(kind_of(sample.members).members.genome)
     ours, alive = (
         [rows[id(one)] for one in some if one is not None] for some in (sample.genomes, living)
     )

@@ -7,7 +7,7 @@ import numpy as np
 from alifekit.core.engine import Population, engine_of
 from alifekit.core.errors import SetupError
 from alifekit.core.state import Array, Creatures, Ratio, kind_of
-from alifekit.genetics.measures.sample import members_of
+from alifekit.genetics.measures.sample import members_of, strands_of
 
 
 def kinship(group: Population | Creatures, others: Creatures | None = None) -> Array:
@@ -29,7 +29,7 @@ def kinship(group: Population | Creatures, others: Creatures | None = None) -> A
         raise SetupError(
             f"{population.name} has no pedigree. Call its keep_pedigree() before the run."
         )
-    if any(getattr(genome, "crossover", None) == "splice" for genome in population.founders[:1]):
+    if any(getattr(x, "crossover", None) == "splice" for x in strands_of(population.founders[:1])):
         raise SetupError(
             'Under the crossover "splice" a child does not get one allele from each parent, so a '
             "pedigree says nothing of its genes. Use meiosis, or measure ak.heterozygosity."
@@ -52,5 +52,5 @@ def inbreeding(group: Population | Creatures, *, region: str | None = None) -> R
     members = members_of(group, region)
     each, replicas = 2 * kinship(members, members) - 1, engine_of(kind_of(members)).replicas
     founders = kind_of(members).founders  # type: ignore[attr-defined]
-    diploid = all(getattr(genome, "ploidy", 2) == 2 for genome in founders[:1])
+    diploid = all(getattr(genome, "ploidy", 2) == 2 for genome in strands_of(founders[:1]))
     return Ratio(*(diploid * np.bincount(members.replica, x, replicas) for x in (each, None)))

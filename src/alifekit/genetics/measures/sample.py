@@ -35,6 +35,11 @@ def members_of(group: Any, region: str | None) -> Any:
     return members[np.isin(members.rows, kind_of(members).within(region).rows)]
 
 
+def strands_of(genomes: Iterable[Any]) -> list[Any]:
+    """The `StrandGenome` of each genome that has one, and the others as they are."""
+    return [getattr(genome, "strand_genome", None) or genome for genome in genomes]
+
+
 class Sample:
     """Some creatures, or some genomes, which count as one replica.
 
@@ -64,6 +69,7 @@ class Sample:
                     "Give a population, a batch of creatures or a list of genomes, and no "
                     f"{type(genomes[0]).__name__}."
                 )
+        genomes, self.founders = strands_of(genomes), strands_of(self.founders)
         distinct: dict[int, Any] = dict(zip(map(id, genomes), genomes, strict=True))
         self.genomes: list[StrandGenome] = [*distinct.values()]
         if not all(isinstance(one, StrandGenome) for one in (*self.genomes, *self.founders[:1])):
@@ -91,15 +97,21 @@ class Sample:
         if self.members is None:
             return self.genomes
         population: Any = kind_of(self.members)
-        living = population.genomes_at(population.rows_by_id()).tolist()
+        living = strands_of(population.genomes_at(population.rows_by_id()))
         return [*{id(genome): genome for genome in (*self.founders, *living)}.values()]
 
     def select(self, loci: Names) -> list[str]:
         """The loci and sites that some names stand for. By default, all."""
+        polygenic = {x for one in (*self.founders[:1], *self.genomes) for x in one.style.polygenes}
         if loci is None or not self.loci.names:
-            return [*self.loci.units]
+            return [x for x in self.loci.units if x.rpartition(".")[0] not in polygenic] if polygenic else [*self.loci.units]
         counts, names = dict(self.loci.counts), as_names(loci)
         for name in names:
+            if name in polygenic or name.rpartition(".")[0] in polygenic:
+                raise SetupError(
+                    f"{name} has a continuum of alleles, which are not counted. Measure its trait, "
+                    "or read its genes' effects."
+                )
             if name not in counts and name not in self.loci.units:
                 raise UnknownNameError(unknown("locus", name, self.loci.names))
         if not names:

@@ -12,7 +12,8 @@ from alifekit.core.parameters import fields
 from alifekit.core.registry import name_of
 from alifekit.genetics.strands.genes import BodyGene, ConnectionGene, Gene, LobeGene, SynapseGene
 from alifekit.genetics.strands.loci import HIGH, LOW
-from alifekit.genetics.strands.panels import Panel
+from alifekit.genetics.strands.panels import Panel, Sites
+from alifekit.genetics.strands.polygenes import Polygenes
 
 if TYPE_CHECKING:
     from alifekit.genetics.strands.genome import StrandGenome
@@ -33,7 +34,7 @@ def describe(genome: "StrandGenome", expressed: Sequence[Gene]) -> dict[str, Any
             top = max(allele.dominance for allele in present)
             # Where neither allele is what was expressed, the two were blended.
             on = [allele is not None and allele == shown.get(locus) for allele in alleles]
-            if not any(on) or isinstance(present[0], Panel):
+            if not any(on) or isinstance(present[0], Sites):
                 on = [allele is not None and allele.dominance == top for allele in alleles]
             marks += [[len(rows), strand + 1] for strand, is_on in enumerate(on) if is_on]
             rows.append([locus, *map(allele_text, alleles)])
@@ -56,8 +57,8 @@ def distance(one: "StrandGenome", other: "StrandGenome") -> float:
     gaps = [abs(weights[0].get(k, 0) - weights[1].get(k, 0)) for k in weights[0] | weights[1]]
     for locus in genes[0] | genes[1]:
         ours, theirs = (side.get(locus, (None,) * one.ploidy) for side in genes)
-        if all(isinstance(gene, Panel) and gene.alleles for gene in ours + theirs):
-            doses = [np.mean([gene.bits for gene in side], axis=0) for side in (ours, theirs)]
+        if all(isinstance(gene, Sites) and not gene.is_open for gene in ours + theirs):
+            doses = [np.mean([gene.values for gene in side], axis=0) for side in (ours, theirs)]
             gaps.append(abs(doses[0] - doses[1]).mean())
         else:
             gaps.append(
@@ -72,6 +73,8 @@ def allele_text(gene: Gene | None) -> str:
         return "absent"
     if isinstance(gene, Panel):
         return f"allele 1 at {gene.bits.sum()} of {gene.count} sites"
+    if isinstance(gene, Polygenes):
+        return f"{gene.count} effects that add up to {gene.values.sum():.3g}"
     if isinstance(gene, BodyGene):
         return f"{gene}{f', dominance {gene.dominance}' * bool(gene.dominance)}"
     values = gene.parameters()

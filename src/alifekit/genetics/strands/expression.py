@@ -68,9 +68,8 @@ def synapse_ranges(synapses: Array) -> Array:
 class Expresser:
     """Expresses strand genomes in one population. What it caches never changes a result."""
 
-    def __init__(self, brain: Brain, rng: np.random.Generator) -> None:
-        self.network = brain if isinstance(brain, NetworkBrain) else None
-        self.rng = rng
+    def __init__(self, network: NetworkBrain | None, rng: np.random.Generator) -> None:
+        self.network, self.rng = network, rng
         self._settled: dict[int, tuple[object, tuple[Gene, ...], list[Any]]] = {}
         self._blueprints: dict[tuple[int, ...], tuple[object, Blueprint]] = {}
         self._places: dict[Loci, tuple[Array, Array]] = {}

@@ -1,10 +1,11 @@
 """Strand genomes in one body and world: the genes that they gain there, and the silent ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import attrs
 import numpy as np
 
 from alifekit.brains.networks.network import NetworkBrain
@@ -12,7 +13,7 @@ from alifekit.core.engine import Population
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.parameters import Rule, fields
 from alifekit.core.registry import plugins
-from alifekit.core.state import Individual
+from alifekit.core.state import Individual, index_of
 from alifekit.genetics.strands.breeding import Strand
 from alifekit.genetics.strands.copying import on_map
 from alifekit.genetics.strands.genes import ConnectionGene
@@ -50,12 +51,16 @@ class _Fitter:
         self._wiring = brain.wiring if isinstance(brain, NetworkBrain) else None
         self._present = frozenset(_names(self._wiring) if self._wiring else ())
         self._rules: Mapping[str, Rule] = population.trait_rules
+        shapes = {path: population.table.columns[f"trait:{path}"].shape for path in self._rules}
+        self._labels: dict[str, Any] = {f"{k}[*]": shape[0] for k, shape in shapes.items() if shape}
+        self._kept: dict[int, Any] = {}  # By `id`, each genome with what `_itemised` made of it.
         self._strict = not population.restoring
         self._strands: dict[int, Strand] = {}
         self._plans: dict[Any, tuple[Loci, Any]] = {}
         self._known: dict[Any, frozenset[str]] = {}
 
     def fit(self, genome: G) -> G:
+        genome = self._itemised(genome) if self._labels else genome
         objects = tuple(map(self._bounded, genome.objects)) if self._rules else genome.objects
         links = tuple(tuple(filter(_evolves, strand)) for strand in objects)
         if (key := (genome.loci, *(tuple(map(id, one)) for one in links))) not in self._plans:
@@ -72,6 +77,27 @@ class _Fitter:
         if additions is not None:
             synapses = np.where(np.isnan(additions), on_map(genome, loci).synapses, additions)
         return genome.derive(loci, genome.objects if same else objects, synapses, known)
+
+    def _itemised(self, genome: G) -> G:
+        """Gives each neuron or synapse that lacks one a copy of the gene at `path[*]`, beside it."""
+        if id(genome) in self._kept:
+            return self._kept[id(genome)][1]  # type: ignore[no-any-return]
+        new = genome
+        for pattern in (one for one in self._labels if one in genome.loci.genes):
+            loci, examples = new.loci, new.alleles(pattern)
+            paths = (f"{pattern[:-3]}[{label}]" for label in self._labels[pattern])
+            if lacking := [path for path in paths if path not in loci.positions]:
+                after, places = loci.names.index(pattern) + 1, dict(loci.places)
+                items = *loci.items[:after], *((k, False) for k in lacking), *loci.items[after:]
+                places |= dict.fromkeys(lacking, places[pattern]) if pattern in places else {}
+                new = on_map(new, Loci(items, loci.counts, places.items()))
+                first, objects = new.loci.genes.index(pattern) + 1, []
+                for strand, gene in zip(new.objects, examples, strict=True):
+                    copies = [gene and attrs.evolve(gene, path=path) for path in lacking]
+                    objects.append((*strand[:first], *copies, *strand[first + len(copies) :]))
+                new = new.derive(new.loci, tuple(objects), new.synapses)
+        self._kept[id(genome)] = genome, new
+        return new
 
     def _bounded(self, strand: Strand) -> Strand:
         """Returns the strand with each trait gene given its parameter's limits."""
@@ -149,6 +175,14 @@ def check_names(genomes: Sequence["StrandGenome"], brain: Any) -> None:
                 f"In the gene {locus}: {fault} If it is meant for another world, give the genome "
                 f"known=[{end!r}]."
             )
+
+
+def check_labels(loci: Iterable[str], population: Population) -> None:
+    """Refuses a gene for a neuron or synapse that there is not, unless `path[*]` has made it."""
+    for locus in (loci := {*loci}):
+        if (path := whole_path(locus)) != locus and f"{path}[*]" not in loci and path in population.trait_rules:
+            labels: Any = population.table.columns[f"trait:{path}"].shape[0]
+            index_of(f"name in {path}", locus[len(path) + 1 : -1], labels)
 
 
 def _endings(label: str) -> list[str]:

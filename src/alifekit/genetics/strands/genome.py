@@ -8,11 +8,14 @@ from typing import Any, NoReturn, Self, cast
 import attrs
 import numpy as np
 
+from alifekit.brains.networks.network import NetworkBrain
+from alifekit.core.registry import lookup
 from alifekit.core.engine import Population, mount_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import (
     Brain,
     DigestGenome,
+    Genome,
     Layout,
     class_columns,
     expect,
@@ -314,8 +317,7 @@ class StrandGenome(DigestGenome):
         if len({genome.ploidy for genome in founders}) > 1:
             raise SetupError("Haploid and diploid genomes cannot be one population.")
         reduce(Loci.union, {one.loci: 0 for one in founders if one.loci.digest}, Loci(()))
-        genes = (gene for one in founders for side in one.strands for gene in side)
-        if brain is not None and not any(isinstance(gene, NetworkGene) for gene in genes):
+        if brain is not None and not any(map(has_network, founders)):
             return brain
         return expression.design(founders, brain)
 
@@ -358,7 +360,8 @@ class StrandGenome(DigestGenome):
         return {k: v for gene in _examples(founders) for k, v in class_columns(gene).items()}
 
     def store(self, genomes: Sequence[Self]) -> GenomeStore:
-        cls, founders = type(self), cast(Population, mount_of(self).kind).founders
+        cls, population = type(self), cast(Population, mount_of(self).kind)
+        founders = [one.strand_genome for one in population.founders]
         distinct: list[Any] = [*{id(one.objects): one for one in cast(Any, founders)}.values()]
         draws = any(map(breeding.is_open, distinct)) or _redefines(cls, "drawn")
         shares = not (draws or any(map(expression.has_ties, distinct)))
@@ -382,7 +385,8 @@ class StrandGenome(DigestGenome):
 
     def vet(self, genomes: Sequence[Self]) -> None:
         fitting.check_names(genomes, self.brain)
-        body = mount_of(self).kind.plugin
+        body = (population := cast(Population, mount_of(self).kind)).plugin
+        fitting.check_labels((one.locus for one in _examples(genomes) if one.traits), population)
         for gene in _examples(genomes):
             if isinstance(gene, BodyGene) and not gene.fits(body):
                 raise SetupError(
@@ -392,9 +396,22 @@ class StrandGenome(DigestGenome):
     def describe(self, creature: Creatures) -> Mapping[str, Any]:
         return describing.describe(self, self.expressed(creature)[0])
 
+    @property
+    def strand_genome(self) -> Self:
+        return self
+
+    @property
+    def network(self) -> NetworkBrain | None:
+        """In a world, the brain that it builds, if it builds one."""
+        is_ours = isinstance(self.brain, NetworkBrain) and mount_of(self).parent is None
+        return self.brain if is_ours else None  # type: ignore[no-any-return]
+
+    def joined_with(self, mind: Genome) -> Genome | None:
+        return None if has_network(self) else lookup("combined", Genome)(mind, self)  # type: ignore[call-arg]
+
     @cached_property
     def _expresser(self) -> expression.Expresser:
-        return expression.Expresser(self.brain, self.rng)
+        return expression.Expresser(self.network, self.rng)
 
 
 _shared_loci = lru_cache(maxsize=64)(Loci)
@@ -404,6 +421,12 @@ _shared_loci = lru_cache(maxsize=64)(Loci)
 def _net(cls: Any, inputs: nets.Groups, outputs: nets.Groups) -> Any:
     net = cls(nets.net_genes(inputs, outputs), ploidy=1)
     return net.derive(net.loci, net.objects, net.synapses, fitting.neurons(net.loci))
+
+
+def has_network(genome: StrandGenome) -> bool:
+    """Whether any of a genome's genes is for a lobe, a connection or a synapse."""
+    genes = (gene for strand in genome.objects for gene in strand)
+    return bool(genome.loci.synapses) or any(isinstance(gene, NetworkGene) for gene in genes)
 
 
 def _redefines(cls: type, *methods: str) -> bool:

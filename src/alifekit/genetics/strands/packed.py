@@ -40,9 +40,9 @@ def express(store: "StrandStore", encoding: Any, slots: Array, newborn: Any) -> 
         shown += [locus] * (not is_network)
     given = np.array(plan, np.int64).reshape(-1, 3), len(shown), store.records, store.expressed
     values, found = _dominant(slots, *given, encoding.rng)
-    if isinstance(encoding.brain, NetworkBrain):
+    if encoding.network is not None:
         plans = [x.example for k in packing.loci.genes if k not in shown for x in forms[k].values()]
-        _build_network(store, encoding.brain, plans, slots, newborn)
+        _build_network(store, encoding.network, plans, slots, newborn)
     for row, locus in enumerate(shown):
         is_known = found[row] == _NOTHING
         if locus in store.traits:

@@ -85,6 +85,9 @@ class Composed(Scenario):
             options = dict(options)
             if genes := options.pop("genes", ()):
                 genome = options.get("genome") or creature.default_genome() or StrandGenome()
+                brain = options.get("brain")
+                if "genome" not in options and getattr(brain, "needs_genome", False):
+                    genome = genome if genome.describes(brain) else StrandGenome()  # type: ignore[arg-type]
                 options["genome"] = genome.with_genes(*genes)
             Rule(bool).check("pedigree", pedigree := options.pop("pedigree", False))
             population = world.populate(creature, **options)

@@ -168,7 +168,7 @@ class _Garden(ak.Scenario):
         population = world.populations["creature"]
         tally, total = population.tally, population.total
         steps, alive = tally.count(), total()
-        strands = all(isinstance(genome, ak.StrandGenome) for genome in population.founders[:1])
+        strands = all(genome.strand_genome for genome in population.founders[:1])
         observed, expected = (
             ak.heterozygosity(population, expected=e) if strands else ak.Ratio(0 * alive, 0 * alive)
             for e in (False, True)

@@ -113,8 +113,8 @@ class Habitats(ak.Scenario):
         group = world.populations["creature"]
         tally, total, alive = group.tally, group.total, group.total()
         undefined = ak.Ratio(0 * alive, 0 * alive)
-        genome = next(iter(group.founders), None)
-        loci = genome.loci.names if isinstance(genome, ak.StrandGenome) else ()
+        strands = next((genome.strand_genome for genome in group.founders), None)
+        loci = strands.loci.names if strands else ()
         suited = sum(
             total("gut", region=region) * world.get(f"{name}.tang")
             for region, (name, _) in HABITATS.items()

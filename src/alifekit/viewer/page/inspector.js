@@ -116,8 +116,8 @@ function drive({ name, level, share, good }) {
 const breakable = (text) => text.split(/(?<=->)/).flatMap((part) => [part, element("wbr")]);
 
 // Text and a table, as the `describe` hooks of brains, bodies and genomes give them.
-function description({ lobes, text, note, columns, rows, marks = [], fold = [Infinity] }) {
-  const parts = [];
+function description({ lobes, text, note, columns, rows, marks = [], fold = [Infinity], heading, then }) {
+  const parts = heading ? [element("h4", {}, heading)] : [];
   if (note && !lobes) parts.push(element("p", { className: "note" }, note));
   if (text) parts.push(element("pre", {}, text));
   if (rows) {
@@ -128,5 +128,5 @@ function description({ lobes, text, note, columns, rows, marks = [], fold = [Inf
     if (fold[0]) parts.push(table(lines.slice(0, fold[0])));
     if (folded.length) parts.push(element("details", {}, element("summary", {}, `${format(folded.length)} ${fold[1]}`), table(folded)));
   }
-  return parts;
+  return then ? [...parts, ...description(then)] : parts;
 }
