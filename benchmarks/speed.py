@@ -14,8 +14,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 import alifekit
 
 HERE = Path(__file__).parent
@@ -55,6 +53,22 @@ def workload(name: object, engine: str, **environment: str) -> Run:
     return python(HERE / "workloads.py", name, ALIFEKIT_ENGINE=engine, **environment)
 
 
+def compile_c(name: str, folder: Path) -> Path:
+    """Builds one of the yardsticks in C."""
+    flags, source = ["-O3", "-march=native", "-ffast-math"], HERE / f"yardsticks/{name}.c"
+    subprocess.run(["cc", *flags, source, "-lm", "-o", folder / name], check=True)
+    return folder / name
+
+
+def release(commit: str, folder: Path) -> str:
+    """Unpacks the source of a commit, and returns what to give as `PYTHONPATH`."""
+    archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=HERE.parent)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    for package in (Path(alifekit.__file__).parent, folder / "src"):
+        compileall.compile_dir(package, quiet=1)  # As pip does on install.
+    return str(folder / "src")
+
+
 def against_yardsticks(floor: Path) -> None:
     runs: dict[object, Run] = {}
     for size in SIZES:
@@ -72,6 +86,8 @@ def against_yardsticks(floor: Path) -> None:
         for size in SIZES
     ]
     table(["Creatures", *names, *(f"Times {name}" for name in names[2:])], rows)
+    from matplotlib.figure import Figure
+
     axes = (figure := Figure((6.4, 3.8), layout="constrained")).subplots()
     for name, style in zip(names, ("o-", "o-", "s--", "^--", "v--"), strict=True):
         axes.loglog(SIZES, [speeds[size, name] for size in SIZES], style, label=name, markersize=4)
@@ -123,16 +139,10 @@ def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as name:
-        folder, source = Path(name), HERE / "yardsticks/garden_floor.c"
-        flags = ["-O3", "-march=native", "-ffast-math"]
-        subprocess.run(["cc", *flags, source, "-lm", "-o", folder / "floor"], check=True)
-        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=HERE.parent)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        for package in (Path(alifekit.__file__).parent, folder / "src"):
-            compileall.compile_dir(package, quiet=1)  # As pip does on install.
-        against_yardsticks(folder / "floor")
-        against_release(str(folder / "src"))
-        whole_commands(str(folder / "src"), folder)
+        old = release(RELEASE, folder := Path(name))
+        against_yardsticks(compile_c("garden_floor", folder))
+        against_release(old)
+        whole_commands(old, folder)
     for name in ("compiling", "memory"):
         print(name, execute(*workload(name, "compiled")))
 

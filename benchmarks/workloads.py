@@ -1,4 +1,4 @@
-"""One timed run of alifekit, with the same output as the yardsticks. It also runs on 0.1.0.
+"""One timed run of alifekit, with the same output as the yardsticks. Most also run on older releases.
 
 python workloads.py NAME
 
@@ -14,9 +14,12 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import attrs
+import numpy as np
 
 import alifekit as ak
 from alifekit.scenarios import garden
@@ -140,6 +143,77 @@ def memory() -> dict[str, float]:
     return peaks | {"deaths": world.summary()["deaths"]}
 
 
+def steady(world: ak.World, warm_up: int, ticks: int) -> dict[str, float]:
+    """Times one world, after so many ticks that its first founders have gone."""
+
+    def births() -> int:
+        return sum(int(group.tally.births.sum()) for group in world.populations.values())
+
+    world.run(warm_up)
+    steps, born, start = steps_of(world), births(), time.perf_counter()
+    while (seconds := time.perf_counter() - start) < SECONDS and not world.stopped:
+        world.run(ticks)
+    return {
+        "steps_per_second": round((steps_of(world) - steps) / seconds),
+        "births_per_second": round((births() - born) / seconds),
+    }
+
+
+def evolving_garden(founders: int) -> dict[str, float]:
+    world = scenario("garden", size=round(5 * founders**0.5), creatures=founders)(1)
+    return steady(world, 3000, 2_000_000 // founders)
+
+
+@attrs.frozen
+class Budding(ak.LifeCycle):
+    """A tenth of all are born in each tick, and as many die."""
+
+    def cull(self, creatures):
+        creatures[self.rng.random(len(creatures)) < 0.09].kill()
+
+    def breed(self, creatures):
+        parents = creatures[self.rng.random(len(creatures)) < 0.15]
+        born = self.population.give_birth(parents, satiation=100)
+        parents[born].satiation -= 10
+
+
+def budding() -> dict[str, float]:
+    world = ak.GridWorld((40, 40), seed=1)
+    world.scatter(garden.Grass(), density=0.05)
+    world.populate(garden.Grazer(life=Budding()), count=800)
+    return steady(world, 200, 100)
+
+
+def wright_fisher(loci: int, rate: float) -> dict[str, float]:
+    """What `yardsticks/wright_fisher.slim` does: 1,000 diploids, one Morgan, stabilising selection."""
+
+    @attrs.frozen(kw_only=True)
+    class Plant(ak.Creature):
+        size: float = ak.trait(0.0)
+
+    @attrs.frozen
+    class Stabilising(ak.WrightFisher):
+        def fitness(self, plants):
+            return np.exp(-((plants.traits["size"] - 1) ** 2) / 8)
+
+    genes = ak.Polygenes("size", loci, spread=0, step=0.2, mutation_rate=rate)
+    genome = ak.StrandGenome().with_genes(genes, chromosome=1, position=np.linspace(0, 1, loci))
+    world, body = ak.GridWorld((40, 25), seed=1), Plant(actions=[ak.Turn("rest", 0)], life=Stabilising())
+    world.populate(body, count=1000, genome=genome, brain=ak.RandomBrain())
+    is_slow = os.environ["ALIFEKIT_ENGINE"] == "numpy"
+    return steady(world, *((2, 2) if is_slow else (300, 1000)))
+
+
+def threads(count: int) -> dict[str, float]:
+    """Two default gardens, on one thread or on two."""
+    worlds = [scenario("garden")(seed).run(3000) for seed in (1, 2)]
+    before, start = sum(map(steps_of, worlds)), time.perf_counter()
+    with ThreadPoolExecutor(count) as pool:
+        [*pool.map(lambda world: world.run(500_000), worlds)]
+    seconds = time.perf_counter() - start
+    return {"steps_per_second": round((sum(map(steps_of, worlds)) - before) / seconds)}
+
+
 WORKLOADS: dict[str, Callable[[], dict]] = {
     "garden": lambda: run(scenario("garden"), 7000),
     "evolve": lambda: evolve("garden", 2),
@@ -153,6 +227,16 @@ WORKLOADS: dict[str, Callable[[], dict]] = {
     "thistle": lambda: run(meadow(Thistle()), 2000),
     "nettle": lambda: run(nettle, 2000),
     "each": lambda: run(with_each, 7000),
+    **{f"evolving {count}": partial(evolving_garden, count) for count in (40, 1000, 10_000)},
+    **{
+        f"steady {name}": lambda name=name: steady(scenario(name)(1), 3000, 1000)
+        for name in ("habitats", "arena", "recurrent", "chemistry")
+    },
+    "budding": budding,
+    "50 loci": partial(wright_fisher, 50, 0.05),
+    "300 loci": partial(wright_fisher, 300, 1e-4),
+    "one thread": partial(threads, 1),
+    "two threads": partial(threads, 2),
     "compiling": compiling,
     "memory": memory,
 }

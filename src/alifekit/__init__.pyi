@@ -35,6 +35,7 @@ from alifekit.bodies.senses.hearing import Call as Call, Hearing as Hearing
 from alifekit.bodies.senses.rays import Probe as Probe, Rays as Rays
 from alifekit.bodies.senses.smell import Scent as Scent, Smell as Smell
 from alifekit.bodies.swimming import Sight as Sight, Swim as Swim, Within as Within
+from alifekit.bodies.wright_fisher import WrightFisher as WrightFisher
 from alifekit.brains.controls import (
     RandomBrain as RandomBrain,
     Reflex as Reflex,
@@ -116,6 +117,7 @@ from alifekit.evolution.selection import (
     Truncation as Truncation,
 )
 from alifekit.evolution.speciation import Speciation as Speciation
+from alifekit.genetics.combined import CombinedGenome as CombinedGenome
 from alifekit.genetics.graphs.cellular import CellularGenome as CellularGenome
 from alifekit.genetics.graphs.direct import DirectGenome as DirectGenome
 from alifekit.genetics.graphs.genome import GraphGenome as GraphGenome
@@ -148,8 +150,6 @@ from alifekit.genetics.strands.panels import (
     Markers as Markers,
     Panel as Panel,
 )
-from alifekit.genetics.combined import CombinedGenome as CombinedGenome
-from alifekit.bodies.wright_fisher import WrightFisher as WrightFisher
 from alifekit.genetics.strands.polygenes import Polygenes as Polygenes
 from alifekit.genetics.strands.traits import ChoiceGene as ChoiceGene, TraitGene as TraitGene
 from alifekit.genetics.symbolic.classifiers import ClassifierGenome as ClassifierGenome

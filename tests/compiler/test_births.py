@@ -55,7 +55,7 @@ def test_packed_genomes_have_the_children_that_they_would_have_as_objects(genome
         return meadow(genome, life=ak.WrightFisher(cloning=0.3)).run(6).fingerprint()
 
     packed = run()
-    monkeypatch.setattr(ak.StrandGenome, "store", lambda *_: breeding.StrandObjects(False, True))
+    monkeypatch.setattr(ak.StrandGenome, "store", lambda *_: breeding.StrandObjects(False))
     assert run() == packed
 
 

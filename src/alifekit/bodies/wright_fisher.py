@@ -134,7 +134,7 @@ def _draw(wanted: Array, replicas: Array, weights: Array, count: int, rng: np.ra
 
 @loop(
     results={"parents": (int, 2)},
-    work={"order": (int, 1), "sums": (float, 1), "starts": (int, _per_replica), "totals": (float, _per_replica)},
+    work={"order": (int, 1), "sums": (float, 1), "guide": (int, 1), "starts": (int, _per_replica), "totals": (float, _per_replica)},
     checked=False,
 )
 def _draw_each(
@@ -146,6 +146,7 @@ def _draw_each(
     parents: Array,
     order: Array,
     sums: Array,
+    guide: Array,
     starts: Array,
     totals: Array,
 ) -> None:
@@ -160,16 +161,27 @@ def _draw_each(
         order[starts[replicas[row]]] = row
     for place, row in enumerate(order[: len(replicas)]):
         sums[place + 1] = sums[place] + weights[row] / (totals[replicas[row]] or 1.0)
+    for replica in range(count):  # `guide` has the pick at each of some evenly spaced points.
+        pick = first = starts[replica]
+        end = starts[replica + 1]
+        for place in range(first, end):
+            point = sums[first] + (place - first) / (end - first) * (sums[end] - sums[first])
+            while pick + 1 < end and sums[pick + 1] <= point:
+                pick += 1
+            guide[place] = pick
     for row, replica in enumerate(replicas):
         first, end = starts[replica], starts[replica + 1]
         for side in range(2):
             parents[side, row] = -1
             if going[row]:
-                point, pick, span = sums[first] + rng.random() * (sums[end] - sums[first]), first, end - first
-                while span > 1:  # A binary search without branches.
-                    pick += (sums[np.uint64(pick + (span >> 1))] <= point) * (span >> 1)
-                    span -= span >> 1
-                parents[side, row] = order[pick] if totals[replica] > 0 else -1
+                draw = rng.random()
+                point, pick = sums[first] + draw * (sums[end] - sums[first]), guide[first + int(draw * (end - first))]
+                pick += (pick + 1 < end) & (sums[np.uint64(pick + 1)] <= point)
+                while pick + 1 < end and sums[np.uint64(pick + 1)] <= point:
+                    pick += 1
+                while sums[np.uint64(pick)] > point:  # Only by rounding.
+                    pick -= 1
+                parents[side, row] = order[np.uint64(pick)] if totals[replica] > 0 else -1
 
 
 @primitive(_draw_each)

@@ -16,6 +16,7 @@ from alifekit.chemistry.text import chemical_genes
 from alifekit.core.engine import mount_of
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Creature, Drive, Layout, Sense, expect, register, trait
+from alifekit.core.primitives import numpy_only
 from alifekit.core.state import Array, Column, Creatures, rows_where
 from alifekit.genetics.strands.genes import ConnectionGene, LobeGene
 from alifekit.genetics.strands.genome import StrandGenome
@@ -99,6 +100,7 @@ class ChemicalCreature(Creature):
             self._build(self._population.batch(rows))
 
     def born(self, creatures: Creatures) -> None:
+        numpy_only("its chemistry is built from genes that are Python objects")
         self._build(creatures)
         super().born(creatures)
 
@@ -232,8 +234,12 @@ class ChemicalCreature(Creature):
         rows = creatures.selector
         distinct = found if len(known) > 1 else found[:1]
         for name in self._wiring if found else ():
-            blank = np.zeros((column := self.stored(name)).shape[:-1])
-            column[..., rows] = np.stack([values.get(name, blank) for values in distinct], -1)
+            column = self.stored(name)
+            if len(distinct) == 1:
+                column[..., rows] = distinct[0][name][..., None] if name in distinct[0] else 0
+            else:
+                blank = np.zeros(column.shape[:-1])
+                column[..., rows] = np.stack([values.get(name, blank) for values in distinct], -1)
         starts = np.reshape(
             [values["chemical:start"] for values in found], (-1, len(plan.chemicals))
         )

@@ -51,10 +51,7 @@ class Nursery:
     def _apart(self, rows: Array) -> Iterator[None]:
         """Temporarily narrows the population to these rows, since hooks act on all its members."""
         population, whole, few = self._population, self._population.table, self._table
-        few.remove(np.arange(few.size))
-        few.append(len(rows))
-        for name in whole.columns:
-            few[name][...] = whole[name][..., rows]
+        few.become(whole, rows)
         with traits_of(population.batch()):  # On leaving, it lines them up with everyone again.
             population.table = few
             try:

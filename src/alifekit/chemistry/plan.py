@@ -66,6 +66,7 @@ class Plan:
             spare = copies * any(isinstance(gene, cls) for gene in inherited)
             self.room[kind] = max(len(loci), len(originals) + spare)
         self._rows: dict[int, tuple[ChemistryGene, Any]] = {}  # Holds genes, so ids stay valid.
+        self._blanks: dict[type, list[Any]] = {}  # By class of gene, the row of an empty slot.
         # By stage, the next one with an instinct.
         taught = {self.stages.index(gene.stage or FIRST_STAGE) for gene in self.instincts}
         later = ({one for one in taught if one > stage} for stage in range(len(self.stages)))
@@ -119,7 +120,9 @@ class Plan:
                     "all strains at once."
                 )
             if rows[cls]:
-                padding = [[*map(np.zeros_like, rows[cls][0])]] * (self.room[kind] - len(rows[cls]))
+                if cls not in self._blanks:
+                    self._blanks[cls] = [*map(np.zeros_like, rows[cls][0])]
+                padding = [self._blanks[cls]] * (self.room[kind] - len(rows[cls]))
                 arrays = (np.array(part).T for part in zip(*rows[cls], *padding, strict=True))
                 last = "changes" if kind == "reaction" else "outputs"
                 names = (f"{kind}:{name}" for name in ("numbers", "inputs", last))

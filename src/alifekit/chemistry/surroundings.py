@@ -1,6 +1,7 @@
 """Where chemicals come from outside a body: what is eaten, and who is near."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.interfaces import ObjectType, Process, parameter, register
 from alifekit.core.parameters import Rule
-from alifekit.core.state import Column, Event
+from alifekit.core.primitives import loop, primitive
+from alifekit.core.state import Array, Column, Event
 from alifekit.core.world import World
 
 
@@ -71,15 +73,23 @@ class Contagion(Process):
             raise UnknownNameError(unknown(f"{self.population} chemical", self.chemical, columns))
 
     def run(self, world: World) -> None:
-        hosts = world.populations[self.population]
-        level = hosts.table[self.chemical]
-        doses = (self.rng.random(len(level)) < self.spontaneous).astype(np.int64)
-        if (contagious := level >= self.threshold).any():
-            pairs = world.space.pairs(hosts.members, self.reach)
-            givers, takers = pairs.ravel(), pairs[::-1].ravel()
-            takers = takers[contagious[givers] & (self.rng.random(len(givers)) < self.chance)]
-            doses += np.bincount(takers, minlength=len(level))
-            self.replicas.passed += np.bincount(
-                hosts.table["replica"][takers], None, world.replicas
-            )
-        level[...] = np.minimum(level + self.dose * doses, 1)
+        hosts = world.populations[self.population].members
+        level = getattr(hosts, self.chemical)
+        caught = self.rng.random(len(hosts)) < self.spontaneous
+        exposures = world.space.count_near(hosts, level >= self.threshold, self.reach)
+        passed = _successes(exposures, self.chance, self.rng)
+        np.add.at(self.stored("passed"), np.array(hosts.replica), passed)
+        setattr(hosts, self.chemical, np.minimum(level + self.dose * (passed + caught), 1))
+
+
+@loop(results={"counts": int})
+def _count_successes(trials: Array, chance: float, rng: Any, counts: Array) -> None:
+    for one in range(len(trials)):
+        for _ in range(trials[one]):
+            counts[one] += rng.random() < chance
+
+
+@primitive(_count_successes)
+def _successes(trials: Array, chance: float, rng: np.random.Generator) -> Array:
+    owners = np.arange(len(trials)).repeat(trials)
+    return np.bincount(owners[rng.random(len(owners)) < chance], minlength=len(trials))

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
@@ -64,8 +64,10 @@ class Loop:
 
     def __call__(self, *arguments: Any) -> Any:
         """Runs the loop, and returns its one result or a tuple of them."""
-        backend = BACKENDS.get(threading.get_ident(), _Uncompiled)
-        results = backend.call(self, arguments)
+        if backend := BACKENDS.get(threading.get_ident()):
+            results = backend.call(self, arguments)
+        else:
+            results = _in_python(self, arguments, arguments)
         return results[0] if len(results) == 1 else tuple(results) or None
 
 
@@ -193,6 +195,18 @@ def _plain(value: Any, is_written: bool) -> Any:
     return value
 
 
+def _in_python(loop: Loop, arguments: tuple[Any, ...], given: Iterable[Any]) -> list[Any]:
+    """Makes a loop's results and work arrays, and calls it with those after the `given` ones."""
+    lengths = (one.shape[-1] for one in leaves(arguments) if isinstance(one, np.ndarray))
+    first, types = next(lengths), [result_type(one, arguments) for one in loop.results.values()]
+    total = first + 16 + sum(lengths if any(type(n) is int for _, n in loop.work.values()) else ())
+    results = [np.zeros((*one.shape, first), one.base) for one in types]
+    work = [np.zeros(size(*arguments) if callable(size) else size * total, dtype) for dtype, size in loop.work.values()]
+    if loop.function(*given, *results, *work):
+        raise FallBack
+    return results
+
+
 class _Uncompiled:
     """Runs loops in Python, where every index is checked. Tests compare that with the bodies."""
 
@@ -212,15 +226,7 @@ class _Uncompiled:
         named = dict(zip(loop.parameters, arguments, strict=True))
         given = {name: _plain(one, name in loop.writes) for name, one in named.items()}
         given |= {name: np.array(named[name]) for name in loop.updates}
-        lengths = [one.shape[-1] for one in leaves(arguments) if isinstance(one, np.ndarray)]
-        types = [result_type(one, arguments) for one in loop.results.values()]
-        results = [np.zeros((*one.shape, lengths[0]), one.base) for one in types]
-        work = [
-            np.zeros(size(*arguments) if callable(size) else size * (sum(lengths) + 16), dtype)
-            for dtype, size in loop.work.values()
-        ]
-        if loop.function(*given.values(), *results, *work):
-            raise FallBack
+        results = _in_python(loop, arguments, given.values())
         for name in loop.updates:
             named[name][...] = given[name]
         return results

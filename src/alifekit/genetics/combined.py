@@ -8,10 +8,10 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
+from alifekit.core.engine import mount_of
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Brain, DigestGenome, Genome, Plugin, expect, register
 from alifekit.core.state import Array, Column, Creatures, GenomeStore, kind_of, object_array
-from alifekit.core.engine import mount_of
 from alifekit.genetics.strands.genome import StrandGenome, has_network
 
 

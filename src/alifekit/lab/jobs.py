@@ -18,7 +18,6 @@ from alifekit.core.state import Array, Creatures, Ratio
 from alifekit.core.world import World
 from alifekit.genetics.measures.diversity import allele_frequency
 from alifekit.genetics.strands.genes import Gene
-from alifekit.genetics.strands.genome import StrandGenome
 from alifekit.genetics.strands.panels import Sites
 from alifekit.io.versions import differences, software
 from alifekit.lab.independence import reseeded

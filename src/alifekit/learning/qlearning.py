@@ -1,5 +1,6 @@
 """Q(λ) on the connections into an output lobe."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -7,12 +8,15 @@ import attrs
 import numpy as np
 
 from alifekit.core.interfaces import ACTION, Choice, Layout, parameter, register, trait
-from alifekit.core.state import Array, Column, Creatures, Experience, is_large
+from alifekit.core.primitives import loop, primitive
+from alifekit.core.state import MODERATE, require, Array, Column, Creatures, Experience, is_large
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.neurons.wiring import Connection
 
 _EXPLORE = 0.1
 _FLUSH_EVERY, _FLUSH_BELOW = 8, 1e-12  # Arithmetic on denormal floats is many times slower.
+
+_FEW = 32  # A last update of more synapses than this is a loop.
 
 
 @register("q")
@@ -182,12 +186,40 @@ class QLearning(SynapticLearner):
 
     def died(self, creatures: Creatures) -> None:
         """Makes the last update, for which there is no next tick."""
-        brain, own, rows = self.brain, self.stored, creatures.selector
+        brain, own, rows = self.brain, self.stored, creatures.rows
         shares, step = own("share")[:, rows], self._step(own("error")[rows], own("age")[rows])
         for link in self.trained:
-            change = np.multiply(*link.spread(shares, own(f"pre:{link.key}")[..., rows]))
-            if (mask := brain.mask(link)) is not None:
-                change *= mask[..., rows]
-            if self._has("trace"):
-                change += own(f"trace:{link.key}")[..., rows]
-            brain.weights(link)[..., rows] += step * change
+            trace = own(f"trace:{link.key}") if self._has("trace") else None
+            given = own(f"pre:{link.key}"), brain.mask(link), trace, brain.weights(link)
+            _last_update(link, rows, shares, step, *given)
+
+
+@loop(changes="weights", checked=False)
+def _add_last(
+    rows: Array, shares: Array, step: Array, pre: Array, exists: Array, trace: Array, has: tuple[bool, bool], weights: Array
+) -> None:
+    for one, row in enumerate(rows):
+        for target in range(weights.shape[0]):
+            for source in range(weights.shape[1]):
+                change = shares[target, one] * pre[source, row]
+                change *= np.float32(exists[target, source, row] != 0) if has[0] else np.float32(1)
+                change = change + trace[target, source, row] if has[1] else change
+                weights[target, source, row] += step[one] * change
+
+
+def _compiled_last(link: Connection, rows: Array, shares: Array, step: Array, pre: Array, mask: Any, trace: Any, weights: Array) -> None:
+    if not (link.full and math.prod(link.shape) > _FEW and step.dtype == np.float32):
+        return _last_update.__wrapped__(link, rows, shares, step, pre, mask, trace, weights)  # type: ignore[attr-defined, no-any-return]
+    require(abs(step) < MODERATE**0.5)
+    none, has = np.zeros((1, 1, 1), np.float32), (mask is not None, trace is not None)
+    _add_last(np.array(rows), shares, step, pre, none if mask is None else mask, none if trace is None else trace, has, weights)
+
+
+@primitive(_compiled_last)
+def _last_update(link: Connection, rows: Array, shares: Array, step: Array, pre: Array, mask: Any, trace: Any, weights: Array) -> None:
+    change = np.multiply(*link.spread(shares, pre[..., rows]))
+    if mask is not None:
+        change *= mask[..., rows]
+    if trace is not None:
+        change += trace[..., rows]
+    weights[..., rows] += step * change

@@ -11,8 +11,6 @@ from alifekit.core.state import Array
 from alifekit.core.world import World
 from alifekit.genetics.strands.describing import allele_text
 from alifekit.genetics.strands.genes import SynapseGene
-from alifekit.genetics.strands.genome import StrandGenome
-from alifekit.genetics.strands.panels import Panel
 from alifekit.genetics.strands.traits import TraitGene
 from alifekit.viewer.family import Family
 from alifekit.viewer.frames import Timeline, plain_columns

@@ -235,6 +235,9 @@ class CellSpace(Occupancy):
     def some_pairs(self, batch: Batch, reach: int, rng: np.random.Generator) -> Array:
         return walking.pairs(self, self.places(batch), reach, rng)
 
+    def count_near(self, batch: Batch, chosen: Array, reach: int) -> Array:
+        return walking.reaching(self, self.places(batch), chosen, reach)
+
     match = primitive(walking.compiled_match)(Space.match)
 
     def state(self) -> dict[str, Any]:

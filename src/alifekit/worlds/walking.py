@@ -35,17 +35,23 @@ def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, 
     return owners, cells, np.arange(len(rings)).repeat([*map(len, rings)])
 
 
-def _cells_of(
-    origins: Array,
-    rows: Array,
-    lots: Array,
-    sides: Array,
-    reach: int,
-    ways: int,
-    lattice: Steps,
-    *_: Any,
+def _walk(
+    cell: int, reach: int, directions: int, lattice: Steps, under: Array, passable: Array, marks: Array, queue: Array
 ) -> int:
-    return lattice.wall + 1
+    """Lists the cells within reach in `queue`, and inverts their `marks`. Returns their number."""
+    queue[0], marks[cell], first, last = cell, ~marks[cell], 0, 1
+    for distance in range(reach):
+        ring, first = queue[first:last], last
+        for here in ring:
+            for way in range(directions if not distance or passable[under[here]] else 0):
+                there = step(lattice, here, way)
+                if marks[there] >= 0 and there != lattice.wall and last < len(queue):
+                    marks[there], queue[last], last = ~marks[there], there, last + 1
+    return last
+
+
+def _cells_of(*arguments: Any) -> int:
+    return next(one for one in arguments if isinstance(one, Steps)).wall + 1
 
 
 @loop(
@@ -73,21 +79,14 @@ def _match(
 ) -> bool:
     """Those on a cell are a chain, which begins at one less than its entry in `firsts`.
 
-    That entry is inverted while a walk has reached the cell. It falls back in a throng.
+    It falls back in a throng.
     """
     fails = False
     for one, cell in enumerate(origins):
         links[one], firsts[cell], mates[one], lowest[one] = firsts[cell], one + 1, -1, 1
     for one, cell in enumerate(origins[: len(origins) if len(origins) > 1 else 0]):
-        queue[0], firsts[cell], first, last = cell, ~firsts[cell], 0, 1
-        for distance in range(reach):
-            ring, first = queue[first:last], last
-            for here in ring:
-                for way in range(directions if not distance or passable[under[here]] else 0):
-                    there = step(lattice, here, way)
-                    fails |= last == len(queue)
-                    if firsts[there] >= 0 and there != lattice.wall and not fails:
-                        firsts[there], queue[last], last = ~firsts[there], there, last + 1
+        last = _walk(cell, reach, directions, lattice, under, passable, firsts, queue)
+        fails |= last == len(queue)
         for reached in queue[:last]:
             other = firsts[reached] = ~firsts[reached]
             crowd = 0
@@ -100,6 +99,50 @@ def _match(
         firsts[cell] = 0
     paired(rows, lots, sides, mates, found)
     return fails
+
+
+@loop(
+    results={"counts": int},
+    work={"marks": (np.int32, _cells_of), "totals": (np.int32, _cells_of), "queue": (int, lambda *_: _IN_REACH)},
+    checked=False,
+)
+def _count_reaching(
+    cells: Array,
+    chosen: Array,
+    reach: int,
+    directions: int,
+    lattice: Steps,
+    under: Array,
+    passable: Array,
+    counts: Array,
+    marks: Array,
+    totals: Array,
+    queue: Array,
+) -> bool:
+    fails = False
+    for cell in cells:
+        totals[cell] = 0
+    for one, cell in enumerate(cells):
+        last = _walk(cell, reach, directions, lattice, under, passable, marks, queue) if chosen[one] else 0
+        fails |= last == len(queue)
+        for reached in queue[:last]:
+            marks[reached], totals[reached] = 0, totals[reached] + 1
+    for one, cell in enumerate(cells):
+        counts[one] = totals[cell] - chosen[one]
+    return fails
+
+
+def _compiled_reaching(space: "CellSpace", cells: Array, chosen: Array, reach: int) -> Any:
+    grid = space.directions, space._lattice.arrays, space._under, space._passable
+    return _count_reaching(cells, chosen, reach, *grid)
+
+
+@primitive(_compiled_reaching)
+def reaching(space: "CellSpace", cells: Array, chosen: Array, reach: int) -> Array:
+    """For each creature's cell, how many others of the `chosen` can walk to it."""
+    reached = np.sort(walks(space, cells[chosen], reach)[1])
+    counts: Array = reached.searchsorted(cells, "right") - reached.searchsorted(cells) - chosen
+    return counts
 
 
 def compiled_match(space: "CellSpace", batch: Batch, reach: int, sides: Array, rng: Any) -> Array:

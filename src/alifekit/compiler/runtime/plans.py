@@ -78,6 +78,16 @@ class Scratch:
             unwanted = [*unwanted, *task.misses]
             self.needed.insert(0, [*needed])
             self.unwanted.insert(0, unwanted)
+        self._tasks, self._left = [*tasks], dict[tuple[int, int], tuple[bool, list[Note]]]()
+
+    def left_by(self, start: int, stop: int) -> tuple[bool, list[Note]]:
+        """Whether the tasks from `start` up to `stop` empty it, and what they leave in it."""
+        if (start, stop) not in self._left:
+            tasks = self._tasks[start:stop]
+            cleared = [number for number, task in enumerate(tasks) if task.forgets]
+            notes = [note for task in tasks[max(cleared, default=0) :] for note in task.gives]
+            self._left[start, stop] = bool(cleared), notes
+        return self._left[start, stop]
 
 
 class Layout:

@@ -333,11 +333,10 @@ class Program:
         self.state.store()
         if is_later := self.engine.tick != tick_before:
             start, self._stage = 0, None
-        tasks = [one.compiled for one in self.tasks[start:stop]]
-        cleared = [number for number, task in enumerate(tasks) if task.forgets]
+        cleared, notes = self._scratch.left_by(start, stop)
         if cleared or is_later:
             hooks.forget(self.engine)
-        self.state.store_notes([x for one in tasks[max(cleared, default=0) :] for x in one.gives])
+        self.state.store_notes(notes)
 
     def _in_python(self, linked: LinkedTask) -> None:
         """Does a task as the NumPy engine would."""

@@ -6,6 +6,8 @@ methods under "References" find what each `Ref` names.
 
 import math
 from collections.abc import Iterable
+from itertools import compress
+from operator import attrgetter, is_not, ne
 from typing import Any
 
 import numpy as np
@@ -19,8 +21,10 @@ from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.fields import fields_of
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.plugin import overrides
+from alifekit.core.registry import is_builtin
 from alifekit.core.state.arrays import Array, aligned_zeros
 
+_CAPACITY = attrgetter("capacity")
 _NOTES = ".:notes"  # How the groups of the scratch end that are the engine's own.
 _TOLD = [(hook, buffered) for hook in ("born", "died") for buffered in (False, True)]
 _FLAGS = "always", "never", "seed", "ordered", "watched", "requests"
@@ -45,12 +49,17 @@ class RuntimeState:
         self._roots = roots_of(engine)
         self.tables, self.counts, self._loaded = tables_in(engine), counts_of(engine), list[int]()
         counts = self.counts
+        self._owners, self._names = zip(*counts.values(), strict=True)
         self._growing: dict[Path, tuple[Any, str, Array]] = {}
+        self._watched: tuple[Any, ...] = (), (), ()  # The same, as owners, names and arrays.
         self._places = {name: n for n, name in enumerate([*_FLAGS, *counts])}
         self.numbers = np.zeros(len(self._places), np.int64)
         self.numbers[0], self.numbers.view(np.uint64)[2] = 1, engine.world.seed % 2**64
         self._flags, self._mirrored = self.numbers[3 : len(_FLAGS)], self.numbers[len(_FLAGS) :]
         self._periods = np.ones(len(engine.processes), np.int64)
+        processes = [*enumerate(engine.processes.values())]
+        self._periods[:] = [_period(process.plugin) for _, process in processes]
+        self._users_processes = [x for x in processes if not is_builtin(type(x[1].plugin))]
         self._causes: dict[tuple[str, str], Array] = {}
         self._buffers: dict[Any, Array] = {}
         self._lent: dict[Note, Array] = {}
@@ -103,6 +112,7 @@ class RuntimeState:
         """An array that Python may replace by a larger one."""
         found: Array = getattr(owner := follow(self._roots, path[:-1]), path[-1])
         self._growing[path] = owner, path[-1], found
+        self._watched = (*zip(*self._growing.values(), strict=True),)
         return found
 
     def extent(self, path: Path, axis: int) -> int:
@@ -140,19 +150,18 @@ class RuntimeState:
     def load(self) -> bool:
         """Reads what Python may have changed. Returns whether any array has moved."""
         engine, told = self.engine, [False] * len(_TOLD)
-        self._mirrored[:] = self._loaded = [getattr(*place) for place in self.counts.values()]
+        self._mirrored[:] = self._loaded = [*map(getattr, self._owners, self._names)]
         spawning = any(kind._spawned or kind._crowded for kind in engine.objects.values())
         if engine.observers:
             told = [bool(engine.listeners(*one)) for one in _TOLD]
         watched = any(overrides(one, "experienced", Observer) for one in engine.observers)
         requests = self._fields is not None and bool(self._fields.pending)
         self._flags[:] = bool(engine.orders), watched, requests, *told, spawning
-        for number, process in enumerate(engine.processes.values()):
-            every = 1 if has_own_times(process.plugin) else process.plugin.every
-            is_usual = isinstance(every, int | np.integer) and 0 < int(every) < 2**62
-            self._periods[number] = every if is_usual else 1
-        if [table.capacity for table in self.tables.values()] == self._capacities:
-            return any(getattr(x, name) is not old for x, name, old in self._growing.values())
+        for number, process in self._users_processes:
+            self._periods[number] = _period(process.plugin)
+        if [*map(_CAPACITY, self.tables.values())] == self._capacities:
+            owners, names, arrays = self._watched
+            return any(map(is_not, map(getattr, owners, names), arrays))
         for queue in self._fields.queues if self._fields is not None else ():
             if queue.table.capacity < queue.kind.table.capacity:
                 queue.table._allocate(queue.kind.table.capacity)
@@ -163,7 +172,7 @@ class RuntimeState:
     def load_causes(self) -> None:
         """Reads the numbers of the causes of death that have happened by now."""
         for (name, cause), code in self._causes.items():
-            if cause in (causes := self.engine.populations[name]._causes):
+            if not code[0] and cause in (causes := self.engine.populations[name]._causes):
                 code[0] = causes.index(cause)
 
     def store(self) -> None:
@@ -176,10 +185,12 @@ class RuntimeState:
     def set_counts(self, values: Iterable[int]) -> None:
         """Sets the attributes in which Python keeps the `counts`."""
         before, self._loaded = self._loaded, [*values]
-        for (owner, name), old, new in zip(self.counts.values(), before, self._loaded, strict=True):
-            if new != old:
-                value = bool(new) if name == "anyone_dying" else new
-                owner._resize(new) if name == "size" else setattr(owner, name, value)
+        for number in compress(range(len(before)), map(ne, before, self._loaded)):
+            owner, name, new = self._owners[number], self._names[number], self._loaded[number]
+            if name == "size":
+                owner._resize(new)
+            else:
+                vars(owner)[name] = bool(new) if name == "anyone_dying" else new
         for population in self._with_traits:
             population._binding.traits.line_up(population.table)
 
@@ -244,3 +255,8 @@ def extent_of(engine: Engine, name: str) -> int:
 def has_own_times(process: Any) -> bool:
     """Whether a process works its `every` out anew in each tick."""
     return isinstance(getattr(type(process), "every", None), property)
+
+
+def _period(process: Any) -> int:
+    every = 1 if has_own_times(process) else process.every
+    return int(every) if isinstance(every, int | np.integer) and 0 < int(every) < 2**62 else 1

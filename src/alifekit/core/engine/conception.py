@@ -74,7 +74,7 @@ def conceive_founders(population: "Population", homes: Array, places: Array) -> 
     anatomy, slots = population._binding, drawn_founders(population, homes)
     columns: dict[str, Any] = {"slot": slots}
     if anatomy.genomes is not None and not anatomy.genomes.store.shares:
-        columns = {"sources": np.stack([slots, np.full(len(slots), -1)])}
+        columns = {"sources": np.array([slots, np.full(len(slots), -1)])}
     replicas = homes % population._engine.replicas
     anatomy.conceived.add(len(homes), replica=replicas, place=places, **columns)
 
@@ -104,8 +104,8 @@ def _count_children(population: "Population", mothers: Array, fathers: Array, al
     offspring = population.table["offspring"]
     if fathers is mothers:
         return np.add.at(offspring, np.array(mothers), 1)
-    both = np.stack([np.array(mothers), np.array(fathers)])
-    counts = np.stack([np.ones(len(alone), bool), ~alone & (both[0] != both[1])])
+    both = np.array([np.array(mothers), np.array(fathers)])
+    counts = np.array([np.ones(len(alone), bool), ~alone & (both[0] != both[1])])
     np.add.at(offspring, both, counts.astype(np.int64))
 
 
@@ -131,8 +131,8 @@ def _conceive(
         count,
         replica=table["replica"][mothers],
         place=places,
-        parents=np.stack([ids[mothers], np.where(alone, -1, ids[fathers])]),
-        sources=np.stack([slots[mothers], np.where(alone, -1, slots[fathers])]),
+        parents=np.array([ids[mothers], np.where(alone, -1, ids[fathers])]),
+        sources=np.array([slots[mothers], np.where(alone, -1, slots[fathers])]),
         generation=np.maximum(generations[mothers], generations[fathers]) + 1,
     )
     _count_children(population, mothers, fathers, alone)

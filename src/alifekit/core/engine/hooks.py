@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from alifekit.core.engine.context import TickContext
-from alifekit.core.engine.engine import Engine
+from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.population import Population
 from alifekit.core.errors import BatchError, NonFiniteError
@@ -31,8 +31,11 @@ def process(kind: Kind) -> None:
 
 
 def run_process(kind: Kind) -> None:
+    engine, phase = kind._engine, kind._engine.phase
+    engine.phase = Phase.HOOKS if kind.plugin.waits else phase
     kind._call("update", ALL)
-    kind.plugin.run(kind._engine.world)
+    kind.plugin.run(engine.world)
+    engine.phase = phase
 
 
 def update(context: TickContext | None, plugin: Plugin) -> None:

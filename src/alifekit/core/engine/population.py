@@ -82,10 +82,11 @@ class Population(Kind):
     @property
     def waiting_founders(self) -> Array:
         """The home of each founder that waits for room: see `Space.homes`."""
-        return np.array(self._waiting["home"])
+        return self._waiting["home"]
 
     @waiting_founders.setter
     def waiting_founders(self, homes: Array) -> None:
+        homes = np.array(homes)
         self._waiting.remove_all()
         self._waiting.add(len(homes), home=homes)
 

@@ -20,6 +20,7 @@ from alifekit.core.plugin import Plugin
 
 OPENING = (  # `world.perceive` runs these ahead of the rest.
     Step("processes", hooks.process, "*", Phase.PROCESS, each="process"),
+    Step("settle", turnover.settle, "*", on_demand="unsettled"),
     Map("update", hooks.update, of=Plugin, optional=True),
     Step("settle", turnover.settle, "*", on_demand="unsettled"),
 )

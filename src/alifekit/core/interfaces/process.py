@@ -17,6 +17,8 @@ class Process(Plugin, ABC):
 
     Attributes:
         every: It runs in the ticks whose number is a multiple of this.
+        waits: Whether the births and deaths that it asks for wait until all processes have run, as
+            a hook's do. They are then compiled, and it cannot do what only a script can.
 
     Example:
         ```python
@@ -37,6 +39,7 @@ class Process(Plugin, ABC):
 
     interface: ClassVar[str] = "process"
     every: int = 1
+    waits: ClassVar[bool] = False
 
     @abstractmethod
     def run(self, world: "World") -> None:

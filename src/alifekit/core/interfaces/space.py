@@ -128,6 +128,11 @@ class Space(ABC):
         """Like `pairs`, but in a throng it may give each only a random sample of the others."""
         return self.pairs(batch, reach)
 
+    def count_near(self, batch: Batch, chosen: Array, reach: int) -> Array:
+        """For each of a batch, how many others in the mask `chosen` have it within reach, `(n,)`."""
+        pairs = self.pairs(batch, reach)
+        return np.bincount(pairs[::-1][chosen[pairs]], minlength=len(batch))
+
     def match(self, batch: Batch, reach: int, sides: Array, rng: np.random.Generator) -> Array:
         """Pairs off neighbours within a batch at random, each with one other at the most.
 

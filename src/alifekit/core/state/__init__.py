@@ -9,6 +9,7 @@ from alifekit.core.state.arrays import (
     every,
     expect_shape,
     index_of,
+    is_any,
     is_large,
     numbers,
     object_array,

@@ -221,6 +221,13 @@ class Table(dict[str, Array]):
         self._resize(size)
         return holes
 
+    def become(self, other: "Table", rows: Array) -> None:
+        """Replaces its rows by some of another table with the same columns."""
+        self._resize(0)
+        self._lengthen(len(rows))
+        for dtype, block in self._blocks.items():
+            block[:, : len(rows)] = other._blocks[dtype].take(rows, axis=1)
+
     def copy_some(self, rows: Array, source: "Table", names: Sequence[str], flags: Array) -> None:
         """Copies each row of another table to one of `rows`, which count back from the end.
 

@@ -76,11 +76,14 @@ class GenomeStore:
         A child without `parents` is a founder, and gets its first source as it is.
         """
         numpy_only("its genomes are Python objects")
-        if len(bred := (parents[0] >= 0).nonzero()[0]):
-            firsts, seconds = sources[:, bred]
-            mates = np.where(seconds < 0, None, self.get(seconds)).tolist()
-            self.put(children[bred], self._offspring(encoding, self.get(firsts).tolist(), mates))
-        self._found(encoding, children, sources, parents)
+        rows = zip(children.tolist(), *sources.tolist(), parents[0].tolist(), strict=True)
+        if bred := [row for row in rows if row[3] >= 0]:
+            values = self._values
+            firsts, seconds = ([values[row[k]] if row[k] >= 0 else None for row in bred] for k in (1, 2))
+            for row, child in zip(bred, self._offspring(encoding, firsts, seconds), strict=True):
+                values[row[0]] = child
+        if len(bred) < len(children):
+            self._found(encoding, children, sources, parents)
 
     def chores(self) -> list[str]:
         """The names of its methods that must follow `breed`, with the same arguments."""

@@ -1,6 +1,7 @@
 """Crossover and mutation of strand genomes as values. They are packed for it, and unpacked."""
 
 from collections.abc import Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,27 +18,25 @@ if TYPE_CHECKING:
 
 G = TypeVar("G", bound="StrandGenome")
 Strand = tuple[Gene | None, ...]
+Benches = dict[Packing, StrandStore]  # Stores to breed in, which know the genes that they have had.
 
 
 class StrandObjects(GenomeStore):
     """Strand genomes whose maps keep changing, so that they are packed only to breed."""
 
+    def __init__(self, shares: bool) -> None:
+        super().__init__(shares, keeps_notes=True)
+        self._benches: Benches = {}
+
     def _offspring(self, encoding: Any, firsts: list[Any], seconds: list[Any]) -> list[Any]:
-        return offspring(firsts, seconds, encoding.rng)
-
-
-def is_open(genome: "StrandGenome") -> bool:
-    """Whether a genome leaves any of its alleles to chance."""
-    return any(gene.is_open for strand in genome.objects for gene in strand if gene)
+        return offspring(firsts, seconds, encoding.rng, benches=self._benches)
 
 
 def drawn(genomes: Sequence[G], rng: np.random.Generator) -> list[G]:
     """Draws the alleles that are left to chance, on each strand by itself."""
-    results, known = list(genomes), dict[int, bool]()
+    results = list(genomes)
     for row, genome in enumerate(genomes):
-        if id(genome.objects) not in known:
-            known[id(genome.objects)] = is_open(genome)
-        if known[id(genome.objects)]:
+        if genome.is_open:
             objects = tuple(
                 tuple(gene.drawn(rng) if gene and gene.is_open else gene for gene in strand)
                 for strand in genome.objects
@@ -47,7 +46,7 @@ def drawn(genomes: Sequence[G], rng: np.random.Generator) -> list[G]:
 
 
 def offspring(
-    firsts: Sequence[G], seconds: Sequence[G | None], rng: np.random.Generator, mutates: bool = True
+    firsts: Sequence[G], seconds: Sequence[G | None], rng: np.random.Generator, mutates: bool = True, benches: Benches | None = None
 ) -> list[G]:
     """One child for each pair, or for each first parent whose second is None."""
     mated = [row for row, second in enumerate(seconds) if second is not None]
@@ -55,21 +54,18 @@ def offspring(
     sources = np.array([np.arange(len(firsts)), np.full(len(firsts), -1)])
     sources[1, mated] = np.arange(len(firsts), len(parents))
     styles = tuple(dict.fromkeys(parent.style for parent in parents))
-    if len(styles) == 1 or (styles and not any(one.duplication for one in styles)):
-        packing = packing_for(styles)
+    is_settled = len(styles) == 1 or (styles and not any(one.duplication for one in styles))
+    breed = partial(_bred, rng, mutates, {} if benches is None else benches)
+    if is_settled and (packing := packing_for(styles)):
+        children = breed(packing, parents, sources)
     else:
-        packing = None
-    children = (
-        _bred(packing, parents, sources, rng, mutates)
-        if packing
-        else _each_style(parents, sources, rng, mutates)
-    )
+        children = _each_style(parents, sources, breed)
     for row in mated:
         children[row] = miscopied(children[row], rng)
     return children
 
 
-def _each_style(parents: list[G], sources: Any, rng: np.random.Generator, mutates: bool) -> list[G]:
+def _each_style(parents: list[G], sources: Any, breed: Any) -> list[G]:
     """Lays each pair on the map of its child, and breeds those of one style at a time."""
     pairs = [(parents[a], parents[a if b < 0 else b]) for a, b in sources.T.tolist()]
     children: list[Any] = [None] * len(pairs)
@@ -80,21 +76,26 @@ def _each_style(parents: list[G], sources: Any, rng: np.random.Generator, mutate
         own[1, sources[1, rows] < 0] = -1
         packing = packing_for((style,))
         assert packing is not None
-        for row, child in zip(rows, _bred(packing, alike, own, rng, mutates), strict=True):
+        for row, child in zip(rows, breed(packing, alike, own), strict=True):
             children[row] = child
     return children
 
 
-def _bred(
-    packing: Packing, parents: list[G], sources: Any, rng: np.random.Generator, mutates: bool
-) -> list[G]:
+def _bred(rng: np.random.Generator, mutates: bool, benches: Benches, packing: Packing, parents: list[G], sources: Any) -> list[G]:
     distinct = {id(parent): parent for parent in parents}
     numbers = {key: number for number, key in enumerate(distinct)}
     slots = np.array([*(numbers[id(parent)] for parent in parents), -1])[sources]
-    (store := StrandStore(packing, lasts=False)).resize(len(distinct) + sources.shape[1])
+    if (store := benches.get(packing)) is None:
+        if len(benches) >= 16:
+            benches.clear()
+        store = benches[packing] = StrandStore(packing, lasts=False)
+    if len(store.styles) < (count := len(distinct) + sources.shape[1]):
+        store.resize(count)
     store.put(np.arange(len(distinct)), [*distinct.values()])
     children = np.arange(sources.shape[1]) + len(distinct)
     given = SimpleNamespace(rng=rng), children, slots, np.full(slots.shape, 0 if mutates else -1)
     store.breed(*given)
     store.mutate(*given)
-    return store.get(children).tolist()  # type: ignore[no-any-return]
+    for child in (made := store.get(children).tolist()):
+        vars(child)["is_open"] = False
+    return made  # type: ignore[no-any-return]

@@ -9,7 +9,6 @@ import attrs
 import numpy as np
 
 from alifekit.brains.networks.network import NetworkBrain
-from alifekit.core.registry import lookup
 from alifekit.core.engine import Population, mount_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import (
@@ -23,6 +22,7 @@ from alifekit.core.interfaces import (
     register,
 )
 from alifekit.core.parameters import Rule, whole_number
+from alifekit.core.registry import lookup
 from alifekit.core.state import Array, Column, Creatures, GenomeStore, kind_of
 from alifekit.genetics.strands import breeding, describing, expression, fitting, nets
 from alifekit.genetics.strands.genes import BodyGene, Gene, NetworkGene, SynapseGene
@@ -149,6 +149,11 @@ class StrandGenome(DigestGenome):
         state.update(zip(style._fields[4:], style[4:], strict=True))
         state.update(loci=style.loci, objects=objects, synapses=synapses, style=style)
         return new
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether it leaves any of its alleles to chance."""
+        return any(gene.is_open for strand in self.objects for gene in strand if gene)
 
     @cached_property
     def style(self) -> Style:
@@ -363,13 +368,13 @@ class StrandGenome(DigestGenome):
         cls, population = type(self), cast(Population, mount_of(self).kind)
         founders = [one.strand_genome for one in population.founders]
         distinct: list[Any] = [*{id(one.objects): one for one in cast(Any, founders)}.values()]
-        draws = any(map(breeding.is_open, distinct)) or _redefines(cls, "drawn")
+        draws = any(one.is_open for one in distinct) or _redefines(cls, "drawn")
         shares = not (draws or any(map(expression.has_ties, distinct)))
         if _redefines(cls, *_BREEDING, "express", "derive"):
             return GenomeStore(shares, keeps_notes=True)
         styles = tuple(dict.fromkeys(genome.style for genome in genomes))
         if any(one.duplication for one in styles) or (packing := packing_for(styles)) is None:
-            return breeding.StrandObjects(shares, keeps_notes=True)
+            return breeding.StrandObjects(shares)
         return StrandStore(packing, shares, draws)
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:

@@ -1,7 +1,8 @@
-"""Crossover and mutation of packed strands. It draws where they fall, and not a number a locus.
+"""Crossover and mutation of packed strands.
 
 The loop is written once. The compiled engine compiles it, and NumPy's runs it as it is, with whole
-stretches left to the small primitives at the top.
+stretches left to small primitives. It draws where the crossovers and the mutations of sites fall,
+and not a number for each.
 """
 
 import math
@@ -98,23 +99,6 @@ def _mix_sites(
     target[span] = np.where(heads, other[span], one[span])
 
 
-def _scan(strand: Array, start: int, stop: int, draw: float) -> int:
-    spared = 1.0
-    for record in range(start, stop):
-        rate = strand[np.uint64(record * FIELDS + RATE)]
-        spared *= 1 - rate if rate > 0 else 1.0
-        if spared < draw:
-            return record
-    return stop
-
-
-@primitive(_scan)
-def _next_mutant(strand: Array, start: int, stop: int, draw: float) -> int:
-    """The first record that mutates, or `stop`, by one number from 0 up to 1."""
-    spared = np.fmin(1 - strand[start * FIELDS + RATE : stop * FIELDS : FIELDS], 1).cumprod()
-    return start + int(np.count_nonzero(spared >= draw))
-
-
 def _take_stretch(
     genes: Strands, to: Any, source: Any, before: Array, start: int, stop: int
 ) -> None:
@@ -123,13 +107,10 @@ def _take_stretch(
     if before[0, stop] > before[0, start]:
         _copy(records[to], records[source], before[0, start] * FIELDS, before[0, stop] * FIELDS)
     if before[1, stop] > before[1, start]:  # What it copies too much, the next stretch replaces.
-        word, low = before[1, start] // WORD, (1 << int(before[1, start] % WORD)) - 1
-        kept = int(bits[to][word]) & low
+        word, shift = before[1, start] // WORD, int(before[1, start] % WORD)
+        kept = int(bits[to][word]) & (1 << shift) - 1
         _copy(bits[to], bits[source], word, (before[1, stop] + WORD - 1) // WORD)
-        bits[to][word] = (
-            int(bits[to][word]) >> int(before[1, start] % WORD) << int(before[1, start] % WORD)
-            | kept
-        )
+        bits[to][word] = int(bits[to][word]) >> shift << shift | kept
     if before[2, stop] > before[2, start]:
         _copy(effects[to], effects[source], before[2, start], before[2, stop])
 
@@ -210,36 +191,60 @@ def moved(value: float, step: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-def _mutate(genes: Strands, tables: Tables, to: Any, rng: Any) -> None:
-    """A gene that only Python can mutate gets the negative of its sort."""
-    strand, share = genes.records[to], tables.shares[genes.styles[to[0]]]
-    count = len(strand) // FIELDS - len(tables.panels)
-    number = _next_mutant(strand, 0, count, rng.random())
-    while number < count:
-        record = strand[number * FIELDS :]
-        if record[SORT] == OBJECT:
-            record[SORT], genes.pending[0] = -OBJECT, 1
-        elif share and rng.random() < share:
-            record[DOMINANCE] += 1 if rng.random() < 0.5 else -1
-        elif record[SORT] == SYNAPSE:
-            mutate_synapse(record, rng)
-        else:
-            step = record[STEP] * rng.standard_normal()
-            record[LOW] = moved(record[LOW], step, record[WIDTH], record[HIGH])
-        number = _next_mutant(strand, number + 1, count, rng.random())
-    for number in range(len(tables.panels)):
-        panel = tables.panels[number]
-        record = strand[panel[0] * FIELDS :]
-        if record[RATE] > 0:
-            _mutate_sites(genes, to, record, tables.sites[panel[2] : panel[2] + panel[3]], rng)
+def _mutate_record(record: Array, share: float, pending: Array, rng: Any) -> None:
+    """A gene that only Python can mutate is left with the negative of its sort."""
+    if record[SORT] == OBJECT:
+        record[SORT], pending[0] = -OBJECT, 1
+    elif share and rng.random() < share:
+        record[DOMINANCE] += 1 if rng.random() < 0.5 else -1
+    elif record[SORT] == SYNAPSE:
+        mutate_synapse(record, rng)
+    else:
+        step = record[STEP] * rng.standard_normal()
+        record[LOW] = moved(record[LOW], step, record[WIDTH], record[HIGH])
 
 
-def _mutate_sites(genes: Strands, to: Any, record: Array, sites: Array, rng: Any) -> None:
+def _mutate_each(children: Array, parents: Array, genes: Strands, tables: Tables, rng: Any) -> None:
+    end = genes.records.shape[2] - len(tables.panels) * FIELDS
+    for marking in (True, False):
+        for number in range(len(children) if end else 0):
+            child = children[number]
+            for side in range(genes.records.shape[1] if parents[0, number] >= 0 else 0):
+                strand = genes.records[child, side]
+                for start in range(np.uint64(0), np.uint64(end), np.uint64(FIELDS)):
+                    record = strand[start:]
+                    if marking and record[RATE] > 0 and rng.random() < record[RATE]:
+                        record[SORT] = -record[SORT]
+                    elif not marking and record[SORT] < 0:
+                        record[SORT] = -record[SORT]
+                        _mutate_record(record, tables.shares[genes.styles[child]], genes.pending, rng)
+
+
+@primitive(_mutate_each)
+def _mutate(children: Array, parents: Array, genes: Strands, tables: Tables, rng: Any) -> None:
+    """Mutates the records of those who have parents. Each allele has a rate of its own."""
+    bred, end = children[parents[0] >= 0], genes.records.shape[2] - len(tables.panels) * FIELDS
+    rates = genes.records[:, :, RATE:end:FIELDS][bred]
+    hits = rates > 0
+    hits[hits] = rng.random(np.count_nonzero(hits)) < rates[hits]
+    rows, sides, numbers = hits.nonzero()
+    shares = tables.shares[genes.styles[slots := bred[rows]]].tolist()
+    places = slots[:, None], sides[:, None], numbers[:, None] * FIELDS + np.arange(FIELDS)
+    for record, share in zip(records := genes.records[places].tolist(), shares, strict=True):
+        _mutate_record(record, share, genes.pending, rng)
+    if records:
+        genes.records[places] = records
+
+
+def _mutate_sites(genes: Strands, to: Any, panel: Array, sites: Array, rng: Any) -> None:
     """The gaps between mutations are geometric. A `STEP` below 0 leaves them to Python."""
+    record = genes.records[to][panel[0] * FIELDS :]
+    if not record[RATE] > 0:
+        return
     gap = -1 / math.log1p(-record[RATE]) if record[RATE] < 1 else 0.0
     site = np.floor(gap * rng.standard_exponential())
-    while site < len(sites):
-        at = int(sites[int(site)])
+    while site < panel[3]:
+        at = int(sites[panel[2] + int(site)])
         if record[STEP] < 0:
             record[SORT], genes.pending[0] = -record[SORT], 1
             return
@@ -283,8 +288,9 @@ def breed(
             to, one, other = (child, side), (first, side), (second, side)
             if second < 0:
                 _copy(genes.records[to], genes.records[one], 0, genes.records.shape[2])
-                _copy(genes.bits[to], genes.bits[one], 0, genes.bits.shape[2])
-                _copy(genes.effects[to], genes.effects[one], 0, genes.effects.shape[2])
+                if len(tables.panels):
+                    _copy(genes.bits[to], genes.bits[one], 0, genes.bits.shape[2])
+                    _copy(genes.effects[to], genes.effects[one], 0, genes.effects.shape[2])
             else:
                 if crossover != SPLICE:
                     if ploidy == 2:
@@ -292,7 +298,8 @@ def breed(
                     one, other = (one, other) if rng.random() < 0.5 else (other, one)
                     cut = -1.0 if crossover == MEIOSIS else rng.random()
                 _cross(genes, tables, to, one, other, cut, coins, rng)
-            if parents[0, number] >= 0:
-                _mutate(genes, tables, to, rng)
-            elif draws:
-                genes.pending[0] = 1
+            for panel in range(len(tables.panels) if parents[0, number] >= 0 else 0):
+                _mutate_sites(genes, to, tables.panels[panel], tables.sites, rng)
+        if draws and parents[0, number] < 0:
+            genes.pending[0] = 1
+    _mutate(children, parents, genes, tables, rng)

@@ -13,7 +13,7 @@ from alifekit.genetics.strands.genes import BodyGene, Gene, NetworkGene
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, WIDTH
 from alifekit.genetics.strands.packing import FIELDS, OBJECT, SORT, TRAIT, WORD
 from alifekit.genetics.strands.panels import Disorders, Markers, Sites
-from alifekit.genetics.strands.polygenes import LANES, Polygenes
+from alifekit.genetics.strands.polygenes import FEW, Polygenes
 from alifekit.genetics.strands.traits import set_trait
 
 if TYPE_CHECKING:
@@ -200,7 +200,7 @@ def _homozygous(slots: Array, words: Array, bits: Array, counts: Array) -> None:
 
 @loop(
     results={"totals": float},
-    work={"values": (np.float32, lambda _, sites, *others: len(sites) + LANES)},
+    work={"values": (np.float32, lambda _, sites, *others: len(sites))},
     checked=False,
 )
 def _summed(
@@ -217,20 +217,21 @@ def _summed(
     for one, slot in enumerate(slots):
         ours, theirs = effects[slot, 0], effects[slot, effects.shape[1] - 1]
         if is_run:
+            ours, theirs = ours[sites[0] :], theirs[sites[0] :]
             for site in range(count):
-                a, b = ours[sites[0] + site], theirs[sites[0] + site]
+                a, b = ours[site], theirs[site]
                 values[site] = (a + b + ratio * abs(a - b)) * half
         else:
             for site in range(count):
                 a, b = ours[sites[site]], theirs[sites[site]]
                 values[site] = (a + b + ratio * abs(a - b)) * half
-        first = second = third = fourth = 0.0
-        for site in range(np.uint64(0), count, np.uint64(LANES)):
-            four = values[site:]
-            first, second, third, fourth = (
-                first + four[0],
-                second + four[1],
-                third + four[2],
-                fourth + four[3],
-            )
-        totals[one] = first + second + third + fourth
+        left, total = count, 0.0
+        while left > FEW:
+            pairs = left >> np.uint64(1)
+            left -= pairs
+            upper = values[left:]
+            for site in range(pairs):
+                values[site] += upper[site]
+        for site in range(left):
+            total += values[site]
+        totals[one] = total

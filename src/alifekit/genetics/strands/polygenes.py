@@ -13,7 +13,7 @@ from alifekit.core.state import Array, Creatures
 from alifekit.genetics.strands.panels import Sites
 from alifekit.genetics.strands.traits import set_trait
 
-LANES = 4  # Sites are summed in this many interleaved runs, which a processor does side by side.
+FEW = 24  # Sites are summed by folding their row in half, until no more than this many are left.
 _MOST = 10**9
 
 
@@ -119,10 +119,11 @@ class Polygenes(Sites):
 
     @classmethod
     def express_all(cls, alleles: Sequence[Self], newborn: Creatures) -> None:
-        count = alleles[0].count
-        values = np.zeros((len(alleles), -(-count // LANES) * LANES))
-        values[:, :count] = [allele.effects for allele in alleles]
-        sums = values.reshape(len(alleles), -1, LANES).cumsum(axis=1)[:, -1].cumsum(axis=1)[:, -1]
+        values = np.array([allele.effects for allele in alleles], np.float32)
+        while (count := values.shape[1]) > FEW:
+            values[:, : count // 2] += values[:, count - count // 2 :]
+            values = values[:, : count - count // 2]
+        sums = values.cumsum(axis=1, dtype=float)[:, -1]
         means, noises = np.array([(allele.mean, allele.noise) for allele in alleles]).T
         alleles[0].develop(newborn, sums + 0, means, noises)
 

@@ -14,7 +14,7 @@ from alifekit.core.state import Array, GenomeStore, grown, object_array
 from alifekit.genetics.strands import meiosis, packed
 from alifekit.genetics.strands.alleles import Alleles
 from alifekit.genetics.strands.expression import blended, is_blend
-from alifekit.genetics.strands.genes import Gene, mutant
+from alifekit.genetics.strands.genes import mutant
 from alifekit.genetics.strands.loci import LOW
 from alifekit.genetics.strands.packing import (
     EFFECTS,
@@ -72,7 +72,9 @@ class StrandStore(GenomeStore):
         self.traits: dict[str, None] = {}
         self._columns = {name: number for number, name in enumerate(packing.loci.genes)}
         self._values: Any = weakref.WeakValueDictionary()  # By slot, those that someone holds.
+        self._alleles_records: dict[int, tuple[float, ...]] = {}
         self._objects: dict[tuple[int, bytes], Any] = {}
+        self._strands: dict[int, tuple[Any, Array]] = {}  # By `id`, some strands with their records.
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "StrandStore":
         twin = copy.copy(self)
@@ -106,7 +108,9 @@ class StrandStore(GenomeStore):
         return all(genome.style in self.packing.styles for genome in genomes)
 
     def put(self, slots: Array, genomes: Sequence[Any]) -> None:
-        packing, known = self.packing, dict[int, Any]()
+        packing, known = self.packing, self._strands
+        if len(known) > _CACHE:
+            known.clear()
         if len(self.alleles) > self.alleles.room:
             self._forget_alleles()
         styles = [packing.styles[genome.style] for genome in genomes]
@@ -121,14 +125,16 @@ class StrandStore(GenomeStore):
             strands = [strand for genome in ours for strand in genome.objects]
             for strand in strands:
                 if id(strand) not in known:
-                    known[id(strand)] = np.array([*map(self._record, strand)]).reshape(-1, FIELDS)
-            genes = np.array([known[id(strand)] for strand in strands])
+                    known[id(strand)] = strand, np.array([*map(self._record, strand)]).reshape(-1, FIELDS)
+            genes = np.array([known[id(strand)][1] for strand in strands])
             records[:, :, packing.gene_records[style]] = (
                 genes.reshape(len(ours), packing.ploidy, -1, FIELDS) if genes.size else 0
             )
             self.records[here] = records.reshape(len(ours), packing.ploidy, -1)
             if packing.panels:
                 self._put_sites(here, ours[0].loci, strands)
+        if packing.panels:  # Those strands are large, and all differ.
+            known.clear()
         self.numbers = self.alleles.numbers
 
     def get(self, slots: Array) -> Array:
@@ -205,6 +211,8 @@ class StrandStore(GenomeStore):
     def _record(self, gene: Any) -> tuple[float, ...]:
         if gene is None:
             return _ABSENT
+        if (known := self._alleles_records.get(id(gene))) is not None:
+            return known
         if type(gene) is TraitGene and not gene.is_open:
             (low, high), self.traits[gene.path] = gene.limits, None
             return gene.value, high, gene.dominance, gene.mutation_rate, gene.step, low, TRAIT
@@ -218,7 +226,10 @@ class StrandStore(GenomeStore):
         number, equal, form = self.alleles.entry(
             gene.blank() if key and key not in self.alleles else gene, key
         )
-        return number, equal, gene.dominance, gene.mutation_rate, step, form, sort
+        record = number, equal, gene.dominance, gene.mutation_rate, step, form, sort
+        if key is None:  # The table of alleles holds it, so its `id` stays its own.
+            self._alleles_records[id(gene)] = record
+        return record
 
     def _put_sites(self, slots: Array, loci: Any, strands: list[Any]) -> None:
         _, words, sites = self.packing.sizes
@@ -252,6 +263,8 @@ class StrandStore(GenomeStore):
                 if len(self._objects) >= _CACHE:
                     self._objects.clear()
                 objects = self._objects[key] = self._genes(style.loci.genes, own)
+                if len(self._strands) < _CACHE and not panels:
+                    self._strands |= {id(x): (x, rows.copy()) for x, rows in zip(objects, own, strict=True)}
             if panels:
                 objects = tuple(
                     self._with_sites(slot, side, one, own[side], panels)
@@ -260,17 +273,15 @@ class StrandStore(GenomeStore):
             yield style.cls.of_style(style, objects, weights.copy())
 
     def _genes(self, loci: Sequence[str], records: Array) -> tuple[tuple[Any, ...], ...]:
-        def gene(locus: str, record: list[float]) -> Gene | None:
-            value, high, dominance, rate, step, low, sort = record
-            if sort == TRAIT:
-                return TraitGene.unchecked(locus, value, step, int(dominance), rate, (low, high))
-            return self.alleles.genes[int(value)] if sort > 0 else None  # type: ignore[no-any-return]
-
-        is_homozygous = records[0].tobytes() == records[-1].tobytes()
-        strands = tuple(
-            (*map(gene, loci, one),) for one in records[: 1 if is_homozygous else 2].tolist()
-        )
-        return strands * len(records) if is_homozygous else strands
+        is_homozygous, strands = records[0].tobytes() == records[-1].tobytes(), []
+        for strand in records[: 1 if is_homozygous else 2]:
+            numbers = np.where(strand[:, SORT] >= OBJECT, strand[:, LOW], -1).astype(int).tolist()
+            genes = [self.alleles.genes[number] if number >= 0 else None for number in numbers]
+            for at in (strand[:, SORT] == TRAIT).nonzero()[0].tolist() if self.traits else ():
+                value, high, dominance, rate, step, low, _ = strand[at].tolist()
+                genes[at] = TraitGene.unchecked(loci[at], value, step, int(dominance), rate, (low, high))
+            strands.append(tuple(genes))
+        return tuple(strands * len(records) if is_homozygous else strands)
 
     def _with_sites(self, slot: int, side: int, strand: Any, records: Array, panels: Any) -> Any:
         genes, bits = (
@@ -291,6 +302,8 @@ class StrandStore(GenomeStore):
         self.alleles.keep_only(np.union1d(numbers, self.expressed))
         self.alleles.room = 2 * len(self.alleles) + len(self.records) + 256
         self._objects.clear()
+        self._strands.clear()
+        self._alleles_records.clear()
 
 
 def groups(keys: Iterable[Any]) -> dict[Any, list[int]]:

@@ -1,0 +1,80 @@
+"""Measures populations that breed against C, SLiM and release 0.2.0, in one run.
+
+    python evolving.py [WORD ...]
+
+It needs a clone, a C compiler, `slim` on the path (conda-forge has it) and an idle Linux machine
+with two cores. It prints a table of docs/speed.md, or only the rows that have one of the words.
+"""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from speed import HERE, ROUNDS, Run, compile_c, execute, python, release, table, workload
+
+STEPS, BIRTHS = "steps_per_second", "births_per_second"
+Measure = Callable[[], float]
+
+
+def speed(run: Run, key: str = STEPS, cores: int = 1) -> Measure:
+    def measure() -> float:
+        usual = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, sorted(usual)[:cores])
+        try:
+            return execute(*run)[key]
+        finally:
+            os.sched_setaffinity(0, usual)
+
+    return measure
+
+
+def slim(loci: int, rate: float) -> Measure:
+    def measure() -> float:
+        options = [x for one in (f"L={loci}", f"MU={rate}", "TREES=F", "QTL=T") for x in ("-d", one)]
+        said = subprocess.check_output(["slim", *options, HERE / "yardsticks/wright_fisher.slim"])
+        return float(re.search(rb"births/s (\d+)", said)[1])
+
+    return measure
+
+
+def rows(folder: Path) -> dict[str, tuple[Measure, Measure]]:
+    """By its title, what to measure for each row, and what to divide that by."""
+    program, old, found = compile_c("garden_evolving", folder), release("00c28db", folder), {}
+    for count in (40, 1000, 10_000):
+        ours, theirs = workload(f"evolving {count}", "compiled"), ([program, count, 30_000_000 // count], {})
+        found[f"The default garden from {count:,} founders, to C"] = speed(ours), speed(theirs)
+    for name in (*(f"steady {x}" for x in ("habitats", "arena", "recurrent", "chemistry")), "budding"):
+        both = workload(name, "compiled"), workload(name, "compiled", PYTHONPATH=old)
+        found[f"`{name.removeprefix('steady ')}`, to 0.2.0"] = speed(both[0]), speed(both[1])
+    for name in ("evolving 40", "budding"):
+        both = workload(name, "numpy"), workload(name, "numpy", PYTHONPATH=old)
+        found[f"`{name}` on NumPy, to 0.2.0"] = speed(both[0]), speed(both[1])
+    for loci, rate in ((50, 0.05), (300, 1e-4)):
+        ours = speed(workload(f"{loci} loci", "compiled"), BIRTHS)
+        found[f"Wright-Fisher births, {loci} loci at {rate:g}, to SLiM"] = ours, slim(loci, rate)
+    plain = "-m", "alifekit", "run", "garden", "--seed", 1, "--json", "--ticks", 1_000_000
+    recorded = *plain, "--out", folder / "out", "--lineage", "--overwrite"
+    times = speed(python(*plain), "wall"), speed(python(*recorded), "wall")
+    found["A million ticks with `--out --lineage`, to the same without"] = times
+    two, one = (speed(workload(name, "compiled"), cores=2) for name in ("two threads", "one thread"))
+    return found | {"Two gardens on two threads, to one thread": (two, one)}
+
+
+def main() -> None:
+    lines = []
+    with tempfile.TemporaryDirectory() as name:
+        for title, (ours, theirs) in rows(Path(name)).items():
+            if any(word in title for word in sys.argv[1:] or [""]):
+                results = [(ours(), theirs()) for _ in range(int(os.environ.get("ROUNDS", ROUNDS)))]
+                first, second = map(statistics.median, zip(*results, strict=True))
+                lines.append([title, f"{first:,.4g}", f"{second:,.4g}", f"{first / second:.2f}"])
+    table(["Run", "Measured", "Against", "Ratio"], lines)
+
+
+if __name__ == "__main__":
+    main()
