@@ -35,7 +35,9 @@ def speed(run: Run, key: str = STEPS, cores: int = 1) -> Measure:
 
 def slim(loci: int, rate: float) -> Measure:
     def measure() -> float:
-        options = [x for one in (f"L={loci}", f"MU={rate}", "TREES=F", "QTL=T") for x in ("-d", one)]
+        options = [
+            x for one in (f"L={loci}", f"MU={rate}", "TREES=F", "QTL=T") for x in ("-d", one)
+        ]
         said = subprocess.check_output(["slim", *options, HERE / "yardsticks/wright_fisher.slim"])
         return float(re.search(rb"births/s (\d+)", said)[1])
 
@@ -46,9 +48,15 @@ def rows(folder: Path) -> dict[str, tuple[Measure, Measure]]:
     """By its title, what to measure for each row, and what to divide that by."""
     program, old, found = compile_c("garden_evolving", folder), release("00c28db", folder), {}
     for count in (40, 1000, 10_000):
-        ours, theirs = workload(f"evolving {count}", "compiled"), ([program, count, 30_000_000 // count], {})
+        ours, theirs = (
+            workload(f"evolving {count}", "compiled"),
+            ([program, count, 30_000_000 // count], {}),
+        )
         found[f"The default garden from {count:,} founders, to C"] = speed(ours), speed(theirs)
-    for name in (*(f"steady {x}" for x in ("habitats", "arena", "recurrent", "chemistry")), "budding"):
+    for name in (
+        *(f"steady {x}" for x in ("habitats", "arena", "recurrent", "chemistry")),
+        "budding",
+    ):
         both = workload(name, "compiled"), workload(name, "compiled", PYTHONPATH=old)
         found[f"`{name.removeprefix('steady ')}`, to 0.2.0"] = speed(both[0]), speed(both[1])
     for name in ("evolving 40", "budding"):
@@ -61,7 +69,9 @@ def rows(folder: Path) -> dict[str, tuple[Measure, Measure]]:
     recorded = *plain, "--out", folder / "out", "--lineage", "--overwrite"
     times = speed(python(*plain), "wall"), speed(python(*recorded), "wall")
     found["A million ticks with `--out --lineage`, to the same without"] = times
-    two, one = (speed(workload(name, "compiled"), cores=2) for name in ("two threads", "one thread"))
+    two, one = (
+        speed(workload(name, "compiled"), cores=2) for name in ("two threads", "one thread")
+    )
     return found | {"Two gardens on two threads, to one thread": (two, one)}
 
 

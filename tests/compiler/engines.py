@@ -32,8 +32,9 @@ def tasks(world, start=""):
 
 
 def in_python(world):
-    """The tasks that are not compiled, each with the reason."""
-    return [f"{task.name}: {task.reason}" for task in tasks(world) if task.reason]
+    """The tasks that are not compiled, with the reasons, but for births that need Python's objects."""
+    found = (task for task in tasks(world) if task.reason and "Python objects" not in task.reason)
+    return [f"{task.name}: {task.reason}" for task in found]
 
 
 def assert_ran(world, falling_back=()):

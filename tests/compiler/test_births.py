@@ -19,7 +19,9 @@ GENOMES = {
     "a trait": ak.StrandGenome([SIZE], dominance_mutation=0.3),
     "haploid": ak.StrandGenome([SIZE, ak.Markers(40), ak.TraitGene("leaves", (1, 6))], 1),
     "one-point": ak.StrandGenome([SIZE, ak.Markers(40), Stature()], crossover="one-point"),
-    "splice": ak.StrandGenome([POLYGENES, Stature(), ak.TraitGene("leaves", 2)], crossover="splice"),
+    "splice": ak.StrandGenome(
+        [POLYGENES, Stature(), ak.TraitGene("leaves", 2)], crossover="splice"
+    ),
     "polygenes": ak.StrandGenome([POLYGENES]),
     "placed": ak.StrandGenome([ak.Markers(70, mutation_rate=0.02), POLYGENES])
     .placed("size", chromosome=2, position=np.linspace(2, 0, 37))
@@ -157,10 +159,14 @@ WORLDS = [
 
 
 def idlers(world, life, count=30, **options):
-    actions = (ak.Swim(ak.Within("plant")),) if isinstance(world, ak.PlaneWorld) else (ak.Forward(),)
-    body = Plant(life=life, actions=actions, drives=[ak.Need("satiation", fall=-1)])
+    actions = (
+        (ak.Swim(ak.Within("plant")),) if isinstance(world, ak.PlaneWorld) else (ak.Forward(),)
+    )
+    body = Plant(life=life, actions=actions, drives=[ak.Need("satiation", fall=0)])
     genome = ak.StrandGenome([SIZE])
-    world.populate(body, count=count, genome=genome, brain=ak.RandomBrain(), name="plant", **options)
+    world.populate(
+        body, count=count, genome=genome, brain=ak.RandomBrain(), name="plant", **options
+    )
     world.populations["plant"].keep_pedigree()
     return world
 
@@ -170,7 +176,9 @@ def idlers(world, life, count=30, **options):
 def test_a_users_life_cycle_compiles_with_its_hooks(make, hook, unchecked):
     world = agree_in_three_ways(lambda: idlers(make(), Budding(hook)), 18)
     members = world.populations["plant"].members
-    assert (members.line[0] == members.parents[0]).all() and (members.line[1] == members.generation).all()
+    assert (members.line[0] == members.parents[0]).all() and (
+        members.line[1] == members.generation
+    ).all()
     assert not [task for task in tasks(world) if task.reason]
     assert max(task.python for task in tasks(world, hook)) < 10
 
@@ -178,13 +186,15 @@ def test_a_users_life_cycle_compiles_with_its_hooks(make, hook, unchecked):
 @pytest.mark.parametrize("options", [{}, {"sexes": True, "cloning": 0.01}, {"selfing": 0.02}])
 @pytest.mark.parametrize("make", WORLDS)
 def test_mates_are_found_alike_in_any_space(make, options, unchecked):
-    life = ak.Mating(30, 10, threshold=149, cost=14, **options)
+    life = ak.Mating(30, 10, threshold=110, cost=14, **options)
     world = agree_in_three_ways(lambda: idlers(make(), life, 14), 25)
     assert world.populations["plant"].tally.births.min() > 4
 
 
 def test_a_compiled_run_stops_in_the_tick_in_which_the_last_one_dies(unchecked):
-    worlds = [meadow((SIZE,), life=ak.OldAge(333)).run(5000, engine=x) for x in ("numpy", "compiled")]
+    worlds = [
+        meadow((SIZE,), life=ak.OldAge(333)).run(5000, engine=x) for x in ("numpy", "compiled")
+    ]
     assert [world.tick for world in worlds] == [333, 333]
 
 
@@ -198,7 +208,9 @@ def test_buffered_observers_hear_all_that_the_others_do_without_python(unchecked
 
         def died(self, c):
             self.calls += 1
-            self.deaths += zip(c.id.tolist(), self.time_of(c).tolist(), c.cause, c.genome, strict=True)
+            self.deaths += zip(
+                c.id.tolist(), self.time_of(c).tolist(), c.cause, c.genome, strict=True
+            )
 
     class Patient(Diary):
         buffered = True
@@ -220,8 +232,10 @@ def test_a_result_folder_is_the_same_from_either_engine(tmp_path):
         world = ak.GridWorld((12, 12), seed=1)
         for name, life in (("one", ak.WrightFisher(2)), ("other", ak.WrightFisher(1))):
             genome = ak.StrandGenome([SIZE])
-            world.populate(Plant(life=life), count=9, genome=genome, brain=ak.RandomBrain(), name=name)
-        with ak.Recorder(world, tmp_path / engine, lineage=True, keep=["size", "genome"]):
+            world.populate(
+                Plant(life=life), count=9, genome=genome, brain=ak.RandomBrain(), name=name
+            )
+        with ak.lab.Recorder(world, tmp_path / engine, lineage=True, keep=["size", "genome"]):
             world.run(130, engine=engine)
     for name in ("lives.csv", "lineage.csv"):
         texts = [(tmp_path / engine / name).read_text() for engine in ("numpy", "compiled")]

@@ -57,7 +57,9 @@ def heterozygosity(world, **options):
     return ak.heterozygosity(world.populations["plant"], **options).pooled
 
 
-@pytest.mark.parametrize(("replaced", "ticks", "kept"), [(None, 8, 1 - 1 / 40), (1, 80, 1 - 1 / 400)])
+@pytest.mark.parametrize(
+    ("replaced", "ticks", "kept"), [(None, 8, 1 - 1 / 40), (1, 80, 1 - 1 / 400)]
+)
 def test_drift_loses_diversity_at_the_textbooks_rate(replaced, ticks, kept):
     life = ak.WrightFisher(replaced, cloning=float(bool(replaced)))
     world = meadow((ak.Markers(30),), 20, life, replicas=60)

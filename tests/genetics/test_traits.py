@@ -62,11 +62,16 @@ def hidden(*genes, **options):
 
 
 def test_each_neuron_can_have_its_own_value():
-    world = hidden(ak.TraitGene("brain.Hidden.gain[*]", (0, 2)), ak.TraitGene("brain.Hidden.gain[1]", 0, mutation_rate=0))
+    world = hidden(
+        ak.TraitGene("brain.Hidden.gain[*]", (0, 2)),
+        ak.TraitGene("brain.Hidden.gain[1]", 0, mutation_rate=0),
+    )
     for one in (x for x in world.run(3).creatures if x.age):
         gains, seen = one.traits["brain.Hidden.gain"], sum(one.brain.activations["Vision"].values())
         assert gains[1] == 0 and gains[0] != gains[2]
-        assert [*one.brain.activations["Hidden"].values()] == pytest.approx(np.tanh(gains * seen / 2))
+        assert [*one.brain.activations["Hidden"].values()] == pytest.approx(
+            np.tanh(gains * seen / 2)
+        )
     with pytest.raises(ak.SetupError, match="Save its genome"):
         world.creatures[0].brain.export()
     with pytest.raises(ak.UnknownNameError, match="gain"):
@@ -83,7 +88,10 @@ def test_each_synapse_can_have_its_own_rate_also_for_a_kind_that_comes_later(rul
 
     frozen = "Vision.dirt->Hidden.1"
     every = ak.TraitGene("hebbian.rate[*]", 0.05, mutation_rate=0)
-    own, usual = weights(every, ak.TraitGene(f"hebbian.rate[{frozen}]", 0, mutation_rate=0)), weights()
+    own, usual = (
+        weights(every, ak.TraitGene(f"hebbian.rate[{frozen}]", 0, mutation_rate=0)),
+        weights(),
+    )
     assert own[frozen] == 0.5 != usual[frozen]
     for name in ("Vision.dirt->Hidden.0", "Vision.grass->Hidden.2"):
         assert own[name] == pytest.approx(usual[name], rel=1e-5)
@@ -95,7 +103,9 @@ def test_a_ray_sees_as_far_as_its_gene_says():
     rays = ak.Rays({"east": ak.GridWorld((4, 4)).directions // 4}, "grass", relative=False, fade=1)
     genomes = [ak.StrandGenome([ak.TraitGene("Rays.reach", reach)]) for reach in (3, 4.2, 12)]
     body = ak.Creature(senses=[rays], actions=[ak.Forward()])
-    group = world.populate(body, at=[(0, y) for y in range(3)], genome=genomes, brain=ak.RandomBrain())
+    group = world.populate(
+        body, at=[(0, y) for y in range(3)], genome=genomes, brain=ak.RandomBrain()
+    )
     assert group.sense()["Rays"].tolist() == [[0, 1, 1]]
     with pytest.raises(ak.SetupError, match="from 1 to 12"):
         world.populate(body, count=1, genome=ak.StrandGenome([ak.TraitGene("Rays.reach", 13)]))
@@ -140,7 +150,10 @@ def test_combined_genomes_breed_are_measured_described_saved_and_resumed(tmp_pat
     assert one.generation > 1 and 0 < ak.heterozygosity(group, "marker").pooled < 1
     assert ak.genotypes(group, "eat.speed").calls.shape == (1, 20, 2)
     described = one.describe_genome()
-    assert "eat.speed" in [row[0] for row in described["rows"]] and "links" in described["then"]["note"]
+    assert (
+        "eat.speed" in [row[0] for row in described["rows"]]
+        and "links" in described["then"]["note"]
+    )
     one.genome.save(tmp_path / "one.json")
     assert ak.load_genome(tmp_path / "one.json") == one.genome
     world.save(tmp_path / "pool.alife")
@@ -157,7 +170,9 @@ def test_evolve_selects_the_body_and_keeps_the_brains_species(tmp_path):
     assert first.distance(second) == pytest.approx(sum(parts))
 
 
-@pytest.mark.parametrize("brain", ["neat", "classifier", "program", "recurrent", "cognitive-map"])
+@pytest.mark.parametrize(
+    "brain", ["neat", "classifier", "program", "recurrent-brain", "cognitive-map"]
+)
 def test_any_brains_genome_takes_genes_for_the_body(brain):
     def make(genome):
         world = ak.GridWorld((10, 10), seed=1)
@@ -175,7 +190,9 @@ def test_any_brains_genome_takes_genes_for_the_body(brain):
 def test_a_newcomer_with_another_map_joins_a_running_population(tmp_path):
     world = meadow((Stature(),), side=12).run(3)
     body = world.populations["plant"].original
-    world.populate(body, count=20, genome=ak.StrandGenome([ak.Markers(3), Stature(2.0)]), name="plant")
+    world.populate(
+        body, count=20, genome=ak.StrandGenome([ak.Markers(3), Stature(2.0)]), name="plant"
+    )
     world.run(3).save(tmp_path / "meadow.alife")
     assert ak.load(tmp_path / "meadow.alife").run(5).fingerprint() == world.run(5).fingerprint()
     assert {*world.populations["plant"].members.height} == {1, 2}

@@ -29,10 +29,14 @@ class WrightFisher(LifeCycle):
     """
 
     replaced: int | None = parameter(None, "how many die in a tick, if not all", low=1, type=int)
-    size: int | None = parameter(None, "how many are kept, if not as many as the founders", low=1, type=int, kw_only=True)
+    size: int | None = parameter(
+        None, "how many are kept, if not as many as the founders", low=1, type=int, kw_only=True
+    )
     by: str | None = parameter(None, "the column that is the fitness", type=str, kw_only=True)
     cloning: float = trait(0, "the chance that a child is a clone", low=0, high=1, kw_only=True)
-    selfing: float = trait(0, "the chance that a parent fertilises itself", low=0, high=1, kw_only=True)
+    selfing: float = trait(
+        0, "the chance that a parent fertilises itself", low=0, high=1, kw_only=True
+    )
 
     def check(self) -> None:
         if self.by is not None and self.by not in self.population.columns:
@@ -41,7 +45,11 @@ class WrightFisher(LifeCycle):
     def unused(self) -> dict[str, str]:
         if self.population.sterile:
             return dict.fromkeys(self.parameters(), "nobody breeds")
-        return {"by": "the class has its own fitness"} if overrides(self, "fitness", WrightFisher) else {}
+        return (
+            {"by": "the class has its own fitness"}
+            if overrides(self, "fitness", WrightFisher)
+            else {}
+        )
 
     def fitness(self, creatures: Creatures) -> Array:
         """Hook: each creature's relative chance of being a parent, `(n,)`, which is 0 or more."""
@@ -52,11 +60,19 @@ class WrightFisher(LifeCycle):
             return
         weights = expect_shape(self.fitness(creatures), (len(creatures),), "fitness").astype(float)
         if not every((weights >= 0) & (weights < 1e300)):
-            raise SetupError(f"A fitness must be a finite number, 0 or more, not {weights.min()} to {weights.max()}.")
-        weights, replicas, count = weights * ~creatures.dying, self.stored("replica"), self.world.replicas
+            raise SetupError(
+                f"A fitness must be a finite number, 0 or more, not {weights.min()} to {weights.max()}."
+            )
+        weights, replicas, count = (
+            weights * ~creatures.dying,
+            self.stored("replica"),
+            self.world.replicas,
+        )
         going = np.ones(len(creatures), bool)
         if self.replaced is not None:
-            going = creatures.dying | _sample(replicas, self.rng.random(len(going)), self.replaced, count)
+            going = creatures.dying | _sample(
+                replicas, self.rng.random(len(going)), self.replaced, count
+            )
         going = self._resized(going, weights, replicas)
         parents = _parents(going, replicas, weights, count, self.rng)
         has_heir = parents[0] >= 0
@@ -108,8 +124,14 @@ def _check_sizes(replicas: Array, founded: Array, size: int, count: int, alive: 
     return differs
 
 
-@loop(results={"chosen": bool}, work={"left": (int, _per_replica), "wanted": (int, _per_replica)}, checked=False)
-def _sample(replicas: Array, lots: Array, size: int, count: int, chosen: Array, left: Array, wanted: Array) -> None:
+@loop(
+    results={"chosen": bool},
+    work={"left": (int, _per_replica), "wanted": (int, _per_replica)},
+    checked=False,
+)
+def _sample(
+    replicas: Array, lots: Array, size: int, count: int, chosen: Array, left: Array, wanted: Array
+) -> None:
     """Chooses so many of each replica, evenly. Each goes with the chance that the rest leave it."""
     wanted[:] = size
     for replica in replicas:
@@ -120,7 +142,9 @@ def _sample(replicas: Array, lots: Array, size: int, count: int, chosen: Array, 
         left[replica] -= 1
 
 
-def _draw(wanted: Array, replicas: Array, weights: Array, count: int, rng: np.random.Generator) -> Array:
+def _draw(
+    wanted: Array, replicas: Array, weights: Array, count: int, rng: np.random.Generator
+) -> Array:
     """The rows of two parents for a child in each of some replicas, or -1, `(2, children)`."""
     totals, order = np.bincount(replicas, weights, count), replicas.argsort(kind="stable")
     # Each replica's weights add up to 1, so that no other's are lost in its rounding.
@@ -134,7 +158,13 @@ def _draw(wanted: Array, replicas: Array, weights: Array, count: int, rng: np.ra
 
 @loop(
     results={"parents": (int, 2)},
-    work={"order": (int, 1), "sums": (float, 1), "guide": (int, 1), "starts": (int, _per_replica), "totals": (float, _per_replica)},
+    work={
+        "order": (int, 1),
+        "sums": (float, 1),
+        "guide": (int, 1),
+        "starts": (int, _per_replica),
+        "totals": (float, _per_replica),
+    },
     checked=False,
 )
 def _draw_each(
@@ -175,7 +205,10 @@ def _draw_each(
             parents[side, row] = -1
             if going[row]:
                 draw = rng.random()
-                point, pick = sums[first] + draw * (sums[end] - sums[first]), guide[first + int(draw * (end - first))]
+                point, pick = (
+                    sums[first] + draw * (sums[end] - sums[first]),
+                    guide[first + int(draw * (end - first))],
+                )
                 pick += (pick + 1 < end) & (sums[np.uint64(pick + 1)] <= point)
                 while pick + 1 < end and sums[np.uint64(pick + 1)] <= point:
                     pick += 1
@@ -185,7 +218,9 @@ def _draw_each(
 
 
 @primitive(_draw_each)
-def _parents(going: Array, replicas: Array, weights: Array, count: int, rng: np.random.Generator) -> Array:
+def _parents(
+    going: Array, replicas: Array, weights: Array, count: int, rng: np.random.Generator
+) -> Array:
     """For each who is going, the rows of its heir's parents, and else -1, `(2, n)`."""
     parents = np.full((2, len(going)), -1)
     parents[:, going] = _draw(replicas[going], replicas, weights, count, rng)

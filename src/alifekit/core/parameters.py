@@ -174,7 +174,9 @@ def trait(
     is_option = isinstance(default, bool | str) or bool(choices)
     kind = type or (default.__class__ if is_option else float)
     if kind not in _NOUNS or (kind is str and not choices) or (per and is_option):
-        raise SetupError("A trait is a number, a flag or one of some choices. Only numbers have per=.")
+        raise SetupError(
+            "A trait is a number, a flag or one of some choices. Only numbers have per=."
+        )
     rule = Rule(kind, low, high, tuple(choices), doc=doc, heritable=True, per=per, up_to=up_to)
     return _field(DefaultText(default) if kind is str else rule.convert(default), rule, kw_only)
 

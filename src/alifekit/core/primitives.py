@@ -201,7 +201,10 @@ def _in_python(loop: Loop, arguments: tuple[Any, ...], given: Iterable[Any]) -> 
     first, types = next(lengths), [result_type(one, arguments) for one in loop.results.values()]
     total = first + 16 + sum(lengths if any(type(n) is int for _, n in loop.work.values()) else ())
     results = [np.zeros((*one.shape, first), one.base) for one in types]
-    work = [np.zeros(size(*arguments) if callable(size) else size * total, dtype) for dtype, size in loop.work.values()]
+    work = [
+        np.zeros(size(*arguments) if callable(size) else size * total, dtype)
+        for dtype, size in loop.work.values()
+    ]
     if loop.function(*given, *results, *work):
         raise FallBack
     return results

@@ -78,7 +78,9 @@ class CombinedGenome(DigestGenome):
         return cls._each("drawn", [genomes], rng)
 
     @classmethod
-    def recombine(cls, firsts: Sequence[Self], seconds: Sequence[Self], rng: np.random.Generator) -> list[Self]:
+    def recombine(
+        cls, firsts: Sequence[Self], seconds: Sequence[Self], rng: np.random.Generator
+    ) -> list[Self]:
         return cls._each("recombine", [firsts, seconds], rng)
 
     @classmethod
@@ -86,7 +88,9 @@ class CombinedGenome(DigestGenome):
         return cls._each("mutated", [genomes], rng)
 
     @classmethod
-    def offspring(cls, firsts: Sequence[Self], seconds: Sequence[Self] | None, rng: np.random.Generator) -> list[Self]:
+    def offspring(
+        cls, firsts: Sequence[Self], seconds: Sequence[Self] | None, rng: np.random.Generator
+    ) -> list[Self]:
         return cls._each("offspring", [firsts, seconds], rng)
 
     @classmethod
@@ -118,7 +122,9 @@ class CombinedGenome(DigestGenome):
             part.vet(some)
 
     def store(self, genomes: Sequence[Self]) -> GenomeStore:
-        return _CombinedStore(type(self), *(part.store(some) for part, some in self._with_parts(genomes)))
+        return _CombinedStore(
+            type(self), *(part.store(some) for part, some in self._with_parts(genomes))
+        )
 
     def describe(self, creature: Creatures) -> Mapping[str, Any]:
         population: Any = kind_of(creature)
@@ -136,8 +142,12 @@ class CombinedGenome(DigestGenome):
         """Calls a classmethod on the minds, and then on the bodies."""
         if not sides[0]:
             return []
-        parts = zip(*((None, None) if side is None else _split(side) for side in sides), strict=True)
-        return _joined(sides[0], *(getattr(type(given[0][0]), method)(*given, rng) for given in parts))
+        parts = zip(
+            *((None, None) if side is None else _split(side) for side in sides), strict=True
+        )
+        return _joined(
+            sides[0], *(getattr(type(given[0][0]), method)(*given, rng) for given in parts)
+        )
 
 
 def _split(genomes: Sequence[CombinedGenome]) -> tuple[list[Any], list[Any]]:

@@ -110,7 +110,10 @@ def tracked_alleles(population: Population, loci: tuple[str, ...] | None) -> lis
     if not founders:
         return []
     strands = [strand for genome in dict.fromkeys(founders) for strand in genome.strands]
-    strands = [tuple(gene for gene in one if not (isinstance(gene, Sites) or gene.is_open)) for one in strands]
+    strands = [
+        tuple(gene for gene in one if not (isinstance(gene, Sites) or gene.is_open))
+        for one in strands
+    ]
     first = {gene.locus: gene for strand in reversed(strands) for gene in strand}
     if loci is not None:
         return [

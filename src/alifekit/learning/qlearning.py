@@ -9,7 +9,7 @@ import numpy as np
 
 from alifekit.core.interfaces import ACTION, Choice, Layout, parameter, register, trait
 from alifekit.core.primitives import loop, primitive
-from alifekit.core.state import MODERATE, require, Array, Column, Creatures, Experience, is_large
+from alifekit.core.state import MODERATE, Array, Column, Creatures, Experience, is_large, require
 from alifekit.learning.synaptic import SynapticLearner
 from alifekit.neurons.wiring import Connection
 
@@ -196,7 +196,14 @@ class QLearning(SynapticLearner):
 
 @loop(changes="weights", checked=False)
 def _add_last(
-    rows: Array, shares: Array, step: Array, pre: Array, exists: Array, trace: Array, has: tuple[bool, bool], weights: Array
+    rows: Array,
+    shares: Array,
+    step: Array,
+    pre: Array,
+    exists: Array,
+    trace: Array,
+    has: tuple[bool, bool],
+    weights: Array,
 ) -> None:
     for one, row in enumerate(rows):
         for target in range(weights.shape[0]):
@@ -207,16 +214,43 @@ def _add_last(
                 weights[target, source, row] += step[one] * change
 
 
-def _compiled_last(link: Connection, rows: Array, shares: Array, step: Array, pre: Array, mask: Any, trace: Any, weights: Array) -> None:
+def _compiled_last(
+    link: Connection,
+    rows: Array,
+    shares: Array,
+    step: Array,
+    pre: Array,
+    mask: Any,
+    trace: Any,
+    weights: Array,
+) -> None:
     if not (link.full and math.prod(link.shape) > _FEW and step.dtype == np.float32):
         return _last_update.__wrapped__(link, rows, shares, step, pre, mask, trace, weights)  # type: ignore[attr-defined, no-any-return]
     require(abs(step) < MODERATE**0.5)
     none, has = np.zeros((1, 1, 1), np.float32), (mask is not None, trace is not None)
-    _add_last(np.array(rows), shares, step, pre, none if mask is None else mask, none if trace is None else trace, has, weights)
+    _add_last(
+        np.array(rows),
+        shares,
+        step,
+        pre,
+        none if mask is None else mask,
+        none if trace is None else trace,
+        has,
+        weights,
+    )
 
 
 @primitive(_compiled_last)
-def _last_update(link: Connection, rows: Array, shares: Array, step: Array, pre: Array, mask: Any, trace: Any, weights: Array) -> None:
+def _last_update(
+    link: Connection,
+    rows: Array,
+    shares: Array,
+    step: Array,
+    pre: Array,
+    mask: Any,
+    trace: Any,
+    weights: Array,
+) -> None:
     change = np.multiply(*link.spread(shares, pre[..., rows]))
     if mask is not None:
         change *= mask[..., rows]

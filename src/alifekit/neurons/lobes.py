@@ -98,7 +98,9 @@ class ShortTermMemory(Lobe):
             its neuron grows stronger with each repeat, until nothing else can be chosen.
     """
 
-    decay: float = trait(0.5, "the share that is left after a tick without input", low=0, high=1, per="neurons")
+    decay: float = trait(
+        0.5, "the share that is left after a tick without input", low=0, high=1, per="neurons"
+    )
     cutoff: float = trait(1.0, "a faded activation below this is 0", low=0, per="neurons")
     ceiling: float | None = parameter(None, "the greatest activation", low=1e-6, type=float)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from alifekit.core.engine import Population
 from alifekit.core.interfaces import Process, parameter, register
-from alifekit.core.state import Array, Column, every, is_any
 from alifekit.core.primitives import loop, primitive
+from alifekit.core.state import Array, Column, every, is_any
 from alifekit.core.world import World
 
 _NOBODY = np.zeros(0, np.intp)
@@ -57,7 +57,9 @@ class Restock(Process):
         group = world.populations[self.population]
         firsts, seconds = self._parents(group)
         if is_any(firsts):
-            born = group.give_birth(group.batch(firsts, None), group.batch(seconds, None), anywhere=True)
+            born = group.give_birth(
+                group.batch(firsts, None), group.batch(seconds, None), anywhere=True
+            )
             self._note(group.table["replica"][firsts[born]])
 
     def _note(self, replicas: Array) -> None:
@@ -67,7 +69,13 @@ class Restock(Process):
     def _compiled_parents(self, group: Population) -> tuple[Array, Array]:
         is_plain = not (group.regional or "sexes" in group.plugin.part("life").parts())
         table, terms = group.table, (self.least, self.rivals, is_plain, self.world.replicas)
-        rows = _choose(np.array(table["replica"]), table["total_reward"], group.waiting_founders, *terms, self.rng)
+        rows = _choose(
+            np.array(table["replica"]),
+            table["total_reward"],
+            group.waiting_founders,
+            *terms,
+            self.rng,
+        )
         return rows[0][rows[0] >= 0], rows[1][rows[0] >= 0]
 
     @primitive(_compiled_parents)

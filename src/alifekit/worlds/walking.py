@@ -36,7 +36,14 @@ def walks(space: "CellSpace", starts: Array, reach: int) -> tuple[Array, Array, 
 
 
 def _walk(
-    cell: int, reach: int, directions: int, lattice: Steps, under: Array, passable: Array, marks: Array, queue: Array
+    cell: int,
+    reach: int,
+    directions: int,
+    lattice: Steps,
+    under: Array,
+    passable: Array,
+    marks: Array,
+    queue: Array,
 ) -> int:
     """Lists the cells within reach in `queue`, and inverts their `marks`. Returns their number."""
     queue[0], marks[cell], first, last = cell, ~marks[cell], 0, 1
@@ -103,7 +110,11 @@ def _match(
 
 @loop(
     results={"counts": int},
-    work={"marks": (np.int32, _cells_of), "totals": (np.int32, _cells_of), "queue": (int, lambda *_: _IN_REACH)},
+    work={
+        "marks": (np.int32, _cells_of),
+        "totals": (np.int32, _cells_of),
+        "queue": (int, lambda *_: _IN_REACH),
+    },
     checked=False,
 )
 def _count_reaching(
@@ -123,7 +134,11 @@ def _count_reaching(
     for cell in cells:
         totals[cell] = 0
     for one, cell in enumerate(cells):
-        last = _walk(cell, reach, directions, lattice, under, passable, marks, queue) if chosen[one] else 0
+        last = (
+            _walk(cell, reach, directions, lattice, under, passable, marks, queue)
+            if chosen[one]
+            else 0
+        )
         fails |= last == len(queue)
         for reached in queue[:last]:
             marks[reached], totals[reached] = 0, totals[reached] + 1

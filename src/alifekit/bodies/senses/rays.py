@@ -35,11 +35,15 @@ class Rays(ak.Sense):
     needs_cells = True
     rays: Mapping[str, int] = attrs.field(factory=_THREE.copy, converter=_rays, hash=False)
     kinds: tuple[str, ...] = attrs.field(default=(), converter=ak.as_names)
-    reach: int = ak.trait(5, "how many cells a ray covers", low=1, high=1000, type=int, up_to="longest")
+    reach: int = ak.trait(
+        5, "how many cells a ray covers", low=1, high=1000, type=int, up_to="longest"
+    )
     relative: bool = ak.parameter(True, "whether the directions count from the heading")
     fade: float = ak.trait(0.8, "what is left of a thing for each cell further", low=0, high=1)
     name: str = "Rays"
-    longest: int = ak.parameter(12, "the most reach that genes can give", low=1, high=1000, kw_only=True)
+    longest: int = ak.parameter(
+        12, "the most reach that genes can give", low=1, high=1000, kw_only=True
+    )
 
     def unused(self) -> Mapping[str, str]:
         return {} if "reach" in self.heritable else {"longest": "no gene sets the reach"}

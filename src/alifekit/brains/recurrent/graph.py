@@ -47,11 +47,12 @@ class GraphBrain(NetworkBrain):
 
     def install(self, newborn: Creatures, matrices: Array) -> None:
         """Gives each newborn a graph: `(n, from, to)` weights, where 0 is no link."""
-        rows = newborn.selector
+        rows, weights = newborn.selector, matrices.T
+        exists = weights != 0
         for link in self.wiring.connections:
-            block = matrices[:, self.spans[link.source.name], self.spans[link.target.name]].T
-            self.weights(link)[..., rows] = block
-            self.stored(f"mask:{link.key}")[..., rows] = block != 0
+            block = self.spans[link.target.name], self.spans[link.source.name]
+            self.weights(link)[..., rows] = weights[block]
+            self.stored(f"mask:{link.key}")[..., rows] = exists[block]
         self.stored("developed")[rows] = True
 
     def export(self, individual: Individual) -> SavedBrain:

@@ -388,7 +388,9 @@ def _with_minds(
     if genomes[0].describes(brain):
         return genomes
     minds = _random_genomes(engine, creature, name, brain, learners, count)
-    joined = [body.joined_with(mind) for body, mind in zip(itertools.cycle(genomes), minds, strict=False)]
+    joined = [
+        body.joined_with(mind) for body, mind in zip(itertools.cycle(genomes), minds, strict=False)
+    ]
     return genomes if None in joined else cast(list[Genome], joined)
 
 

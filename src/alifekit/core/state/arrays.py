@@ -90,7 +90,14 @@ def _sum_products(values: Array, weights: Array, totals: Array) -> None:
         total = totals[target]
         for row in range(len(total)):
             total[row] = 0
-        for source in range(weights.shape[1]):
+        for source in range(0, weights.shape[1] - 3, 4):  # Four at a time, in the same order.
+            own = weights[target]
+            a, b, c, d = own[source], own[source + 1], own[source + 2], own[source + 3]
+            p, q, r, s = values[source], values[source + 1], values[source + 2], values[source + 3]
+            for row in range(len(total)):
+                part = total[row] + a[row] * p[row] + b[row] * q[row]
+                total[row] = part + c[row] * r[row] + d[row] * s[row]
+        for source in range(weights.shape[1] // 4 * 4, weights.shape[1]):
             weight, value = weights[target, source], values[source]
             for row in range(len(total)):
                 total[row] += weight[row] * value[row]

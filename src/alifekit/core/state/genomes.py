@@ -79,7 +79,9 @@ class GenomeStore:
         rows = zip(children.tolist(), *sources.tolist(), parents[0].tolist(), strict=True)
         if bred := [row for row in rows if row[3] >= 0]:
             values = self._values
-            firsts, seconds = ([values[row[k]] if row[k] >= 0 else None for row in bred] for k in (1, 2))
+            firsts, seconds = (
+                [values[row[k]] if row[k] >= 0 else None for row in bred] for k in (1, 2)
+            )
             for row, child in zip(bred, self._offspring(encoding, firsts, seconds), strict=True):
                 values[row[0]] = child
         if len(bred) < len(children):

@@ -19,7 +19,9 @@ class Options:
 
     def __eq__(self, other: Any) -> Any:
         is_name = not isinstance(other, Options)
-        return self._numbers == (index_of(self._name, other, self._options) if is_name else other._numbers)
+        return self._numbers == (
+            index_of(self._name, other, self._options) if is_name else other._numbers
+        )
 
     def __ne__(self, other: Any) -> Any:
         return ~(self == other)
@@ -53,7 +55,9 @@ class Traits:
         self.row: int | None = None
         self._parameters: list[tuple[object, str, str]] = []
 
-    def add(self, path: str, plugin: Any, name: str, rule: Rule, labels: Sequence[str] = ()) -> None:
+    def add(
+        self, path: str, plugin: Any, name: str, rule: Rule, labels: Sequence[str] = ()
+    ) -> None:
         """Makes a parameter of a plugin's working copy heritable, perhaps for each of `labels`."""
         object.__setattr__(plugin, "heritable", (*plugin.heritable, name))
         self.rules[path], value = rule, getattr(plugin, name)
@@ -74,12 +78,18 @@ class Traits:
             options = self.columns[column].options
             if row is None:
                 values = table[column]
-                values = values[...] if rows is ALL else values[rows if values.ndim == 1 else (..., rows)]
+                values = (
+                    values[...]
+                    if rows is ALL
+                    else values[rows if values.ndim == 1 else (..., rows)]
+                )
                 values.setflags(write=False)
                 values = Options(name, values, options) if options else values
             else:
                 values = table[column][..., row]
-                values = options[values] if options else values.copy() if values.ndim else values.item()
+                values = (
+                    options[values] if options else values.copy() if values.ndim else values.item()
+                )
             object.__setattr__(plugin, name, values)
 
 

@@ -83,8 +83,10 @@ class DirectGenome(GraphGenome):
         children = []
         for first, second in zip(firsts, seconds, strict=True):
             bits, side = first.bits.copy(), min(first.limit, second.limit)
-            start, stop = np.sort(rng.integers(side * side + 1, size=2))
-            bits[:side, :side].flat[start:stop] = second.bits[:side, :side].flat[start:stop]
+            start, stop = sorted(rng.integers(side * side + 1, size=2).tolist())
+            ours, theirs = (one[:side, :side].ravel() for one in (bits, second.bits))
+            ours[start:stop] = theirs[start:stop]
+            bits[:side, :side] = ours.reshape(side, side)
             children.append(attrs.evolve(first, bits=bits))
         return children
 

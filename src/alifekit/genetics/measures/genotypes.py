@@ -152,7 +152,11 @@ def numbered(sample: Sample, names: Sequence[str], hashed: bool = False) -> Numb
     if sites and not loci:
         return Numbered(sample.bits(sites).view(np.int8), references, hashes)
     rows = {id(genome): row for row, genome in enumerate(sample.kin)}
-    living = sample.genomes if sample.members is None else strands_of(kind_of(sample.members).members.genome)
+    living = (
+        sample.genomes
+        if sample.members is None
+        else strands_of(kind_of(sample.members).members.genome)
+    )
     ours, alive = (
         [rows[id(one)] for one in some if one is not None] for some in (sample.genomes, living)
     )

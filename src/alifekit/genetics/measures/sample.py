@@ -104,7 +104,11 @@ class Sample:
         """The loci and sites that some names stand for. By default, all."""
         polygenic = {x for one in (*self.founders[:1], *self.genomes) for x in one.style.polygenes}
         if loci is None or not self.loci.names:
-            return [x for x in self.loci.units if x.rpartition(".")[0] not in polygenic] if polygenic else [*self.loci.units]
+            return (
+                [x for x in self.loci.units if x.rpartition(".")[0] not in polygenic]
+                if polygenic
+                else [*self.loci.units]
+            )
         counts, names = dict(self.loci.counts), as_names(loci)
         for name in names:
             if name in polygenic or name.rpartition(".")[0] in polygenic:

@@ -46,7 +46,11 @@ def drawn(genomes: Sequence[G], rng: np.random.Generator) -> list[G]:
 
 
 def offspring(
-    firsts: Sequence[G], seconds: Sequence[G | None], rng: np.random.Generator, mutates: bool = True, benches: Benches | None = None
+    firsts: Sequence[G],
+    seconds: Sequence[G | None],
+    rng: np.random.Generator,
+    mutates: bool = True,
+    benches: Benches | None = None,
 ) -> list[G]:
     """One child for each pair, or for each first parent whose second is None."""
     mated = [row for row, second in enumerate(seconds) if second is not None]
@@ -81,7 +85,14 @@ def _each_style(parents: list[G], sources: Any, breed: Any) -> list[G]:
     return children
 
 
-def _bred(rng: np.random.Generator, mutates: bool, benches: Benches, packing: Packing, parents: list[G], sources: Any) -> list[G]:
+def _bred(
+    rng: np.random.Generator,
+    mutates: bool,
+    benches: Benches,
+    packing: Packing,
+    parents: list[G],
+    sources: Any,
+) -> list[G]:
     distinct = {id(parent): parent for parent in parents}
     numbers = {key: number for number, key in enumerate(distinct)}
     slots = np.array([*(numbers[id(parent)] for parent in parents), -1])[sources]

@@ -180,7 +180,11 @@ def check_names(genomes: Sequence["StrandGenome"], brain: Any) -> None:
 def check_labels(loci: Iterable[str], population: Population) -> None:
     """Refuses a gene for a neuron or synapse that there is not, unless `path[*]` has made it."""
     for locus in (loci := {*loci}):
-        if (path := whole_path(locus)) != locus and f"{path}[*]" not in loci and path in population.trait_rules:
+        if (
+            (path := whole_path(locus)) != locus
+            and f"{path}[*]" not in loci
+            and path in population.trait_rules
+        ):
             labels: Any = population.table.columns[f"trait:{path}"].shape[0]
             index_of(f"name in {path}", locus[len(path) + 1 : -1], labels)
 

@@ -217,7 +217,9 @@ def _mutate_each(children: Array, parents: Array, genes: Strands, tables: Tables
                         record[SORT] = -record[SORT]
                     elif not marking and record[SORT] < 0:
                         record[SORT] = -record[SORT]
-                        _mutate_record(record, tables.shares[genes.styles[child]], genes.pending, rng)
+                        _mutate_record(
+                            record, tables.shares[genes.styles[child]], genes.pending, rng
+                        )
 
 
 @primitive(_mutate_each)

@@ -74,7 +74,9 @@ class StrandStore(GenomeStore):
         self._values: Any = weakref.WeakValueDictionary()  # By slot, those that someone holds.
         self._alleles_records: dict[int, tuple[float, ...]] = {}
         self._objects: dict[tuple[int, bytes], Any] = {}
-        self._strands: dict[int, tuple[Any, Array]] = {}  # By `id`, some strands with their records.
+        self._strands: dict[
+            int, tuple[Any, Array]
+        ] = {}  # By `id`, some strands with their records.
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "StrandStore":
         twin = copy.copy(self)
@@ -125,7 +127,10 @@ class StrandStore(GenomeStore):
             strands = [strand for genome in ours for strand in genome.objects]
             for strand in strands:
                 if id(strand) not in known:
-                    known[id(strand)] = strand, np.array([*map(self._record, strand)]).reshape(-1, FIELDS)
+                    known[id(strand)] = (
+                        strand,
+                        np.array([*map(self._record, strand)]).reshape(-1, FIELDS),
+                    )
             genes = np.array([known[id(strand)][1] for strand in strands])
             records[:, :, packing.gene_records[style]] = (
                 genes.reshape(len(ours), packing.ploidy, -1, FIELDS) if genes.size else 0
@@ -264,7 +269,9 @@ class StrandStore(GenomeStore):
                     self._objects.clear()
                 objects = self._objects[key] = self._genes(style.loci.genes, own)
                 if len(self._strands) < _CACHE and not panels:
-                    self._strands |= {id(x): (x, rows.copy()) for x, rows in zip(objects, own, strict=True)}
+                    self._strands |= {
+                        id(x): (x, rows.copy()) for x, rows in zip(objects, own, strict=True)
+                    }
             if panels:
                 objects = tuple(
                     self._with_sites(slot, side, one, own[side], panels)
@@ -279,7 +286,9 @@ class StrandStore(GenomeStore):
             genes = [self.alleles.genes[number] if number >= 0 else None for number in numbers]
             for at in (strand[:, SORT] == TRAIT).nonzero()[0].tolist() if self.traits else ():
                 value, high, dominance, rate, step, low, _ = strand[at].tolist()
-                genes[at] = TraitGene.unchecked(loci[at], value, step, int(dominance), rate, (low, high))
+                genes[at] = TraitGene.unchecked(
+                    loci[at], value, step, int(dominance), rate, (low, high)
+                )
             strands.append(tuple(genes))
         return tuple(strands * len(records) if is_homozygous else strands)
 
