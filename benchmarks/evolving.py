@@ -48,10 +48,8 @@ def rows(folder: Path) -> dict[str, tuple[Measure, Measure]]:
     """By its title, what to measure for each row, and what to divide that by."""
     program, old, found = compile_c("garden_evolving", folder), release("00c28db", folder), {}
     for count in (40, 1000, 10_000):
-        ours, theirs = (
-            workload(f"evolving {count}", "compiled"),
-            ([program, count, 30_000_000 // count], {}),
-        )
+        ours = workload(f"evolving {count}", "compiled")
+        theirs = ([program, count, 30_000_000 // count], {})
         found[f"The default garden from {count:,} founders, to C"] = speed(ours), speed(theirs)
     for name in (
         *(f"steady {x}" for x in ("habitats", "arena", "recurrent", "chemistry")),

@@ -1,4 +1,4 @@
-"""One timed run of alifekit, with the same output as the yardsticks. Most also run on older releases.
+"""One timed run of alifekit, with the same output as the yardsticks. Most run on older releases.
 
 python workloads.py NAME
 
@@ -185,7 +185,7 @@ def budding() -> dict[str, float]:
 
 
 def wright_fisher(loci: int, rate: float) -> dict[str, float]:
-    """What `yardsticks/wright_fisher.slim` does: 1,000 diploids, one Morgan, stabilising selection."""
+    """As `yardsticks/wright_fisher.slim`: 1,000 diploids, one Morgan, stabilising selection."""
 
     @attrs.frozen(kw_only=True)
     class Plant(ak.Creature):
@@ -198,10 +198,8 @@ def wright_fisher(loci: int, rate: float) -> dict[str, float]:
 
     genes = ak.Polygenes("size", loci, spread=0, step=0.2, mutation_rate=rate)
     genome = ak.StrandGenome().with_genes(genes, chromosome=1, position=np.linspace(0, 1, loci))
-    world, body = (
-        ak.GridWorld((40, 25), seed=1),
-        Plant(actions=[ak.Turn("rest", 0)], life=Stabilising()),
-    )
+    world = ak.GridWorld((40, 25), seed=1)
+    body = Plant(actions=[ak.Turn("rest", 0)], life=Stabilising())
     world.populate(body, count=1000, genome=genome, brain=ak.RandomBrain())
     is_slow = os.environ["ALIFEKIT_ENGINE"] == "numpy"
     return steady(world, *((2, 2) if is_slow else (300, 1000)))

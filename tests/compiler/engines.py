@@ -32,7 +32,7 @@ def tasks(world, start=""):
 
 
 def in_python(world):
-    """The tasks that are not compiled, with the reasons, but for births that need Python's objects."""
+    """The tasks that are not compiled, and why, but for births that need Python's objects."""
     found = (task for task in tasks(world) if task.reason and "Python objects" not in task.reason)
     return [f"{task.name}: {task.reason}" for task in found]
 

@@ -88,10 +88,8 @@ def test_each_synapse_can_have_its_own_rate_also_for_a_kind_that_comes_later(rul
 
     frozen = "Vision.dirt->Hidden.1"
     every = ak.TraitGene("hebbian.rate[*]", 0.05, mutation_rate=0)
-    own, usual = (
-        weights(every, ak.TraitGene(f"hebbian.rate[{frozen}]", 0, mutation_rate=0)),
-        weights(),
-    )
+    own = weights(every, ak.TraitGene(f"hebbian.rate[{frozen}]", 0, mutation_rate=0))
+    usual = weights()
     assert own[frozen] == 0.5 != usual[frozen]
     for name in ("Vision.dirt->Hidden.0", "Vision.grass->Hidden.2"):
         assert own[name] == pytest.approx(usual[name], rel=1e-5)

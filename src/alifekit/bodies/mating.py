@@ -135,7 +135,7 @@ class Mating(OldAge):
         np.subtract.at(level, parents[:, born], np.stack(costs)[:, born])
 
     def _lone(self, willing: Creatures) -> Array | None:
-        """For each, 0 if it seeks a mate, or else `_SELFING` or `_CLONING`. None stands for all 0."""
+        """For each, 0 if it seeks a mate, or else `_SELFING` or `_CLONING`. None means all 0."""
         if not any(
             name in self.heritable or getattr(self, name) for name in ("selfing", "cloning")
         ):

@@ -45,29 +45,24 @@ class WrightFisher(LifeCycle):
     def unused(self) -> dict[str, str]:
         if self.population.sterile:
             return dict.fromkeys(self.parameters(), "nobody breeds")
-        return (
-            {"by": "the class has its own fitness"}
-            if overrides(self, "fitness", WrightFisher)
-            else {}
-        )
+        if overrides(self, "fitness", WrightFisher):
+            return {"by": "the class has its own fitness"}
+        return {}
 
     def fitness(self, creatures: Creatures) -> Array:
         """Hook: each creature's relative chance of being a parent, `(n,)`, which is 0 or more."""
-        return np.ones(len(creatures)) if self.by is None else getattr(creatures, self.by)  # type: ignore[no-any-return]
+        return np.ones(len(creatures)) if self.by is None else getattr(creatures, self.by)
 
     def cull(self, creatures: Creatures) -> None:
-        if (population := self.population).sterile:
+        if self.population.sterile:
             return
         weights = expect_shape(self.fitness(creatures), (len(creatures),), "fitness").astype(float)
         if not every((weights >= 0) & (weights < 1e300)):
-            raise SetupError(
-                f"A fitness must be a finite number, 0 or more, not {weights.min()} to {weights.max()}."
-            )
-        weights, replicas, count = (
-            weights * ~creatures.dying,
-            self.stored("replica"),
-            self.world.replicas,
-        )
+            found = f"{weights.min()} to {weights.max()}"
+            raise SetupError(f"A fitness must be a finite number, 0 or more, not {found}.")
+        weights = weights * ~creatures.dying
+        replicas = self.stored("replica")
+        count = self.world.replicas
         going = np.ones(len(creatures), bool)
         if self.replaced is not None:
             going = creatures.dying | _sample(
@@ -94,7 +89,7 @@ class WrightFisher(LifeCycle):
 
     @primitive(_expect_size)
     def _resized(self, going: Array, weights: Array, replicas: Array) -> Array:
-        """Kills or breeds more where a replica is not of its size. Returns who is to be replaced."""
+        """Kills or breeds more where a replica is not of its size. Returns who is still going."""
         alive = np.bincount(replicas, None, self.world.replicas)
         surplus = (alive - (self.size or self.population.tally.founded())) * (alive > 0)
         for replica in (surplus > 0).nonzero()[0].tolist():
@@ -205,10 +200,8 @@ def _draw_each(
             parents[side, row] = -1
             if going[row]:
                 draw = rng.random()
-                point, pick = (
-                    sums[first] + draw * (sums[end] - sums[first]),
-                    guide[first + int(draw * (end - first))],
-                )
+                point = sums[first] + draw * (sums[end] - sums[first])
+                pick = guide[first + int(draw * (end - first))]
                 pick += (pick + 1 < end) & (sums[np.uint64(pick + 1)] <= point)
                 while pick + 1 < end and sums[np.uint64(pick + 1)] <= point:
                     pick += 1

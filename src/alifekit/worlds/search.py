@@ -123,10 +123,8 @@ class Search:
             for points, _ in (ours, theirs)
         )
         keys = (theirs[1] * down + their_y) * across + their_x
-        order, sizes = (
-            keys.argsort(kind="stable"),
-            np.bincount(keys, minlength=self._replicas * down * across),
-        )
+        order = keys.argsort(kind="stable")
+        sizes = np.bincount(keys, minlength=self._replicas * down * across)
         starts = sizes.cumsum() - sizes
         # With fewer than three bins to a side, three steps would visit one twice. In a walled
         # world the bins across the seam are searched in vain, which is harmless.

@@ -22,12 +22,9 @@ def drive(
 ) -> int:
     """Runs operations up to `stop`, for some `ticks` or, with 0, without ending the tick.
 
-    If the `COUNT` numbers that an operation `NEEDS` are all 0, it goes on at `BEYOND`. If it returns
-    `SKIP`, it goes on `AFTER` its task. One without a `FUNCTION` counts its argument down, and falls
-    back once that is 0. It ends early after a tick in which all of `alive` are 0.
-
-    Returns:
-        The operation that has fallen back or failed, or -1. What it returned is in `status`.
+    If the `COUNT` numbers that an operation `NEEDS` are all 0, it goes on at `BEYOND`. If it
+    returns `SKIP`, it goes on `AFTER` its task. One without a `FUNCTION` counts its argument down,
+    and falls back once that is 0. It ends early after a tick in which all of `alive` are 0.
     """
     while True:
         while op < stop:
@@ -235,7 +232,7 @@ def swap_rows(holes: Array, movers: Array, block: Array) -> None:
 
 @loop(changes="target", checked=False)
 def copy_flagged(rows: Array, flags: Array, spans: Array, source: Array, target: Array) -> None:
-    """`Table.copy_some` for one block. A span is a word, a bit, a source's line and the target's."""
+    """`Table.copy_some` for one block. A span is a word, a bit, and a line of each array."""
     for span in spans:
         for one in range(len(rows)):
             if flags[span[0], one] >> span[1] & 1:

@@ -3,7 +3,8 @@
 The type of a parameter is `("array", dtype, ndim)`, `("number", dtype)`, `("stream",)` or
 `("tuple", class, *types)`. An array takes these arguments: its address, the address of the length
 of its last axis, the entries from one row to the next, and the lengths of its other axes. The rest
-take one each, but a stream three. The function returns what the loop does, 0 for None, or `FAILED` if the loop raises.
+take one each, but a stream three. The function returns what the loop does, 0 for None, or
+`FAILED` if the loop raises.
 """
 
 import hashlib

@@ -149,7 +149,7 @@ def _same(one: Any, other: Any) -> bool:
 def _addresses(objects: Array) -> Array:
     """An array of Python's objects as the numbers that it holds."""
     memory = (ctypes.c_int64 * objects.size).from_address(objects.ctypes.data)
-    return np.frombuffer(memory, np.int64).reshape(objects.shape)
+    return np.ctypeslib.as_array(memory).reshape(objects.shape)
 
 
 def _arrays_of(state: RuntimeState, scope: Scope) -> dict[Any, Array]:

@@ -69,8 +69,6 @@ def _first_round(stage: Any, engine: Engine) -> Iterator[Part]:
 
 def _parts(population: Population, chores: Iterable[Chore], is_rare: bool) -> Iterator[Part]:
     for number, chore in enumerate(chores := [*chores]):
-        subject, span = (
-            f"{chore.name} {chore.path or population.name}",
-            1 if number else len(chores),
-        )
+        subject = f"{chore.name} {chore.path or population.name}"
+        span = 1 if number else len(chores)
         yield Part(chore.kind, chore.run, subject, chore.needs, span, is_rare)

@@ -36,7 +36,8 @@ class RuntimeState:
 
     Its flags are not 0 if: `ordered`, `world.step` was given actions; `watched`, an observer wants
     the creatures' experience; `requests`, Python has asked for part of a field; `born:False` and
-    the like, an observer wants that call at once or buffered; `spawning`, an object waits to be made.
+    the like, an observer wants that call at once or buffered; `spawning`, an object waits to be
+    made.
 
     Attributes:
         tables: The tables by name.

@@ -120,7 +120,7 @@ def _trace_and_plan(
         found.reason = f"it sets more than {_MOST_STORES} numbers for each creature"
     if ":" in str(domain):  # The length of a list varies from tick to tick.
         size = max(WIDTHS)
-    planner = Planner(tape, int(size), extents)
+    planner = Planner(tape, int(size), extents)  # type: ignore[arg-type]
     made.gate, made.reason, made.needs = made.gate + planner.gate(), found.reason, found.needs
     if made.reason is None:
         made.body, made.streams, made.guarded = planner.body(), planner.streams, planner.guarded

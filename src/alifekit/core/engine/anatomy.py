@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from alifekit.core.engine.kind import Kind
 
 # Hidden columns: whether a creature goes in this round of deaths, and the child that replaces it.
-LEAVING, HEIR = "dying:now", "dying:heir"
+LEAVING: str = "dying:now"
+HEIR: str = "dying:heir"
 # A legacy's child, which columns it sets, and whether it was left during a round of births.
 CHILD, FLAGS, LATE = "legacy:child", "legacy:flags", "legacy:late"
 ENTRY = "journal:entry"  # It orders the buffered births and deaths of all populations.

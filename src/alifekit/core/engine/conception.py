@@ -84,7 +84,7 @@ def drawn_founders(population: "Population", homes: Array) -> Array:
     if (count := len(population.founders)) < 2:
         return np.zeros(len(homes), np.int64)
     space, draws = population._engine.space, population._binding.life.rng.random(len(homes))
-    numbers = (draws * count).astype(np.int64)
+    numbers: Array = (draws * count).astype(np.int64)
     for region, natives in population._natives.items():
         home = space.home(homes % population._engine.replicas, space.region_number(region))
         if (there := rows_where(homes == home)) is not None:

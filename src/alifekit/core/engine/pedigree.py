@@ -54,12 +54,10 @@ def _free_dead(ids: Array) -> None:
 @loop(changes=("ids", "tables"), checked=False)
 def _enter(children: Array, replicas: Array, parents: Array, ids: Array, tables: Array) -> None:
     for one in range(len(children)):
-        own, apart, mother, father = (
-            ids[replicas[one]],
-            tables[replicas[one]],
-            parents[0, one],
-            parents[1, one],
-        )
+        own = ids[replicas[one]]
+        apart = tables[replicas[one]]
+        mother = parents[0, one]
+        father = parents[1, one]
         first = -1 if mother < 0 else _find(own, mother, _DEAD - mother)
         second = first if father < 0 else _find(own, father, _DEAD - father)
         # A copy is as inbred as its parent.
@@ -149,10 +147,8 @@ class Pedigree:
         self._grow(max(len(saved["ids"]) for saved in state.values()))
         for replica in range(len(state)):
             size = len((saved := state[str(replica)])["ids"])
-            self._ids[replica, :size], self._apart[replica, :size, :size] = (
-                saved["ids"],
-                saved["apart"],
-            )
+            self._ids[replica, :size] = saved["ids"]
+            self._apart[replica, :size, :size] = saved["apart"]
         self._ids[(self._ids >= 0) & ~np.isin(self._ids, living)] = _FREE
         return self
 

@@ -285,7 +285,7 @@ class Population(Kind):
     def _bind(self, stock: Stock | None = None, dealt: Array | None = None) -> None:
         """See `Kind._bind`.
 
-        With a `stock`, the members keep their bodies, and get newborn minds and the genomes `dealt`.
+        With a `stock`, the members keep their bodies, with newborn minds and the genomes `dealt`.
         """
         old, before = self.table, self._binding
         anatomy = self._binding = Anatomy(stock or before.stock)

@@ -97,7 +97,8 @@ class Genome(Plugin, ABC):
 
     def with_genes(self, *genes: Any, **place: Any) -> "Genome":
         """Returns a `CombinedGenome` of this one, for the brain, and these genes for the body."""
-        return lookup("combined", Genome)(self).with_genes(*genes, **place)  # type: ignore[call-arg]
+        combined: Genome = lookup("combined", Genome)(self)
+        return combined.with_genes(*genes, **place)
 
     @property
     def strand_genome(self) -> Any:

@@ -129,7 +129,7 @@ class Space(ABC):
         return self.pairs(batch, reach)
 
     def count_near(self, batch: Batch, chosen: Array, reach: int) -> Array:
-        """For each of a batch, how many others in the mask `chosen` have it within reach, `(n,)`."""
+        """For each of a batch, how many others among the `chosen` have it within reach, `(n,)`."""
         pairs = self.pairs(batch, reach)
         return np.bincount(pairs[::-1][chosen[pairs]], minlength=len(batch))
 

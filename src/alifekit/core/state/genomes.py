@@ -178,9 +178,8 @@ class Genomes:
             self._used[counts[2] :] = False
             for root in roots:
                 self._used[np.maximum(root, 0)] = True
-            if (needed := np.count_nonzero(self._used) + wanted) + len(self._used) // 16 > len(
-                self._used
-            ):
+            needed = int(np.count_nonzero(self._used)) + wanted
+            if needed + len(self._used) // 16 > len(self._used):
                 self._used = grown(self._used, needed + needed // 8 + 16)
                 self.store.resize(len(self._used))
             counts[:2] = 0, len(self._used) - np.count_nonzero(self._used)

@@ -83,8 +83,8 @@ class Individual:
         for name in plugin.heritable:
             if np.ndim(values[name]):
                 raise SetupError(
-                    f"Genes give {type(plugin).__name__}.{name} many values, so this brain cannot be "
-                    "saved without them. Save its genome, or the world."
+                    f"Genes give {type(plugin).__name__}.{name} many values, so this brain cannot "
+                    "be saved without them. Save its genome, or the world."
                 )
             if type(values[name]) is float and plugin._mount.of_mind:  # No more digits than it has.
                 values[name] = float(str(np.float32(values[name])))

@@ -76,20 +76,15 @@ class Traits:
         self.rows, self.row = rows, row
         for plugin, name, column in self._parameters:
             options = self.columns[column].options
+            values: Any = table[column]
             if row is None:
-                values = table[column]
-                values = (
-                    values[...]
-                    if rows is ALL
-                    else values[rows if values.ndim == 1 else (..., rows)]
-                )
+                values = values[... if rows is ALL else rows if values.ndim == 1 else (..., rows)]
                 values.setflags(write=False)
                 values = Options(name, values, options) if options else values
+            elif options:
+                values = options[values[..., row]]
             else:
-                values = table[column][..., row]
-                values = (
-                    options[values] if options else values.copy() if values.ndim else values.item()
-                )
+                values = values[..., row].copy() if values.ndim > 1 else values[row].item()
             object.__setattr__(plugin, name, values)
 
 

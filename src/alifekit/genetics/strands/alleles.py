@@ -92,7 +92,7 @@ class Alleles:
         if len(self.numbers) <= number * NUMBERS:
             self.numbers = grown(self.numbers, 2 * number * NUMBERS)
         self.numbers[number * NUMBERS :][: len(names)] = [values[name] for name in names]
-        return equal, form + OWN_TIE * (cls.tie is not Gene.tie)
+        return equal, form + OWN_TIE * (type(gene).tie is not Gene.tie)
 
 
 def _is_number(value: Any) -> bool:

@@ -54,7 +54,7 @@ def offspring(
 ) -> list[G]:
     """One child for each pair, or for each first parent whose second is None."""
     mated = [row for row, second in enumerate(seconds) if second is not None]
-    parents = drawn([*firsts, *(seconds[row] for row in mated)], rng)  # type: ignore[list-item]
+    parents = drawn([*firsts, *(one for one in seconds if one is not None)], rng)
     sources = np.array([np.arange(len(firsts)), np.full(len(firsts), -1)])
     sources[1, mated] = np.arange(len(firsts), len(parents))
     styles = tuple(dict.fromkeys(parent.style for parent in parents))

@@ -79,7 +79,7 @@ class _Fitter:
         return genome.derive(loci, genome.objects if same else objects, synapses, known)
 
     def _itemised(self, genome: G) -> G:
-        """Gives each neuron or synapse that lacks one a copy of the gene at `path[*]`, beside it."""
+        """Copies the gene at `path[*]`, beside it, for each neuron or synapse that lacks one."""
         if id(genome) in self._kept:
             return self._kept[id(genome)][1]  # type: ignore[no-any-return]
         new = genome

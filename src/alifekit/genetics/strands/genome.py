@@ -409,10 +409,10 @@ class StrandGenome(DigestGenome):
     def network(self) -> NetworkBrain | None:
         """In a world, the brain that it builds, if it builds one."""
         is_ours = isinstance(self.brain, NetworkBrain) and mount_of(self).parent is None
-        return self.brain if is_ours else None  # type: ignore[no-any-return]
+        return self.brain if is_ours else None
 
     def joined_with(self, mind: Genome) -> Genome | None:
-        return None if has_network(self) else lookup("combined", Genome)(mind, self)  # type: ignore[call-arg]
+        return None if has_network(self) else lookup("combined", Genome)(mind, self)
 
     @cached_property
     def _expresser(self) -> expression.Expresser:

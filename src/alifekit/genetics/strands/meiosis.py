@@ -92,10 +92,8 @@ def _mix_each_site(
 def _mix_sites(
     target: Array, one: Array, other: Array, coins: Array, first: int, count: int
 ) -> None:
-    span, heads = (
-        slice(first, first + count),
-        np.unpackbits(coins.view(np.uint8), None, count, "little"),
-    )
+    span = slice(first, first + count)
+    heads = np.unpackbits(coins.view(np.uint8), None, count, "little")
     target[span] = np.where(heads, other[span], one[span])
 
 
@@ -134,7 +132,7 @@ def _cross(
     coins: Array,
     rng: Any,
 ) -> None:
-    """Makes a strand of two. It begins with `one`, and changes at a `cut` or, below 0, by chance."""
+    """Makes a strand of two. It starts on `one`. It changes at a `cut` or, below 0, by chance."""
     style = genes.styles[to[0]]
     hazards, tossed = tables.hazards[style], 0
     for number in range(len(tables.panels)):

@@ -1,4 +1,4 @@
-"""The compiled form of expression, which reads packed strands. `expression.py` has the NumPy one."""
+"""Expression as it compiles, from packed strands. `expression.py` has the NumPy form."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -113,14 +113,12 @@ def _dominant(
 ) -> bool:
     """Finds the allele that is expressed at each locus, and notes it in `expressed`.
 
-    A row of the `plan` is a record, its row in the results or -1, and else the form that it must have.
+    A row of the `plan` is a record, its row in the results, and, if that is -1, its only form.
     """
     for one, slot in enumerate(slots):
         for locus in range(len(plan)):
-            first, second = (
-                records[slot, 0, plan[locus, 0] * FIELDS :],
-                records[slot, records.shape[1] - 1, plan[locus, 0] * FIELDS :],
-            )
+            first = records[slot, 0, plan[locus, 0] * FIELDS :]
+            second = records[slot, records.shape[1] - 1, plan[locus, 0] * FIELDS :]
             if not first[SORT] > 0 or second[DOMINANCE] > first[DOMINANCE]:
                 first = second
             value = first[LOW]
@@ -144,10 +142,8 @@ def _dominant(
             )
             expressed[slot, locus] = int(value) if first[SORT] == OBJECT else -1
             if plan[locus, 1] >= 0:
-                values[plan[locus, 1], one], forms[plan[locus, 1], one] = (
-                    value if first[SORT] > 0 else 0,
-                    form,
-                )
+                values[plan[locus, 1], one] = value if first[SORT] > 0 else 0
+                forms[plan[locus, 1], one] = form
             elif form != plan[locus, 2]:
                 return True
     return False
@@ -169,15 +165,11 @@ def _draw_weights(
         for one, slot in enumerate(slots):
             low, high = defaults[0, synapse], defaults[1, synapse]
             if gene >= 0:
-                first, second = (
-                    records[slot, 0, gene * FIELDS :],
-                    records[slot, last, gene * FIELDS :],
-                )
+                first = records[slot, 0, gene * FIELDS :]
+                second = records[slot, last, gene * FIELDS :]
                 if first[DOMINANCE] == second[DOMINANCE]:
-                    low, high = (
-                        np.float32((first[LOW] + second[LOW]) / 2),
-                        np.float32((first[HIGH] + second[HIGH]) / 2),
-                    )
+                    low = np.float32((first[LOW] + second[LOW]) / 2)
+                    high = np.float32((first[HIGH] + second[HIGH]) / 2)
                 elif second[SORT] > 0 and not first[DOMINANCE] > second[DOMINANCE]:
                     low, high = np.float32(second[LOW]), np.float32(second[HIGH])
                 elif first[SORT] > 0:

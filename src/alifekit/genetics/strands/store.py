@@ -238,10 +238,8 @@ class StrandStore(GenomeStore):
 
     def _put_sites(self, slots: Array, loci: Any, strands: list[Any]) -> None:
         _, words, sites = self.packing.sizes
-        bits, effects = (
-            np.zeros((len(strands), words * WORD), np.uint8),
-            np.zeros((len(strands), sites), np.float32),
-        )
+        bits = np.zeros((len(strands), words * WORD), np.uint8)
+        effects = np.zeros((len(strands), sites), np.float32)
         for name, _ in loci.counts:
             at = loci.genes.index(name)
             for row, strand in enumerate(strands):
@@ -293,10 +291,8 @@ class StrandStore(GenomeStore):
         return tuple(strands * len(records) if is_homozygous else strands)
 
     def _with_sites(self, slot: int, side: int, strand: Any, records: Array, panels: Any) -> Any:
-        genes, bits = (
-            [*strand],
-            np.unpackbits(self.bits[slot, side].view(np.uint8), bitorder="little"),
-        )
+        genes = [*strand]
+        bits = np.unpackbits(self.bits[slot, side].view(np.uint8), bitorder="little")
         for at, sites in panels:
             if (sort := records[at, SORT]) in (SITES, EFFECTS):
                 genes[at] = genes[at].carrying(

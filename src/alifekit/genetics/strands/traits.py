@@ -62,9 +62,10 @@ class TraitGene(Gene):
 
     Args:
         path: A parameter declared with `ak.trait`. The population's name may be left off. If that
-            has a value for each neuron or synapse, `[label]` names one, and `[*]` gives each a gene.
-        value: Its value, within the parameter's own limits, or a range `(low, high)` from which each
-            founder's strands draw theirs evenly. A mutation bounces back from the limits.
+            has a value for each neuron or synapse, `[label]` names one, and `[*]` gives each its
+            own gene.
+        value: Its value, within the parameter's own limits, or a range `(low, high)` from which
+            each founder's strands draw theirs evenly. A mutation bounces back from the limits.
         step: The standard deviation of a mutation. By default, a tenth of the first value or range.
 
     Attributes:
@@ -87,10 +88,8 @@ class TraitGene(Gene):
     @classmethod
     def unchecked(cls, *values: Any) -> Self:
         """The allele with a path, a value, a step, a dominance, a rate and limits."""
-        gene, names = (
-            object.__new__(cls),
-            ("path", "value", "step", "dominance", "mutation_rate", "limits", "_is_whole"),
-        )
+        gene = object.__new__(cls)
+        names = ("path", "value", "step", "dominance", "mutation_rate", "limits", "_is_whole")
         for name, value in zip(names, (*values, False), strict=True):
             object.__setattr__(gene, name, value)
         return gene
@@ -110,7 +109,7 @@ class TraitGene(Gene):
     @property
     def ends(self) -> tuple[float, ...]:
         """Its value, or both ends of its range."""
-        return self.value if self.is_open else (self.value,)  # type: ignore[no-any-return]
+        return self.value if self.is_open else (self.value,)
 
     def drawn(self, rng: np.random.Generator) -> Self:
         if not self.is_open:

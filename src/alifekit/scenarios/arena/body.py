@@ -38,11 +38,9 @@ class Inward(ak.Sense):
         return 0, 1
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        space, body, cells = (
-            ak.CrowdSpace.of(self.world),
-            self.population.plugin,
-            self.stored("cell"),
-        )
+        space = ak.CrowdSpace.of(self.world)
+        body = self.population.plugin
+        cells = self.stored("cell")
         values = [
             creatures.energy / self.population.drives["energy"].high,
             creatures.health / body.fertile,

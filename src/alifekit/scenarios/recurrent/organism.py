@@ -60,10 +60,8 @@ class Here(ak.Sense):
         return 0, 1
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        under, number = (
-            ak.CellSpace.of(self.world).object_at(creatures.cell),
-            self.layout.kinds.index,
-        )
+        under = ak.CellSpace.of(self.world).object_at(creatures.cell)
+        number = self.layout.kinds.index
         energy = creatures.energy / self.population.drives["energy"].high
         return np.array([under == number("food"), under == number("poison"), energy], np.float32)
 
