@@ -40,6 +40,7 @@ nav:
       - faculties.md
       - chemistry.md
       - heredity.md
+      - traits.md
       - populations.md
       - evolution.md
       - neat.md

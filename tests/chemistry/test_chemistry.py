@@ -234,7 +234,8 @@ WILD = """
 
 def test_levels_stay_within_bounds_under_any_mutation_and_duplication(tmp_path):
     rng = np.random.default_rng(1)
-    genomes = [ak.StrandGenome(ak.chemical_genes(WILD)).with_duplication(0.7, copies=3)] * 20
+    ancestor = ak.StrandGenome(ak.chemical_genes(WILD)).with_duplication(0.7, copies=3)
+    genomes = [ancestor] * 20
     for _ in range(25):
         genomes = ak.StrandGenome.offspring(genomes, genomes[1:] + genomes[:1], rng)
         copies = [
@@ -243,6 +244,7 @@ def test_levels_stay_within_bounds_under_any_mutation_and_duplication(tmp_path):
         assert max(map(len, copies)) <= 3
     assert max(map(len, copies)) == 3
     life = ak.Mating(9, 1, "a", 0, 0)
+    genomes[-1] = ancestor  # The others may all have lost the gene that sets max_age.
     world = flask(WILD, 20, genomes, 7, drives=[ak.ChemicalDrive("a")], life=life)
     for _ in range(12):
         members = world.run(1).populations["c"].members

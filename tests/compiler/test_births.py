@@ -151,6 +151,7 @@ class Budding(ak.LifeCycle):
         creatures.vigour *= creatures.cause == "age"
 
 
+GROWING = "settle allot", "births allot"  # Python makes room for a population that keeps growing.
 WORLDS = [
     lambda: ak.GridWorld((12, 12), seed=1, replicas=2),
     lambda: ak.GridWorld((12, 12), seed=1, crowds=True),
@@ -174,7 +175,7 @@ def idlers(world, life, count=30, **options):
 @pytest.mark.parametrize("hook", ["update", "breed"])
 @pytest.mark.parametrize("make", WORLDS)
 def test_a_users_life_cycle_compiles_with_its_hooks(make, hook, unchecked):
-    world = agree_in_three_ways(lambda: idlers(make(), Budding(hook)), 18)
+    world = agree_in_three_ways(lambda: idlers(make(), Budding(hook)), 18, falling_back=GROWING)
     members = world.populations["plant"].members
     assert (members.line[0] == members.parents[0]).all() and (
         members.line[1] == members.generation
@@ -189,6 +190,7 @@ def test_mates_are_found_alike_in_any_space(make, options, unchecked):
     life = ak.Mating(30, 10, threshold=110, cost=14, **options)
     world = agree_in_three_ways(lambda: idlers(make(), life, 14), 25)
     assert world.populations["plant"].tally.births.min() > 4
+    assert not [task for task in tasks(world, "breed") if task.reason]
 
 
 def test_a_compiled_run_stops_in_the_tick_in_which_the_last_one_dies(unchecked):

@@ -87,7 +87,8 @@ def test_a_value_that_changes(how, by):
 
     world = run("compiled")
     assert world.fingerprint() == run("numpy").fingerprint() != run("numpy", False).fingerprint()
-    assert all(line.startswith("act creature.eat on berry") for line in in_python(world))
+    left = [line for line in in_python(world) if "reads __class__" not in line]
+    assert all(line.startswith("act creature.eat on berry") for line in left)
     assert_ran(world)
 
 

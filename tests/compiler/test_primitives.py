@@ -6,11 +6,12 @@ import attrs
 import numpy as np
 import pytest
 from engines import agree_in_three_ways as agree, in_python, tasks
+from heredity import meadow
 
 import alifekit as ak
 from alifekit.compiler.codegen import llvm, loops, native
 from alifekit.core import primitives
-from alifekit.scenarios import bacteria, foragers, garden, recurrent, trail
+from alifekit.scenarios import bacteria, foragers, garden, habitats, recurrent, trail
 
 pytestmark = pytest.mark.usefixtures("unchecked")
 
@@ -278,6 +279,67 @@ def test_pushes():
     assert in_python(agree(make, 60)) == []
 
 
+def breeders():
+    """Mating on a grid, with a pedigree, and genes of each sort."""
+    panels = ak.Disorders(9, 0.1, lethality=0.1), ak.Polygenes("satiation.fall", 9, mean=0.2)
+
+    def make():
+        world, life = ak.GridWorld((9, 9), seed=1), ak.Mating(12, 3, threshold=0, cost=0)
+        body = garden.Grazer(life=life)
+        genome = garden.genome().with_genes(*panels, ak.TraitGene("q.rate", 0.2))
+        world.populate(body, count=50, genome=genome).keep_pedigree()
+        return world
+
+    return agree(make, 120)
+
+
+def generations():
+    return agree(lambda: meadow((ak.TraitGene("size", 1),), life=ak.WrightFisher(5)), 30)
+
+
+def restocked():
+    """Networks without genomes, whose hidden lobe makes them large."""
+
+    def make():
+        world = ak.GridWorld((9, 9), seed=1)
+        lobes = [ak.LobePlan("Vision"), ak.LobePlan("Hidden", size=40), ak.LobePlan("Action")]
+        links = [ak.ConnectionPlan("Vision", "Hidden"), ak.ConnectionPlan("Hidden", "Action")]
+        brain = ak.NetworkBrain(lobes=lobes, connections=links, varied=["Vision->Hidden"])
+        life = ak.OldAge(3)
+        world.populate(garden.Grazer(life=life), count=9, brain=brain, learners=[ak.QLearning()])
+        world.add_process(ak.Restock("creature", 12))
+        return world
+
+    return agree(make, 90)
+
+
+def swimmers():
+    def make():
+        world, life = ak.PlaneWorld((30, 30), seed=1), ak.Mating(maturity=0, cost=60, threshold=0)
+        actions, drives = [ak.Swim(ak.Within("creature"))], [ak.Need("satiation", fall=0)]
+        body = ak.Creature(actions=actions, drives=drives, life=life)
+        world.populate(body, count=2, brain=ak.RandomBrain())
+        return world
+
+    return agree(make, 30)
+
+
+def infected():
+    def make():
+        world = ak.GridWorld((5, 5), seed=1)
+        body = ak.ChemicalCreature(chemistry="chemicals germ, start 1", actions=[ak.Forward()])
+        world.populate(body, count=9, brain=ak.RandomBrain(), name="host")
+        world.add_process(ak.Contagion("host", "germ"))
+        return world
+
+    return agree(make, 30)
+
+
+@pytest.mark.parametrize("run", [breeders, generations, restocked, swimmers, infected])
+def test_the_loops_of_births_and_deaths(run):
+    assert in_python(run()) == []
+
+
 USED_BY = {
     "_auction": test_classifiers,
     "_clear_cells": test_classifiers,
@@ -285,7 +347,7 @@ USED_BY = {
     "_diffuse": lambda: test_a_scent_that_spreads(True),
     "_draw_companions": lambda: test_two_crowds(True),
     "_fail_losers": test_classifiers,
-    "_find_a_pair": test_mates_out_of_reach,
+    "_match_on_cells": test_mates_out_of_reach,
     "_find_rows": lambda: test_targets_that_several_share_and_targets_of_the_own_kind(False),
     "_one_each": test_pushes,
     "_recount_loop": lambda: test_two_crowds(True),
@@ -296,6 +358,14 @@ USED_BY = {
     "_stride": test_strides_in_a_throng,
     "_sum_products": lambda: test_large_hebbian_brains({}),
     "_try_cells": test_classifiers,
+    **dict.fromkeys(["_try_beside", "_take_slots", "breed", "_expect_none"], breeders),
+    **dict.fromkeys(["_dominant", "_draw_weights", "_homozygous", "_summed"], breeders),
+    **dict.fromkeys(["_enter", "_bury", "_check_room"], breeders),
+    "_look_up": lambda: agree(lambda: habitats.Habitats().build(1), 700),
+    **dict.fromkeys(["_check_sizes", "_sample", "_draw_each"], generations),
+    **dict.fromkeys(["_choose", "_draw_defaults", "_set_each", "_add_last"], restocked),
+    "_match_on_plane": swimmers,
+    **dict.fromkeys(["_count_successes", "_count_reaching"], infected),
 }
 
 

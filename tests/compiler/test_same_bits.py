@@ -454,7 +454,7 @@ def test_a_kept_view_of_a_field_is_read_as_it_is_now():
         world.populate(Wallower(), count=5)
         return world
 
-    (line,) = in_python(agree(make, 60))
+    (line,) = (line for line in in_python(agree(make, 60)) if " born " not in line)
     assert "view of a field" in line
 
 

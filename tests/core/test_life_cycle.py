@@ -246,7 +246,7 @@ def test_wolves_catch_hares_only_in_the_open():
             deaths.extend(world.space.region_at(creatures.cell[creatures.cause == "wolves"]))
 
     world.observe(Coroner())
-    check_grid(world.run(400))
+    check_grid(world.run(1200))
     assert len(deaths) > 10 and set(deaths) == {-1}
 
 

@@ -194,3 +194,21 @@ def test_a_newcomer_with_another_map_joins_a_running_population(tmp_path):
     world.run(3).save(tmp_path / "meadow.alife")
     assert ak.load(tmp_path / "meadow.alife").run(5).fingerprint() == world.run(5).fingerprint()
     assert {*world.populations["plant"].members.height} == {1, 2}
+
+
+@ak.register("test-hedge")
+@attrs.frozen
+class Hedge(ak.Scenario):
+    replicas: int = ak.parameter(1, low=1)
+    fitness = "reach"
+
+    def make(self, seed):
+        genes = ak.ChoiceGene("habit", "shrub", mutation_rate=0.2), ak.TraitGene("leaves", (1, 6))
+        return meadow(genes, 1, ak.OldAge(), seed, 3, replicas=self.replicas)
+
+
+def test_an_evolution_of_options_and_whole_numbers_resumes_exactly(tmp_path):
+    evolution = ak.evolve(Hedge(), 2, seed=1, size=30, ticks=2)
+    evolution.save(tmp_path / "hedge.alife")
+    assert ak.load(tmp_path / "hedge.alife").run(9).fingerprint() == evolution.run(9).fingerprint()
+    assert evolution.mean_fitness[-1] > 30 > evolution.mean_fitness[0]

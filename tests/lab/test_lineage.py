@@ -205,7 +205,7 @@ def test_an_evolutions_lineage_has_the_true_parents():
     ("begin", "unit"),
     [
         ("evolve garden --size 6 --ticks 20", "--generations"),
-        ("run garden --set max_age=4 --set maturity=1", "--ticks"),
+        ("run garden --set max_age=4 --set maturity=1 --set size=12", "--ticks"),
     ],
 )
 def test_a_resumed_folder_has_the_lineage_of_one_long_run(begin, unit):

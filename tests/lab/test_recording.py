@@ -12,7 +12,7 @@ from alifekit import lab
 from alifekit.cli import main
 from alifekit.scenarios import garden
 
-BUSY = garden.Garden(size=16, creatures=12, replicas=2, maturity=40, max_age=60, birth_cost=20)
+BUSY = garden.Garden(size=16, creatures=12, replicas=2, maturity=20, max_age=60, birth_cost=10)
 
 
 def test_every_value_belongs_to_its_rows_tick():

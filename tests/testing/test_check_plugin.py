@@ -5,6 +5,7 @@ import re
 import attrs
 import numpy as np
 import pytest
+from heredity import meadow
 
 import alifekit as ak
 from alifekit.core.engine.engine import engine_of
@@ -37,6 +38,8 @@ ARGUMENTS = {
     "beside": ["grass"],
     "cellular-genome": ["(SEQ (PAR END END) (LOOP (PAR END END)))"],
     "classifier-genome": ["IF Vision.grass THEN eat"],
+    "combined": [ak.ProgramGenome("eat"), ak.StrandGenome([ak.TraitGene("satiation.fall", 0.3)])],
+    "polygenes": ["satiation.fall", 9],
     "connection-gene": ["Drive", "Action"],
     "connection-plan": ["A", "B"],
     "count": ["steps"],
@@ -105,6 +108,7 @@ def weights():
     return ak.WeightGenome(network, RNG.normal(size=9 * 2 + 3 * 5))
 
 
+HABITS = (ak.ChoiceGene("habit", "vine", options=("vine", "tree"), mutation_rate=0.2),)
 MADE = {
     "weight-genome": weights(),
     "strands": garden.genome(),
@@ -112,6 +116,7 @@ MADE = {
 }
 # These need their own scenario's columns, kinds or fields, and are taken from its world.
 HOSTS = {
+    "choice-gene": lambda seed: meadow(HABITS, 8, ak.WrightFisher(2), seed, 4, replicas=3),
     "arena-|companion|probe": ARENA,
     "bacteria-|linear-genome": attrs.evolve(SCENARIOS["bacteria"], replicas=3),
     "foragers-": attrs.evolve(SCENARIOS["foragers"], replicas=3),
@@ -138,6 +143,7 @@ def test_a_built_in_passes(name):
         kinds = engine.everything
         found = [mount.original for mount in mounts_of(*kinds)]
         found += [gene for plugin in found for gene in getattr(plugin, "chemistry", ())]
+        found += HABITS
         found += [plugin.aim for plugin in found if hasattr(plugin, "aim")]
         plugin = next(plugin for plugin in found if type(plugin) is cls)
     else:

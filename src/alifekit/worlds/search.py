@@ -151,7 +151,7 @@ class Search:
 
 
 @loop(results={"found": int}, work={"mates": (np.int32, 1), "lowest": (float, 1)})
-def _match(
+def _match_on_plane(
     points: Array,
     replicas: Array,
     rows: Array,
@@ -165,7 +165,8 @@ def _match(
     lowest: Array,
 ) -> bool:
     """It tries every pair, so it falls back where there may be a throng."""
-    if (count := len(rows)) > THRONG:
+    count = len(rows)
+    if count > THRONG:
         return True
     mates[:count], lowest[:count] = -1, 1
     for one in range(count):
@@ -185,7 +186,7 @@ def compiled_match(space: Any, batch: Batch, reach: int, sides: Array, rng: Any)
     """The compiled form of `Space.match` for a plane."""
     given = space.places(batch), np.array(batch.replica), np.array(batch.rows)
     plane = float(reach), space.size.ravel(), space.wrap
-    found: Array = _match(*given, rng.random(len(batch)), sides, *plane)
+    found: Array = _match_on_plane(*given, rng.random(len(batch)), sides, *plane)
     return found
 
 

@@ -67,7 +67,7 @@ def _cells_of(*arguments: Any) -> int:
     | {"firsts": (np.int32, _cells_of), "queue": (int, lambda *_: _IN_REACH)},
     checked=False,
 )
-def _match(
+def _match_on_cells(
     origins: Array,
     rows: Array,
     lots: Array,
@@ -164,7 +164,7 @@ def compiled_match(space: "CellSpace", batch: Batch, reach: int, sides: Array, r
     """The compiled form of `Space.match` for cells."""
     given = space.places(batch), np.array(batch.rows), rng.random(len(batch)), sides, reach
     grid = space.directions, space._lattice.arrays, space._under, space._passable
-    found: Array = _match(*given, *grid)
+    found: Array = _match_on_cells(*given, *grid)
     return found
 
 

@@ -92,7 +92,7 @@ class Blueprint:
 
     def _draw_each(self, newborn: Creatures) -> None:
         for _, defaults, weights in self.begin(newborn):
-            _draw_weights(newborn.rows, defaults, self.brain.rng, weights)
+            _draw_defaults(newborn.rows, defaults, self.brain.rng, weights)
 
     @primitive(_draw_each)
     def build_by_default(self, newborn: Creatures) -> None:
@@ -120,7 +120,7 @@ def starting_weight(draw: Any, low: Any, high: Any) -> Any:
 
 
 @loop(changes="weights", checked=False)
-def _draw_weights(rows: Array, defaults: Array, rng: Any, weights: Array) -> None:
+def _draw_defaults(rows: Array, defaults: Array, rng: Any, weights: Array) -> None:
     for synapse in range(len(weights)):
         low, high, exists = defaults[0, synapse], defaults[1, synapse], defaults[2, synapse]
         for row in rows:

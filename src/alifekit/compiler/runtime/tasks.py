@@ -29,7 +29,7 @@ from alifekit.core.engine.fields import Fields
 from alifekit.core.engine.stages import Stage, Task
 
 ON_DEMAND = "in Python, when there is something to do"
-_MOST_STORES = 400  # For a birth or a death. More would take seconds to compile.
+_MOST_STORES = 400  # For a birth or a death, or to scattered rows. More take seconds to compile.
 ALWAYS = ref("number", "always")
 
 
@@ -116,7 +116,8 @@ def _trace_and_plan(
         made.gate.append(operation(kernels.is_set, (NUMBERS,), *one_number(tape.needs)))
     if found.reason is not None:  # What it has assumed since its gate does not count.
         tape.conditions.clear()
-    if task.needs and len(tape.stores) > _MOST_STORES and found.reason is None:
+    stores = [one for one in tape.stores if task.needs or one.places is not None]
+    if len(stores) > _MOST_STORES and found.reason is None:
         found.reason = f"it sets more than {_MOST_STORES} numbers for each creature"
     if ":" in str(domain):  # The length of a list varies from tick to tick.
         size = max(WIDTHS)

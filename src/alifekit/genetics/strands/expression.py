@@ -101,8 +101,9 @@ class Expresser:
         if (entry := self._settled.get(id(genome.objects))) is None:
             if len(self._settled) >= _CACHE:
                 self._settled.clear()
-            # The entry holds the strands, so that their id cannot pass to another object.
-            entry = self._settled[id(genome.objects)] = (genome.objects, *_settle(genome))
+            entry = genome.objects, *_settle(genome)  # It holds the strands, to keep their id.
+            if not genome.loci.counts:  # Those with panels are large, and all differ.
+                self._settled[id(genome.objects)] = entry
         _, genes, ties = entry
         if not ties:
             return genes

@@ -155,6 +155,12 @@ class TraitGene(Gene):
         return gene
 
 
+def _natives(given: Sequence[Any]) -> tuple[Any, ...]:
+    if isinstance(given, str):
+        raise SetupError(f"options are a list, such as [{given!r}].")
+    return tuple(map(native, given))
+
+
 @register("choice-gene")
 @attrs.frozen
 class ChoiceGene(Gene):
@@ -165,15 +171,14 @@ class ChoiceGene(Gene):
     Args:
         path: A parameter declared with `ak.trait`, as for a `TraitGene`.
         value: One of its options. By default, each founder's strands draw theirs evenly.
-
-    Attributes:
-        options: All of them, once it has been in a population.
+        options: Those that it can draw or mutate to. By default, all of the parameter's.
     """
 
     path: str
     value: Any = attrs.field(default=None, converter=native)
     mutation_rate: float = parameter(0.01, low=0, high=1, kw_only=True)
-    options: tuple[Any, ...] = attrs.field(default=(), init=False, eq=False, repr=False)
+    options: tuple[Any, ...] = attrs.field(default=(), converter=_natives, kw_only=True)
+    _all: tuple[Any, ...] = attrs.field(default=(), init=False, eq=False, repr=False)
 
     @property
     def locus(self) -> str:
@@ -197,25 +202,23 @@ class ChoiceGene(Gene):
         """This allele for a parameter, so that it knows the options."""
         if not (options := rule.choices or (False, True) * (rule.type is bool)):
             raise SetupError(f"{self.path} is {rule}, so it needs a TraitGene.")
-        if self.options == options:
+        if self._all == options:
             return self
-        if not self.is_open:
-            rule.check(f"The gene for {self.path}", rule.convert(self.value))
-        object.__setattr__(gene := copy.copy(self), "options", options)
+        for value in (*self.options, *[self.value] * (not self.is_open)):
+            rule.check(f"The gene for {self.path}", rule.convert(value))
+        object.__setattr__(gene := copy.copy(self), "_all", options)
         return gene
 
     def express(self, newborn: Creatures) -> None:
-        is_text = isinstance(self.options[0], str)
-        setattr(
-            newborn, f"trait:{self.path}", self.options.index(self.value) if is_text else self.value
-        )
+        stored = self._all.index(self.value) if isinstance(self.value, str) else self.value
+        setattr(newborn, f"trait:{self.path}", stored)
 
     def _known(self) -> tuple[Any, ...]:
-        if not self.options:
-            raise SetupError(f"The gene for {self.path} knows its options only in a population.")
-        return self.options
+        if not (options := self.options or self._all):
+            raise SetupError(f"Outside a population, the gene for {self.path} needs options=.")
+        return options
 
     def _among(self, values: list[Any], rng: np.random.Generator) -> Self:
         gene = attrs.evolve(self, value=one_of(values, rng))
-        object.__setattr__(gene, "options", self.options)
+        object.__setattr__(gene, "_all", self._all)
         return gene
