@@ -8,7 +8,7 @@ import pytest
 from heredity import Stature, meadow
 
 import alifekit as ak
-from alifekit.scenarios import garden
+from alifekit.scenarios import garden, habitats
 
 
 def test_founders_draw_from_a_range_and_whole_numbers_stay_whole_and_within_limits():
@@ -212,3 +212,27 @@ def test_an_evolution_of_options_and_whole_numbers_resumes_exactly(tmp_path):
     evolution.save(tmp_path / "hedge.alife")
     assert ak.load(tmp_path / "hedge.alife").run(9).fingerprint() == evolution.run(9).fingerprint()
     assert evolution.mean_fitness[-1] > 30 > evolution.mean_fitness[0]
+
+
+@pytest.mark.parametrize("brain", ["neat", "network", "random", "program"])
+def test_another_brain_leaves_the_genes_for_the_body(brain):
+    scenario = habitats.Habitats(size=8, markers=7, disorders=3, ploidy=1)
+    group = scenario.with_brain(ak.lookup(brain)()).build(1).run(3).populations["creature"]
+    body = group.members.genome[0].strand_genome
+    assert body.places["taste"] == ("2", 0) and body.ploidy == 1
+    assert len(ak.genotypes(group, "marker").loci) == 7
+
+
+def test_another_brain_takes_the_genes_for_the_old_one_away_and_leaves_each_strain_its_own():
+    class Strains(ak.Scenario):
+        def make(self, seed):
+            world, rate = ak.GridWorld((9, 9), seed=seed), ak.TraitGene("q.rate", 0.5)
+            falls = [ak.TraitGene("satiation.fall", fall) for fall in (0.25, 0.5)]
+            genomes = [garden.genome().with_genes(rate, fall) for fall in falls]
+            world.populate(garden.Grazer(), count=4, genome=genomes)
+            return world
+
+    world = Strains().with_brain(ak.NeatBrain()).build(1)
+    assert [dict(one.traits) for one in world.creatures] == [
+        {"satiation.fall": fall} for fall in (0.25, 0.5) * 2
+    ]

@@ -130,9 +130,10 @@ def parameter(
         when: The values that other parameters must have for this one to apply, such as
             `{"births": "mating"}`. A tuple allows any of its values. Elsewhere it is refused.
         part: For a scenario's parameter that only describes its creatures' `"genome"`, `"brain"` or
-            `"learner"`. Setting it is refused where that part is replaced, as by `--brain`.
+            `"learner"`. Setting it is refused where that part is replaced, as by `--brain`. Genes
+            for the body, which that keeps, are `"body"`.
     """
-    Rule(str, choices=("genome", "brain", "learner"), optional=True).check("part", part)
+    Rule(str, choices=("genome", "body", "brain", "learner"), optional=True).check("part", part)
     conditions = [
         (k, (*x,) if isinstance(x, tuple | list) else (x,)) for k, x in (when or {}).items()
     ]

@@ -13,14 +13,7 @@ from alifekit.core.engine.choice import (
 from alifekit.core.engine.deaths import discard
 from alifekit.core.engine.engine import Engine, Phase, engine_of
 from alifekit.core.engine.fields import Fields
-from alifekit.core.engine.founding import (
-    dealt_out,
-    place_founders,
-    replace_brain,
-    replace_founders,
-    replaced_parts,
-    vary_traits,
-)
+from alifekit.core.engine.founding import dealt_out, place_founders, vary_traits
 from alifekit.core.engine.hooks import checked_output
 from alifekit.core.engine.interrupts import StopRequest, deferred_interrupt
 from alifekit.core.engine.kind import Kind
@@ -28,6 +21,7 @@ from alifekit.core.engine.mount import Mount, mount_of, mounts_of, parameter_pat
 from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.orders import Order, Orders, gathered
 from alifekit.core.engine.population import Population
+from alifekit.core.engine.refounding import replace_brain, replace_founders, replaced_parts
 from alifekit.core.engine.running import USAGE, next_multiple, step_with
 from alifekit.core.engine.setting import changes, find
 from alifekit.core.engine.snapshot import contents, recipe, restore_world

@@ -1,6 +1,5 @@
 """Filling a world: the work behind `declare`, `scatter` and `populate`."""
 
-import contextlib
 import copy
 import itertools
 from collections.abc import Iterable, Sequence
@@ -11,7 +10,6 @@ import numpy as np
 from alifekit.core.engine.anatomy import Stock
 from alifekit.core.engine.births import MAX_CREATURES
 from alifekit.core.engine.conception import drawn_founders
-from alifekit.core.engine.deaths import discard
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.kind import Kind, ProcessKind
 from alifekit.core.engine.objects import ObjectKind
@@ -20,7 +18,7 @@ from alifekit.core.engine.turnover import deliver, settle
 from alifekit.core.errors import NoRoomError, SetupError
 from alifekit.core.interfaces.brain import Brain, SavedBrain
 from alifekit.core.interfaces.creature import Creature
-from alifekit.core.interfaces.genome import NON_VIABLE, Genome
+from alifekit.core.interfaces.genome import Genome
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.interfaces.object_type import ObjectType
 from alifekit.core.interfaces.process import Process
@@ -30,7 +28,6 @@ from alifekit.core.plugin import Plugin, expect
 from alifekit.core.registry import check_name, lookup, name_of, registered_name
 from alifekit.core.state.arrays import Array, object_array
 from alifekit.core.state.batch import ALL
-from alifekit.core.state.tally import Tally
 from alifekit.io.codec import alike
 
 
@@ -123,7 +120,7 @@ def populate(
         expect(brain, Brain, "brain")
     if learners is not None:
         learners = tuple(expect(item, Learner, "Each of learners") for item in _listed(learners))
-    genomes = _genomes(genome)
+    genomes = listed_genomes(genome)
     if name in engine.populations:
         population = engine.populations[name]
         _check_newcomers(population, genomes, brain, learners)
@@ -134,10 +131,10 @@ def populate(
         population.table.check_room(len(population) + len(placement.replicas))
     else:
         if not genomes and (brain is None or (isinstance(brain, Brain) and brain.needs_genome)):
-            genomes = _genomes(creature.default_genome())
+            genomes = listed_genomes(creature.default_genome())
             if brain is not None and not (genomes and genomes[0].describes(brain)):
                 count = len(placement.replicas)
-                genomes = _random_genomes(engine, creature, name, brain, learners, count)
+                genomes = random_genomes(engine, creature, name, brain, learners, count)
         elif genomes and isinstance(brain, Brain) and brain.needs_genome:
             count = max(len(placement.replicas), len(genomes))
             genomes = _with_minds(engine, creature, name, genomes, brain, learners, count)
@@ -150,7 +147,7 @@ def populate(
     dealt = dealt_out(genomes or [None], len(placement.replicas), engine.stream("world.dealing"))
     with engine.running_hooks():
         places = placement.take_places(population)
-        _found(population, placement.replicas, places, dealt)
+        found(population, placement.replicas, places, dealt)
         settle(engine)
     return population
 
@@ -223,100 +220,6 @@ def add_process(engine: Engine, process: Process, name: str | None) -> None:
     engine.changed()
 
 
-def replace_founders(
-    population: Population, genomes: Sequence[Genome], learners: Sequence[Learner] | None = None
-) -> Array:
-    """Gives a population that has not yet run other founders, dealt out replica by replica.
-
-    Those who are there already keep their places and bodies, and any more are placed at random.
-    Any `learners` replace theirs. A saved brain gives way to genomes that build their own.
-
-    Returns:
-        The id that each genome went to. One that is not viable is dead already.
-    """
-    engine, table, old = population._engine, population.table, population._binding.stock
-    each = len(genomes) // engine.replicas
-    order = np.lexsort((table["id"], table["replica"]))
-    replicas = table["replica"][order]
-    ranks = np.arange(len(order)) - replicas.searchsorted(replicas)
-    missing = np.maximum(each - np.bincount(replicas, minlength=engine.replicas), 0)
-    if (missing > engine.space.room(True)).any():
-        raise NoRoomError(f"There is no room for {each:,} creatures in one world.")
-    dealt, kept = object_array(_genomes(genomes)).reshape(engine.replicas, each), ranks < each
-    brain, same_class = old.brain, [*map(type, old.founders[:1])] == [type(genomes[0])]
-    if isinstance(brain, SavedBrain) and not same_class:
-        brain = brain if type(genomes[0]).design(genomes, brain.brain) is brain.brain else None
-    stock = Stock.of(
-        population.name, genomes, brain, old.learners if learners is None else learners
-    )
-    if learners:  # These must not give way as the old ones do.
-        body = cast(Creature, population.original)
-        dry_run(engine, body, population.name, genomes[:1], brain, learners, 0)
-    if population.regional and not kept.all():  # The first would all be of one region.
-        order = np.lexsort((engine.stream("world.dealing").random(len(order)), table["replica"]))
-        order = order[np.lexsort((table["id"][order], ~kept, replicas))]
-    ids: Array = np.array(table["id"])
-    with engine.running_hooks():
-        discard(population, np.sort(order[~kept]))
-        by_id = dict(
-            zip(ids[order[kept]].tolist(), dealt[replicas[kept], ranks[kept]], strict=True)
-        )
-        _restock(population, stock, object_array([by_id[one] for one in table["id"].tolist()]))
-        dealt = object_array(population.founders).reshape(dealt.shape)
-        late = np.arange(each) >= (each - missing)[:, None]
-        places = engine.space.reserve(population, late.nonzero()[0])[1]
-        _found(population, late.nonzero()[0], places, dealt[late])
-        ids = population.table["id"]
-        ids = ids[np.lexsort((ids, population.table["replica"]))]
-        settle(engine)
-    return ids
-
-
-def replace_brain(
-    population: Population, brain: Brain | SavedBrain, learners: Sequence[Learner] | None = None
-) -> None:
-    """Gives a population that has not yet run another kind of brain, by default with its learners.
-
-    Founders whose old genomes were not viable are placed again.
-    """
-    engine, name, genomes = population._engine, population.name, []
-    lost = np.arange(engine.replicas).repeat(population.tally.deaths_by_cause.get(NON_VIABLE, 0))
-    count, body = len(population) + len(lost), cast(Creature, population.original)
-    if isinstance(brain, Brain) and brain.needs_genome:
-        genomes = _random_genomes(engine, body, name, brain, learners, count)
-    else:
-        dry_run(engine, body, name, (), brain, learners, count)
-    stock = Stock.of(name, genomes, brain, learners)
-    with engine.running_hooks():
-        dealt = np.resize(object_array(genomes or [None]), count)
-        _restock(population, stock, dealt[population.rows_by_id().argsort()])
-        late = np.resize(object_array(population.founders or [None]), count)[len(population) :]
-        if len(lost):
-            places = engine.space.reserve(population, lost)[1]
-            _found(population, lost, places, late)
-        settle(engine)
-    population._first_stock = None  # This mind now counts as the one first given.
-
-
-def replaced_parts(population: Population) -> set[str]:
-    """Which of `"genome"`, `"brain"` and `"learner"`, as first given, have since been lost.
-
-    Genomes of the founders' own class may descend from them, so those do not count.
-    """
-    old, new = population._first_stock, population._binding.stock
-    if old is None:
-        return set()
-    lost = {
-        "genome": [*map(type, old.founders[:1])] != [*map(type, new.founders[:1])],
-        "brain": old.brain is not new.brain,
-        "learner": old.learners is not new.learners,
-    }
-    if lost["genome"] and new.founders and isinstance(old.brain, Brain):
-        with contextlib.suppress(SetupError):  # Genomes that need the brain given do not lose it.
-            lost["brain"] |= alike(new.design, type(new.founders[0]).design(new.founders, None))
-    return {part for part, is_lost in lost.items() if is_lost}
-
-
 def place_founders(population: Population, homes: Array) -> None:
     """Adds one founder at once in each of `homes` that has room. See `Population.add_founders`."""
     engine = population._engine
@@ -324,7 +227,7 @@ def place_founders(population: Population, homes: Array) -> None:
         placed, places = engine.space.reserve(population, homes)
         numbers = drawn_founders(population, homes := homes[placed])
         genomes = object_array(population.founders or [None])[numbers]
-        _found(population, homes % engine.replicas, places, genomes)
+        found(population, homes % engine.replicas, places, genomes)
         settle(engine)
 
 
@@ -335,7 +238,7 @@ def vary_traits(population: Population, paths: Iterable[str]) -> None:
         population._bind()
 
 
-def _found(population: Population, replicas: Array, places: Array, genomes: Array) -> None:
+def found(population: Population, replicas: Array, places: Array, genomes: Array) -> None:
     """Has founders born at places that are reserved for them."""
     slots = population._admit(genomes)
     (conceived := population._binding.conceived).add(
@@ -345,20 +248,7 @@ def _found(population: Population, replicas: Array, places: Array, genomes: Arra
     conceived.shrink()
 
 
-def _restock(population: Population, stock: Stock, dealt: Array) -> None:
-    """Gives the members new minds, with no trace of the first in the counts or in the streams."""
-    engine = population._engine
-    population._first_stock = population._first_stock or population._binding.stock
-    for mount in population._binding.private:
-        engine.streams.pop(mount.path, None)
-    population._natives, population.tally = {}, Tally(engine.replicas)
-    population.tally.lay_out(tuple(population.actions), engine.world.kinds)
-    population.tally.born(population.table["replica"], np.ones(len(population), bool))
-    population._bind(stock, dealt)
-    engine.schedule = None
-
-
-def _random_genomes(
+def random_genomes(
     engine: Engine,
     creature: Creature,
     name: str,
@@ -387,7 +277,7 @@ def _with_minds(
     """Gives each founder a random genome for its brain, where those given are only for the body."""
     if genomes[0].describes(brain):
         return genomes
-    minds = _random_genomes(engine, creature, name, brain, learners, count)
+    minds = random_genomes(engine, creature, name, brain, learners, count)
     joined = [
         body.joined_with(mind) for body, mind in zip(itertools.cycle(genomes), minds, strict=False)
     ]
@@ -398,7 +288,7 @@ def _listed(value: Any) -> list[Any]:
     return [value] if isinstance(value, Plugin | type | str) else list(value)
 
 
-def _genomes(genome: Genome | Sequence[Genome] | None) -> list[Genome]:
+def listed_genomes(genome: Genome | Sequence[Genome] | None) -> list[Genome]:
     if genome is None:
         return []
     genomes = [expect(item, Genome, "genome") for item in _listed(genome)]

@@ -1,7 +1,7 @@
 """The genome made of one or two strands of genes."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, reduce
 from typing import Any, NoReturn, Self, cast
 
@@ -31,6 +31,7 @@ from alifekit.genetics.strands.packing import CROSSOVERS, Style, packing_for
 from alifekit.genetics.strands.panels import Sites
 from alifekit.genetics.strands.polygenes import Polygenes
 from alifekit.genetics.strands.store import StrandStore
+from alifekit.genetics.strands.traits import whole_path
 from alifekit.io.codec import hashed_text
 
 Alleles = tuple[tuple[Gene | None, ...], ...]
@@ -412,7 +413,21 @@ class StrandGenome(DigestGenome):
         return self.brain if is_ours else None
 
     def joined_with(self, mind: Genome) -> Genome | None:
-        return None if has_network(self) else lookup("combined", Genome)(mind, self)
+        if has_network(self):
+            return None
+        if not isinstance(mind, StrandGenome):
+            return cast(Genome, lookup("combined", Genome)(mind, self))
+        joined = self.with_genes(*mind.strands[0])
+        return joined._with(known=self.known | mind.known)
+
+    def for_body(self, paths: Container[str]) -> Self:
+        """A copy without the genes for a network, or for any trait that is not among `paths`."""
+
+        def kept(gene: Gene) -> bool:
+            is_ours = all(whole_path(path) in paths for path in gene.traits)
+            return is_ours and not isinstance(gene, NetworkGene)
+
+        return self._with_strands(filter(kept, strand) for strand in self.strands)
 
     @cached_property
     def _expresser(self) -> expression.Expresser:

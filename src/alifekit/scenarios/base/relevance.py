@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _REPLACED = {
     "genome": "the genomes that it is for are replaced",
+    "body": "the genomes that it is for are replaced",
     "brain": "the mind that it is for is replaced",
     "learner": "the learners that it is for are replaced",
 }

@@ -41,13 +41,13 @@ class Habitats(ak.Scenario):
     season: int = ak.parameter(0, "ticks until the fruits swap their tangs; 0 for never", low=0)
     mates: str = ak.parameter("any", "whom a gene makes them prefer", choices=MATES)
     sexes: bool = ak.parameter(False, "whether only a female and a male can mate")
-    ploidy: int = ak.parameter(2, "strands in a genome", choices=(1, 2), part="genome")
+    ploidy: int = ak.parameter(2, "strands in a genome", choices=(1, 2), part="body")
     dominance: float = ak.parameter(
-        0.0, "the share of mutations that change it", low=0, high=1, part="genome"
+        0.0, "the share of mutations that change it", low=0, high=1, part="body"
     )
-    markers: int = ak.parameter(100, "neutral, unlinked sites", low=1, high=100_000, part="genome")
+    markers: int = ak.parameter(100, "neutral, unlinked sites", low=1, high=100_000, part="body")
     disorders: int = ak.parameter(
-        0, "unlinked sites of recessive lethals", low=0, high=100_000, part="genome"
+        0, "unlinked sites of recessive lethals", low=0, high=100_000, part="body"
     )
     replicas: int = ak.parameter(1, "independent worlds that step together", low=1)
 
