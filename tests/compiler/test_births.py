@@ -242,3 +242,10 @@ def test_a_result_folder_is_the_same_from_either_engine(tmp_path):
     for name in ("lives.csv", "lineage.csv"):
         texts = [(tmp_path / engine / name).read_text() for engine in ("numpy", "compiled")]
         assert texts[0] == texts[1] and texts[0].count("replaced") == 390
+
+
+def test_strains_with_their_genes_in_other_orders_draw_ties_alike(unchecked):
+    genes = [ak.ChoiceGene("habit"), ak.ChoiceGene("thorny")]
+    strains = [ak.StrandGenome(order) for order in (genes, genes[::-1])]
+    strains = [one.placed("habit", "thorny", chromosome=2, position=[0, 0.5]) for one in strains]
+    agree(lambda: meadow(strains), 30, falling_back=["births mutate"])

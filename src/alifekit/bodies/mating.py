@@ -39,10 +39,12 @@ class Sexes(Plugin):
 
     def _balanced(self, founders: Creatures) -> Array:
         """The sexes in turn, within each strain in a random order, starting with the rarer one."""
-        numbers: dict[int, int] = {}
-        strains = [numbers.setdefault(id(genome), len(numbers)) for genome in founders.genome]
+        numbers, dealt = dict[int, int](), self.world.populations[founders.kind].dealt
+        genomes = dealt if len(dealt) == len(founders) else founders.genome
+        strains = [numbers.setdefault(id(genome), len(numbers)) for genome in genomes]
         replicas, count = np.asarray(founders.replica), self.world.replicas
-        order = np.lexsort((self.rng.random(len(founders)), np.array(strains), replicas))
+        turns = self.rng.random(len(numbers))  # Or the sexes might alternate as the genomes do.
+        order = np.lexsort((self.rng.random(len(founders)), turns[strains], replicas))
         ranks = order.argsort() - np.sort(replicas).searchsorted(replicas)
         surplus = 2.0 * self.stored("sex") - 1  # Of males over females, among the others.
         surplus[founders.rows] = 0

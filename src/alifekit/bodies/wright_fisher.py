@@ -22,7 +22,7 @@ class WrightFisher(LifeCycle):
 
     Args:
         replaced: How many, drawn evenly, die in each replica. With 1 it is Moran's model.
-        size: How many each replica is kept at. By default, as many as it had founders.
+        size: How many each replica is kept at. By default, as many as it has had founders.
         by: The column that is the fitness. Or override `fitness`. By default all are equally fit.
         cloning: The chance that a child is a clone of its first parent.
         selfing: Otherwise, the chance that its first parent fertilises itself.
@@ -39,22 +39,32 @@ class WrightFisher(LifeCycle):
     )
 
     def check(self) -> None:
-        if self.by is not None and self.by not in self.population.columns:
-            raise UnknownNameError(unknown("column", self.by, self.population.columns))
+        population, space = self.population, self.world.space
+        if self.by is not None:
+            if overrides(self, "fitness", WrightFisher):
+                raise SetupError(f"by cannot matter: {type(self).__name__} has its own fitness.")
+            if self.by not in population.columns:
+                raise UnknownNameError(unknown("column", self.by, population.columns))
+            population.table.check_number(self.by)
+        if self.size and not (self.world.tick or population.sterile):
+            alive = np.bincount(self.stored("replica"), None, self.world.replicas)
+            if self.size > (room := (space.room(True) + alive).min()):
+                raise SetupError(f"There is room for {room:,} creatures, not size={self.size:,}.")
 
     def unused(self) -> dict[str, str]:
-        if self.population.sterile:
-            return dict.fromkeys(self.parameters(), "nobody breeds")
-        if overrides(self, "fitness", WrightFisher):
-            return {"by": "the class has its own fitness"}
-        return {}
+        idle = self.population.sterile and not self.population.counts_births
+        names = self.parameters() if idle else ["size"] * self.population.sterile
+        return dict.fromkeys(names, "nobody breeds")
 
     def fitness(self, creatures: Creatures) -> Array:
-        """Hook: each creature's relative chance of being a parent, `(n,)`, which is 0 or more."""
+        """Hook: each creature's relative chance of being a parent, `(n,)`, which is 0 or more.
+
+        The batch has all replicas, so any rank or quantile belongs within each `creatures.replica`.
+        """
         return np.ones(len(creatures)) if self.by is None else getattr(creatures, self.by)
 
     def cull(self, creatures: Creatures) -> None:
-        if self.population.sterile:
+        if (counts_only := self.population.sterile) and not self.population.counts_births:
             return
         weights = expect_shape(self.fitness(creatures), (len(creatures),), "fitness").astype(float)
         if not every((weights >= 0) & (weights < 1e300)):
@@ -68,11 +78,12 @@ class WrightFisher(LifeCycle):
             going = creatures.dying | _sample(
                 replicas, self.rng.random(len(going)), self.replaced, count
             )
-        going = self._resized(going, weights, replicas)
+        going = going if counts_only else self._resized(going, weights, replicas)
         parents = _parents(going, replicas, weights, count, self.rng)
         has_heir = parents[0] >= 0
         self._breed(parents[0][has_heir], parents[1][has_heir], replacing=creatures[has_heir])
-        creatures[going & ~has_heir].kill("replaced")
+        if not counts_only:
+            creatures[going & ~has_heir].kill("replaced")
 
     def _breed(self, firsts: Array, seconds: Array, **place: Any) -> None:
         population, clonal = self.population, False

@@ -39,7 +39,9 @@ def _describe(name: str) -> str:
         meaning = (
             "; ".join(filter(None, [help_of(cls, parameter).rstrip("."), str(rule), heritable]))
             if rule
-            else "set from Python"
+            else "; ".join(
+                filter(None, [help_of(cls, parameter).rstrip("."), "set from Python or TOML"])
+            )
         )
         rows.append((parameter, _default(field.default), meaning))
     body = table(rows) if rows[1:] else "  It has no parameters to set."

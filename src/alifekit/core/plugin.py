@@ -192,3 +192,11 @@ def expect(value: object, interface: type[P], argument: str) -> P:
     if isinstance(value, type) and issubclass(value, interface):
         raise SetupError(f"{argument} needs an instance: write {value.__name__}().")
     raise SetupError(f"{argument} must be an ak.{interface.__name__}, not {value!r}.")
+
+
+def speaks_for(thing: object, promise: str, hook: str) -> bool:
+    """A promise holds for the hook beside it or above it, and not for one that was added since."""
+    for owner in (thing, *type(thing).__mro__):
+        if promise in vars(owner) or hook in vars(owner):
+            return promise in vars(owner)
+    return False

@@ -60,12 +60,17 @@ class Simulation(ABC):
         """Tells an observer of every birth, death and tick, or every generation, from now on."""
         if not isinstance(observer, Observer):
             raise SetupError(f"observe needs an instance of an ak.Observer, not {observer!r}.")
+        self._tell_all()
         self._observers.append(observer)
 
     def unobserve(self, observer: Observer) -> None:
         """Stops telling an observer, if it is one of the `observers`."""
         if observer in self._observers:
+            self._tell_all()
             self._observers.remove(observer)
+
+    def _tell_all(self) -> None:
+        """Gives the observers whatever has been buffered for them."""
 
     def save(self, path: Where, *, overwrite: bool = False) -> None:
         """Writes a checkpoint, from which `ak.load` goes on bit for bit.

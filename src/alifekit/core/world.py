@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NoReturn, Self
 import attrs
 import numpy as np
 
-from alifekit.core.engine import founding, running, setting, snapshot, tick
-from alifekit.core.engine.engine import Engine
+from alifekit.core.engine import founding, journal, running, setting, snapshot, tick
+from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.interrupts import deferred_interrupt
 from alifekit.core.engine.objects import ObjectKind
 from alifekit.core.engine.orders import Order, check_orders
@@ -355,6 +355,10 @@ class World(Plugin, Simulation, ABC):
     def _checkpoint(self) -> dict[str, Any]:
         self._engine.check_idle("be saved", between_ticks=True)
         return {"world": snapshot.contents(self)}
+
+    def _tell_all(self) -> None:
+        if self._engine.phase < Phase.HOOKS:
+            journal.flush(self._engine)
 
     @cached_property
     def _observers(self) -> list[Observer]:

@@ -119,7 +119,10 @@ class Trials:
         if isinstance(column := entry.settings.fitness, str) and column not in population.columns:
             raise UnknownNameError(unknown("column", column, population.columns))
         population.sterile, population.counts_births = True, entry.settings.breeding
-        return population, replace_founders(population, entry.genomes, entry.learners)
+        ids = replace_founders(population, entry.genomes, entry.learners)
+        if isinstance(column, str):
+            population.table.check_number(column)
+        return population, ids
 
     def run(self, entries: Sequence[Entry], seed: int) -> tuple[list[World], list[Lives]]:
         """Returns the worlds that were run, and the lives of each entry."""

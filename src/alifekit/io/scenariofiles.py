@@ -124,6 +124,12 @@ def _inside(place: str) -> Iterator[None]:
         raise SetupError(f"In {place}: {error}") from error
 
 
+def _places(genes: Any) -> list[dict[str, Any]]:
+    """Takes each gene's chromosome and position out of its table."""
+    tables = [gene if isinstance(gene, dict) else {} for gene in genes]
+    return [{k: one.pop(k) for k in ("chromosome", "position") if k in one} for one in tables]
+
+
 def _entries(data: Mapping[str, Any], section: str) -> Iterator[Entry]:
     interface, arguments = _SECTIONS[section]
     entries = data.get(section, [])
@@ -139,7 +145,9 @@ def _entries(data: Mapping[str, Any], section: str) -> Iterator[Entry]:
             del values["plugin"]
             # A plugin's own parameter may have one of these two names.
             taken = [k for k in arguments if k not in {"region", "pedigree"} & fields(cls).keys()]
+            places = _places(values.get("genes", ()))
             options = {key: from_plain(values.pop(key)) for key in taken if key in values}
+            options |= {"places": places} if any(places) else {}
             plugin = make(cls, from_plain(values))
             for name, (now, needed) in unmet_conditions(fields(cls), plugin.parameters()).items():
                 if name in values:

@@ -174,7 +174,7 @@ def _survey(
         if not world.populations:
             raise SetupError(f"The condition {name!r} has no creatures to compare.")
         for genome in (g for group in world.populations.values() for g in group.founders):
-            known.update(getattr(getattr(genome, "loci", None), "units", {}))
+            known.update(genome.strand_genome.loci.units if genome.strand_genome else ())
         # Large enough to spread a tick's fixed cost, and never a matter of how many workers exist.
         creatures = max(sum(map(len, world.populations.values())), 1)
         room = max(min(_CREATURES_A_JOB // creatures, int(_CELLS_A_JOB // world.space.area)), 1)

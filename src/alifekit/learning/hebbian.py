@@ -14,6 +14,7 @@ from alifekit.neurons.wiring import Connection
 
 _CACHED = 500_000  # Synapses at a time, so that all steps on them run in the cache.
 _LONG = 512
+_FEW = 20  # Of more synapses than this, it pays to skip those that nobody has.
 
 
 @register("hebbian")
@@ -58,6 +59,13 @@ class Hebbian(SynapticLearner):
         add_change(weights, change, None, self.limit)
 
 
+def _anyone(flags: Array) -> bool:
+    found = np.uint8(0)  # A byte, so that many are tested at once.
+    for place in range(np.uint64(len(flags))):
+        found = np.uint8(found | np.uint8(flags[place]))
+    return bool(found)
+
+
 @loop(changes="weights", checked=False)
 def _strengthen(
     step: Array, pre: Array, kept: Array, weights: Array, exists: Array, limit: np.float32
@@ -66,17 +74,22 @@ def _strengthen(
         steps, keeps = step[target], kept[target]
         for source in range(weights.shape[1]):
             weight, sent = weights[target, source], pre[source]
-            there = exists[target % len(exists), source % exists.shape[1]]
-            for row in range(len(weight)):
+            there = exists[min(target, len(exists) - 1), min(source, exists.shape[1] - 1)]
+            for row in range(len(weight) if _anyone(there) else 0):
                 new = weight[row] * keeps[row] + np.float32(there[row]) * sent[row] * steps[row]
                 weight[row] = -limit if new < -limit else limit if new > limit else new
+
+
+def _is_large_matrix(link: Connection, mask: Any, step: Array, pre: Array, limit: float) -> bool:
+    is_plain = link.full and len(step) == 1 and step.dtype == pre.dtype == np.float32
+    is_large = math.prod(link.shape) > (UNROLLED if mask is None else _FEW)
+    return is_plain and is_large and 0 < limit < MODERATE
 
 
 def _compiled_strengthen(
     link: Connection, weights: Array, mask: Any, step: Array, pre: Array, kept: Any, limit: float
 ) -> None:
-    is_plain = link.full and len(step) == 1 and step.dtype == pre.dtype == np.float32
-    if is_plain and math.prod(link.shape) > UNROLLED and 0 < limit < MODERATE:
+    if _is_large_matrix(link, mask, step, pre, limit):
         kept = np.ones_like(step[0]) if kept is None else kept
         for factor in (step, pre, kept):  # Else NumPy might warn of an overflow.
             require(abs(factor) < MODERATE)
@@ -97,7 +110,14 @@ def strengthen(
     kept: Array | None,
     limit: float,
 ) -> None:
-    """Makes each weight `weight * kept + step * pre`, within the limit."""
+    """Makes each weight `weight * kept + step * pre`, within the limit.
+
+    In a large matrix it skips the synapses that nobody has, which among kin are most of them.
+    """
+    if mask is not None and _is_large_matrix(link, mask, step, pre, limit):
+        used = np.logical_or.reduce(mask, axis=-1)
+        if not used.all():
+            return _strengthen_some(used, weights, mask, step[0], pre[0], kept, limit)
     # NumPy copies rows that are shorter than its buffer, which for long ones only costs time.
     usual = np.setbufsize(_LONG) if weights.shape[-1] >= _LONG else None
     try:
@@ -112,6 +132,19 @@ def strengthen(
     finally:
         if usual:
             np.setbufsize(usual)
+
+
+def _strengthen_some(
+    used: Array, weights: Array, mask: Array, step: Array, pre: Array, kept: Any, limit: float
+) -> None:
+    pairs, stride = np.array(used.nonzero()), max(_CACHED // weights.shape[-1], 1)
+    for start in range(0, pairs.shape[1], stride):
+        targets, sources = pairs[:, start : start + stride]
+        block, change = weights[targets, sources], pre[sources]
+        change *= mask[targets, sources]
+        change *= step[targets]
+        add_change(block, change, None if kept is None else kept[targets], limit)
+        weights[targets, sources] = block
 
 
 def add_change(weights: Array, change: Array, kept: Array | None, limit: float) -> None:

@@ -169,7 +169,13 @@ class Anatomy(Binding):
             if rule.up_to:
                 rule = attrs.evolve(rule, high=getattr(mount.plugin, rule.up_to))
             labels = tuple(getattr(mount.plugin, rule.per)) if path in itemised else ()
-            self.traits.add(path, mount.plugin, key, rule, labels)
+            # A lobe whose size can mutate is mounted once for each size.
+            sizes = (one for one in self.private if one.path.startswith(f"{mount.path}#"))
+            twins = [x.plugin for x in sizes if x.parent and x.original == mount.original]
+            if twins and labels:
+                raise SetupError(f"{path} cannot differ by neuron in a lobe whose size varies.")
+            for plugin in (mount.plugin, *twins):
+                self.traits.add(path, plugin, key, rule, labels)
         self.inherited = self.genome.body_columns(founders) if founders else {}
 
     def objection_of(self, learner: Learner) -> str | None:

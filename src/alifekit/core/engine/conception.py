@@ -43,7 +43,7 @@ def give_birth(
     given = population._starting_values(columns, count) if columns else {}
     if not is_any(firsts.rows):
         return np.zeros(count, bool)
-    alone = np.ones(count, bool) if seconds is None else _mask(clonal, count)
+    alone = _mask(clonal, count) | (seconds is None)
     seconds = firsts if seconds is None else seconds
     if population.sterile:
         if population.counts_births:

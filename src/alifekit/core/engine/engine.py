@@ -179,6 +179,7 @@ class Engine:
     @contextmanager
     def rebinding(self, kinds: Collection[Kind]) -> Iterator[None]:
         """Lets kinds be bound again. If that raises, the world is put back as it was."""
+        self.catch_up()
         journal.flush(self)
         phase, layout, changed = self.phase, self.layout, self.overrides
         before = [(kind, kind._binding, kind.table) for kind in kinds]
@@ -208,6 +209,11 @@ class Engine:
             )
         if self.phase >= (Phase.PROCESS if between_ticks else Phase.HOOKS):
             raise StateError(f"The world cannot {doing} from inside a hook.")
+
+    def catch_up(self) -> None:
+        """Carries out what a process that `waits` has asked for, before a later one acts."""
+        if self.phase is Phase.PROCESS:
+            self.changed()
 
     def changed(self) -> None:
         """Carries out a kill, a birth or a removal at once, unless a hook has asked for it."""

@@ -45,6 +45,7 @@ class Placement:
         region: str | None = None,
     ) -> None:
         engine.check_idle("be added to")
+        engine.catch_up()
         if sum(option is not None for option in (count, density, at)) != 1:
             raise SetupError("Give exactly one of count=, density= and at=.")
         self.engine, space = engine, engine.space
@@ -124,6 +125,8 @@ def populate(
     if name in engine.populations:
         population = engine.populations[name]
         _check_newcomers(population, genomes, brain, learners)
+        if placement.region is None:  # A region's founders get columns for their genes.
+            _check_new_genes(population, genomes)
         genomes = population._fitted(genomes)
         if genomes and engine.tick:
             population._binding.genome.vet(genomes)
@@ -222,7 +225,7 @@ def add_process(engine: Engine, process: Process, name: str | None) -> None:
 
 def place_founders(population: Population, homes: Array) -> None:
     """Adds one founder at once in each of `homes` that has room. See `Population.add_founders`."""
-    engine = population._engine
+    (engine := population._engine).catch_up()
     with engine.running_hooks():
         placed, places = engine.space.reserve(population, homes)
         numbers = drawn_founders(population, homes := homes[placed])
@@ -244,7 +247,11 @@ def found(population: Population, replicas: Array, places: Array, genomes: Array
     (conceived := population._binding.conceived).add(
         len(slots), replica=replicas, place=places, slot=slots, founder=True
     )
-    deliver(population)
+    population.dealt = genomes
+    try:
+        deliver(population)
+    finally:
+        population.dealt = ()
     conceived.shrink()
 
 
@@ -308,6 +315,17 @@ def _name(engine: Engine, plugin: Plugin, name: str) -> str:
                 "Give the new one its own name=."
             )
     return name
+
+
+def _check_new_genes(population: Population, genomes: Sequence[Genome]) -> None:
+    if genomes:
+        paths, columns = genomes[0].trait_paths(genomes), genomes[0].body_columns(genomes)
+        lacking = {path.partition("[")[0] for path in paths} - {*population.trait_rules}
+        if lacking := lacking | (columns.keys() - set(population.columns)):
+            raise SetupError(
+                f"No founder of {population.name!r} has a gene for {min(lacking)}. Give all its "
+                "strains in one call, as genome=[a, b], or start another with name=."
+            )
 
 
 def _check_newcomers(

@@ -18,7 +18,7 @@ from alifekit.core.interfaces.life_cycle import LifeCycle
 from alifekit.core.interfaces.observer import Observer
 from alifekit.core.interfaces.sense import Sense
 from alifekit.core.layout import Choice, Head
-from alifekit.core.plugin import Plugin, overrides
+from alifekit.core.plugin import Plugin, overrides, speaks_for
 from alifekit.core.state.arrays import Array, expect_shape, index_of, rows_where, some
 from alifekit.core.state.batch import ALL
 from alifekit.core.state.events import Experience
@@ -32,7 +32,8 @@ def process(kind: Kind) -> None:
 
 def run_process(kind: Kind) -> None:
     engine, phase = kind._engine, kind._engine.phase
-    engine.phase = Phase.HOOKS if kind.plugin.waits else phase
+    if kind.plugin.waits and speaks_for(kind.plugin, "waits", "run"):
+        engine.phase = Phase.HOOKS
     kind._call("update", ALL)
     kind.plugin.run(engine.world)
     engine.phase = phase

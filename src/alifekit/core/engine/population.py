@@ -46,12 +46,14 @@ class Population(Kind):
             `offspring` then counts children who are never born.
         tally: Its births, deaths and actions so far, for each replica.
         pedigree: None, until `keep_pedigree` is called.
+        dealt: While founders are being placed, the genome that each was given, before any draws.
     """
 
+    dealt: Sequence[Genome] | Array = ()
     mobile = True
     restoring = False  # While it is, what was saved is taken as it is, whatever a user's would be.
     _batch_type = Creatures
-    _own = Kind._own.union("restoring anyone_dying tally waiting_founders".split(), _TRACED)
+    _own = Kind._own.union("dealt restoring anyone_dying tally waiting_founders".split(), _TRACED)
     _hidden: ClassVar[Mapping[str, Column]] = {
         SLOT: Column(0, read_only=True, saved=False),
         LEAVING: Column(False, read_only=True, saved=False),
@@ -168,6 +170,8 @@ class Population(Kind):
 
         With a `region`, only those who are in it now count.
         """
+        if column is not None:
+            self.table.check_number(column)
         if region is not None:
             rows = self.within(region).rows
             weights = None if column is None else self.table[column][rows]
@@ -316,12 +320,8 @@ class Population(Kind):
             return self._begin(rows, [*again, *anatomy.private])
         self.table.copy_from(old)
         mounts = self._new_columns_of(old)
-        if (
-            not reshaped
-            and mounts is None
-            and before.genomes
-            and before.genomes.is_for(self.founders)
-        ):
+        is_same = not reshaped and mounts is None and before.traits.rules == anatomy.traits.rules
+        if is_same and before.genomes and before.genomes.is_for(self.founders):
             anatomy.genomes = before.genomes
             return
         self._house(living := _living(before, old))

@@ -30,6 +30,8 @@ def rehearsal(engine: Engine) -> Iterator[None]:
     founders = [one for group in engine.populations.values() for one in group.founders]
     memo = owners | {id(one): one for one in (engine.world, engine.scenario, *founders)}
     memo |= {id(engine.observers): [], id(engine.schedule): None, id(engine.pace): None}
+    fixed = (one for one in vars(engine.space).values() if isinstance(one, np.ndarray))
+    memo |= {id(one): one for one in fixed if not one.flags.writeable}  # A copy would be writable.
     for table in (one for kind in kinds for one in vars(kind).values() if type(one) is Table):
         memo[id(table)] = _copied_table(table, memo)
     with ExitStack() as undo:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from alifekit.core.plugin import overrides
+from alifekit.core.plugin import overrides, speaks_for
 from alifekit.core.state.arrays import Array
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Experience
@@ -66,18 +66,10 @@ def next_tick_for(observer: Observer, world: "World") -> int:
     """The tick at which an observer must next hear `ticked`."""
     if not overrides(observer, "ticked", Observer):
         return sys.maxsize
-    is_known = _speaks_for(observer, "next_tick_needed", "ticked")
+    is_known = speaks_for(observer, "next_tick_needed", "ticked")
     return observer.next_tick_needed(world) if is_known else world.tick + 1
 
 
 def can_wait(observer: Observer, hook: str) -> bool:
     """Whether an observer's `born` or `died` is buffered."""
-    return observer.buffered and _speaks_for(observer, "buffered", hook)
-
-
-def _speaks_for(observer: Observer, promise: str, hook: str) -> bool:
-    """A promise holds for the hook beside it or above it, and not for one that was added since."""
-    for owner in (observer, *type(observer).__mro__):
-        if promise in vars(owner) or hook in vars(owner):
-            return promise in vars(owner)
-    return False
+    return observer.buffered and speaks_for(observer, "buffered", hook)

@@ -116,6 +116,8 @@ class Batch(_Slots):
         """Selects individuals by a boolean mask, indices or a slice."""
         if isinstance(key, slice):
             return type(self)(self._kind, self.rows[key], self._names, self._unique or None)
+        if isinstance(key, str):
+            raise BatchError("Read a column as an attribute, and a trait as batch.traits[path].")
         key = np.atleast_1d(key)
         if key.ndim != 1 or (key.dtype == bool and len(key) != len(self)):
             raise BatchError(

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from alifekit.core.errors import SetupError
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.parameters import as_names, native
 from alifekit.core.state.arrays import Array, aligned_zeros
 
@@ -220,6 +220,14 @@ class Table(dict[str, Array]):
                 block[:, size : self.size] = None  # Let the dead's genomes be freed.
         self._resize(size)
         return holes
+
+    def check_number(self, name: str) -> None:
+        """Refuses a name that is not that of a column with one number for each individual."""
+        if name not in self.columns:
+            raise UnknownNameError(unknown("column", name, self.columns))
+        column = self.columns[name]
+        if column.shape or column.storage.hasobject or (column.options and ":" in name):
+            raise SetupError(f"{name} is not one number for each creature.")
 
     def become(self, other: "Table", rows: Array) -> None:
         """Replaces its rows by some of another table with the same columns."""

@@ -126,6 +126,12 @@ class ColumnCopy(WriteThrough):
     def __ne__(self, other: Any) -> Any:
         return self.view(np.ndarray) != self._index(other)
 
+    def __array_function__(self, function: Any, types: Any, given: Any, options: Any) -> Any:
+        if function is np.isin and len(given) > 1 and given[0] is self:
+            tests = [*map(self._index, np.ravel(given[1]).tolist())]
+            given = self.view(np.ndarray), tests, *given[2:]
+        return super().__array_function__(function, types, given, options)
+
     def _index(self, other: Any) -> Any:
         """Lets `batch.action == "eat"` work, though the column holds indices."""
         if not isinstance(other, str) or self.source is None or self.dtype.hasobject:

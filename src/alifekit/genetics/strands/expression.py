@@ -68,16 +68,18 @@ def synapse_ranges(synapses: Array) -> Array:
 class Expresser:
     """Expresses strand genomes in one population. What it caches never changes a result."""
 
-    def __init__(self, network: NetworkBrain | None, rng: np.random.Generator) -> None:
-        self.network, self.rng = network, rng
+    def __init__(self, network: NetworkBrain | None) -> None:
+        self.network = network
         self._settled: dict[int, tuple[object, tuple[Gene, ...], list[Any]]] = {}
         self._blueprints: dict[tuple[int, ...], tuple[object, Blueprint]] = {}
         self._places: dict[Loci, tuple[Array, Array]] = {}
         self._last: tuple[object, object, Any] = (None, None, None)
 
-    def express(self, genomes: Sequence["StrandGenome"], newborn: Creatures) -> None:
+    def express(
+        self, genomes: Sequence["StrandGenome"], newborn: Creatures, rng: np.random.Generator
+    ) -> None:
         """Builds each newborn from its genome, and notes which alleles it expresses."""
-        expressed = [self._alleles(genome) for genome in genomes]
+        expressed = [self._alleles(genome, rng) for genome in genomes]
         kind_of(newborn).note_expressed(newborn.rows, expressed)  # type: ignore[attr-defined]
         if self.network is not None:
             self._build_networks(genomes, expressed, newborn)
@@ -96,7 +98,7 @@ class Expresser:
         for (_, cls), (rows, alleles) in carriers.items():
             cls.express_all(alleles, newborn if len(rows) == len(genomes) else newborn[rows])
 
-    def _alleles(self, genome: "StrandGenome") -> tuple[Gene, ...]:
+    def _alleles(self, genome: "StrandGenome", rng: np.random.Generator) -> tuple[Gene, ...]:
         """The gene expressed at each locus other than the synapses."""
         if (entry := self._settled.get(id(genome.objects))) is None:
             if len(self._settled) >= _CACHE:
@@ -111,7 +113,7 @@ class Expresser:
         for index, other in ties:
             same_class = type(other) is type(genes[index])
             tie = type(other).tie if same_class else Gene.tie
-            drawn[index] = tie(genes[index], other, self.rng)
+            drawn[index] = tie(genes[index], other, rng)
         return tuple(drawn)
 
     def _build_networks(

@@ -29,7 +29,7 @@ from alifekit.genetics.strands.genes import BodyGene, Gene, NetworkGene, Synapse
 from alifekit.genetics.strands.loci import DOMINANCE, HIGH, LOW, SYNAPSE_FIELDS, Loci, Place, place
 from alifekit.genetics.strands.packing import CROSSOVERS, Style, packing_for
 from alifekit.genetics.strands.panels import Sites
-from alifekit.genetics.strands.polygenes import Polygenes
+from alifekit.genetics.strands.polygenes import Polygenes, check_polygenes
 from alifekit.genetics.strands.store import StrandStore
 from alifekit.genetics.strands.traits import whole_path
 from alifekit.io.codec import hashed_text
@@ -110,6 +110,8 @@ class StrandGenome(DigestGenome):
             raise SetupError(f"ploidy={ploidy} does not fit {len(maps)} strand(s). Leave it out.")
         if dominance_mutation and len(maps) == 1:
             raise SetupError("dominance_mutation cannot matter: a haploid has no second allele.")
+        if len(maps) == 1 and any(getattr(x, "dominance_ratio", 0) for x in maps[0].values()):
+            raise SetupError("dominance_ratio cannot matter: a haploid has no second allele.")
         loci = _map(maps, list(order), places or {})
         synapses = np.full((len(maps), len(SYNAPSE_FIELDS), len(loci.synapses)), np.nan)
         for strand, found in zip(synapses, maps, strict=True):
@@ -379,7 +381,7 @@ class StrandGenome(DigestGenome):
         return StrandStore(packing, shares, draws)
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
-        self._expresser.express(genomes, newborn)
+        self._expresser.express(genomes, newborn, self.rng)
 
     @staticmethod
     def expressed(creatures: Creatures) -> Array:
@@ -387,7 +389,9 @@ class StrandGenome(DigestGenome):
         return cast(Population, kind_of(creatures)).expressed_at(creatures.rows)
 
     def fitted(self, genomes: Sequence[Self]) -> Sequence[Self]:
-        return fitting.fitted(genomes, cast(Population, mount_of(self).kind))
+        population = cast(Population, mount_of(self).kind)
+        check_polygenes([*(one.strand_genome for one in population.founders[:1]), *genomes])
+        return fitting.fitted(genomes, population)
 
     def vet(self, genomes: Sequence[Self]) -> None:
         fitting.check_names(genomes, self.brain)
@@ -431,7 +435,7 @@ class StrandGenome(DigestGenome):
 
     @cached_property
     def _expresser(self) -> expression.Expresser:
-        return expression.Expresser(self.network, self.rng)
+        return expression.Expresser(self.network)
 
 
 _shared_loci = lru_cache(maxsize=64)(Loci)

@@ -30,6 +30,9 @@ def express(store: "StrandStore", encoding: Any, slots: Array, newborn: Any) -> 
     for number, form in enumerate(store.alleles.forms):
         if not form.example.is_open:
             forms.setdefault(form.example.locus, {})[number] = form
+    for order in (style.loci.genes for style in packing.styles):
+        if list(order) != [locus for locus in packing.loci.genes if locus in order]:
+            numpy_only("its strains have their genes in different orders")
     plan, shown = [], list[str]()
     for locus in packing.loci.genes:
         own = forms.get(locus, {})

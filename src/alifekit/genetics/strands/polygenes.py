@@ -137,3 +137,19 @@ class Polygenes(Sites):
     @property
     def _usual(self) -> Any:
         return attrs.fields(type(self)).spread.default
+
+
+def check_polygenes(genomes: Sequence[Any]) -> None:
+    """Refuses strands that differ in what belongs to a polygenic trait, and not to its sites."""
+    for locus in sorted({locus for genome in genomes for locus in genome.style.polygenes}):
+        found = set()
+        for genome in genomes:
+            for gene in genome.alleles(locus) if locus in genome.loci.genes else [None]:
+                found.add(
+                    isinstance(gene, Polygenes) and (gene.mean, gene.noise, gene.dominance_ratio)
+                )
+        if len(found) > 1:
+            raise SetupError(
+                f"All strands in a population need Polygenes for {locus}, with the same mean, "
+                "noise and dominance_ratio. Let strains differ by their effects."
+            )

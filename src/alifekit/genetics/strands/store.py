@@ -155,6 +155,8 @@ class StrandStore(GenomeStore):
         return object_array([found[slot] for slot in slots.tolist()])
 
     def put_notes(self, slots: Array, notes: Sequence[Any]) -> None:
+        if len(self.alleles) > self.alleles.room:
+            self._forget_alleles()
         known: dict[int, list[int]] = {}
         for genes in notes:
             if id(genes) not in known:

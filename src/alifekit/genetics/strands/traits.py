@@ -180,6 +180,12 @@ class ChoiceGene(Gene):
     options: tuple[Any, ...] = attrs.field(default=(), converter=_natives, kw_only=True)
     _all: tuple[Any, ...] = attrs.field(default=(), init=False, eq=False, repr=False)
 
+    def __attrs_post_init__(self) -> None:
+        if self.options and self.value not in (None, *self.options):
+            raise SetupError(
+                f"{self.value!r} is not among the options of the gene for {self.path}."
+            )
+
     @property
     def locus(self) -> str:
         return self.path

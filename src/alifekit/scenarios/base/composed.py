@@ -29,7 +29,8 @@ class Composed(Scenario):
         base: A scenario to start from. Its parameters can be changed through this one.
         geometry: Or else, an empty world's registered name and parameters.
         objects: Pairs of an object type and the arguments of `scatter`.
-        populations: Pairs of a creature and the arguments of `populate`, or `genes` to add.
+        populations: Pairs of a creature and the arguments of `populate`, or `genes` to add,
+            with their `places`.
         processes: Pairs of a process and the arguments of `add_process`.
         regions: Pairs of a name and the rows of a map, with `#` for the region's cells.
         fields: Pairs of a name and the rows of a table of numbers.
@@ -88,7 +89,10 @@ class Composed(Scenario):
                 brain = options.get("brain")
                 if "genome" not in options and getattr(brain, "needs_genome", False):
                     genome = genome if genome.describes(brain) else StrandGenome()  # type: ignore[arg-type]
-                options["genome"] = genome.with_genes(*genes)
+                genome = genome.with_genes(*genes)
+                for gene, place in zip(genes, options.pop("places", ()), strict=False):
+                    genome = genome.with_genes(gene, **place) if place else genome
+                options["genome"] = genome
             Rule(bool).check("pedigree", pedigree := options.pop("pedigree", False))
             population = world.populate(creature, **options)
             if pedigree:
