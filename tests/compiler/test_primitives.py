@@ -358,7 +358,7 @@ USED_BY = {
     "_stride": test_strides_in_a_throng,
     "_sum_products": lambda: test_large_hebbian_brains({}),
     "_try_cells": test_classifiers,
-    **dict.fromkeys(["_try_beside", "_take_slots", "breed", "_expect_none"], breeders),
+    **dict.fromkeys(["_try_beside", "_take_slots", "_breed_each", "_expect_none"], breeders),
     **dict.fromkeys(["_dominant", "_draw_weights", "_homozygous", "_summed"], breeders),
     **dict.fromkeys(["_enter", "_bury", "_check_room"], breeders),
     "_look_up": lambda: agree(lambda: habitats.Habitats().build(1), 700),

@@ -167,7 +167,7 @@ def _cross(
 
 def mutate_synapse(record: Array, rng: Any) -> None:
     """Moves one end of a range or, 1 time in 21, scales the rate of mutation."""
-    which, draw = int(rng.random() * 21), rng.standard_normal()
+    which, draw = rng.random() * 21, rng.standard_normal()
     width = abs(record[HIGH] - record[LOW] + record[STEP] * draw - record[WIDTH]) + record[WIDTH]
     if which < 10:
         record[LOW] = record[HIGH] - width
@@ -264,7 +264,7 @@ def _words(
 
 
 @loop(changes="genes", work={"coins": (np.uint32, _words)}, checked=False)
-def breed(
+def _breed_each(
     children: Array,
     sources: Array,
     parents: Array,
@@ -274,7 +274,7 @@ def breed(
     rng: Any,
     coins: Array,
 ) -> None:
-    """See `GenomeStore.breed`. If founders have something to draw, it is left pending."""
+    """If founders have something to draw, it is left pending."""
     ploidy = genes.records.shape[1]
     for number in range(len(children)):
         child, first, second = children[number], sources[0, number], sources[1, number]
@@ -302,4 +302,23 @@ def breed(
                 _mutate_sites(genes, to, tables.panels[panel], tables.sites, rng)
         if draws and parents[0, number] < 0:
             genes.pending[0] = 1
+    _mutate(children, parents, genes, tables, rng)
+
+
+@primitive(_breed_each)
+def breed(
+    children: Array,
+    sources: Array,
+    parents: Array,
+    draws: bool,
+    genes: Strands,
+    tables: Tables,
+    rng: Any,
+) -> None:
+    """See `GenomeStore.breed`. A batch of clones without panels is copied at once."""
+    if len(tables.panels) or (sources[1] >= 0).any() or (parents[0] < 0).any():
+        _breed_each(children, sources, parents, draws, genes, tables, rng)
+        return
+    genes.records[children], genes.changed[children] = genes.records[sources[0]], True
+    genes.styles[children] = genes.styles[sources[0]]
     _mutate(children, parents, genes, tables, rng)

@@ -2,8 +2,8 @@
 
 import copy
 import weakref
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,14 @@ _ABSENT, _CACHE = (np.nan,) * FIELDS, 256
 @loop(checked=False)
 def _expect_none(pending: Array) -> bool:
     return bool(pending[0])
+
+
+class _Contents(NamedTuple):
+    """As much of a genome as expression reads, which is much quicker to make."""
+
+    loci: Any
+    objects: Any
+    synapses: Array
 
 
 class StrandStore(GenomeStore):
@@ -143,15 +151,11 @@ class StrandStore(GenomeStore):
         self.numbers = self.alleles.numbers
 
     def get(self, slots: Array) -> Array:
-        for slot in slots[self.changed.take(slots)].tolist():
-            self._values.pop(slot, None)
-        self.changed[slots] = False
-        found = {slot: self._values.get(slot) for slot in dict.fromkeys(slots.tolist())}
-        lacking = np.array([slot for slot, genome in found.items() if genome is None], np.intp)
-        for style, rows in groups(self.styles.take(lacking).tolist()).items():
-            made = dict(zip(lacking[rows].tolist(), self._made(style, lacking[rows]), strict=True))
-            found |= made
-            self._values.update(made)
+        found = self._held(slots)
+        for style, lacking, contents in self._lacking(found):
+            made = [style.cls.of_style(style, genes, weights.copy()) for genes, weights in contents]
+            found.update(zip(lacking, made, strict=True))
+            self._values.update(zip(lacking, made, strict=True))
         return object_array([found[slot] for slot in slots.tolist()])
 
     def put_notes(self, slots: Array, notes: Sequence[Any]) -> None:
@@ -180,8 +184,8 @@ class StrandStore(GenomeStore):
         return object_array(notes)
 
     def breed(self, encoding: Any, children: Array, sources: Array, parents: Array) -> None:
-        tables = self.packing.tables
-        meiosis.breed(children, sources, parents, self._draws, self.strands, tables, encoding.rng)
+        given = self._draws, self.strands, self.packing.tables, encoding.rng
+        meiosis.breed(children, sources, parents, *given)
 
     def chores(self) -> list[str]:
         return ["mutate"]
@@ -213,7 +217,25 @@ class StrandStore(GenomeStore):
 
     @primitive(packed.express)
     def express(self, encoding: Any, slots: Array, newborn: Any) -> None:
-        encoding.express(self.get(slots).tolist(), newborn)
+        found = self._held(slots)
+        for style, lacking, contents in self._lacking(found):
+            found.update(zip(lacking, (_Contents(style.loci, *x) for x in contents), strict=True))
+        encoding.express([found[slot] for slot in slots.tolist()], newborn)
+
+    def _held(self, slots: Array) -> dict[int, Any]:
+        """By slot, the genome if it exists as an object, and else None."""
+        found, is_new = dict.fromkeys(slots.tolist()), self.changed.take(slots)
+        for slot in slots[is_new].tolist():
+            self._values.pop(slot, None)
+        self.changed[slots] = False
+        return found | {slot: self._values.get(slot) for slot in set(slots[~is_new].tolist())}
+
+    def _lacking(self, found: dict[int, Any]) -> Iterator[tuple[Any, list[int], Iterable[Any]]]:
+        """Each style among the slots that have None, with those slots and their contents."""
+        slots = np.array([slot for slot, genome in found.items() if genome is None], np.intp)
+        for number, rows in groups(self.styles.take(slots).tolist()).items():
+            style = [*self.packing.styles][number]
+            yield style, slots[rows].tolist(), self._made(number, slots[rows])
 
     def _record(self, gene: Any) -> tuple[float, ...]:
         if gene is None:
@@ -253,7 +275,7 @@ class StrandStore(GenomeStore):
         self.effects[slots] = effects.reshape(*shape, sites)
 
     def _made(self, number: int, slots: Array) -> Iterable[Any]:
-        """The genomes of one style in some slots."""
+        """The genes and the synapses in some slots of one style."""
         packing, style = self.packing, [*self.packing.styles][number]
         records = self.records[slots].reshape(
             len(slots), packing.ploidy, len(packing.records), FIELDS
@@ -277,7 +299,7 @@ class StrandStore(GenomeStore):
                     self._with_sites(slot, side, one, own[side], panels)
                     for side, one in enumerate(objects)
                 )
-            yield style.cls.of_style(style, objects, weights.copy())
+            yield objects, weights
 
     def _genes(self, loci: Sequence[str], records: Array) -> tuple[tuple[Any, ...], ...]:
         is_homozygous, strands = records[0].tobytes() == records[-1].tobytes(), []
