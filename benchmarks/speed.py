@@ -14,6 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from workloads import STARTING
+
 import alifekit
 
 HERE = Path(__file__).parent
@@ -143,7 +145,7 @@ def main() -> None:
         against_yardsticks(compile_c("garden_floor", folder))
         against_release(old)
         whole_commands(old, folder)
-    for name in ("compiling", "memory"):
+    for name in (*(f"starting {name}" for name in STARTING), "memory", "markers"):
         print(name, execute(*workload(name, "compiled")))
 
 

@@ -13,6 +13,7 @@ import runpy
 import statistics
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -25,6 +26,7 @@ import alifekit as ak
 from alifekit.scenarios import garden
 
 WARM_UP, SECONDS = 50, 2.0
+STARTING = "garden", "garden-classic", "bacteria", "trail", "recurrent", "foragers", "arena"
 
 
 @attrs.frozen
@@ -110,19 +112,16 @@ def benchmark_garden(creatures: int) -> dict[str, float]:
     return run(build, max(min(4_000_000 // creatures, most), 1000 if creatures < 100_000 else 200))
 
 
-def compiling() -> dict[str, list[float]]:
-    """The seconds for each scenario's first two ticks: in its first world, and in later ones."""
-    seconds = {}
-    for name in ("garden", "garden-classic", "bacteria", "trail", "recurrent", "foragers", "arena"):
-        scenario(name, brain="random")(0).run(2)
-        times = []
-        for seed in range(8):
-            world, start = scenario(name)(seed), time.perf_counter()
-            world.run(2)
-            times.append(time.perf_counter() - start)
-            world.run(WARM_UP)
-        seconds[name] = [round(one, 3) for one in (times[0], statistics.median(times[1:]))]
-    return seconds
+def starting(name: str) -> dict[str, float]:
+    """The seconds for a scenario's first two ticks: in its first world, and in later ones."""
+    meadow(garden.Rock())(0).run(2)  # This loads the compiler.
+    times = []
+    for seed in range(8):
+        world, start = scenario(name)(seed), time.perf_counter()
+        world.run(2)
+        times.append(time.perf_counter() - start)
+        world.run(WARM_UP)
+    return {"first": round(times[0], 4), "later": round(statistics.median(times[1:]), 4)}
 
 
 def peak_megabytes() -> float:
@@ -141,6 +140,21 @@ def memory() -> dict[str, float]:
         world.run(1_000_000)
         peaks[f"{world.tick:,}"] = round(peak_megabytes())
     return peaks | {"deaths": world.summary()["deaths"]}
+
+
+def markers() -> dict[str, float]:
+    """The bytes that 10,000 markers add to each creature of a large default garden."""
+
+    def held(genome: ak.StrandGenome) -> float:
+        tracemalloc.start()
+        world = garden.Garden(size=160, creatures=1000).build(1, genomes=[genome]).run(4000)
+        size = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        return size / len(world.creatures)
+
+    plain, marked = garden.genome(), garden.genome().with_genes(ak.Markers(10_000))
+    sizes = [held(genome) for genome in (plain, marked, plain, marked)]  # Two warm the caches.
+    return {"bytes": round(sizes[3] - sizes[2])}
 
 
 def steady(world: ak.World, warm_up: int, ticks: int) -> dict[str, float]:
@@ -238,7 +252,8 @@ WORKLOADS: dict[str, Callable[[], dict]] = {
     "300 loci": partial(wright_fisher, 300, 1e-4),
     "one thread": partial(threads, 1),
     "two threads": partial(threads, 2),
-    "compiling": compiling,
+    **{f"starting {name}": partial(starting, name) for name in STARTING},
+    "markers": markers,
     "memory": memory,
 }
 

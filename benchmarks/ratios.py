@@ -1,6 +1,6 @@
-"""Measures populations that breed against C, SLiM and release 0.2.0, in one run.
+"""Measures alifekit against C, SLiM and release 0.2.0, in one run.
 
-    python evolving.py [WORD ...]
+    python ratios.py [WORD ...]
 
 It needs a clone, a C compiler, `slim` on the path (conda-forge has it) and an idle Linux machine
 with two cores. It prints a table of docs/speed.md, or only the rows that have one of the words.
@@ -57,7 +57,21 @@ def rows(folder: Path) -> dict[str, tuple[Measure, Measure]]:
     ):
         both = workload(name, "compiled"), workload(name, "compiled", PYTHONPATH=old)
         found[f"`{name.removeprefix('steady ')}`, to 0.2.0"] = speed(both[0]), speed(both[1])
-    for name in ("evolving 40", "budding"):
+    floor = compile_c("garden_floor", folder)
+    for count in (40, 1000, 10_000, 100_000):
+        ticks = max(4_000_000 // count, 1000 if count < 100_000 else 200)
+        both = workload(count, "compiled"), ([floor, count, ticks], {})
+        found[f"The benchmark garden of {count:,}, to C"] = speed(both[0]), speed(both[1])
+    for name in ("arena", "recurrent", "bacteria", "trail", "garden-classic", "foragers"):
+        both = workload(name, "compiled"), workload(name, "compiled", PYTHONPATH=old)
+        found[f"`{name}` from its start, to 0.2.0"] = speed(both[0]), speed(both[1])
+    for name in ("garden", "trail", "arena"):
+        runs = (workload(f"starting {name}", "compiled", **x) for x in ({"PYTHONPATH": old}, {}))
+        times = tuple(speed(run, "later") for run in runs)
+        found[f"Seconds to the second tick of a known `{name}`: 0.2.0's, to ours"] = times
+    runs = (workload("starting arena", "compiled", **x) for x in ({"PYTHONPATH": old}, {}))
+    found["The same for the first `arena` of a process"] = tuple(speed(x, "first") for x in runs)
+    for name in ("evolving 40", "budding", "40", "1000", "10000", "arena", "recurrent"):
         both = workload(name, "numpy"), workload(name, "numpy", PYTHONPATH=old)
         found[f"`{name}` on NumPy, to 0.2.0"] = speed(both[0]), speed(both[1])
     for loci, rate in ((50, 0.05), (300, 1e-4)):
