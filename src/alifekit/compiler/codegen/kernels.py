@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from alifekit.compiler.codegen.llvm import DONE, FALL_BACK, SKIP
-from alifekit.compiler.codegen.loops import call, int64s_at
+from alifekit.compiler.codegen.loops import call, int64s_at, prefetch
 from alifekit.core.primitives import loop
 from alifekit.core.state.arrays import Array
+
+_AHEAD = 64  # How many lookups ahead of its turn an entry of a large array is fetched.
 
 # A program is a table with one row of these for each operation.
 FUNCTION, ARGUMENTS, NEEDS, COUNT, AFTER, BEYOND, WIDTH = range(7)
@@ -133,7 +135,11 @@ def unpack(rows: Array, values: Array, packed: Array) -> None:
 def take(places: Array, source: Array, found: Array) -> None:
     """Looks entries up. A place that is out of range gives the last, and fails a guard."""
     last = np.uint64(len(source) - 1)
-    for row in range(len(places)):
+    early = max(len(places) - _AHEAD, 0) if len(source) * source.itemsize > 2**20 else 0
+    for row in range(early):
+        prefetch(np.int64(source.ctypes.data) + places[row + _AHEAD] * source.itemsize)
+        found[row] = source[min(np.uint64(places[row]), last)]
+    for row in range(np.uint64(early), np.uint64(len(places))):
         found[row] = source[min(np.uint64(places[row]), last)]
 
 

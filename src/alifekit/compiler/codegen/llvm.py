@@ -67,6 +67,8 @@ def _aligned(pointer: str) -> str:
     return f"align 1 {pointer}"
 
 
+_AHEAD = 128  # Bytes.
+_FOR_READING = ("i32", "0"), ("i32", "3"), ("i32", "1")
 _MASK, _WIDE, _POINTERS = _vector(BOOL), _vector(INT), f"<{_LANES} x ptr>"
 
 
@@ -80,6 +82,8 @@ class VectorLoop:
             parameters differ can use the same code.
         chosen: The memory that lists the rows to work on, if that is not all.
         packed: The memories that then have entries for those rows alone.
+        prefetches: Whether it asks for each row's next entries early. A processor does so by
+            itself only for a few rows at a time.
     """
 
     def __init__(
@@ -89,7 +93,9 @@ class VectorLoop:
         constants: list[int],
         chosen: int | None,
         packed: Collection[int],
+        prefetches: bool,
     ) -> None:
+        self._prefetches = prefetches
         self._tape, self._ready, self._constants = tape, ready, constants
         self._chosen, self._packed = chosen, {*packed, chosen}
         self._before: list[str] = []
@@ -194,7 +200,13 @@ class VectorLoop:
         if (key := ("start", memory)) not in self._values:
             base = self._memory(memory)
             self._values[key] = self._add(f"getelementptr {scalar}, ptr {base}, i64 %i")
-        return self._add(f"getelementptr {scalar}, ptr {self._values[key]}, i64 {offset}")
+        address = self._add(f"getelementptr {scalar}, ptr {self._values[key]}, i64 {offset}")
+        if self._prefetches and (memory, row) not in self._values:
+            for line in range(0, MOST_LANES * dtype.itemsize, 64):
+                ahead = self._add(f"getelementptr i8, ptr {address}, i64 {_AHEAD + line}")
+                self._intrinsic("void", "prefetch.p0", ("ptr", ahead), *_FOR_READING)
+            self._values[memory, row] = ahead
+        return address
 
     def _is_scattered(self, memory: int) -> bool:
         return self._chosen is not None and memory not in self._packed

@@ -203,6 +203,20 @@ def int64s_at(context: Any, address: Any) -> Any:
     return types.CPointer(types.int64)(types.int64), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(context: Any, address: Any) -> Any:
+    """In a loop, starts to bring what is at an address into the cache. Any address is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, small = cgutils.voidptr_t, ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, small, small, small])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *map(small, (0, 3, 1))])
+        return context.get_dummy_value()
+
+    return types.void(types.int64), emit
+
+
 def _caller(result: Any) -> Any:
     def typed(context: Any, function: Any, numbers: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -17,6 +17,7 @@ from alifekit.core.primitives import Loop
 
 # The most individuals for which each of the narrower vectors is the fastest.
 WIDTHS = {4: 4, 63: MOST_LANES // 2}
+CACHED = 20_000  # With more individuals than this, a table has to come from memory.
 ONE = ref("size", 1)
 NUMBERS = "array", INT, 1
 Extents = dict[tuple[Any, ...], int]  # How many rows each shared buffer needs.
@@ -78,6 +79,7 @@ class Planner:
         self._tape, self._extents = tape, extents
         self._domain = 1 if tape.domain is None else tape.domain
         self._lanes = next((x for most, x in WIDTHS.items() if size <= most), MOST_LANES)
+        self._is_large = size > CACHED
         self._places: dict[int, tuple[int, int]] = {}  # The memory and row that hold a node.
         self._reserved: dict[int, tuple[int, int]] = {}
         self._lists: dict[int, tuple[Ref, Ref]] = {}  # By mask, its rows and their number.
@@ -248,7 +250,7 @@ class Planner:
         packed = {memory for memory, _ in self._places.values()}
         is_wide = self._chosen is None and native.has_wide_vectors()
         lanes = lanes or (self._lanes if is_wide else min(self._lanes, MOST_LANES // 2))
-        writer = VectorLoop(tape, ready, floats, self._chosen, packed)
+        writer = VectorLoop(tape, ready, floats, self._chosen, packed, self._is_large)
         text = writer.text(stores, guards, codes, lanes)
         data = b"".join(tape.nodes[node].detail.ljust(8, b"\0") for node in floats)
         lengths = self._size, ref("capacity", self._domain), self._stride

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from alifekit.compiler.codegen import kernels
-from alifekit.compiler.codegen.planner import WIDTHS, Extents
+from alifekit.compiler.codegen.planner import CACHED, WIDTHS, Extents
 from alifekit.compiler.references import Note, Ref, follow
 from alifekit.compiler.runtime.tasks import CompiledTask
 from alifekit.compiler.tracing.describing import (
@@ -28,7 +28,7 @@ KEPT: deque["Plan"] = deque(maxlen=16)  # The plans that were used last come fir
 
 def size_limit(size: int) -> int:
     """The most individuals for whom code that is made for this many will do."""
-    return next((most for most in (0, *WIDTHS) if size <= most), sys.maxsize)
+    return next((most for most in (0, *WIDTHS, CACHED) if size <= most), sys.maxsize)
 
 
 def signature(engine: Engine) -> list[Any]:

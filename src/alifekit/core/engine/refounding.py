@@ -46,8 +46,9 @@ def replace_founders(
     brain, same_class = old.brain, [*map(type, old.founders[:1])] == [type(genomes[0])]
     if isinstance(brain, SavedBrain) and not same_class:
         brain = brain if type(genomes[0]).design(genomes, brain.brain) is brain.brain else None
+    founders = genomes[:1] if all(one is genomes[0] for one in genomes) else genomes
     stock = Stock.of(
-        population.name, genomes, brain, old.learners if learners is None else learners
+        population.name, founders, brain, old.learners if learners is None else learners
     )
     if learners:  # These must not give way as the old ones do.
         body = cast(Creature, population.original)
@@ -62,7 +63,7 @@ def replace_founders(
             zip(ids[order[kept]].tolist(), dealt[replicas[kept], ranks[kept]], strict=True)
         )
         _restock(population, stock, object_array([by_id[one] for one in table["id"].tolist()]))
-        dealt = object_array(population.founders).reshape(dealt.shape)
+        dealt = np.resize(object_array(population.founders), dealt.shape)
         late = np.arange(each) >= (each - missing)[:, None]
         places = engine.space.reserve(population, late.nonzero()[0])[1]
         found(population, late.nonzero()[0], places, dealt[late])
