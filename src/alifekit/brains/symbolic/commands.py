@@ -1,7 +1,9 @@
 """The commands of a program, and their translation into jumps."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -37,9 +39,9 @@ def gives_number(name: str) -> bool:
     return name in ("MINUS", "LOAD", "RANDOM", "TOP") or is_input(name)
 
 
-def check_words(tree: Tree, words: Vocabulary) -> None:
+def check_words(tree: Iterable[tuple[str, Any]], words: Vocabulary) -> None:
     """Refuses a program that names what the body lacks."""
-    names = [name for name, _ in tree if name not in _ARITIES]
+    names = [name for name in {name: None for name, _ in tree} if name not in _ARITIES]
     words.check([*filter(is_input, names)], [name for name in names if not is_input(name)])
 
 

@@ -2,8 +2,10 @@
 
 import ctypes
 from collections.abc import Collection, Hashable
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from alifekit.compiler.references import Ref, ref
@@ -60,7 +62,8 @@ class Audit:
             self.grant((self._earlier + self.runs) * (GROWTH - 1) - 1)
 
 
-class Scope(NamedTuple):
+@attrs.frozen(slots=False, eq=False)
+class Scope:
     """What a task can change, beside the scratch and the engine's counts.
 
     Attributes:
@@ -74,6 +77,19 @@ class Scope(NamedTuple):
     streams: Collection[str] = ()
     is_users: bool = False
     asks: bool = False
+
+    @cached_property
+    def lines(self) -> dict[str, dict[Any, set[int]]]:
+        """Which of those are rows of each table's block of each dtype."""
+        found: dict[str, dict[Any, set[int]]] = {}
+        for name, dtype, row in (one.arguments for one in self.rows if one.method == "block"):
+            found.setdefault(name, {}).setdefault(dtype, set()).add(row)
+        return found
+
+    @cached_property
+    def arrays(self) -> dict[str, Ref]:
+        """The others that can change, by name."""
+        return {str(one): one for one in self.rows if one.method in ("array", "growing")}
 
 
 class Copy(NamedTuple):
@@ -154,13 +170,11 @@ def _addresses(objects: Array) -> Array:
 
 def _arrays_of(state: RuntimeState, scope: Scope) -> dict[Any, Array]:
     """The arrays of numbers in a scope, by name."""
-    rows, found = {one for one in scope.rows if one.method in ("block", "array", "growing")}, {}
+    used, arrays, found = scope.lines, scope.arrays, {}
     if scope.is_users:
         fields = fields_of(state.engine) or ()
-        rows |= {ref("array", ("space", "fields", "_items", (name,)), 0) for name in fields}
-    used: dict[str, dict[Any, set[int]]] = {}
-    for name, dtype, row in (one.arguments for one in rows if one.method == "block"):
-        used.setdefault(name, {}).setdefault(dtype, set()).add(row)
+        more = (ref("array", ("space", "fields", "_items", (name,)), 0) for name in fields)
+        arrays = arrays | {str(one): one for one in more}
     for name in state.tables if scope.is_users else used:
         table, is_users = state.tables[name], scope.is_users and not name.endswith(":queue")
         for column, (dtype, span) in table._spans.items():
@@ -170,6 +184,6 @@ def _arrays_of(state: RuntimeState, scope: Scope) -> dict[Any, Array]:
                 found[f"{name}'s {column}"] = table._whole[column][..., : table.size]
             elif is_used:
                 found[f"{name}'s {column}"] = _addresses(table._blocks[dtype])[span, : table.size]
-    others = {str(one): (one, state.find(one)) for one in rows if one.method != "block"}
+    others = {name: state.find(one) for name, one in arrays.items()}
     # A loop fills only the unused entries of a large table of genomes, so it need not be put back.
-    return found | {name: x for name, (_, x) in others.items() if x.ndim == 1 or x.nbytes < _LARGE}
+    return found | {name: x for name, x in others.items() if x.ndim == 1 or x.nbytes < _LARGE}

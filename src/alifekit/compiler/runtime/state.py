@@ -49,6 +49,9 @@ class RuntimeState:
         self.engine, self._extents, self._fields = engine, extents, fields_of(engine)
         self._roots = roots_of(engine)
         self.tables, self.counts, self._loaded = tables_in(engine), counts_of(engine), list[int]()
+        for name, table in self.tables.items():  # Each first growth would cost another link.
+            if not table.capacity and name.endswith((":conceived", ":legacies", ":waiting")):
+                table._allocate(min(max(self.tables[name.rpartition(":")[0]].capacity, 16), 112))
         counts = self.counts
         self._owners, self._names = zip(*counts.values(), strict=True)
         self._growing: dict[Path, tuple[Any, str, Array]] = {}

@@ -10,6 +10,7 @@ from alifekit.core.primitives import loop, numpy_only, primitive
 from alifekit.core.state.arrays import Array, object_array
 
 SLOT = "genome:slot"  # The hidden column that says where a creature's genome is.
+_SPARE = 16
 
 
 class GenomeStore:
@@ -159,9 +160,9 @@ class Genomes:
 
     def __init__(self, store: GenomeStore, founders: Sequence[Any]) -> None:
         self.store, self._founders = store, founders
-        self._used = np.ones(count := len(founders), bool)
-        self._counts = np.array([0, 0, count])  # The last slot taken, the free ones, the founders.
-        store.resize(count)
+        self._used = np.arange((count := len(founders)) + _SPARE) < count
+        self._counts = np.array([0, _SPARE, count])  # The last slot taken, the free, the founders.
+        store.resize(len(self._used))
         store.put(np.arange(count), founders)
 
     def is_for(self, founders: Sequence[Any]) -> bool:
@@ -180,7 +181,7 @@ class Genomes:
                 self._used[np.maximum(root, 0)] = True
             needed = int(np.count_nonzero(self._used)) + wanted
             if needed + len(self._used) // 16 > len(self._used):
-                self._used = grown(self._used, needed + needed // 8 + 16)
+                self._used = grown(self._used, needed + needed // 8 + _SPARE)
                 self.store.resize(len(self._used))
             counts[:2] = 0, len(self._used) - np.count_nonzero(self._used)
         slots[places] = taken = (~self._used[counts[0] :]).nonzero()[0][:wanted] + counts[0]

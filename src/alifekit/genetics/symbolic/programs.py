@@ -75,8 +75,7 @@ class ProgramGenome(DigestGenome):
 
     def vet(self, genomes: Sequence[Self]) -> None:
         if isinstance(self.brain, ProgramBrain):
-            for genome in genomes:
-                check_words(genome.tree, self.brain.words)
+            check_words([node for genome in genomes for node in genome.tree], self.brain.words)
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
         if isinstance(self.brain, ProgramBrain):
