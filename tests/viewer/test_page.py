@@ -242,3 +242,13 @@ def test_names_stay_text_in_a_replay(page, tmp_path):
     page.goto(path.as_uri())
     expect(page.locator("#title")).to_have_text(markup)
     assert page.locator("img").count() == 0
+
+
+def test_a_combined_genome_shows_its_body_and_its_brain(page, watch):
+    genes = ak.TraitGene("satiation.fall", (0.1, 0.5)), ak.Polygenes("frustration", 9, mean=2)
+    world = ak.GridWorld((5, 5), seed=1)
+    genome = ak.StrandGenome([*genes, ak.Markers(12)])
+    world.populate(garden.Grazer(), at=[(1, 1)], genome=genome, brain=ak.NeatBrain())
+    watch(world)
+    click_cell(page, 1, 1)
+    expect(page.locator("#genome")).to_contain_text(re.compile("Body.*satiation.fall.*Brain", re.S))

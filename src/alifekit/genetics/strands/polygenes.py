@@ -11,7 +11,7 @@ from alifekit.core.interfaces import parameter, register
 from alifekit.core.parameters import Rule
 from alifekit.core.state import Array, Creatures
 from alifekit.genetics.strands.panels import Sites
-from alifekit.genetics.strands.traits import set_trait
+from alifekit.genetics.strands.traits import ForPath, set_trait
 
 FEW = 24  # Sites are summed by folding their row in half, until no more than this many are left.
 _MOST = 10**9
@@ -27,7 +27,7 @@ def _effects(given: Any) -> tuple[float, ...] | None:
 
 @register("polygenes")
 @attrs.frozen(slots=False)
-class Polygenes(Sites):
+class Polygenes(ForPath, Sites):
     """Sets a trait by many sites, each with a continuum of alleles: `Polygenes("size", 50)`.
 
     The trait is `mean`, plus each site's value, plus noise, and is kept within its limits. A site's
@@ -68,14 +68,6 @@ class Polygenes(Sites):
             raise SetupError(f"Give {self.count} effects, not {len(self.effects)}.")
         if self.effects is not None and self.spread != self._usual:
             raise SetupError("Give a spread or effects, not both.")
-
-    @property
-    def locus(self) -> str:
-        return self.path
-
-    @property
-    def traits(self) -> tuple[str, ...]:
-        return (self.path,)
 
     @property
     def is_open(self) -> bool:

@@ -38,6 +38,20 @@ def set_trait(newborn: Creatures, path: str, values: Array) -> None:
     column[..., newborn.selector] = values.astype(column.dtype)
 
 
+class ForPath:
+    """A gene whose locus is the path of the one trait that it sets."""
+
+    path: str
+
+    @property
+    def locus(self) -> str:
+        return self.path
+
+    @property
+    def traits(self) -> tuple[str, ...]:
+        return (self.path,)
+
+
 def _value(given: Any) -> float | tuple[float, float]:
     if isinstance(given, str | bool | np.bool_):
         raise SetupError(f"A TraitGene has a number or a range. For {given!r}, use a ChoiceGene.")
@@ -55,7 +69,7 @@ def _usual_step(gene: "TraitGene") -> float:
 
 @register("trait-gene")
 @attrs.frozen
-class TraitGene(Gene):
+class TraitGene(ForPath, Gene):
     """Sets a number of the body, a lobe or a learner: `TraitGene("q.rate", 0.5)`.
 
     Where two alleles tie, their values are averaged. A whole number is the nearest to that.
@@ -93,14 +107,6 @@ class TraitGene(Gene):
         for name, value in zip(names, (*values, False), strict=True):
             object.__setattr__(gene, name, value)
         return gene
-
-    @property
-    def locus(self) -> str:
-        return self.path
-
-    @property
-    def traits(self) -> tuple[str, ...]:
-        return (self.path,)
 
     @property
     def is_open(self) -> bool:
@@ -163,7 +169,7 @@ def _natives(given: Sequence[Any]) -> tuple[Any, ...]:
 
 @register("choice-gene")
 @attrs.frozen
-class ChoiceGene(Gene):
+class ChoiceGene(ForPath, Gene):
     """Sets a parameter that is one of several options, or a flag: `ChoiceGene("diet", "grass")`.
 
     A mutation picks any other option. Where two alleles tie, one is drawn at random.
@@ -185,14 +191,6 @@ class ChoiceGene(Gene):
             raise SetupError(
                 f"{self.value!r} is not among the options of the gene for {self.path}."
             )
-
-    @property
-    def locus(self) -> str:
-        return self.path
-
-    @property
-    def traits(self) -> tuple[str, ...]:
-        return (self.path,)
 
     @property
     def is_open(self) -> bool:
