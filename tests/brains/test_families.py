@@ -241,7 +241,9 @@ SMALL = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
+@pytest.mark.parametrize(
+    "name", sorted(ak.plugins(ak.Scenario).keys() - {"composed", "test-hedge", "test-pool"})
+)
 def test_every_family_in_every_scenario(name, tmp_path):
     scenario = ak.lookup(name)(**SMALL[name])
     for brain in [*(ak.lookup(family)() for family in FAMILIES), ak.ScriptedBrain([])]:

@@ -49,7 +49,7 @@ def command(line, before="", **variables):
 def test_auto_changes_engine_in_the_middle_of_a_run(name, tmp_path):
     scenario = SCENARIO if name == "garden" else ak.lookup(name)()
     world = scenario.build(1).run(80, engine="auto")
-    assert engine_of(world).compiled_ticks == 75
+    assert 70 <= engine_of(world).compiled_ticks <= 75  # Fewer if it outgrows its first code.
     world.save(tmp_path / "a.alife")
     resumed = ak.load(tmp_path / "a.alife").run(80, engine="auto")
     assert resumed.fingerprint() == scenario.build(1).run(160, engine="numpy").fingerprint()

@@ -113,7 +113,7 @@ def test_only_mating_brings_a_maximum_age_and_slow_grass():
 def test_the_default_garden_renews_itself_and_frees_the_dead():
     def genomes():
         gc.collect()
-        return sum(isinstance(item, ak.StrandGenome) for item in gc.get_objects())
+        return sum(type(item) is ak.StrandGenome for item in gc.get_objects())
 
     before = genomes()
     world = garden.Garden().build(11).run(6000)

@@ -24,6 +24,7 @@ LATE = {  # Hooks that need a longer run, the viewer or a summary.
     "coevolution": {"on_catch"},
     "colours": {"accepts", "mutate"},
     "evolution_study": {"died"},
+    "foragers_study": {"died"},
     "hexagons": {"drawing"},
     "predators": {"accepts"},
     "seasons": {"measures"},

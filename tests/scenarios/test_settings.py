@@ -38,7 +38,7 @@ REFUSED = {
     "foragers": ("", "brain choice hidden explorers push filter before survivors training"),
     "garden": ("noise", GARDEN_MINDS),
     "garden-classic": (f"{MATING} temperature", f"{MATING} {GARDEN_MINDS} founders"),
-    "habitats": ("", "ploidy dominance markers disorders"),
+    "habitats": ("", ""),
     "recurrent": (
         "teacher",
         "encoding strains vision neurons activation rule rate childhood teacher brain",
@@ -62,7 +62,9 @@ def another(name, field, value):
 
 
 @pytest.mark.parametrize("replaced", [False, True], ids=["own", "brain"])
-@pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
+@pytest.mark.parametrize(
+    "name", sorted(ak.plugins(ak.Scenario).keys() - {"composed", "test-hedge", "test-pool"})
+)
 @pytest.mark.slow
 def test_every_parameter_of_every_scenario(name, replaced, tmp_path):
     (tmp_path / "ranges.csv").write_text("source,target,low,high\nVision.grass,Action.eat,2,3")

@@ -46,7 +46,8 @@ def replace_founders(
     brain, same_class = old.brain, [*map(type, old.founders[:1])] == [type(genomes[0])]
     if isinstance(brain, SavedBrain) and not same_class:
         brain = brain if type(genomes[0]).design(genomes, brain.brain) is brain.brain else None
-    founders = genomes[:1] if all(one is genomes[0] for one in genomes) else genomes
+    is_one = not population.sterile and all(one is genomes[0] for one in genomes)
+    founders = genomes[:1] if is_one else genomes  # Each founder's genome takes a slot for good.
     stock = Stock.of(
         population.name, founders, brain, old.learners if learners is None else learners
     )
