@@ -35,7 +35,7 @@ TOPICS = {
     "Running a model": "GridWorld Individual Population view load compare evolve",
     "Your first plugin": "register Column parameter trait Event Scenario Ratio check_plugin",
     "More interfaces": "Drive Sense Action Aim LifeCycle Lobe LocalRule "
-    "SynapticLearner Gene Selection Process CellWorld Observer Plugin",
+    "SynapticLearner Gene Selection Score Process CellWorld Observer Plugin",
     "Worlds": "worlds Space Page Kind ObjectKind",
     "Bodies": "bodies",
     "Brains": "brains neurons BrainView Layout Choice Number",

@@ -110,6 +110,12 @@ from alifekit.core.state.objects import Objects as Objects
 from alifekit.core.state.tally import Ratio as Ratio, Tally as Tally
 from alifekit.evolution.objective import Objective as Objective
 from alifekit.evolution.run import Evolution as Evolution, evolve as evolve
+from alifekit.evolution.scores import (
+    Novelty as Novelty,
+    Pareto as Pareto,
+    Rank as Rank,
+    Score as Score,
+)
 from alifekit.evolution.selection import (
     Proportional as Proportional,
     Selection as Selection,

@@ -32,7 +32,7 @@ def exits(monkeypatch):
     found, real = [], Program._run_compiled
 
     def noting(program, *arguments):
-        index, exit = real(program, *arguments)
+        index, exit = yield from real(program, *arguments)
         found.append((program.engine.tick, program.tasks[index].compiled.stage.name, exit))
         return index, exit
 

@@ -16,9 +16,9 @@ from helpers import finish, needs_signals, start, suggested, wait_until
 
 import alifekit as ak
 from alifekit import lab
-from alifekit.lab.payloads import call_for
-from alifekit.lab.usercode import UserCode
-from alifekit.lab.workers import _locally
+from alifekit.remote.payloads import call_for
+from alifekit.remote.usercode import UserCode
+from alifekit.remote.workers import _locally
 from alifekit.scenarios import garden
 from alifekit.scenarios.trail import Trail
 

@@ -33,6 +33,8 @@ def resume_command(options: argparse.Namespace, checkpoint: Path, end: int) -> s
         words += [word for name in options.keep for word in ("--keep", name)]
     if options.checkpoint_every is not None:
         words += ["--checkpoint-every", options.checkpoint_every]
+    for flag in ("workers", "scheduler"):
+        words += [f"--{flag}", given] if (given := getattr(options, flag, None)) else []
     words += [word for plugin in options.plugin for word in ("--plugin", plugin)]
     return command_line([*words, *["--json"] * options.json])
 

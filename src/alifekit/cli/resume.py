@@ -6,7 +6,12 @@ from typing import Any
 from alifekit.cli.evolve import GENERATIONS, run_evolution
 from alifekit.cli.run import add_recording_options, run_world
 from alifekit.cli.saving import add_saving_options
-from alifekit.cli.settings import add_output_options, add_repeated, parse_changes
+from alifekit.cli.settings import (
+    add_output_options,
+    add_repeated,
+    add_worker_options,
+    parse_changes,
+)
 from alifekit.cli.text import Outcome, say
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import whole_number
@@ -27,6 +32,7 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
     length("--generations", type=int, help=f"how many more (default: {GENERATIONS})")
     length("--until", type=int, metavar="N", help="the tick or generation at which to end")
     add_repeated(parser, "--set", "PATH=VALUE", "changes a parameter, such as rock.pain=10")
+    add_worker_options(parser, "threads for machine code (default: one for each core)")
     add_saving_options(parser)
     add_recording_options(parser)
     add_output_options(parser)
@@ -40,7 +46,7 @@ def execute(options: argparse.Namespace) -> Outcome:
     if changed := differences(manifest(source).get("software", {})):
         say(f"Since {source} was saved, {changed}. So its course may differ from here on.")
     if isinstance(thing, World):
-        _refuse(options, ("generations",), "a world")
+        _refuse(options, ("generations", "scheduler"), "a world")
         thing.set(parse_changes(thing, options.set))
         ticks = _length(options, "ticks", thing.tick, (thing.scenario or Scenario).ticks)
         return run_world(thing, ticks, source, options, source)

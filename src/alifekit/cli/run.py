@@ -16,6 +16,8 @@ def add_to(commands: Any) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser("run", help="run a scenario")
     add_scenario_options(parser)
     parser.add_argument("--ticks", type=int, help="how long to run (default: the scenario's own)")
+    meaning = "threads for a very large world (default: one for each core)"
+    parser.add_argument("--workers", type=int, metavar="N", help=meaning)
     add_saving_options(parser)
     add_recording_options(parser)
     add_output_options(parser)

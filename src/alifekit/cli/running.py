@@ -10,7 +10,13 @@ from typing import Any
 from alifekit.cli.outputs import check_outputs, lineage_for
 from alifekit.cli.saving import Saver, settle_saving
 from alifekit.cli.text import Progress
-from alifekit.core.engine import StopRequest, engine_of, next_multiple
+from alifekit.core.engine import (
+    StopRequest,
+    checked_workers,
+    engine_of,
+    next_multiple,
+    using_workers,
+)
 from alifekit.core.errors import FileError, SetupError
 from alifekit.core.interfaces import Observer
 from alifekit.core.simulation import Simulation
@@ -50,6 +56,7 @@ def carry_out(
         cls.check_suffix(path)
     if Video in films:
         need("imageio.v3", "lab")
+    checked_workers(options.workers)
     settle_saving(options, source)
     if options.keep:
         lineage_rows(simulation, options.keep)  # It refuses a name before anything is written.
@@ -69,7 +76,8 @@ def carry_out(
                 closing.push(partial(_close, recorder, simulation))
             progress = Progress(end, f"{simulation.time_unit}s", options.progress)
             simulation.observe(_Pacer(progress, note, saver))
-            seconds = _run(simulation, count, options.stop) - saver.seconds
+            with using_workers(options.workers), saver.on_lost_workers():
+                seconds = _run(simulation, count, options.stop) - saver.seconds
             progress.update(simulation.elapsed, note(), last=True)
             saver.finish(interrupted := simulation.elapsed < end and not simulation.stopped)
     if interrupted:

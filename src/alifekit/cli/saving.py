@@ -14,6 +14,7 @@ from alifekit.core.errors import FileError, SetupError, StateError
 from alifekit.core.parameters import whole_number
 from alifekit.core.simulation import Simulation
 from alifekit.io.results import CHECKPOINT
+from alifekit.remote.workers import WorkerLostError
 
 _SOONEST, _LATEST = 2.0, 30.0  # Seconds between two checkpoints.
 
@@ -82,6 +83,18 @@ class Saver:
             command = resume_command(self._options, self._saved, self._end)
             raise StateError(f"{error} Once that is mended, go on with: {command}") from error
 
+    @contextlib.contextmanager
+    def on_lost_workers(self) -> Iterator[None]:
+        """Saves the generations that have ended if a cluster fails, and says how to go on."""
+        try:
+            yield
+        except WorkerLostError as error:
+            self.finish(interrupted=True)
+            if self._saved is None:
+                raise
+            command = resume_command(self._options, self._saved, self._end)
+            raise StateError(f"{error} Once that is mended, go on with: {command}") from error
+
     def reached(self, count: int) -> None:
         """Saves if a checkpoint is due after this many ticks or generations."""
         asked = self.every and count % self.every == 0
@@ -114,5 +127,6 @@ class Saver:
             self._paths = []
         # About a fiftieth of the time goes on saving, and up to a sixth for a very large world.
         cost = time.monotonic() - start
-        self._due = start + cost + max(min(50 * cost, _LATEST), _SOONEST, 5 * cost)
+        soonest = _SOONEST if self._simulation.time_unit == "tick" else 0
+        self._due = start + cost + max(min(50 * cost, _LATEST), soonest, 5 * cost)
         self.seconds += cost

@@ -19,6 +19,7 @@ from alifekit.core.parameters import Rule, fields, rule_of
 from alifekit.core.world import World
 from alifekit.io.codec import make, plugin_class
 from alifekit.io.scenariofiles import load_scenario
+from alifekit.remote.workers import connect
 from alifekit.scenarios.base.relevance import refuse_unused
 from alifekit.scenarios.base.scenario import Scenario
 
@@ -50,6 +51,21 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="show a progress bar on standard error (default: in a terminal)",
     )
+
+
+def add_worker_options(parser: argparse.ArgumentParser, meaning: str) -> None:
+    """Adds `--workers`, with this help, and `--scheduler`."""
+    parser.add_argument("--workers", type=int, metavar="N", help=meaning)
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to use instead")
+
+
+def cluster_from(options: argparse.Namespace) -> contextlib.AbstractContextManager[Any]:
+    """Connects to the scheduler that the options name. Without one it gives None."""
+    if options.scheduler is not None and options.workers is not None:
+        raise SetupError(
+            "--workers cannot matter with --scheduler, whose own workers run the jobs."
+        )
+    return connect(options.scheduler)
 
 
 def load_plugins(sources: Iterable[str]) -> None:

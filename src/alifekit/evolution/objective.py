@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import attrs
@@ -12,13 +11,14 @@ import numpy as np
 from alifekit.brains.networks.network import NetworkBrain
 from alifekit.brains.networks.perceptron import perceptron
 from alifekit.core.engine import Population, engine_of
-from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Learner, SavedBrain, expect
 from alifekit.core.parameters import whole_number
-from alifekit.core.state import Array, Creatures
+from alifekit.core.state import Array
 from alifekit.core.world import fixed_seed
 from alifekit.evolution.settings import Fitness, settings_for
-from alifekit.evolution.trials import Entry, Trials, numbers, population_of
+from alifekit.evolution.shards import population_of
+from alifekit.evolution.trials import Entry, Trials
 from alifekit.genetics.weights import WeightGenome
 from alifekit.scenarios.base.inputs import InputFiles
 from alifekit.scenarios.base.relevance import refuse_unused
@@ -52,6 +52,10 @@ class Objective:
         learners: Change the weights within a life. By default they stay as they are.
         seed: Fixes the worlds of all calls. If None, one is drawn.
         check: Whether to refuse a parameter of the scenario that is set and cannot matter.
+        team: How many creatures in a replica have each vector.
+        shard: The most lives in one world, as in `Settings`.
+        workers: How many threads run those worlds. By default, one for each core.
+        client: A Dask client that runs them instead.
 
     Attributes:
         size: The length of a vector.
@@ -73,18 +77,31 @@ class Objective:
         learners: Sequence[Learner] = (),
         seed: int | None = None,
         check: bool = True,
+        team: int = 1,
+        shard: int | None = None,
+        workers: int | None = None,
+        client: Any = None,
     ) -> None:
         self.scenario, self.seed = expect(scenario, Scenario, "scenario"), fixed_seed(seed)
         if hidden is not None and network is not None:
             raise SetupError("Give hidden or network, not both.")
-        given = {"fitness": fitness, "ticks": ticks, "trials": trials, "shared": shared}
-        given = {name: value for name, value in given.items() if value is not None}
-        self._settings = settings_for(population, [population], scenario.evolution, given)
+        given: dict[str, Any] = {
+            "fitness": fitness,
+            "ticks": ticks,
+            "trials": trials,
+            "shared": shared,
+        }
+        given |= {"measures": measures, "team": team, "shard": shard, "score": None}
+        given = {
+            name: value for name, value in given.items() if value is not None or name == "score"
+        }
+        usual = {k: x for k, x in scenario.evolution.items() if k not in ("clones", "credit")}
+        self._settings = settings_for(population, [population], usual, given)
         self._trials = Trials(scenario, InputFiles(), [self._settings])
+        self._trials.run_on(workers, client)
         self._learners, self._rng = learners, np.random.default_rng(self.seed)
         self._process = os.getpid()
-        self._measures = [measures] if isinstance(measures, str) or callable(measures) else measures
-        world = self._trials.build(scenario, 0, 1)
+        world = self._trials.build(0, 1)
         layout = population_of(world, population).layout
         self.network = network or perceptron(
             layout, hidden or (), choice="softmax", temperature=0.1
@@ -97,26 +114,17 @@ class Objective:
             refuse_unused([(scenario, engine_of(sample).world)])
         wiring = sample.brain.wiring  # type: ignore[attr-defined]
         self.names = [f"{a}->{b}" for link in wiring.connections for a, b in link.pairs()]
-        self.size, self._pooled = len(self.names), {*world.measures()}
-        for name in (one for one in self._measures if isinstance(one, str)):
-            if name not in (known := [*sorted(self._pooled), *sample.columns]):
-                raise UnknownNameError(unknown("measure or column", name, known))
-            if name in self._pooled and shared:
-                raise SetupError(f"{name} is a measure of a whole world, so it needs shared=False.")
+        self.size = len(self.names)
 
     def __call__(self, vectors: Any, seed: int | None = None) -> Scores:
         """Scores `(n, size)` vectors. With a seed, one batch always gets the same scores."""
         genomes = [WeightGenome(self.network, row) for row in self._checked(vectors, 2)]
         seed = self._next_seed(genomes) if seed is None else whole_number("seed", seed)
-        own = {str(n): x for n, x in enumerate(self._measures) if x not in self._pooled}
-        probes: Any = {key: partial(_listed, measure) for key, measure in own.items()}
-        entry = Entry(self._settings, genomes, probes, self._learners)
-        worlds, (lives,) = self._trials.run([entry], seed)
-        measures = np.empty((len(genomes), len(self._measures)))
-        for column, measure in enumerate(self._measures):
-            values = lives.probed.get(str(column)) or worlds[0].measures()[str(measure)]
-            measures[:, column] = lives.mean(values)
-        return Scores(lives.fitness(), measures)
+        entry = Entry(self._settings, genomes, learners=self._learners)
+        fitness, measures, _ = self._trials.run([entry], seed).marks[0]
+        if not measures.shape[1]:  # Nobody could develop, or nothing is measured.
+            measures = np.full((len(genomes), len(self._settings.measures)), np.nan)
+        return Scores(fitness, measures)
 
     def genome(self, vector: Any) -> WeightGenome:
         """One vector as a genome, for `scenario.build(genomes=...)` or `evolve`."""
@@ -139,7 +147,7 @@ class Objective:
 
     def _seated(self, genome: WeightGenome) -> Population:
         entry = Entry(self._settings, [genome], learners=self._learners)
-        return self._trials.seat(self._trials.build(self.scenario, 0, 1), entry)[0]
+        return self._trials.seat(self._trials.build(0, 1), entry)
 
     def _checked(self, vectors: Any, dimensions: int) -> Array:
         array = np.asarray(vectors, float)
@@ -147,8 +155,3 @@ class Objective:
             wanted = f"(n, {self.size})" if dimensions == 2 else f"({self.size},)"
             raise SetupError(f"The weights must have the shape {wanted}, not {array.shape}.")
         return array
-
-
-def _listed(measure: Fitness | str, creatures: Creatures) -> list[float]:
-    values: list[float] = numbers(measure, creatures, "A measure").tolist()
-    return values

@@ -1,18 +1,37 @@
 """One population's genomes, from one generation to the next."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from alifekit.core.errors import SetupError
-from alifekit.core.state import Array
+from alifekit.core.errors import PluginError, SetupError
+from alifekit.core.state import Array, expect_shape
+from alifekit.evolution.lives import Marks, Probe
 from alifekit.evolution.selection import chosen_by, ranking
 from alifekit.evolution.settings import Settings
 from alifekit.evolution.speciation import Species, Taxonomy
-from alifekit.evolution.trials import Probe
 
-_SAVED = ("fitness", "mean_fitness", "best_fitness", "parents", "probed", "births")
+_SAVED = ("fitness", "measures", "scores", "score_state", "parents", "probed", "births")
+_SAVED += ("mean_fitness", "best_fitness", "spread", "census")  # type: ignore[assignment]
+SPREAD = ("worst", "lower_quartile", "median", "upper_quartile")
+
+
+class Brood(NamedTuple):
+    """A generation that is yet to be tried: its genomes, their parents, and how many are new."""
+
+    genomes: list[Any]
+    parents: Array
+    births: int
+
+
+class Verdict(NamedTuple):
+    """What a pool makes of a generation's marks."""
+
+    marks: Marks
+    scores: Array
+    score_state: Any
+    taxonomy: Taxonomy
 
 
 class GenePool:
@@ -20,23 +39,32 @@ class GenePool:
 
     Attributes:
         genomes: The generation that was tried last or, before any trial, the first.
-        fitness: Their scores, `(size,)`.
+        fitness: Their fitness, `(size,)`.
+        measures: Their measures, `(size, measures)`.
+        scores: What selection goes by, `(size,)`. Without a `Score`, that is their fitness.
+        score_state: What the `Score` remembers, such as an archive of behaviours.
         parents: Where their parents were in the generation before, or -1, `(2, size)`.
         probes: By name, functions that give a list of plain values for a batch at its trial's end.
         probed: What each gave for the `genomes`, in the first life of each.
-        mean_fitness: The mean score of each generation so far.
-        best_fitness: The highest score of each.
+        mean_fitness: The mean fitness of each generation so far.
+        best_fitness: The highest fitness of each.
+        spread: The worst, the lower quartile, the median and the upper quartile of each.
+        census: For each, the number and the size of each of its species, end to end.
         births: How many children there have been.
     """
 
     def __init__(self, name: str, settings: Settings, genomes: list[Any]) -> None:
         self.name, self.settings, self.genomes = name, settings, genomes
         self.fitness: Array = np.zeros(0)
+        self.measures: Array = np.zeros((0, 0))
+        self.scores, self.score_state = self.fitness, None
         self.parents: Array = np.full((2, settings.size), -1)
         self.probes: dict[str, Probe] = {}
-        self.probed: dict[str, list[Any]] = {}
+        self.probed: Mapping[str, list[Any]] = {}
         self.mean_fitness: list[float] = []
         self.best_fitness: list[float] = []
+        self.spread: list[list[float]] = []
+        self.census: list[list[int]] = []
         self.births, self._taxonomy = 0, Taxonomy()
 
     @property
@@ -56,11 +84,11 @@ class GenePool:
         order = np.argsort(-self.fitness, kind="stable")
         return [self.genomes[row] for row in order] or self.genomes
 
-    def bred(self, rng: np.random.Generator) -> tuple[list[Any], Array, int]:
-        """The next generation to try, their parents, and how many of them are new."""
-        settings, fitness = self.settings, self.fitness
+    def bred(self, rng: np.random.Generator) -> Brood:
+        """The next generation to try."""
+        settings, fitness = self.settings, self.scores
         if not self.mean_fitness:
-            return self.genomes, self.parents, 0
+            return Brood(self.genomes, self.parents, 0)
         kept = ranking(fitness, rng)[: settings.elite]
         if settings.speciation:
             terms = kept, settings.selection, settings.sexual, rng
@@ -78,38 +106,60 @@ class GenePool:
             genomes += offspring(firsts[: len(seconds)], seconds, rng)
         if alone := firsts[len(seconds) :]:
             genomes += offspring(alone, None, rng)
-        return genomes, np.c_[[kept, np.full(len(kept), -1)], pairs], len(firsts)
-
-    def classified(self, genomes: list[Any], fitness: Array, rng: np.random.Generator) -> Taxonomy:
-        """Sorts a newly evaluated generation into species, without changing the pool."""
-        speciation = self.settings.speciation
-        return (
-            speciation.classify(self._taxonomy, genomes, fitness, rng) if speciation else Taxonomy()
+        return Brood(
+            genomes, np.concatenate([[kept, np.full(len(kept), -1)], pairs], 1), len(firsts)
         )
 
-    def enter(
-        self,
-        bred: tuple[list[Any], Array, int],
-        fitness: Array,
-        probed: dict[str, list[Any]],
-        taxonomy: Taxonomy,
-    ) -> None:
-        """Makes an evaluated generation the current one, and records its fitness."""
-        self.genomes, self.parents, births = bred
-        self.fitness, self.probed, self._taxonomy = fitness, probed, taxonomy
+    def judged(self, brood: Brood, marks: Marks, rng: np.random.Generator) -> Verdict:
+        """Scores a generation that has been tried, and sorts it into species. Nothing changes."""
+        settings, scores, state, taxonomy = self.settings, marks.fitness, None, Taxonomy()
+        if settings.score is not None:
+            scores, state = self._scored(marks, rng)
+        if settings.speciation is not None:
+            terms = brood.genomes, scores, rng, settings.score is None
+            taxonomy = settings.speciation.classify(self._taxonomy, *terms)
+        return Verdict(marks, scores, state, taxonomy)
+
+    def enter(self, brood: Brood, verdict: Verdict) -> None:
+        """Makes a generation the current one, and records its fitness."""
+        self.genomes, self.parents, births = brood
+        marks, self.scores, self.score_state, self._taxonomy = verdict
+        self.fitness, self.measures, self.probed = marks
         self.births += births
         # New lists, so that one that was read earlier stays as it was.
-        self.mean_fitness = [*self.mean_fitness, float(fitness.mean())]
-        self.best_fitness = [*self.best_fitness, float(fitness.max())]
+        self.mean_fitness = [*self.mean_fitness, float(self.fitness.mean())]
+        self.best_fitness = [*self.best_fitness, float(self.fitness.max())]
+        self.spread.append(np.quantile(self.fitness, (0, 0.25, 0.5, 0.75)).tolist())
+        self.census.append([x for one in self.species for x in (one.number, len(one.members))])
 
     def state(self) -> dict[str, Any]:
         """Returns the pool's evolving state, including its species, for a checkpoint."""
         species, *rest = self._taxonomy
-        taxonomy = [*map(tuple, species)], *rest
-        return {name: getattr(self, name) for name in _SAVED} | {"taxonomy": taxonomy}
+        state = {name: getattr(self, name) for name in _SAVED}
+        return state | {
+            "taxonomy": ([*map(tuple, species)], *rest),
+            "spread": np.array(self.spread),
+        }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """Restores the pool from a checkpoint's state, as `state` returned it."""
-        vars(self).update({name: state[name] for name in _SAVED})
+        vars(self).update({name: state[name] for name in _SAVED}, spread=state["spread"].tolist())
         species, *rest = state["taxonomy"]
         self._taxonomy = Taxonomy(tuple(Species(*one) for one in species), *rest)
+
+    def _scored(self, marks: Marks, rng: np.random.Generator) -> tuple[Array, Any]:
+        """A genome whose measures are not known gets the worst score of its generation."""
+        score, known = self.settings.score, np.asarray(np.isfinite(marks.measures).all(axis=1))
+        assert score is not None
+        if not known.any() or (self.settings.measured and not marks.measures.shape[1]):
+            return np.zeros(len(known)), self.score_state
+        score.check_measures(marks.measures.shape[1])
+        source = f"{type(score).__name__}.scores"
+        given = marks.fitness[known], marks.measures[known], self.score_state, rng
+        if type(found := score.scores(*given)) is not tuple or len(found) != 2:
+            raise PluginError(f"{source} must return the scores and its state, which may be None.")
+        values = expect_shape(found[0], (len(given[0]),), source)
+        if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            raise PluginError(f"{source} must give each genome a finite number.")
+        (scores := np.full(len(known), float(values.min())))[known] = values
+        return scores, found[1]

@@ -79,9 +79,17 @@ class Speciation(Plugin):
         return _grouped(genomes, [], self._threshold(genomes))
 
     def classify(
-        self, old: Taxonomy, genomes: Sequence[Genome], fitness: Array, rng: np.random.Generator
+        self,
+        old: Taxonomy,
+        genomes: Sequence[Genome],
+        fitness: Array,
+        rng: np.random.Generator,
+        records: bool = True,
     ) -> Taxonomy:
-        """The species of a generation that has been tried, given those of the one before."""
+        """The species of a generation that has been tried, given those of the one before.
+
+        Without `records`, `fitness` cannot be compared between generations, and none is stagnant.
+        """
         threshold = self._threshold(genomes)
         labels = _grouped(genomes, [one.representative for one in old.species], threshold)
         species, founded = [], old.founded
@@ -91,7 +99,7 @@ class Speciation(Plugin):
             new = Species(founded, members, genomes[rng.choice(members)], best, 0)
             if label >= len(old.species):
                 founded += 1
-            elif best > (was := old.species[label]).record:
+            elif best > (was := old.species[label]).record or not records:
                 new = new._replace(number=was.number)
             else:
                 new = new._replace(number=was.number, record=was.record, stagnant=was.stagnant + 1)

@@ -1,26 +1,38 @@
-"""Trying genomes: dealing them out to the replicas of a new world, and scoring their lives."""
+"""Trying genomes: dealing them out to replicas, and running those in shards."""
 
-import gc
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+import contextlib
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from alifekit.bodies.mating import Mating
-from alifekit.core.engine import Population, replace_founders
+from alifekit.core.engine import (
+    Population,
+    checked_workers,
+    deferred_interrupt,
+    finish_all,
+    recipe,
+    using_workers,
+)
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import Genome, Learner, Observer
-from alifekit.core.state import Array, Creatures, Table, expect_shape
+from alifekit.core.interfaces import Genome, Learner, overrides
+from alifekit.core.registry import is_builtin
+from alifekit.core.state import Array, Ratio
 from alifekit.core.world import World
-from alifekit.evolution.settings import Fitness, Settings
+from alifekit.evolution.lives import POSITION, Marks, Probe, marks
+from alifekit.evolution.settings import Settings
+from alifekit.evolution.shards import Outcome, Seats, Shard, population_of
+from alifekit.io.versions import software
 from alifekit.scenarios.base.births import may_breed
 from alifekit.scenarios.base.inputs import InputFiles
 from alifekit.scenarios.base.scenario import Scenario
 
-Probe = Callable[[Creatures], list[Any]]
-_LARGE = 4_000_000
+_SHARD_STEPS, _FEWEST_LIVES = 1_000_000, 128
 
 
 class Entry(NamedTuple):
@@ -32,128 +44,224 @@ class Entry(NamedTuple):
     learners: Sequence[Learner] | None = None
 
 
-class Lives(NamedTuple):
-    """How one population's genomes fared.
+class Trial:
+    """One generation's lives, once they have been lived.
 
     Attributes:
-        owners: For each life, the place of its genome.
-        scores: The fitness of each life, or NaN if its genome could not develop.
-        probed: What each probe gave for each life, or None.
+        marks: How the genomes of each entry have fared.
+        counts: The sums of the shards' counts, and the `ticks`.
+        actions: Likewise, the action counts.
     """
 
-    owners: Array
-    scores: Array
-    probed: dict[str, list[Any]]
+    def __init__(self, shards: list[Shard], outcomes: list[Outcome], in_a_row: bool) -> None:
+        self._shards, self._outcomes, self.marks = shards, outcomes, list[Marks]()
+        ticks = [outcome.ticks for outcome in outcomes]
+        self.counts, self.actions = Counter(ticks=(sum if in_a_row else max)(ticks)), Counter[str]()
+        for outcome in outcomes:
+            self.counts.update(outcome.counts)
+            self.actions.update(outcome.actions)
 
-    def mean(self, values: Any) -> Array:
-        """For each genome, the mean of some values of its lives."""
-        means: Array = np.bincount(self.owners, np.array(values, float)) / np.bincount(self.owners)
-        return means
+    @cached_property
+    def worlds(self) -> list[World]:
+        """Its worlds as they ended. Those that were on a cluster are run again here."""
+        outcomes = self._outcomes
+        if outcomes[0].world is None:
+            outcomes = finish_all(shard.steps() for shard in self._shards)
+        return [outcome.world for outcome in outcomes if outcome.world]
 
-    def fitness(self) -> Array:
-        """Each genome's mean score. A life that could not develop gets the worst score seen."""
-        untried = np.isnan(self.scores)
-        return self.mean(np.where(untried, min(self.scores[~untried], default=0), self.scores))
+    @cached_property
+    def measures(self) -> dict[str, Ratio]:
+        """The scenario's measures in all its replicas."""
+        parts = [outcome.measures for outcome in self._outcomes]
+        return {
+            name: Ratio(*np.concatenate([[x[name].total, x[name].count] for x in parts], axis=1))
+            for name in parts[0]
+            if all(name in part for part in parts)
+        }
 
-    def firsts(self) -> dict[str, list[Any]]:
-        """What the probes gave for the first life of each genome."""
-        rows = np.unique(self.owners, return_index=True)[1].tolist()
-        return {name: [values[row] for row in rows] for name, values in self.probed.items()}
-
-
-def population_of(world: World, name: str | None) -> Population:
-    """The population with a name or, for None, the only one."""
-    if name is None and len(world.populations) != 1:
-        names = ", ".join(world.populations) or "none"
-        raise SetupError(
-            f"Name the population that evolves, or several joined by +. The scenario has: {names}."
-        )
-    return world.populations[name or next(iter(world.populations))]
-
-
-def numbers(measure: Fitness | str, creatures: Creatures, what: str) -> Array:
-    """Evaluates a column or a function on a batch, and requires one finite number per creature."""
-    values = getattr(creatures, measure) if isinstance(measure, str) else measure(creatures)
-    values = expect_shape(values, (len(creatures),), what)
-    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
-        raise SetupError(f"{what} must be a finite number for every creature.")
-    return values
+    def summary(self) -> dict[str, Any]:
+        """Who is `alive`, the pooled measures, and a fingerprint of its worlds."""
+        prints = "".join(outcome.fingerprint for outcome in self._outcomes)
+        return {
+            "alive": sum(outcome.alive for outcome in self._outcomes),
+            "fingerprint": hashlib.sha256(prints.encode()).hexdigest(),
+            **{name: ratio.pooled for name, ratio in self.measures.items()},
+        }
 
 
 class Trials:
     """Tries the genomes of one or more populations of a scenario.
 
-    Unless they share a world, each replica has one creature of each population. They are matched at
+    Unless they share a world, each replica has one team of each population. They are matched at
     random, and the genomes of a smaller population live more often.
+
+    Attributes:
+        workers: How many threads run the shards. None is one for each core.
+        client: A Dask client that runs them instead, or None.
     """
 
     def __init__(
         self, scenario: Scenario, inputs: InputFiles, settings: Sequence[Settings]
     ) -> None:
         self._scenario, self._inputs, self._settings = scenario, inputs, settings
-        self._terms, self._litter = settings[0], 0.0
+        self._terms = settings[0]
         self._plain = False  # Whether the scenario's own version for trials is of no use.
+        self._together = "replicas" in scenario.settable() or not self._terms.shared
+        self._starts: dict[int, tuple[str, Mapping[str, str]]] = {}
+        self._pooled: set[str] = set()  # The measures that are the scenario's, and not columns.
+        self._whole: set[str | None] = set()  # The populations with a measure of many numbers.
+        self.run_on(None, None)
         if any(one.breeding for one in settings):
-            self._plain = bool(self._barren(self.build(scenario, 0, 1)))
-            if reason := self._barren(self.build(scenario, 0, 1)):
+            self._plain = bool(self._barren(self.build(0, 1)))
+            if reason := self._barren(self.build(0, 1)):
                 raise SetupError(f"No offspring can be counted, because {reason}.")
 
-    def build(self, scenario: Scenario, seed: int, replicas: int) -> World:
-        """A world for trials, of some version of the scenario, as yet with its own founders."""
-        version = (Scenario if self._plain else type(scenario)).for_trials(scenario, replicas)
-        world = self._inputs.build(version, seed)
-        if world.replicas != replicas:
-            raise SetupError(f"{type(scenario).__name__} does not build the replicas asked.")
-        return world
+    def run_on(self, workers: int | None, client: Any) -> None:
+        """Chooses what runs the shards."""
+        if workers is not None and client is not None:
+            raise SetupError(
+                "workers cannot matter with a client, whose own workers run the trials."
+            )
+        self.workers, self.client = checked_workers(workers), client
 
-    def shape(self, sizes: Iterable[int]) -> tuple[int, int]:
-        """How many worlds these numbers of genomes need, and how many replicas each has."""
-        if not self._terms.shared:
-            return 1, max(sizes) * self._terms.trials
-        together = "replicas" in self._scenario.settable()
-        return (1, self._terms.trials) if together else (self._terms.trials, 1)
+    def build(self, seed: int, replicas: int) -> World:
+        """A world for trials, as yet with the scenario's own founders."""
+        return self._shard(seed, replicas).build()
 
-    def seat(self, world: World, entry: Entry) -> tuple[Population, Array]:
-        """Makes the genomes a population's founders. Returns it, and the id that each went to."""
-        population = population_of(world, entry.settings.population)
-        if isinstance(column := entry.settings.fitness, str) and column not in population.columns:
-            raise UnknownNameError(unknown("column", column, population.columns))
-        population.sterile, population.counts_births = True, entry.settings.breeding
-        ids = replace_founders(population, entry.genomes, entry.learners)
-        if isinstance(column, str):
+    def seat(self, world: World, entry: Entry) -> Population:
+        """Makes the genomes a population's founders, and checks the names in its settings."""
+        settings = entry.settings
+        population = self._seats(entry, entry.genomes).take(world)[0]
+        if isinstance(column := settings.fitness, str):
+            if column not in population.columns:
+                raise UnknownNameError(unknown("column", column, population.columns))
             population.table.check_number(column)
-        return population, ids
+        for name in (x.removeprefix("-") for x in settings.measured if isinstance(x, str)):
+            columns, pooled = [*population.columns, POSITION], world.measures()
+            if name not in (known := [*pooled, *columns]):
+                raise UnknownNameError(unknown("measure or column", name, known))
+            if name in pooled and settings.shared and name not in columns:
+                raise SetupError(f"{name} is a measure of a whole world, so it needs shared=False.")
+            if name in pooled and not settings.shared:
+                self._pooled.add(name)
+            elif name != POSITION and population.table.columns[name].sizes:
+                self._whole.add(settings.population)
+        return population
 
-    def run(self, entries: Sequence[Entry], seed: int) -> tuple[list[World], list[Lives]]:
-        """Returns the worlds that were run, and the lives of each entry."""
-        count, replicas = self.shape(len(entry.genomes) for entry in entries)
+    def run(self, entries: Sequence[Entry], seed: int, later: int = 0) -> Trial:
+        """Runs one trial. `later` is how many more like it are known to follow."""
+        for settings in (entry.settings for entry in entries):
+            if settings.score is not None:
+                settings.score.check_measures(len(settings.measured))
         rng = np.random.default_rng([seed, 1])
-        seeds = [seed, *rng.integers(2**63, size=count - 1).tolist()]
-        worlds, judges = [], [_Judge(entry, self._scenario) for entry in entries]
-        for one in seeds:
-            worlds.append(world := self.build(self._scenario, one, replicas))
-            for entry, judge in zip(entries, judges, strict=True):
-                owners = self._dealt(len(entry.genomes), replicas, rng if entries[1:] else None)
-                dealt = entry._replace(genomes=[entry.genomes[row] for row in owners.tolist()])
-                judge.watch(*self.seat(world, dealt), owners)
-                world.observe(judge)
-            world.run(self._terms.ticks)
-            for judge in judges:
-                judge.died(judge.population.members)
-                world.unobserve(judge)
-            self._litter += world.space.area * world.replicas
-        if self._litter > _LARGE:
-            self._litter = 0
-            gc.collect()  # A world refers to itself, and Python cannot see how large it is.
-        return worlds, [judge.lives() for judge in judges]
+        replicas = max(map(self._replicas_for, entries))
+        owners = [
+            self._dealt(entry, replicas, rng, shuffled=bool(entries[1:])) for entry in entries
+        ]
+        parts = np.array_split(np.arange(replicas), self._shard_count(owners))
+        seeds, shards = [seed, *rng.integers(2**63, size=len(parts) - 1).tolist()], []
+        for one, part in zip(seeds, parts, strict=True):
+            seats = [
+                self._seats(entry, [entry.genomes[row] for row in dealt[part].ravel().tolist()])
+                for entry, dealt in zip(entries, owners, strict=True)
+            ]
+            shards.append(self._shard(one, len(part), seats))
+        outcomes = self._here(shards, later) if self.client is None else self._on_cluster(shards)
+        trial = Trial(shards, outcomes, in_a_row=not self._together)
+        if (world := outcomes[0].world) is None:  # The lives are scored as its rows.
+            world = shards[0].build()
+            for seated in shards[0].seats:
+                seated.take(world)
 
-    def _dealt(self, size: int, replicas: int, rng: np.random.Generator | None) -> Array:
-        """Which genome gets each life, replica by replica."""
-        lives = size * replicas if self._terms.shared else replicas
-        rounds = np.tile(np.arange(size), (-(-lives // size), 1))
-        if rng is not None and not self._terms.shared:
+        def pooled(name: str) -> Array | None:
+            return trial.measures[name].by_replica if name in self._pooled else None
+
+        for number, ((settings, _, probes, _), dealt) in enumerate(
+            zip(entries, owners, strict=True)
+        ):
+            ends = [
+                one._replace(lives=one.lives + part[0] * dealt.shape[1])
+                for part, outcome in zip(parts, outcomes, strict=True)
+                for one in outcome.ends[number]
+            ]
+            population = population_of(world, settings.population)
+            fitness = settings.fitness or self._scenario.fitness
+            trial.marks.append(marks(population, ends, dealt, settings, fitness, pooled, probes))
+        return trial
+
+    def _replicas_for(self, entry: Entry) -> int:
+        size, settings = len(entry.genomes), entry.settings
+        teams = 1 if settings.shared else -(-size // settings.team) if settings.is_mixed else size
+        return teams * settings.trials
+
+    def _dealt(
+        self, entry: Entry, replicas: int, rng: np.random.Generator, shuffled: bool
+    ) -> Array:
+        """Which genome gets each life, `(replicas, lives in each)`."""
+        size, settings = len(entry.genomes), entry.settings
+        if settings.shared:
+            return np.tile(np.arange(size), (replicas, 1))
+        distinct = settings.team // settings.copies
+        teams = -(-size // distinct)
+        rounds = np.tile(np.arange(size), (-(-replicas // teams), 1))
+        if shuffled or settings.is_mixed:
             rounds = rng.permuted(rounds, axis=1)
-        return rounds.ravel()[:lives]
+        rounds = rounds[:, np.arange(teams * distinct) % size]  # The first fill up the last team.
+        return rounds.reshape(-1, distinct)[:replicas].repeat(settings.copies, axis=1)
+
+    def _shard_count(self, owners: Sequence[Array]) -> int:
+        """It follows from the settings alone, so that results do not depend on who runs them."""
+        replicas, each, count = len(owners[0]), sum(one.shape[1] for one in owners), 1
+        if not self._together:
+            return replicas
+        if self._terms.shard is not None:
+            return -(-replicas // max(self._terms.shard // each, 1))
+        while (lives := replicas * each / count) >= 2 * _FEWEST_LIVES and 2 * count <= replicas:
+            if lives * self._terms.ticks <= _SHARD_STEPS:
+                break
+            count *= 2
+        return count
+
+    def _shard(self, seed: int, replicas: int, seats: Sequence[Seats] = ()) -> Shard:
+        scenario = self._scenario
+        version = (Scenario if self._plain else type(scenario)).for_trials(scenario, replicas)
+        given = {"scenario": version, "seed": seed, "files": self._inputs.files, "seats": seats}
+        return Shard(**given, replicas=replicas, ticks=self._terms.ticks)  # type: ignore[arg-type]
+
+    def _seats(self, entry: Entry, genomes: Sequence[Genome]) -> Seats:
+        """A user's function may look at anything of a life, and ours only at the body."""
+        settings, scenario = entry.settings, self._scenario.original()
+        is_own = not is_builtin(type(scenario)) and overrides(scenario, "fitness", Scenario)
+        whole = any(map(callable, (settings.fitness, *settings.measured)))
+        whole |= (is_own and settings.fitness is None) or settings.population in self._whole
+        return Seats(settings.population, genomes, settings.breeding, entry.learners, whole)
+
+    def _here(self, shards: list[Shard], later: int) -> list[Outcome]:
+        ticks = self._terms.ticks * ((later + 1) * len(shards) - 1)
+        with deferred_interrupt() as stopping, using_workers(self.workers):
+            return finish_all(shard.steps(stopping, ticks) for shard in shards)
+
+    def _on_cluster(self, shards: list[Shard]) -> list[Outcome]:
+        from alifekit.remote import usercode, workers  # Most runs need neither.
+
+        for shard in (one for one in shards if one.replicas not in self._starts):
+            world = self.build(0, shard.replicas)
+            self._starts[shard.replicas] = world.fingerprint(), software()
+            self._code = usercode.UserCode()
+            self._code.follow(
+                (recipe(world), [one._replace(genomes=one.genomes[:1]) for one in shard.seats])
+            )
+        jobs = [attrs.evolve(one, start=self._starts[one.replicas]) for one in shards]
+        results = {}
+        with (
+            deferred_interrupt() as stopping,
+            contextlib.closing(workers.run_jobs(jobs, self._code, 1, self.client)) as running,
+        ):
+            for number, result in running:
+                results[number] = result
+                if stopping():
+                    break
+        return [results[number]["outcome"] for number in range(len(jobs))]
 
     def _barren(self, world: World) -> str | None:
         for settings in self._settings:
@@ -161,50 +269,6 @@ class Trials:
             if settings.breeding and not may_breed(population):
                 return f"no {population.name} ever gives birth"
             mates = isinstance(population.plugin.part("life"), Mating)
-            if settings.breeding and mates and not settings.shared:
-                return f"a lone {population.name} finds no mate. Try them in a shared world"
+            if settings.breeding and mates and not settings.shared and settings.team == 1:
+                return f"a lone {population.name} finds no mate. Try teams, or a shared world"
         return None
-
-
-class _Judge(Observer):
-    """Keeps each founder as it was at its death or its trial's end, and then scores all at once."""
-
-    def __init__(self, entry: Entry, scenario: Scenario) -> None:
-        self._fitness, self._probes = entry.settings.fitness or scenario.fitness, entry.probes
-        self._owners: list[int] = []
-        self._causes = {"": 0}
-        self._ended: list[tuple[Array, dict[str, Array]]] = []  # Some lives, and their columns.
-
-    def watch(self, population: Population, ids: Array, owners: Array) -> None:
-        self.population, start = population, len(self._owners)
-        self._lives = {identity: life for life, identity in enumerate(ids.tolist(), start)}
-        self._owners += owners.tolist()
-
-    def died(self, creatures: Creatures) -> None:
-        if creatures.kind == self.population.name and len(creatures):
-            lives = np.array([self._lives.get(identity, -1) for identity in creatures.id.tolist()])
-            table, rows = self.population.table, creatures.rows[lives >= 0]
-            columns = {name: table[name].take(rows, axis=-1) for name in table.columns}
-            columns |= self.population.inheritance(rows)
-            causes = creatures.cause[lives >= 0].tolist()  # Cause codes differ between worlds.
-            fates = (self._causes.setdefault(cause, len(self._causes)) for cause in causes)
-            columns["fate"] = np.fromiter(fates, np.int64)
-            self._ended.append((lives[lives >= 0], columns))
-
-    def lives(self) -> Lives:
-        scores = np.full(len(self._owners), np.nan)
-        probed: dict[str, list[Any]] = {name: [None] * len(scores) for name in self._probes}
-        lived = np.sort(np.concatenate([np.zeros(0, int), *(lives for lives, _ in self._ended)]))
-        (table := Table(self.population.table.columns)).append(len(lived))
-        inheritance: dict[str, Array] = defaultdict(partial(np.empty, len(lived), object))
-        for lives, columns in self._ended:
-            for name, values in columns.items():
-                whole = table[name] if name in table.columns else inheritance[name]
-                whole[..., lived.searchsorted(lives)] = values
-        if len(lived):
-            with self.population.holding(table, [*self._causes], inheritance) as generation:
-                scores[lived] = numbers(self._fitness, generation, "The fitness")
-                for name, probe in self._probes.items():
-                    for life, value in zip(lived.tolist(), probe(generation), strict=True):
-                        probed[name][life] = value
-        return Lives(np.array(self._owners), scores, probed)

@@ -15,13 +15,16 @@ from alifekit.io.documents import parse_document
 from alifekit.io.versions import reading
 
 
-def load(path: Where, *, fitness: Fitness | Mapping[str, Any] | None = None) -> Any:
+def load(
+    path: Where, *, fitness: Fitness | Mapping[str, Any] | None = None, measures: Any = None
+) -> Any:
     """Opens a checkpoint. It runs no code from the file: its plugins must be registered already.
 
     Args:
         path: A file from `world.save` or `evolution.save`.
         fitness: The fitness function of an evolution that had one, since files hold no code.
             For several populations, the same dict as it had.
+        measures: Likewise its `measures`, if one of them was a function.
 
     Returns:
         The `World` or `Evolution`.
@@ -32,11 +35,13 @@ def load(path: Where, *, fitness: Fitness | Mapping[str, Any] | None = None) -> 
     contents = archive.read(path)
     with reading(path):
         if "world" in contents:
-            if fitness is not None:
-                raise FileError(f"{path} holds a world, which has no fitness function.")
+            if fitness is not None or measures is not None:
+                raise FileError(f"{path} holds a world, which has no fitness function or measures.")
             thing: Any = restore_world(contents["world"])
         else:
-            thing = Evolution.restore(contents["evolution"], fitness)
+            thing = Evolution.restore(
+                contents["evolution"], {"fitness": fitness, "measures": measures}
+            )
     thing._checkpoints.add(archive.identity(path))
     return thing
 

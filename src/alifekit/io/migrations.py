@@ -87,6 +87,10 @@ def _evolution_2(data: Data) -> Data:
         size, elite = (_of_pool(settings[key], number) for key in ("size", "elite"))
         births = max(len(pool["mean_fitness"]) - 1, 0) * (size - elite)
         usual: Data = {"parents": np.full((2, size), -1), "probed": {}, "taxonomy": [()]}
+        count = len(pool["mean_fitness"])
+        usual |= {"spread": np.full((count, 4), np.nan), "census": [[]] * count}
+        usual |= {"scores": pool["fitness"], "score_state": None}
+        usual |= {"measures": np.zeros((len(pool["fitness"]), 0))}
         pools.append(usual | {"births": births} | pool)
     return {"files": {}} | data | {"settings": settings, "pools": pools}
 
@@ -97,7 +101,8 @@ def _of_pool(setting: Any, number: int) -> Any:
 
 def _settings(settings: Data) -> Data:
     """Before version 3, these were left out where they had these values."""
-    usual = {"trials": 1, "births": None, "speciation": None}
+    usual: Data = {"trials": 1, "births": None, "speciation": None, "team": 1, "clones": None}
+    usual |= {"credit": None, "score": None, "measures": [], "shard": None}
     others = {key: value for key, value in settings.items() if key not in usual}
     return others | {key: settings.get(key, value) for key, value in usual.items()}
 
@@ -167,4 +172,9 @@ def _experiment_1(description: Data) -> Data:
 
 @_step("experiment", 2)
 def _experiment_2(description: Data) -> Data:
-    return description | {"source": None, "loaded code": None}
+    return description | {
+        "source": None,
+        "loaded code": None,
+        "generations": None,
+        "evolution": None,
+    }

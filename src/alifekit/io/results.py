@@ -19,6 +19,7 @@ from alifekit.io.versions import check_header, header, reading, software
 
 RUN, START, SUMMARY, CHECKPOINT = "run.json", "start.alife", "summary.json", "checkpoint.alife"
 PROGRESS, FITNESS, BEST = "progress.json", "fitness.csv", "best-genome.json"
+REPORT, QUARTILES, SPECIES = "report.html", "quartiles.csv", "species.csv"
 _TABLES = ("measures", "populations", "lives", "samples", "changes", "lineage")
 FILES = (
     *(CHECKPOINT, FITNESS, BEST, RUN, START, SUMMARY, PROGRESS),
@@ -139,17 +140,23 @@ class ResultsFolder:
         self._start_appending()
         self.flush()
         old, new = self._checksums(files), {k: [zlib.crc32(x.encode())] for k, x in files.items()}
+        others = {name: x for name, x in self.progress["files"].items() if name not in new}
         if files:  # Until all are replaced, each may be either the old one or the new.
-            self._note({**self.progress, "files": {k: new[k] + old.get(k, []) for k in new}})
+            either = {name: new[name] + old.get(name, []) for name in new}
+            self._note({**self.progress, "files": others | either})
         for name, text in files.items():
             write_text(self.path / name, text, True)
         tables = self._tables.items()
-        sizes = {"bytes": {name: table.written[0] for name, table in tables}, "files": new}
+        sizes = {"bytes": {name: table.written[0] for name, table in tables}, "files": others | new}
         sizes |= {"checksums": {name: table.written[1] for name, table in tables}}
         self._note({**facts, "software": software(), **sizes})
         for _, table in tables:
             table.committed = table.written
             table.forget_journal()
+
+    def is_foreign(self, name: str) -> bool:
+        """Whether there is a file of this name that no `commit` has written."""
+        return name not in self.progress["files"] and (self.path / name).exists()
 
     def close(self) -> None:
         """Writes the rows since the last `commit`, which a resumed run will drop."""

@@ -1,5 +1,6 @@
 """The results of an experiment, as pandas frames."""
 
+import contextlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from alifekit.core.parameters import native
+from alifekit.core.registry import lookup
 from alifekit.core.state import Array
 from alifekit.extras import need
 from alifekit.io.codec import described
 from alifekit.lab import statistics
-from alifekit.lab.jobs import Job
+from alifekit.lab.jobs import Replicates
 
 MEAN_LIFE, MEDIAN_LIFE = "lifespan_restricted_mean", "lifespan_median"
 _COLUMNS = {"condition", "replicate", "measure", "value", "tick", "population", "age", "died", "n"}
 _COLUMNS |= {"lives", "estimate", "low", "high", "baseline", "difference", "hedges_g", "p"}
-_COLUMNS |= {"p_adjusted", "different", "low_adjusted", "high_adjusted"}
+_COLUMNS |= {"p_adjusted", "different", "low_adjusted", "high_adjusted", "generation"}
 
 
 def label(values: Mapping[str, Any]) -> str:
@@ -28,17 +30,26 @@ def label(values: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={text}" for name, text in zip(values, texts, strict=True))
 
 
-def _factors(jobs: Sequence[Job]) -> dict[str, dict[str, Any]]:
+def _factors(jobs: Sequence[Replicates]) -> dict[str, dict[str, Any]]:
     """For each parameter that is not the same in all conditions, its value in each."""
-    given = {job.condition: described(job.scenario.settings()) for job in jobs}
+    given = {job.condition: described(job.factors()) for job in jobs}
     factors = {}
     for name in {name: None for settings in given.values() for name in settings}:
         values = {condition: settings.get(name) for condition, settings in given.items()}
         texts = {condition: json.dumps(value) for condition, value in values.items()}
         if len(set(texts.values())) > 1:
+            values = {condition: _brief(value) for condition, value in values.items()}
             nested = any(isinstance(value, list | dict) for value in values.values())
             factors[f"factor_{name}" if name in _COLUMNS else name] = texts if nested else values
     return factors
+
+
+def _brief(value: Any) -> Any:
+    """A plugin that has its defaults as its name, and any other value as it is."""
+    if isinstance(value, dict) and "plugin" in value:
+        with contextlib.suppress(Exception):
+            return value["plugin"] if described(lookup(value["plugin"])()) == value else value
+    return value
 
 
 class Comparison:
@@ -50,6 +61,7 @@ class Comparison:
         factors: For each parameter that differs between the conditions, its value in each. One that
             has the name of a table's own column is called like `factor_age`.
         scenarios: Each condition's.
+        time_unit: What `curves` are by: `"tick"`, or `"generation"` if evolutions are compared.
         own_measures: The names of the measures that the scenarios define.
         alleles: Which allele each curve of a frequency follows, if all replicates agree.
         description: The scenarios, seed and versions that reproduce it.
@@ -60,10 +72,14 @@ class Comparison:
     """
 
     def __init__(
-        self, description: dict[str, Any], jobs: Sequence[Job], results: Sequence[dict[str, Any]]
+        self,
+        description: dict[str, Any],
+        jobs: Sequence[Replicates],
+        results: Sequence[dict[str, Any]],
     ) -> None:
         pandas = need("pandas", "lab")
         self.description = description
+        self.time_unit = "generation" if description["generations"] else "tick"
         self.conditions, self.factors = list(description["conditions"]), _factors(jobs)
         self.scenarios = {job.condition: job.scenario for job in jobs}
         self.own_measures = [*{k: None for result in results for k in result.get("own", ())}]
@@ -79,7 +95,11 @@ class Comparison:
                 finals += [(job.condition, number, name, value) for number, value in pairs]
             for name, values in result["curves"].items():
                 ticks, replicates = np.meshgrid(result["times"], numbers, indexing="ij")
-                columns = {"replicate": replicates.ravel(), "tick": ticks.ravel(), "measure": name}
+                columns = {
+                    "replicate": replicates.ravel(),
+                    self.time_unit: ticks.ravel(),
+                    "measure": name,
+                }
                 value = np.array(values, float).ravel()
                 curves.append(
                     pandas.DataFrame({"condition": job.condition, **columns, "value": value})

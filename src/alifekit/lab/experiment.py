@@ -2,39 +2,42 @@
 
 import contextlib
 import hashlib
-import itertools
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from alifekit.core.engine import USAGE, recipe
+from alifekit.core.engine import recipe
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces import expect
-from alifekit.core.parameters import as_names, whole_number
+from alifekit.core.parameters import as_names, check_names, whole_number
 from alifekit.core.world import fixed_seed
+from alifekit.evolution.run import Evolution
+from alifekit.evolution.settings import Settings
 from alifekit.extras import need
 from alifekit.io.codec import described
 from alifekit.io.disk import Where
 from alifekit.io.results import ResultsFolder
 from alifekit.io.versions import header, software
 from alifekit.lab import independence, report
-from alifekit.lab.comparison import Comparison, label
-from alifekit.lab.jobs import Job
+from alifekit.lab.comparison import Comparison
+from alifekit.lab.conditions import Condition, conditions_of
+from alifekit.lab.jobs import EvolutionJob, Replicates, WorldJob
 from alifekit.lab.ledger import Ledger
 from alifekit.lab.statistics import plus_minus
-from alifekit.lab.usercode import UserCode
-from alifekit.lab.workers import run_jobs
+from alifekit.remote.usercode import UserCode
+from alifekit.remote.workers import run_jobs
 from alifekit.scenarios.base.inputs import InputFiles
 from alifekit.scenarios.base.relevance import refuse, unused_parameters
 from alifekit.scenarios.base.scenario import Scenario
 
 _CREATURES_A_JOB, _CELLS_A_JOB, _MAX_REPLICATES = 1000, 5_000_000, 100_000
+_TIMES = 50  # How often a replicate is measured.
 
 
 def compare(
-    scenario: Scenario | Mapping[str, Scenario],
+    scenario: Scenario | Mapping[str, Any],
     vary: Mapping[str, Iterable[Any]] | None = None,
     *,
     replicates: int = 30,
@@ -48,6 +51,8 @@ def compare(
     progress: bool | None = None,
     overwrite: bool = False,
     named: Iterable[str] = (),
+    generations: int | None = None,
+    evolution: Mapping[str, Any] | None = None,
 ) -> Comparison:
     """Runs independent replicates of several conditions, and compares each with the first.
 
@@ -58,7 +63,7 @@ def compare(
         ticks: How long each runs. By default, as the first scenario says.
         seed: Fixes the whole experiment. By default that of the one in `out`, or a new one.
         out: A folder for the tables, plots and report. Finished jobs there are not run again.
-        workers: How many local processes to use. It does not change the results.
+        workers: How many local processes to use, of one core each. The results are the same.
         client: A Dask client to use instead.
         batch: The most replicates that step together as replicas of one world. They get a world
             each wherever they would share something that is drawn at random.
@@ -67,10 +72,22 @@ def compare(
         overwrite: Whether to replace a different experiment in `out`.
         named: Parameters to count as set, though they have their defaults. One that is set must
             matter in at least one condition.
+        generations: With this, each replicate is a whole evolution, and `ticks` the length of its
+            trials. `vary` may then name its settings, and a condition be `(scenario, settings)`.
+        evolution: The `Settings` of all those evolutions.
     """
     for module in ("pandas", "scipy", "matplotlib", "tqdm"):  # Before the work, not after it.
         need(module, "lab")
-    conditions = _conditions(scenario, vary or {})
+    settings = None
+    if generations is not None:
+        generations = whole_number("generations", generations, 1)
+        settings = {**(evolution or {}), **({} if ticks is None else {"ticks": ticks})}
+        if batch is not None or loci is not None:
+            raise SetupError("batch and loci cannot matter where each replicate is an evolution.")
+    elif evolution:
+        raise SetupError("The settings of evolution cannot matter without generations.")
+    whole = conditions_of(scenario, vary or {}, settings)
+    conditions = {name: condition.scenario for name, condition in whole.items()}
     replicates = whole_number("replicates", replicates, 2, _MAX_REPLICATES)
     if (workers := whole_number("workers", workers, 1, 1024)) > 1 and client is not None:
         raise SetupError("workers cannot matter with a client, whose own workers run the jobs.")
@@ -79,13 +96,22 @@ def compare(
     )
     loci = None if loci is None else as_names(loci)
     inputs, code = InputFiles(), UserCode()
-    named = [*named, *(vary or ())]
-    sizes, starts = _survey(conditions, replicates, batch, loci, named, inputs, code)
+    owners = map(next(iter(whole.values())).owner_of, vary or ())
+    named, arguments = [*named, *(name for is_setting, name in owners if not is_setting)], None
+    if generations is None:
+        sizes, starts = _survey(conditions, replicates, batch, loci, named, inputs, code)
+        times = [*range(0, ticks, -(-ticks // _TIMES)), ticks]
+    else:
+        arguments, starts = _survey_evolutions(whole, named, inputs, code)
+        sizes, ticks = dict.fromkeys(conditions, 1), next(iter(arguments.values()))["ticks"]
+        times = [*range(0, generations - 1, -(-generations // _TIMES)), generations - 1]
     description = {
         **header("experiment"),
         "conditions": described(conditions),
         "replicates": int(replicates),
         "ticks": ticks,
+        "generations": generations,
+        "evolution": described(arguments),
         "batch": sizes,
         "starting worlds": starts,
         "files": {path: hashlib.sha256(x).hexdigest() for path, x in inputs.files.items()},
@@ -99,13 +125,16 @@ def compare(
         ledger = None if folder is None else Ledger(folder, description, batch, overwrite)
         description = ledger.description if ledger else description
         description["seed"], sizes = fixed_seed(description["seed"]), description["batch"]
-        jobs = [
-            Job(name, condition, _job_seed(description["seed"], name, first), first,
-                min(sizes[name], replicates - first), ticks, -(-ticks // 50), loci,
-                inputs.files, (starts[name], software()))
-            for name, condition in conditions.items()
-            for first in range(0, replicates, sizes[name])
-        ]  # fmt: skip
+        jobs = list[Replicates]()
+        for name, condition in conditions.items():
+            common: Any = {"condition": name, "scenario": condition, "times": times}
+            common |= {"files": inputs.files, "start": (starts[name], software())}
+            make: Any = partial(WorldJob, loci=loci)
+            make = make if arguments is None else partial(EvolutionJob, settings=arguments[name])
+            for first in range(0, replicates, sizes[name]):
+                seed = _job_seed(description["seed"], name, first)
+                count = min(sizes[name], replicates - first)
+                jobs.append(make(**common, seed=seed, first=first, count=count))
         results = _results(jobs, code, ledger, workers, client, progress)
         comparison = Comparison(description, jobs, results)
         if folder is not None:
@@ -127,24 +156,21 @@ def contrast(scenario: Scenario, switch: str, *, seed: int) -> str:
     return "\n".join(lines)
 
 
-def _conditions(
-    scenario: Scenario | Mapping[str, Scenario], vary: Mapping[str, Iterable[Any]]
-) -> dict[str, Scenario]:
-    bases = scenario if isinstance(scenario, Mapping) else {"": scenario}
-    for name, values in vary.items():
-        if isinstance(values, str) or not isinstance(values, Iterable):
-            raise SetupError(f"vary needs a list of values for {name}, not {values!r}.")
-    combinations = list(itertools.product(*vary.values()))
-    conditions: dict[str, Scenario] = {}
-    for (name, base), values in itertools.product(bases.items(), combinations):
-        changes = dict(zip(vary, values, strict=True))
-        title = f"{name} {label(changes)}".strip()
-        numbered = (f"{title} ({number})" for number in itertools.count(2))
-        title = next(t for t in itertools.chain([title], numbered) if t not in conditions)
-        conditions[title] = expect(base, Scenario, "scenario").with_parameters(**changes)
-    if len(conditions) < 2:
-        raise SetupError("A comparison needs at least two conditions, as in stm=true,false.")
-    return conditions
+def _survey_evolutions(
+    conditions: Mapping[str, Condition], named: list[str], inputs: InputFiles, code: UserCode
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Like `_survey`, but it returns each one's settings in force in place of its batch size."""
+    arguments, starts, unused = {}, {}, []
+    for name, (scenario, settings) in conditions.items():
+        check_names(Settings, given := dict(settings or {}))
+        run = Evolution(scenario, seed=0, check=False, files=inputs.files, **given)
+        inputs.files |= run._inputs.files
+        world, arguments[name] = inputs.build(scenario, 0), run.arguments()
+        code.follow((recipe(world), arguments[name]))
+        starts[name] = world.fingerprint()
+        unused.append((scenario, run._unused))
+    refuse(unused, named)
+    return arguments, starts
 
 
 def _survey(
@@ -196,7 +222,7 @@ def _job_seed(seed: int, condition: str, first: int) -> int:
 
 
 def _results(
-    jobs: list[Job],
+    jobs: list[Replicates],
     code: UserCode,
     ledger: Ledger | None,
     workers: int,
@@ -216,8 +242,7 @@ def _results(
         contextlib.closing(running),
     ):
         for number, result in running:
-            # The engine is no part of a result. A worker's count is added to this process's own.
-            USAGE.compiled_ticks += result.pop("compiled ticks") * (workers > 1 or bool(client))
+            del result["compiled ticks"]  # The engine is no part of a result.
             results[todo[number]] = result
             if ledger:
                 ledger.keep(todo[number], result)

@@ -5,6 +5,7 @@ from typing import Any
 
 from alifekit.core.parameters import headline, help_of, rule_of
 from alifekit.core.registry import name_of
+from alifekit.evolution.settings import Settings
 from alifekit.lab.comparison import Comparison
 from alifekit.scenarios.base.meanings import measure_meaning
 
@@ -32,7 +33,13 @@ def question(comparison: Comparison) -> str:
     if not factors:
         return f"Do these conditions of the scenario {names[0]} differ?"
     verb = "Does" if len(factors) == 1 else "Do"
-    return f"{verb} {_listed(factors)} make a difference in the scenario {names[0]}?"
+    where = "in" if comparison.time_unit == "tick" else "to evolution in"
+    return f"{verb} {_listed(factors)} make a difference {where} the scenario {names[0]}?"
+
+
+def length(comparison: Comparison) -> str:
+    """How long each replicate has run."""
+    return f"{comparison.description[f'{comparison.time_unit}s']:,} {comparison.time_unit}s"
 
 
 def answers(comparison: Comparison) -> list[str]:
@@ -74,6 +81,8 @@ def parameters(comparison: Comparison) -> dict[str, str]:
             if (factor := name if name in found else f"factor_{name}") in found:
                 own = getattr(rule_of(field), "doc", "") or help_of(type(scenario.original()), name)
                 found[factor] = found[factor] or own
+    if comparison.time_unit == "generation":
+        found = {k: x or help_of(Settings, k.removeprefix("evolve.")) for k, x in found.items()}
     return found
 
 

@@ -1,64 +1,97 @@
-"""One job of an experiment: some replicates of one condition, run in one world."""
+"""The jobs of an experiment: some replicates of one condition in one world, or one evolution."""
 
-import gc
 import socket
 import textwrap
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from alifekit.core.engine import Population, chosen_engine, engine_of, using_engine
+from alifekit.core.engine import USAGE, Population, using_engine
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Observer
-from alifekit.core.registry import is_builtin
 from alifekit.core.state import Array, Creatures, Ratio
-from alifekit.core.world import World
+from alifekit.core.world import SUMMARY_KEYS, World
+from alifekit.evolution.run import Evolution
 from alifekit.genetics.measures.diversity import allele_frequency
 from alifekit.genetics.strands.genes import Gene
 from alifekit.genetics.strands.panels import Sites
-from alifekit.io.versions import differences, software
+from alifekit.io.versions import software
 from alifekit.lab.independence import reseeded
+from alifekit.remote.job import Job
 from alifekit.scenarios.base.inputs import InputFiles
-from alifekit.scenarios.base.scenario import Scenario
 
 
-@attrs.frozen
-class Job:
-    """Replicates `first` to `first + count - 1` of a condition, as the replicas of one world.
+@attrs.frozen(kw_only=True, eq=False)
+class Replicates(Job):
+    """Replicates `first` to `first + count - 1` of a condition.
 
     Attributes:
-        files: The contents of the files that the scenario reads.
-        start: The fingerprint of the scenario's world of seed 0, and the software that gave it.
-        engine: The engine that was chosen where the job was made.
+        times: The ticks or the generations at which to measure.
     """
 
     condition: str
-    scenario: Scenario
-    seed: int
     first: int
     count: int
-    ticks: int
-    every: int
-    loci: tuple[str, ...] | None
-    files: Mapping[str, bytes] = attrs.Factory(dict)
-    start: tuple[str, Mapping[str, str]] | None = None
-    engine: str = attrs.Factory(chosen_engine)
+    times: Sequence[int]
 
-    def check_start(self) -> None:
-        """Refuses to run where a user's scenario builds another world than in the main process."""
-        if self.start is None or is_builtin(type(self.scenario.original())):
-            return
-        if differences(self.start[1]):
-            return  # The bits may differ for that reason alone.
-        if InputFiles(self.files).build(self.scenario, 0).fingerprint() != self.start[0]:
-            raise SetupError(
-                f"The condition {self.condition!r} builds another world on {socket.gethostname()} "
-                "than where it was started. If it reads a file, name that parameter in "
-                "file_parameters. If it draws random numbers, draw them from its seed."
-            )
+    @property
+    def title(self) -> str:
+        return f"The condition {self.condition!r}"
+
+    def factors(self) -> dict[str, Any]:
+        """All that may differ between conditions, by name."""
+        return self.scenario.settings()
+
+    def run(self) -> dict[str, Any]:
+        """Returns plain data: `curves[measure][time][replicate]`, `finals`, `lives` and `ran`."""
+        with using_engine(self.engine):
+            before = USAGE.compiled_ticks
+            found = self.results() | {"compiled ticks": USAGE.compiled_ticks - before}
+        return found | {"times": [*self.times], "ran": {"host": socket.gethostname(), **software()}}
+
+    @abstractmethod
+    def results(self) -> dict[str, Any]:
+        """Does the work, and returns what is particular to this kind of job."""
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class EvolutionJob(Replicates):
+    """One run of an evolution, which is one replicate."""
+
+    settings: Mapping[str, Any]
+
+    def factors(self) -> dict[str, Any]:
+        own = self.scenario.settings()
+        return own | {f"evolve.{k}" if k in own else k: x for k, x in self.settings.items()}
+
+    def results(self) -> dict[str, Any]:
+        scenario, rows = reseeded(self.scenario, self.seed), list[dict[str, Any]]()
+        run = Evolution(scenario, seed=self.seed, check=False, files=self.files, **self.settings)
+        for time in self.times:
+            summary = run.run(time + 1 - run.generation).summary()
+            rows.append(row := dict[str, Any]())
+            for name, pool in run.pools.items():
+                own = {"best_fitness": pool.best_fitness[-1], "mean_fitness": pool.mean_fitness[-1]}
+                own |= {"record_fitness": max(pool.best_fitness)}
+                own |= {"species": len(pool.species)} if pool.species else {}
+                row |= {f"{name} " * (len(run.pools) > 1) + key: x for key, x in own.items()}
+            row |= {key: x for key, x in summary.items() if key not in SUMMARY_KEYS}
+        curves = {
+            name: np.array([[row.get(name)] for row in rows], float).tolist() for name in rows[0]
+        }
+        finals = {name: values[-1] for name, values in curves.items()}
+        return {"curves": curves, "finals": finals, "own": [*curves], "lives": []}
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class WorldJob(Replicates):
+    """Replicates that are the replicas of one world."""
+
+    loci: tuple[str, ...] | None
 
     def build(self) -> World:
         scenario = self.scenario
@@ -71,29 +104,22 @@ class Job:
             )
         return world
 
-    def run(self) -> dict[str, Any]:
-        """Returns plain data: `curves[measure][time][replicate]`, `finals`, `lives` and `ran`."""
-        gc.collect()  # The last job's world refers to itself, and may be large.
-        with using_engine(self.engine):
-            world = self.build()
-            watch = _Watch(world, self.loci)
-            world.observe(watch)
-            times = [*range(0, self.ticks, self.every), self.ticks]
-            rows = [watch.sample(_run_to(world, time)) for time in times]
+    def results(self) -> dict[str, Any]:
+        world = self.build()
+        watch = _Watch(world, self.loci)
+        world.observe(watch)
+        rows = [watch.sample(_run_to(world, time)) for time in self.times]
         own = world.measures()
         finals = {k: v for k, v in rows[-1].items() if k in own or k not in watch.curves_only}
         for name, population in world.populations.items():
             prefix = f"{name} " * (len(world.populations) > 1)
             finals.setdefault(f"{prefix}extinct", population.total() == 0)
         return {
-            "times": times,
             "curves": {name: [row[name].tolist() for row in rows] for name in rows[0]},
             "finals": {name: values.astype(float).tolist() for name, values in finals.items()},
             "own": [*own],
             "alleles": {k: x for k, x in watch.curves_only.items() if x and k not in own},
             "lives": watch.lives(),
-            "ran": {"host": socket.gethostname(), **software()},
-            "compiled ticks": engine_of(world).compiled_ticks,
         }
 
 

@@ -13,7 +13,7 @@ from alifekit.io.results import EXPERIMENT, ResultsFolder, holds, read_descripti
 from alifekit.io.versions import differences, reading
 from alifekit.lab import report
 
-_ASKED = ("conditions", "replicates", "ticks", "loci", "seed")
+_ASKED = ("conditions", "replicates", "ticks", "loci", "seed", "generations", "evolution")
 _VERSIONS = ("alifekit", "numpy")
 
 

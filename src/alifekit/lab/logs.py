@@ -11,9 +11,10 @@ from alifekit.core.interfaces import Observer, genome_text
 from alifekit.core.simulation import Simulation
 from alifekit.core.state import Array, Creatures, Ratio
 from alifekit.core.world import World
+from alifekit.evolution.pool import SPREAD
 from alifekit.evolution.run import Evolution
 from alifekit.io.codec import described, dumps
-from alifekit.io.results import BEST, FITNESS, RUN, SUMMARY
+from alifekit.io.results import BEST, FITNESS, QUARTILES, REPORT, RUN, SPECIES, SUMMARY
 from alifekit.io.tables import csv_text
 from alifekit.io.versions import header, software
 from alifekit.lab.lineagerows import Row
@@ -59,6 +60,10 @@ class Log:
         """The texts of its whole files as things stand, given the folder's description."""
         return {}
 
+    def final_files(self) -> dict[str, str]:
+        """Likewise for those that are only written at the end."""
+        return {}
+
     def continues(self, progress: Mapping[str, Any]) -> bool:
         """Whether the run has taken the course that ends where a folder's `progress` does."""
         raise NotImplementedError
@@ -90,7 +95,7 @@ class _EvolutionLog(Log):
         self._evolution, self._first, pools = evolution, evolution.generation, evolution.pools
         several = len(pools) > 1
         self._best = {f"best-genome-{k}.json" if several else BEST: x for k, x in pools.items()}
-        self.file_names = [*self._best]
+        self.file_names = [*self._best, REPORT, QUARTILES, SPECIES]
 
     def files(self, run: Mapping[str, Any]) -> dict[str, str]:
         evolution, several = self._evolution, len(self._best) > 1
@@ -106,6 +111,24 @@ class _EvolutionLog(Log):
         texts |= {FITNESS: csv_text([names, *rows]), SUMMARY: dumps(evolution.summary())}
         best = self._best.items() if evolution.generation else ()
         return texts | {name: genome_text(pool.best) for name, pool in best}
+
+    def final_files(self) -> dict[str, str]:
+        from alifekit.lab.progressreport import report
+
+        if not (evolution := self._evolution).generation:
+            return {}
+        pools = evolution.pools.items()
+        spread = ([n, name, *row] for name, pool in pools for n, row in enumerate(pool.spread))
+        known = (row for row in spread if row[-1] == row[-1])  # An old checkpoint has NaN.
+        texts = {QUARTILES: csv_text([["generation", "population", *SPREAD], *known])}
+        if sizes := [
+            [n, name, *row[place : place + 2]]
+            for name, pool in pools
+            for n, row in enumerate(pool.census)
+            for place in range(0, len(row), 2)
+        ]:
+            texts[SPECIES] = csv_text([["generation", "population", "species", "members"], *sizes])
+        return texts | {REPORT: report(evolution, {x.name: k for k, x in self._best.items()})}
 
     def continues(self, progress: Mapping[str, Any]) -> bool:
         if progress["fingerprints"] is None:

@@ -1,4 +1,4 @@
-"""Figures of comparisons and lineages. Each is a Matplotlib figure, and needs no display."""
+"""Matplotlib figures of comparisons, evolutions and lineages. None needs a display."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.parameters import as_names
+from alifekit.evolution.run import Evolution
 from alifekit.extras import need
 from alifekit.lab import statistics
 from alifekit.lab.comparison import Comparison, label
@@ -52,6 +53,40 @@ def measures(comparison: Comparison, *names: str) -> Any:
             raise UnknownNameError(unknown("measure", name, known))
     names = names or tuple(comparison.own_measures or known)
     return _over_time(comparison, "", {name: name for name in names}, "", 4 * (len(names) > 3))
+
+
+def fitness(evolution: Evolution) -> Any:
+    """An evolution's fitness by generation: the best, the median, the middle half and the worst."""
+    figure, panels = _figure("Fitness", [*evolution.pools])
+    for name, pool in evolution.pools.items():
+        panel, times, colour = panels[name], np.arange(evolution.generation), _COLOURS[0]
+        worst, low, median, high = np.reshape(pool.spread, (-1, 4)).T
+        best, marker = np.array(pool.best_fitness), "o" * (len(times) < 2) or None
+        panel.plot(times, best, color=_COLOURS[1], label="best", marker=marker)
+        panel.plot(times, pool.mean_fitness, color=_COLOURS[2], label="mean", marker=marker)
+        panel.plot(times, median, color=colour, label="median", marker=marker)
+        panel.fill_between(times, low, high, color=colour, alpha=0.3, lw=0, label="middle half")
+        panel.fill_between(times, worst, best, color=colour, alpha=0.1, lw=0, label="all")
+        panel.set(xlabel="generation", ylabel="fitness")
+        panel.xaxis.get_major_locator().set_params(integer=True)
+    handles = panel.get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=5, frameon=False)
+    return figure
+
+
+def species(evolution: Evolution) -> Any:
+    """The size of each species of an evolution by generation, with the oldest at the bottom."""
+    pools = {name: pool for name, pool in evolution.pools.items() if pool.settings.speciation}
+    figure, panels = _figure("Species", [*pools])
+    for name, pool in pools.items():
+        times = np.unique(np.linspace(0, evolution.generation - 1, 300).astype(int))
+        counts = [dict(np.reshape(pool.census[time], (-1, 2)).tolist()) for time in times]
+        numbers = sorted({number for one in counts for number in one})
+        sizes = [[one.get(number, 0) for one in counts] for number in numbers] or [0 * times]
+        panels[name].stackplot(times, sizes, colors=_COLOURS[:-1], lw=0.3, edgecolor="white")
+        panels[name].set(xlabel="generation", ylabel="genomes")
+        panels[name].xaxis.get_major_locator().set_params(integer=True)
+    return figure
 
 
 def is_sweep(comparison: Comparison) -> bool:
@@ -134,14 +169,14 @@ def _over_time(
     figure, panels = _figure(title, [*headings.values()], across)
     chosen = comparison.curves[comparison.curves["measure"].isin(headings)]
     for (name, condition), rows in chosen.groupby(["measure", "condition"], sort=False):
-        table = rows.pivot(index="tick", columns="replicate", values="value")
+        table = rows.pivot(index=comparison.time_unit, columns="replicate", values="value")
         mean, low, high = np.array([statistics.mean_interval(row) for row in table.to_numpy()]).T
         # A band from two or three survivors would be wide enough to hide everything else.
         enough = table.count(axis=1).to_numpy() >= min(5, table.shape[1])
         panel, style = panels[headings[name]], _style(comparison.conditions, condition)
         panel.plot(table.index, mean, **style)
         panel.fill_between(table.index, low, high, enough, color=style["color"], alpha=0.18, lw=0)
-        panel.set(xlabel="tick", ylabel=unit)
+        panel.set(xlabel=comparison.time_unit, ylabel=unit)
     return _finish(figure, comparison.conditions)
 
 

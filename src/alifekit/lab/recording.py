@@ -29,7 +29,8 @@ class Recorder(Results, Observer):
     """Streams a run to CSV files: `with Recorder(world, "results") as recorder: world.run(1000)`.
 
     Args:
-        world: The world to watch. Of an `Evolution` it records the fitness and the best genomes.
+        world: The world to watch. Of an `Evolution` it records the fitness and the best genomes,
+            and writes a report when it is closed.
         folder: Where to write. By default a temporary folder, which lasts as long as the recorder.
         every: Ticks between rows over time. There is also one at the start and one at the end.
         record: Paths to record: columns (`creature.satiation`), lobes (`creature.brain.Action`),
@@ -154,7 +155,7 @@ class Recorder(Results, Observer):
         source.unobserve(self)
         with self._folder:
             if not (self._is_replaying or source.failure):
-                self._commit()
+                self._commit(is_last=True)
                 self._folder.mark_begun()
                 if source.elapsed % self._every and source.elapsed != self.run["first_tick"]:
                     self._append(self._log.sample())
@@ -198,12 +199,14 @@ class Recorder(Results, Observer):
         for table, some in rows.items():
             self._folder.append(table, some)
 
-    def _commit(self) -> None:
+    def _commit(self, is_last: bool = False) -> None:
         now, old = self._source.elapsed, self._folder.progress
         # A checkpoint from before a change at this very tick still belongs to the same history.
         earlier = (old["fingerprints"] or [])[:1] if old.get("tick") == now else []
         fingerprints = [*dict.fromkeys([*earlier, self._source.fingerprint()])]
         files = self._log.files(self.run)
+        final = self._log.final_files() if is_last else {}
+        files |= {name: x for name, x in final.items() if not self._folder.is_foreign(name)}
         self._folder.commit(files, tick=now, fingerprints=fingerprints, changed=self._log.logged)
 
     def _catch_up(self) -> None:

@@ -75,7 +75,7 @@ def _trial(scenario: ak.Scenario) -> tuple[ak.World, Any]:
         raise ak.SetupError("There is nothing to evolve.")
     settings = Settings(population=name, shared="replicas" not in scenario.settable())
     trials = Trials(scenario, InputFiles(), [settings])
-    world = trials.build(scenario, 0, 1 if settings.shared else _SAMPLE)
+    world = trials.build(0, 1 if settings.shared else _SAMPLE)
     trials.seat(world, Entry(settings, [founders[n % len(founders)] for n in range(_SAMPLE)]))
     return world, (_portrait(world), dict(scenario.evolution), len(founders))
 

@@ -155,6 +155,10 @@ class Occupancy(Space):
         if not self.crowds:
             self._top[places] = kind.index
 
+    def release(self, kind: Kind, places: Array) -> None:
+        if not self.crowds:
+            self._vacate(places)
+
     def places(self, batch: Batch) -> Array:
         return np.array(batch.cell)
 

@@ -169,10 +169,11 @@ class Plan:
     Attributes:
         extents: How many rows its buffers need.
         keys: For each task, what it has in common with those whose audit it goes on with.
+        burst: How many ticks its last world ran in one call.
     """
 
     def __init__(self, engine: Engine, tasks: list[CompiledTask], extents: Extents) -> None:
-        self.tasks, self.extents = tasks, extents
+        self.tasks, self.extents, self.burst = tasks, extents, 16
         self.scratch, self.layout = Scratch(tasks), Layout(tasks)
         mounts = plugin_mounts(engine)
         plugins = [(mount.path, type(mount.plugin)) for mount in mounts]

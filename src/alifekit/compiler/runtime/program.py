@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 import attrs
@@ -24,6 +25,7 @@ from alifekit.compiler.tracing.purity import Watch
 from alifekit.compiler.tracing.tracer import LOCK
 from alifekit.core.engine import hooks, tick
 from alifekit.core.engine.choice import say_once
+from alifekit.core.engine.cores import Steps
 from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.fields import fields_of
 from alifekit.core.engine.stages import Stage, Task
@@ -32,6 +34,7 @@ from alifekit.core.interfaces.observer import Observer
 from alifekit.core.registry import is_builtin
 
 _BURST = 0.03  # The seconds after which compiled code returns, so that Ctrl-C is heard.
+_BRIEF = 2e-4  # A call that needs Python within this many seconds is not worth another thread.
 _STALE = 1000  # The ticks in a row in which a test of the time must fail, to be traced again.
 _FUNCTION = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
@@ -92,7 +95,7 @@ class Program:
         self._watching: list[LinkedTask] = []
         self.ticks, self.timed, self._outgrown = 0, False, False
         self._underflow = np.geterr()["under"]
-        self._burst, self._seconds, self._measured = 16, 0.0, 0
+        self._burst, self._seconds, self._measured, self._is_brief = 16, 0.0, 0, False
         self._stage: Stage | None = None
         self._status = np.zeros(1, np.int64)
         self._limits = [(x.table, size_limit(len(x))) for x in engine.populations.values()]
@@ -102,6 +105,7 @@ class Program:
         self.schedule.edits.found.clear()
         if (plan := kept_plan(engine)) is not None:
             self._adopt(plan)
+            self._burst = plan.burst
 
     @property
     def retired(self) -> bool:
@@ -112,7 +116,7 @@ class Program:
         """Whether it has proved to take longer than that for a tick."""
         return self._measured > 100 and self._seconds > seconds * self._measured > 0
 
-    def run(self, until: Callable[[], int]) -> int:
+    def run(self, until: Callable[[], int]) -> Steps[int]:
         """Runs at least one tick, and returns how many.
 
         Args:
@@ -130,7 +134,7 @@ class Program:
             if not self.tasks:
                 self._trace(opened)
             else:
-                self._run_from(self._opening if opened else 0, left)
+                yield from self._run_from(self._opening if opened else 0, left)
         engine.phase = Phase.IDLE
         done, seconds = engine.tick - first, time.perf_counter() - start
         self.ticks += done
@@ -138,6 +142,8 @@ class Program:
             self._seconds, self._measured = self._seconds + seconds, self._measured + done
         if done == self._burst or seconds > _BURST:
             self._burst = max(1, min(4 * done, int(done * _BURST / seconds)))
+            if self.tasks:
+                self._plan.burst = self._burst
         return done
 
     def demote(self, linked: LinkedTask, reason: str) -> None:
@@ -227,7 +233,7 @@ class Program:
 
     # Running it
 
-    def _run_from(self, start: int, left: Callable[[], int]) -> None:
+    def _run_from(self, start: int, left: Callable[[], int]) -> Steps[None]:
         """Runs from a task on, for as many ticks as are `left` whenever Python asks."""
         index, exit = start, Exit.PAUSED
         while index < len(self.tasks):
@@ -239,7 +245,7 @@ class Program:
                 index += part.span
                 continue
             if (compiled.reason is None or may_skip) and self._load(index):
-                index, exit = self._run_compiled(index, left)
+                index, exit = yield from self._run_compiled(index, left)
             else:
                 exit = Exit.PYTHON
             if exit is Exit.ENDED:
@@ -253,13 +259,14 @@ class Program:
             index += 1
         self.engine.tick += 1
 
-    def _run_compiled(self, index: int, left: Callable[[], int]) -> tuple[int, Exit]:
+    def _run_compiled(self, index: int, left: Callable[[], int]) -> Steps[tuple[int, Exit]]:
         """Runs machine code from a task on. Returns the task at which it has stopped, and why."""
         layout, before = self._plan.layout, self.engine.tick
         if self.timed:
             row = self._time(index)
         else:
-            row = self._drive(layout.firsts[index], layout.firsts[-1], left())
+            call = partial(self._drive, layout.firsts[index], layout.firsts[-1], left())
+            row = call() if self._is_brief else (yield call)
         stop = layout.owners[row] if row >= 0 else index + 1 if self.timed else len(self.tasks)
         self._store(index, stop, before)
         if row < 0:
@@ -284,8 +291,11 @@ class Program:
             _FUNCTION(op.address)(address_of(arguments))
 
     def _drive(self, row: int, stop: int, ticks: int) -> int:
-        self._call[3:6] = row, stop, ticks
-        return int(self._driver(self._address))
+        self._call[3:6], start = (row, stop, ticks), time.perf_counter()
+        row = int(self._driver(self._address))
+        if ticks:
+            self._is_brief = row >= 0 and time.perf_counter() - start < _BRIEF
+        return row
 
     def _time(self, index: int) -> int:
         """Runs one task, and adds its time less that of a call that does nothing."""

@@ -45,10 +45,8 @@ def give_birth(
         return np.zeros(count, bool)
     alone = _mask(clonal, count) | (seconds is None)
     seconds = firsts if seconds is None else seconds
-    if population.sterile:
-        if population.counts_births:
-            _count_children(population, firsts.rows, seconds.rows, alone)
-        return np.full(count, population.counts_births)
+    if population.sterile and not population.counts_births:
+        return np.zeros(count, bool)
     if replacing is not None:
         born = population.table[HEIR][replacing.rows] < 0
         places = space.places(replacing[born])
@@ -58,8 +56,13 @@ def give_birth(
         sides = [firsts] if seconds is firsts else [firsts, seconds]
         born, places = space.reserve_near(population, np.array([*map(space.places, sides)]))
     if is_any(mothers := firsts.rows[born]):
-        given = {name: values[..., born] for name, values in given.items()}
         fathers = mothers if seconds is firsts else seconds.rows[born]
+        if population.sterile:
+            _count_children(population, mothers, fathers, alone[born])
+            if replacing is None:
+                space.release(population, places)
+            return born
+        given = {name: values[..., born] for name, values in given.items()}
         children = _conceive(population, mothers, fathers, alone[born], places, given)
         if replacing is not None:
             population.table[HEIR][(replaced := replacing[born]).rows] = children

@@ -17,7 +17,9 @@ from alifekit.core.engine.choice import (
     one_line,
     say_once,
 )
+from alifekit.core.engine.cores import Steps, finish
 from alifekit.core.engine.engine import Engine
+from alifekit.core.engine.mount import mounts_of
 from alifekit.core.engine.orders import Orders
 from alifekit.core.engine.stages import Schedule
 from alifekit.core.errors import StateError
@@ -26,8 +28,21 @@ from alifekit.core.interfaces.observer import next_tick_for
 # `auto` compiles when it expects to spend this many seconds on NumPy: for the first world in a
 # process, which loads the compiler, and for each later one.
 _FIRST, _LATER = 2.5, 0.12
+_LINKING = 15  # The ticks on NumPy that cost as much as linking a program that has been kept.
 _SETTLED = 30  # The ticks for which the plugins must have stayed the same, once they have changed.
 _MENTION = 20.0  # The seconds after which a run without the extra mentions it.
+
+
+@attrs.define
+class Model:
+    """What the worlds of a process that have the same classes of plugins have cost on NumPy.
+
+    Attributes:
+        paid: How many of the `seconds` had been spent when one of them was last traced, if any was.
+    """
+
+    seconds: float = 0.0
+    paid: float | None = None
 
 
 @attrs.define
@@ -36,6 +51,12 @@ class Usage:
 
     numpy_seconds: float = 0.0
     compiled_ticks: int = 0
+    models: dict[int, Model] = attrs.Factory(dict)
+
+    def model_of(self, engine: Engine) -> Model:
+        classes = (type(mount.plugin) for mount in mounts_of(*engine.everything))
+        key = hash((type(engine.space), engine.space.area, engine.replicas.bit_length(), *classes))
+        return self.models.setdefault(key, Model())
 
 
 USAGE = Usage()
@@ -49,12 +70,15 @@ class Pace:
         program: Its compiled tick.
         wait: How many ticks must run on NumPy before it is compiled.
         failure: The compiler's error, if it has failed.
+        is_new: Whether no kept program has been found to fit it.
     """
 
     schedule: Schedule | None
+    model: Model
     wait: int = 0
     program: Any = None
     failure: Exception | None = None
+    is_new: bool = False
     ticks: int = 0
     seconds: float = 0.0
 
@@ -72,6 +96,18 @@ def run(
     stopping: Callable[[], bool] = lambda: False,
 ) -> None:
     """Runs ticks, or fewer if `stopping` says so. With `orders`, even an extinct world steps."""
+    finish(steps_of(engine, ticks, choice, orders, stopping))
+
+
+def steps_of(
+    engine: Engine,
+    ticks: int,
+    choice: str | None,
+    orders: Orders | None = None,
+    stopping: Callable[[], bool] = lambda: False,
+    later: int = 0,
+) -> Steps[None]:
+    """The work of `run`. `later` is how many ticks of worlds like this one are known to follow."""
     engine.check_idle("step", between_ticks=True)
     choice, end = chosen_engine(choice), engine.tick + ticks
 
@@ -89,9 +125,10 @@ def run(
         if pace is None or pace.schedule is not schedule or (pace.program and pace.program.retired):
             old = pace and pace.program
             brief = bool(old and old.ticks < _SETTLED and not old.retired)
-            pace = engine.pace = Pace(schedule, _SETTLED * brief)
-        if choice != "numpy" and _compiles(engine, pace, choice, end - engine.tick):
-            done, pace.failure = pace.program.run(until), pace.program.failure
+            pace = engine.pace = Pace(schedule, USAGE.model_of(engine), _SETTLED * brief)
+        if choice != "numpy" and _compiles(engine, pace, choice, end - engine.tick, later):
+            done = yield from pace.program.run(until)
+            pace.failure = pace.program.failure
             engine.compiled_ticks += 0 if pace.failure else done
             USAGE.compiled_ticks += 0 if pace.failure else done
         else:
@@ -99,6 +136,7 @@ def run(
             tick.step(engine)
             pace.ticks, seconds = pace.ticks + 1, time.perf_counter() - start
             pace.seconds += seconds
+            pace.model.seconds += seconds
             USAGE.numpy_seconds += seconds
         for observer in tuple(engine.observers):
             observer.ticked(engine.world)
@@ -120,15 +158,25 @@ def explain(engine: Engine, ticks: int) -> str:
     return text
 
 
-def _compiles(engine: Engine, pace: Pace, choice: str, left: int) -> bool:
+def _compiles(engine: Engine, pace: Pace, choice: str, left: int, later: int) -> bool:
     """Whether to run the next ticks compiled. If so, `pace.program` is there."""
     if pace.program is None and pace.failure is None:
-        if pace.ticks < pace.wait or (choice == "auto" and not _pays(pace, left)):
+        if pace.ticks < pace.wait:
+            return False
+        model = pace.model
+        may_link = model.paid is not None and not pace.is_new and pace.ticks + left >= _LINKING
+        may_trace = choice == "compiled" or _pays(pace, left + later * (model.paid is None))
+        if not (may_link or may_trace):
             return False
         try:
-            pace.program = compiler("runtime.program").Program(engine)
+            program = compiler("runtime.program").Program(engine)
         except Exception as error:
             pace.failure = error
+        else:
+            pace.is_new = not program.tasks
+            if pace.is_new and not may_trace:
+                return False
+            pace.program, model.paid = program, model.seconds if pace.is_new else model.paid or 0.0
     if pace.failure:
         _report(pace.failure, choice)
         return False
@@ -145,10 +193,11 @@ def _report(failure: Exception, choice: str) -> None:
 
 
 def _pays(pace: Pace, left: int) -> bool:
+    """Whether it is worth tracing a world that has so many ticks ahead."""
     if pace.ticks < 5:
         return False
     ahead = pace.seconds / pace.ticks * left
-    if ahead + pace.seconds < _LATER:
+    if ahead + pace.model.seconds - (pace.model.paid or 0) < _LATER:
         return False
     if not has_numba():
         if USAGE.numpy_seconds > _MENTION:

@@ -148,6 +148,9 @@ class Space(ABC):
     def keep(self, kind: "Kind", places: Array) -> None:
         """Reserves the very places that `lift` has just freed."""
 
+    def release(self, kind: "Kind", places: Array) -> None:
+        """Frees places that were reserved for creatures who will not come."""
+
     @abstractmethod
     def put(self, kind: "Kind", rows: Array, places: Array) -> None:
         """Sets new rows down at free or reserved places."""

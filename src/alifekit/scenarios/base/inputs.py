@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from alifekit.core.engine import engine_of
+from alifekit.core.engine import engine_of, note_litter
 from alifekit.core.world import World
 from alifekit.io.disk import carrying
 from alifekit.scenarios.base.scenario import Scenario
@@ -24,6 +24,14 @@ class InputFiles:
 
     def build(self, scenario: Scenario, seed: int | None) -> World:
         """Builds a world without checking whether its parameters matter."""
+        world = self._built(scenario, seed)
+        note_litter(engine_of(world))
+        return world
+
+    def _built(self, scenario: Scenario, seed: int | None) -> World:
+        if not scenario.file_parameters:
+            with carrying(self.files):
+                return scenario.build(seed, check=False)
         values, copies = scenario.settings(), {}
         with tempfile.TemporaryDirectory() as folder, carrying(self.files):
             for name in scenario.file_parameters:

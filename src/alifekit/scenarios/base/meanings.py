@@ -14,6 +14,10 @@ _MEASURES = {
     "lifespan_median": "the age that half of all lives reach",
     "mean_generation": "the mean generation of the living, where founders are 0",
     "mean_age_at_death": "the mean age of those who died",
+    "best_fitness": "the highest fitness in the last generation",
+    "mean_fitness": "the mean fitness of the last generation",
+    "record_fitness": "the highest fitness in any generation",
+    "species": "the number of species in the last generation",
 }
 
 

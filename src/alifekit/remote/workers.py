@@ -11,11 +11,12 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
+from alifekit.core.engine import USAGE, using_workers
 from alifekit.core.errors import SetupError, StateError
 from alifekit.extras import need
-from alifekit.lab import payloads
-from alifekit.lab.jobs import Job
-from alifekit.lab.usercode import UserCode
+from alifekit.remote import payloads
+from alifekit.remote.job import Job
+from alifekit.remote.usercode import UserCode
 
 Done = tuple[int, dict[str, Any]]
 
@@ -29,7 +30,10 @@ def run_jobs(
 ) -> Generator[Done, None, None]:
     """Yields each job's index and result, as they finish. Closing it stops the workers."""
     if not jobs or (client is None and workers == 1):
-        yield from ((index, job.run()) for index, job in enumerate(jobs))
+        for index, job in enumerate(jobs):
+            with using_workers(1):
+                result = job.run()
+            yield index, result
         return
     calls = [(payloads.call_for(payload),) for payload in payloads.pack(jobs, code)]
     running = _locally(calls, workers) if client is None else _on_cluster(calls, client)
@@ -40,6 +44,7 @@ def run_jobs(
                     f"{result['refused']} Results of two versions must not be mixed, so install "
                     "the same one on every worker."
                 )
+            USAGE.compiled_ticks += result["compiled ticks"]
             yield index, result
 
 

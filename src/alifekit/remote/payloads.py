@@ -5,16 +5,17 @@ import pickle
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 import alifekit
 from alifekit.core import registry
+from alifekit.core.engine import one_at_a_time, using_workers
 from alifekit.core.errors import SetupError
 from alifekit.extras import need
-from alifekit.lab.jobs import Job
-from alifekit.lab.usercode import UserCode, is_local
+from alifekit.remote.job import Job
+from alifekit.remote.usercode import UserCode, is_local
 
 Payload = tuple[list[bytes], bytes]  # Plugins that it might look up by name, and the job itself.
 
@@ -34,7 +35,7 @@ if odd := [pair for pair in pairs if pair[0] != pair[1]]:
     host, (theirs, ours) = socket.gethostname(), odd[0]
     result = {"refused": f"A worker on {host} has {theirs}, and this is {ours}."}
 else:
-    result = importlib.import_module("alifekit.lab.payloads").run_payload(PAYLOAD)
+    result = importlib.import_module("alifekit.remote.payloads").run_payload(PAYLOAD)
 """
 
 
@@ -75,6 +76,13 @@ def _travels(cloudpickle: Any, value: object) -> bool:
 
 def run_payload(payload: Payload) -> dict[str, Any]:
     """Runs a job in a worker."""
+    with one_at_a_time(), using_workers(1):
+        job = _unpacked(payload)
+        job.check_start()
+        return job.run()
+
+
+def _unpacked(payload: Payload) -> Job:
     for one in payload[0]:
         with contextlib.suppress(Exception):
             registry.adopt(pickle.loads(one))
@@ -84,9 +92,7 @@ def run_payload(payload: Payload) -> dict[str, Any]:
         raise SetupError(f"A worker lacks a package that the plugins need: {error}.") from error
     registry.adopt(classes)
     sys.modules.update(imported)
-    job.check_start()
-    result: dict[str, Any] = job.run()
-    return result
+    return cast(Job, job)
 
 
 def call_for(payload: Payload) -> Callable[[], dict[str, Any]]:

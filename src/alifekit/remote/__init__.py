@@ -1,0 +1,1 @@
+"""Running jobs in other processes and on other machines, with the user's code that they need."""
