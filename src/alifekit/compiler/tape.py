@@ -238,7 +238,9 @@ class Tape:
                 outside.setdefault(number, there[2])
         masks = [*self.guards, *(call.mask for call in (*self.calls, *self.effects))]
         for store in self.stores:
-            old = self.nodes[outside.get(store.node, store.node)]
+            old = self.nodes[kept := outside.get(store.node, store.node)]
+            if kept == FALSE:  # That is no change if the column is the gate itself.
+                old = self.nodes[self.gate]
             if store.places is not None:
                 masks.append(store.mask)
             elif (old.op, old.detail) != ("load", (store.memory, store.row)):

@@ -5,6 +5,7 @@ import inspect
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -190,6 +191,21 @@ def _field(default: T, rule: Rule, kw_only: bool) -> T:
         metadata={Rule: rule},
         kw_only=kw_only,
     )
+
+
+def copy_with(original: T, **changes: Any) -> T:
+    """A copy of a frozen object without slots, with changes that are known to be valid.
+
+    Unlike `attrs.evolve`, it converts and checks nothing. Arrays become read-only, and cached
+    properties are left out.
+    """
+    cls, twin = type(original), object.__new__(type(original))
+    for name, value in (vars(original) | changes).items():
+        if name in changes and isinstance(value, np.ndarray):
+            value.setflags(write=False)
+        if name != "_mount" and type(getattr(cls, name, None)) is not cached_property:
+            vars(twin)[name] = value
+    return twin
 
 
 def fields(cls: type[Any]) -> dict[str, "attrs.Attribute[Any]"]:

@@ -147,7 +147,7 @@ def constant(method: F) -> F:
 def tracer() -> Any:
     """What is tracing this thread's task, if anything is."""
     backend = BACKENDS.get(threading.get_ident())
-    return None if backend is _Uncompiled else backend
+    return None if isinstance(backend, type) else backend
 
 
 def numpy_only(reason: str) -> None:
@@ -170,7 +170,7 @@ def using(backend: Any) -> Iterator[None]:
 
 def uncompiled_loops() -> Any:
     """Within this, the NumPy engine runs each primitive's loop, in Python, in place of its body."""
-    return using(_Uncompiled)
+    return using(Uncompiled)
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -195,8 +195,8 @@ def _plain(value: Any, is_written: bool) -> Any:
     return value
 
 
-def _in_python(loop: Loop, arguments: tuple[Any, ...], given: Iterable[Any]) -> list[Any]:
-    """Makes a loop's results and work arrays, and calls it with those after the `given` ones."""
+def outputs_for(loop: Loop, arguments: tuple[Any, ...]) -> tuple[list[Any], list[Any]]:
+    """New arrays for a loop's results, and for its work."""
     lengths = (one.shape[-1] for one in leaves(arguments) if isinstance(one, np.ndarray))
     first, types = next(lengths), [result_type(one, arguments) for one in loop.results.values()]
     total = first + 16 + sum(lengths if any(type(n) is int for _, n in loop.work.values()) else ())
@@ -205,12 +205,18 @@ def _in_python(loop: Loop, arguments: tuple[Any, ...], given: Iterable[Any]) -> 
         np.zeros(size(*arguments) if callable(size) else size * total, dtype)
         for dtype, size in loop.work.values()
     ]
+    return results, work
+
+
+def _in_python(loop: Loop, arguments: tuple[Any, ...], given: Iterable[Any]) -> list[Any]:
+    """Calls a loop with its results and work arrays after the `given` ones."""
+    results, work = outputs_for(loop, arguments)
     if loop.function(*given, *results, *work):
         raise FallBack
     return results
 
 
-class _Uncompiled:
+class Uncompiled:
     """Runs loops in Python, where every index is checked. Tests compare that with the bodies."""
 
     @staticmethod

@@ -9,7 +9,7 @@ import numpy as np
 from alifekit.brains.networks.network import NetworkBrain
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Brain, DigestGenome, Layout, parameter, register
-from alifekit.core.parameters import whole_number
+from alifekit.core.parameters import copy_with, whole_number
 from alifekit.core.state import Array, Creatures, Individual
 from alifekit.neurons.lobes import Mixed
 from alifekit.neurons.plans import ConnectionPlan, LobePlan
@@ -56,7 +56,7 @@ class LinearGenome(DigestGenome):
     weights: Array = attrs.field(converter=_frozen)
     links: Array = attrs.field(converter=_frozen)
     topology: bool = parameter(False)
-    step: float = parameter(0.4, low=0)
+    step: float = parameter(0.4, low=0, high=1e6)
 
     def __attrs_post_init__(self) -> None:
         count = self.hidden * (_total(self.inputs) + _total(self.outputs))
@@ -123,7 +123,7 @@ class LinearGenome(DigestGenome):
     @classmethod
     def design(cls, founders: Sequence[Self], brain: Brain | None) -> Brain:
         first, brain = founders[0], brain or NetworkBrain()
-        if len({(genome.inputs, genome.outputs, genome.hidden) for genome in founders}) > 1:
+        if len({(one.inputs, one.outputs, len(one.neurons)) for one in founders}) > 1:
             raise SetupError(
                 "Linear genomes of one population must have room for the same neurons."
             )
@@ -132,7 +132,7 @@ class LinearGenome(DigestGenome):
         lobes = [LobePlan(name, size=size) for name, size in first.inputs]
         lobes += [LobePlan(name, Mixed(), size=s.stop - s.start) for name, s in first._lobes()]
         names = [name for name, _ in first._blocks()]
-        sparse = any(genome.topology or not genome.links.all() for genome in founders)
+        sparse = any(x.topology for x in founders) or not np.all([x.links for x in founders])
         connections = [
             ConnectionPlan(source, target)
             for source, _, target in (n.partition("->") for n in names)
@@ -168,7 +168,7 @@ class LinearGenome(DigestGenome):
             changes: dict[str, Any] = {name: np.array(getattr(first, name)) for name in names}
             for name, values in changes.items():
                 values[taken] = getattr(second, name)[taken]
-            children.append(attrs.evolve(first, **changes))
+            children.append(copy_with(first, **changes))
         return children
 
     @classmethod
@@ -195,7 +195,7 @@ class LinearGenome(DigestGenome):
 
     def _mutant(self, rng: np.random.Generator) -> Self:
         neurons, weights, links = map(np.array, (self.neurons, self.weights, self.links))
-        match rng.integers(6 if self.topology else 4):
+        match int(rng.random() * (6 if self.topology else 4)):
             case 0:
                 chosen = _some(len(weights), rng)
                 weights[chosen] += rng.normal(0, self.step, len(chosen))
@@ -214,7 +214,7 @@ class LinearGenome(DigestGenome):
                 owners = _owners(_total(self.inputs), self.hidden, _total(self.outputs))
                 its = owners == rng.integers(self.hidden)
                 links[its] = not links[its].any()
-        return attrs.evolve(self, neurons=_bounded(neurons), weights=weights, links=links)
+        return copy_with(self, neurons=_bounded(neurons), weights=weights, links=links)
 
     def _lobes(self) -> list[tuple[str, slice]]:
         """Each lobe's rows of `neurons`."""
@@ -252,9 +252,9 @@ def _bounded(neurons: Array) -> Array:
 
 def _some(count: int, rng: np.random.Generator) -> Array:
     """About a quarter of the indices, and at least one."""
-    return rng.choice(count, max(rng.binomial(count, 0.25), 1), replace=False)
+    return rng.permutation(count)[: max(rng.binomial(count, 0.25), 1)]
 
 
 def _interval(count: int, rng: np.random.Generator, least: int = 1) -> slice:
-    start, stop = np.sort(rng.integers(count - least + 1, size=2)).tolist()
+    start, stop = sorted(int(one * (count - least + 1)) for one in rng.random(2).tolist())
     return slice(start, stop + least)

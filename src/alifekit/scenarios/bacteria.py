@@ -89,7 +89,8 @@ class Bacteria(ak.Scenario):
             room = 2 * self.hidden if self.topology else None
             draw = partial(ak.LinearGenome.random, layout, rng, self.hidden, room)
             genomes = [draw()]
-            world.check_room(self.bacteria, body, genome=genomes[0], name="bacterium")
+            if self.bacteria > 1:
+                world.check_room(self.bacteria, body, genome=genomes[0], name="bacterium")
             genomes += [draw() for _ in range(self.bacteria * self.replicas - 1)]
             world.populate(body, count=self.bacteria, genome=genomes, name="bacterium")
         else:
@@ -102,7 +103,7 @@ class Bacteria(ak.Scenario):
         return attrs.evolve(self, brain="random", signed=self.signed or self.brain == "scripted")
 
     def for_trials(self, replicas: int) -> Self:
-        return attrs.evolve(self, replicas=replicas, bacteria=self.bacteria if replicas == 1 else 1)
+        return attrs.evolve(self, replicas=replicas, bacteria=1)
 
     def measures(self, world: ak.World) -> Mapping[str, ak.Ratio]:
         tally = world.populations["bacterium"].tally

@@ -54,17 +54,26 @@ def compiled_nearest(
         *ours, radii, np.full(count, -1) if own_rows is None else own_rows, *view
     )
     plane = _Plane(width, height, search._wrap, search._replicas)
-    return Nearest(*_search(searchers, *theirs, plane, cone is not None))
+    return Nearest(*_search(searchers, *theirs, plane))
 
 
 def _bin(at: float, side: float, bins: int) -> int:
     return min(int(at * (bins / side)), bins - 1)
 
 
+def _around(number: int, bins: int) -> int:
+    return number + bins * (number < 0) - bins * (number >= bins)
+
+
+def _across(offset: float, side: tuple[float, float]) -> float:
+    """The shortest offset, given a side's length and its inverse, or 0 if it does not wrap."""
+    return offset - side[0] * np.rint(offset * side[1])  # type: ignore[no-any-return]
+
+
 @loop(
     results={"rows": int, "offsets": (float, 2), "gaps": float},
-    work={"order": (int, 1), "xs": (float, 1), "ys": (float, 1), "many": (int, 1)}
-    | {"few": (int, lambda ours, points, replicas, plane, cone: plane.replicas + 2)},
+    work={"order": (int, 1), "xs": (float, 1), "ys": (float, 1), "aways": (float, 1)}
+    | {"many": (int, 1), "few": (int, lambda ours, points, replicas, plane: plane.replicas + 2)},
     checked=False,
 )
 def _search(
@@ -72,13 +81,13 @@ def _search(
     points: Array,
     replicas: Array,
     plane: _Plane,
-    cone: bool,
     rows: Array,
     offsets: Array,
     gaps: Array,
     order: Array,
     xs: Array,
     ys: Array,
+    aways: Array,
     many: Array,
     few: Array,
 ) -> bool:
@@ -110,26 +119,34 @@ def _search(
             ends[key + 1 - placing] += 1
         for key in range(0 if placing else bins):
             ends[key + 1] += ends[key]
+    wide, high = (width, wrap / width), (height, wrap / height)
     for row in range(len(rows)):
-        x, y, best, tied = ours.point[0, row], ours.point[1, row], ours.radius[row], False
+        x, y, own = ours.point[0, row], ours.point[1, row], ours.row[row]
+        cosine, sine, least = ours.cosine[row], ours.sine[row], ours.least[row]
+        found, best, second = -1, np.inf, np.inf
         column, line = _bin(x, width, across), _bin(y, height, down)
         for lower in range(min(down, 3)):
             for right in range(min(across, 3)):
-                key = ours.replica[row] * down + (line + lower + down - 1) % down
-                key = key * across + (column + right + across - 1) % across
-                for one in range(max(ends[key - 1], 0) if key else 0, ends[key]):
-                    dx, dy = xs[one] - x, ys[one] - y
-                    if wrap:
-                        dx -= width * np.rint(dx * (1 / width))
-                        dy -= height * np.rint(dy * (1 / height))
-                    square = dx * dx + dy * dy
-                    if square > best * best * (1 + 1e-9) + 1e-300 or order[one] == ours.row[row]:
-                        continue
-                    gap, ahead = np.sqrt(square), dx * ours.cosine[row] + dy * ours.sine[row]
-                    if gap <= best and (not cone or ahead >= gap * ours.least[row] - 1e-12):
-                        tied, best = gap == gaps[row], gap
-                        rows[row], gaps[row] = order[one], gap
-                        offsets[0, row], offsets[1, row] = dx, dy
-        if tied:
-            return True
+                key = ours.replica[row] * down + _around(line + lower - 1, down)
+                key = key * across + _around(column + right - 1, across)
+                start, stop = max(ends[key - 1], 0) if key else 0, ends[key]
+                there, down_there, away = xs[start:stop], ys[start:stop], aways[start:stop]
+                for one in range(len(away)):  # Without a branch, this runs in vectors.
+                    dx, dy = _across(there[one] - x, wide), _across(down_there[one] - y, high)
+                    gap = np.sqrt(dx * dx + dy * dy)
+                    is_seen = dx * cosine + dy * sine >= gap * least - 1e-12
+                    away[one] = gap if is_seen else np.inf
+                for one in range(len(away)):
+                    gap = np.inf if order[start + one] == own else away[one]
+                    second, found = (
+                        min(second, max(gap, best)),
+                        start + one if gap < best else found,
+                    )
+                    best = min(best, gap)
+        if found >= 0 and best <= ours.radius[row]:
+            if second == best:
+                return True
+            rows[row], gaps[row] = order[found], best
+            offsets[0, row] = _across(xs[found] - x, wide)
+            offsets[1, row] = _across(ys[found] - y, high)
     return False

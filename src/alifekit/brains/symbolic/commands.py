@@ -1,16 +1,16 @@
 """The commands of a program, and their translation into jumps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from itertools import pairwise
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alifekit.brains.symbolic.trees import Language, Tree
 from alifekit.brains.symbolic.vocabulary import Vocabulary
 from alifekit.core.interfaces import ACTION
-from alifekit.core.state import Array
+from alifekit.core.state import Array, object_array
 
 _ARITIES = {"P2": 2, "P3": 3, "IF": 3, "MINUS": 2, "LOAD": 0, "RANDOM": 0, "TOP": 0, "ACT": 0}
 COMMANDS = Language(_ARITIES, {"LOAD": 0.0}, names_leaves=True)
@@ -45,31 +45,64 @@ def check_words(tree: Iterable[tuple[str, Any]], words: Vocabulary) -> None:
     words.check([*filter(is_input, names)], [name for name in names if not is_input(name)])
 
 
-def compile_tree(tree: Tree, words: Vocabulary) -> tuple[Array, list[float], int]:
-    """Returns each node's op, argument and two successors, `(4, nodes)`; its value; the start."""
-    ends, entry = COMMANDS.ends(tree), list(range(len(tree)))
-    for index in range(len(tree) - 2, -1, -1):
-        if ends[index] > index + 1:
-            entry[index] = entry[index + 1]
-    after = [entry[0]] * len(tree)  # Where to go when a node's branch is done.
-    code, values = [], []
-    for index, (name, number) in enumerate(tree):
-        children, following, otherwise = [index + 1], after[index], 0
-        while children[-1] < ends[index]:
-            children.append(ends[children[-1]])
-        children.pop()
-        if name == "IF":
-            test, yes, no = children
-            after[test], after[yes], after[no] = index, following, following
-            following, otherwise = entry[yes], entry[no]
-        elif children:
-            for child, sibling in pairwise(children):
-                after[child] = entry[sibling]
-            after[children[-1]] = index if name == "MINUS" else following
-        op, argument, value = _meaning(name, words)
-        code.append((op, argument, following, otherwise))
-        values.append(value if number is None else number)
-    return np.array(code).T, values, entry[0]
+class Code(NamedTuple):
+    """Some programs, translated. The nodes of all are end to end.
+
+    Attributes:
+        steps: Each node's op, argument and two successors within its program, `(4, nodes)`.
+        values: Each node's number.
+        starts: The node at which each program starts.
+        texts: Each one's s-expression.
+    """
+
+    steps: Array
+    values: Array
+    starts: Array
+    texts: list[str]
+
+
+def translated(trees: Sequence[Tree], words: Vocabulary) -> Code:
+    """Turns trees into jumps, all at once."""
+    nodes, lengths = [*chain.from_iterable(trees)], np.array([*map(len, trees)])
+    numbers = {node: number for number, node in enumerate(dict.fromkeys(nodes))}
+    kinds = np.fromiter(map(numbers.__getitem__, nodes), np.intp, len(nodes))
+    table = np.array([(COMMANDS.arity(name), *_meaning(name, words)) for name, _ in numbers], float)
+    table[:, 3] = [
+        usual if x is None else x for usual, (_, x) in zip(table[:, 3], numbers, strict=True)
+    ]
+    arities, ops, arguments = table[:, :3].astype(np.intp).T.take(kinds, axis=1)
+    own, roots = np.arange(count := len(nodes)), lengths.cumsum() - lengths
+    # A branch ends where one more node has been given than asked for.
+    keys = (arities - 1).cumsum() * count + own
+    ends = (order := np.sort(keys))[order.searchsorted(keys - arities * count)] % count + 1
+    entries = np.minimum.accumulate(np.where(arities, count, own)[::-1])[::-1]  # Its first leaf.
+    # Where to go when a node's branch is done. For some it is the same as for a node above.
+    after, like, inner = np.zeros(count, np.intp), own.copy(), arities.nonzero()[0]
+    after[roots], children, tests = entries[roots], inner + 1, (ops == Op.IF).nonzero()[0]
+    for place in range(1, max(_ARITIES.values()) + 1):
+        is_last, op = arities[inner] == place, ops[inner]
+        returns = np.where(op == Op.IF, place == 1, is_last & (op == Op.MINUS))
+        after[children] = np.where(returns, inner, entries.take(ends[children], mode="clip"))
+        inherits = ~returns & (is_last | (op == Op.IF))
+        like[children[inherits]] = inner[inherits]
+        inner, children = inner[~is_last], ends[children[~is_last]]
+    while ((further := like[like]) != like).any():
+        like = further
+    following, otherwise, firsts = (
+        after[like],
+        (offsets := roots.repeat(lengths)).copy(),
+        ends[tests + 1],
+    )
+    following[tests], otherwise[tests] = entries[firsts], entries[ends[firsts]]
+    steps = np.array([ops, arguments, following - offsets, otherwise - offsets])
+    closed = np.bincount(ends[arities > 0] - 1, minlength=count)
+    spelt = object_array([COMMANDS.word(node) for node in numbers]).take(kinds)
+    spelt += object_array([")" * n for n in range(closed.max() + 1)]).take(closed)
+    parts = spelt.tolist()
+    texts = [
+        " ".join(parts[a : a + n]) for a, n in zip(roots.tolist(), lengths.tolist(), strict=True)
+    ]
+    return Code(steps, table[:, 3].take(kinds), entries[roots] - roots, texts)
 
 
 def _meaning(name: str, words: Vocabulary) -> tuple[int, int, float]:

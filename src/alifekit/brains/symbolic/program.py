@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from alifekit.brains.symbolic.commands import COMMANDS, check_words, compile_tree
+from alifekit.brains.symbolic.commands import COMMANDS, check_words, translated
 from alifekit.brains.symbolic.machine import Machines, run
 from alifekit.brains.symbolic.trees import MAX_DEPTH, Tree
 from alifekit.brains.symbolic.vocabulary import Vocabulary
@@ -57,13 +57,15 @@ class ProgramBrain(Brain):
 
     def install(self, rows: Array, trees: Sequence[Tree]) -> None:
         """Gives each row a program, at its start. A word that the body lacks does nothing."""
-        own = self.stored
-        for row, tree in zip(rows.tolist(), trees, strict=True):
-            if len(tree) > self.room:
-                raise SetupError(f"{len(tree)} nodes do not fit in a room of {self.room}.")
-            code, values, own("at")[row] = compile_tree(tree, self.words)
-            own("code")[:, : len(tree), row], own("value")[: len(tree), row] = code, values
-            own("program")[row], own("height")[row], own("ran")[row] = COMMANDS.write(tree), 0, -1
+        if not trees:
+            return
+        if (most := (lengths := np.array([*map(len, trees)])).max()) > self.room:
+            raise SetupError(f"{most} nodes do not fit in a room of {self.room}.")
+        own, code = self.stored, translated(trees, self.words)
+        places = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
+        own("code")[:, places, owners := rows.repeat(lengths)] = code.steps
+        own("value")[places, owners], own("at")[rows] = code.values, code.starts
+        own("program")[rows], own("height")[rows], own("ran")[rows] = code.texts, 0, -1
 
     def think(self, creatures: Creatures, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         state = Machines(*map(self.stored, Machines._fields))

@@ -11,7 +11,6 @@ import attrs
 import numpy as np
 
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.state import one_of
 
 Node: TypeAlias = tuple[str, Any]  # An operation, and its number or else None.
 Tree: TypeAlias = tuple[Node, ...]
@@ -84,17 +83,22 @@ class Language:
             raise SetupError("The tree is empty.")
         return tuple(nodes)
 
+    def word(self, node: Node) -> str:
+        """A node as it is written, with the bracket that it opens."""
+        name, number = node
+        if self.arity(name):
+            return f"({name if number == self.numbers.get(name) else _word(name, number)}"
+        return name if number is None else f"({_word(name, number)})"
+
     def words(self, tree: Tree) -> list[str]:
         """Each node's part of the s-expression, with the brackets that it opens and closes."""
         words, awaited = [], []
-        for name, number in tree:
-            arity = self.arity(name)
-            word = name if number == self.numbers.get(name) and arity else _word(name, number)
-            if arity:
-                words.append(f"({word}")
+        for node in tree:
+            word = self.word(node)
+            if arity := self.arity(node[0]):
+                words.append(word)
                 awaited.append(arity)
                 continue
-            word = word if number is None else f"({word})"
             while awaited and awaited[-1] == 1:
                 word += ")"
                 awaited.pop()
@@ -127,17 +131,18 @@ class Language:
 
     def branch(self, tree: Tree, start: int) -> slice:
         """Where the branch from one node lies."""
-        end, awaited = start, 1
+        end, awaited, arity = start, 1, self.arities.get
         while awaited:
-            awaited += self.arity(tree[end][0]) - 1
+            awaited += arity(tree[end][0], 0) - 1
             end += 1
         return slice(start, end)
 
     def pick(self, tree: Tree, rng: np.random.Generator) -> slice:
         """A random branch. Nine times in ten it is more than a leaf, as in Koza (1992)."""
-        inner = [index for index, (name, _) in enumerate(tree) if self.arity(name)]
-        options = inner if inner and rng.random() < 0.9 else range(len(tree))
-        return self.branch(tree, one_of(options, rng))
+        is_inner, start = len(tree) > 1 and rng.random() < 0.9, int(rng.random() * len(tree))
+        while is_inner and not self.arity(tree[start][0]):
+            start = int(rng.random() * len(tree))
+        return self.branch(tree, start)
 
     def crossed(self, first: Tree, second: Tree, rng: np.random.Generator) -> Tree:
         """The first tree, with one branch replaced by one from the second."""

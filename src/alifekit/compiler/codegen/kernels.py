@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.compiler.codegen.llvm import DONE, FALL_BACK, SKIP
+from alifekit.compiler.codegen.llvm import DONE, FALL_BACK, SKIP, SPLIT
 from alifekit.compiler.codegen.loops import call, int64s_at, prefetch
 from alifekit.core.primitives import loop
 from alifekit.core.state.arrays import Array
@@ -58,6 +58,12 @@ def drive(
 
 
 @loop(checked=False)
+def hand_over() -> int:
+    """Stands in for a loop that Python shares out among threads."""
+    return SPLIT
+
+
+@loop(checked=False)
 def is_due(tick: Array, period: Array) -> int:
     """Skips a process in the ticks that are not its own."""
     return DONE if period[0] == 1 or tick[0] % period[0] == 0 else SKIP
@@ -102,6 +108,18 @@ def flag(mask: Array, number: Array) -> None:
         found |= mask[row]
     if found:
         number[0] = 1
+
+
+@loop(checked=False)
+def has_any(mask: Array) -> int:
+    """Skips a task if a mask holds for nobody."""
+    eights, found = int64s_at(mask.ctypes.data), 0
+    for first in range(len(mask) >> 3):
+        if eights[first]:
+            return DONE
+    for row in range(len(mask) & ~7, len(mask)):
+        found |= mask[row]
+    return DONE if found else SKIP
 
 
 @loop(changes=("rows", "count"), checked=False)

@@ -2,7 +2,7 @@
 
 There is no fast-math and no fused multiply-add. The function takes an array of addresses and
 numbers: the size's address, the tables' and the buffers' row lengths, the address of the float
-constants, and then one address for each memory.
+constants, the first row, and then one address for each memory.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -16,7 +16,8 @@ MOST_LANES = 16
 _LANES = "LANES"  # Stands for their number until the text is done.
 # It costs no instruction. Without it, ordering a long loop's loads takes LLVM quadratic time.
 _FENCE = 'fence syncscope("singlethread") seq_cst'
-DONE, FALL_BACK, SKIP = range(3)  # What any operation of a program returns.
+DONE, FALL_BACK, SKIP, SPLIT = range(4)  # What any operation of a program returns.
+FIRST_ROW = 4  # The place of that argument.
 
 _ORDERS = {"greater": "gt", "greater_equal": "ge", "less": "lt", "less_equal": "le"}
 # For each ufunc, its instruction for floats, signed and unsigned numbers, and booleans.
@@ -84,6 +85,8 @@ class VectorLoop:
         packed: The memories that then have entries for those rows alone.
         prefetches: Whether it asks for each row's next entries early. A processor does so by
             itself only for a few rows at a time.
+        has_masks: Whether the processor is quick to leave out some lanes of a load or a store. If
+            not, the loop also works on the spare rows that fill up a table's last vector.
     """
 
     def __init__(
@@ -94,8 +97,9 @@ class VectorLoop:
         chosen: int | None,
         packed: Collection[int],
         prefetches: bool,
+        has_masks: bool,
     ) -> None:
-        self._prefetches = prefetches
+        self._prefetches, self._has_masks = prefetches, has_masks
         self._tape, self._ready, self._constants = tape, ready, constants
         self._chosen, self._packed = chosen, {*packed, chosen}
         self._before: list[str] = []
@@ -125,13 +129,13 @@ class VectorLoop:
                 self._value(old)  # Another store may need what this one replaces.
             self._store(store)
         numbers = ", ".join(f"i64 {lane}" for lane in range(lanes))
-        size = self._splat(INT, "%n")
+        size, first = self._splat(INT, "%n"), self._argument(FIRST_ROW, "i64")
         lines = [
             *self._declared,
             "define i64 @loop(ptr %a) {\nentry:",
             "%size = load ptr, ptr %a\n%n = load i64, ptr %size",
             *self._before,
-            "br label %test\ntest:\n%i = phi i64 [0, %entry], [%next, %body]",
+            f"br label %test\ntest:\n%i = phi i64 [{first}, %entry], [%next, %body]",
             f"%found = phi {_MASK} [zeroinitializer, %entry], [%kept, %body]",
             "%more = icmp slt i64 %i, %n\nbr i1 %more, label %body, label %end\nbody:",
             f"%i0 = insertelement {_WIDE} poison, i64 %i, i32 0",
@@ -181,7 +185,7 @@ class VectorLoop:
 
     def _memory(self, memory: int) -> str:
         self.used.add(memory)
-        return self._argument(4 + memory)
+        return self._argument(FIRST_ROW + 1 + memory)
 
     def _splat(self, dtype: np.dtype[Any], value: Any) -> str:
         vector = _vector(dtype)
@@ -208,6 +212,10 @@ class VectorLoop:
             self._values[memory, row] = ahead
         return address
 
+    def _needs_mask(self, memory: int) -> bool:
+        is_table = getattr(self._tape.memories[memory], "method", "") == "block"
+        return memory in self._tape.blocks and (self._has_masks or not is_table)
+
     def _is_scattered(self, memory: int) -> bool:
         return self._chosen is not None and memory not in self._packed
 
@@ -220,7 +228,7 @@ class VectorLoop:
         vector, address = _vector(dtype, True), self._address(memory, row, dtype)
         if self._is_scattered(memory):
             return self._gather(address, self._splat(BOOL, 1), dtype)
-        if memory in self._tape.blocks:
+        if self._needs_mask(memory):
             arguments = ("ptr", _aligned(address)), (_MASK, "%live"), (vector, "zeroinitializer")
             value = self._intrinsic(vector, f"masked.load.{_suffix(dtype)}.p0", *arguments)
         else:
@@ -245,7 +253,7 @@ class VectorLoop:
         if store.places is not None or self._is_scattered(store.memory):
             given = (vector, value), (_POINTERS, _aligned(address)), (_MASK, mask)
             self._intrinsic("void", f"masked.scatter.{suffix}.v{_LANES}p0", *given)
-        elif store.memory in self._tape.blocks:
+        elif self._needs_mask(store.memory):
             arguments = (vector, value), ("ptr", _aligned(address)), (_MASK, "%live")
             self._intrinsic("void", f"masked.store.{suffix}.p0", *arguments)
         else:

@@ -18,6 +18,8 @@ from alifekit.core.primitives import Loop
 # The most individuals for which each of the narrower vectors is the fastest.
 WIDTHS = {4: 4, 63: MOST_LANES // 2}
 CACHED = 20_000  # With more individuals than this, a table has to come from memory.
+_SHORT = 100  # A loop of so many lines is over before another thread has woken.
+_CUTS = {kernels.take: 2, kernels.numpy_loop: 3}  # These work row by row, on so many arrays.
 ONE = ref("size", 1)
 NUMBERS = "array", INT, 1
 Extents = dict[tuple[Any, ...], int]  # How many rows each shared buffer needs.
@@ -29,11 +31,14 @@ class Operation(NamedTuple):
     Attributes:
         code: LLVM's text of a vector loop, or a plain loop with the types of its parameters.
         arguments: Whole numbers, references and constant arrays.
+        splits: None, unless each thread can take some of its rows. For a plain loop it then has
+            the place among the arguments and the item size of each array to cut.
     """
 
     address: int
     code: str | tuple[Loop, tuple[Any, ...]]
     arguments: tuple[Any, ...]
+    splits: tuple[tuple[int, int], ...] | None = None
 
     @property
     def name(self) -> str:
@@ -96,6 +101,14 @@ class Planner:
         if tape.conditions:
             checks = self._loop({}, [], [*tape.conditions], (FALL_BACK, DONE), 2)
             found.append(checks._replace(arguments=(ONE, *checks.arguments[1:])))
+        flags = None if tape.gate is None else tape.source_of(tape.gate)
+        if (
+            type(flags) is Ref
+            and flags.method == "block"
+            and not tape.nodes[tape.gate or 0].detail[1]
+        ):
+            self._passed = flags  # The gate is a column, so no loop need work it out.
+            return [*found, operation(kernels.has_any, (("array", BOOL, 1),), flags, self._size, 0)]
         if tape.gate is not None:
             passed = Store(tape.memory(self._passed), 0, tape.gate)
             found.append(self._loop({}, [passed], [tape.gate], (DONE, SKIP)))
@@ -226,6 +239,7 @@ class Planner:
             listed = self._row(*self._take_rows(INT, 1)), ref("private", len(self._lists), 1)
             before.append(self._choose(self._row(*self._places[call.mask]), *listed))
             self._lists[call.mask] = listed
+        cuts = []
         for value in call.arguments:
             if type(value) is not Values:
                 arguments.append(value)
@@ -240,8 +254,13 @@ class Planner:
                     given = rows, count, 0, *array, len(nodes), *packed, len(nodes)
                     before += [operation(kernels.pack, types, *given)] if value.given else []
                     after += [operation(kernels.unpack, types, *given)] if value.made else []
+                cuts.append((len(arguments), self._tape.nodes[nodes[0]].dtype.itemsize))
                 arguments += packed if packs else array
-        return [*before, operation(call.loop, call.types, *arguments), *after]
+        made = operation(call.loop, call.types, *arguments)
+        whole = sum(type(value) is Values for value in call.arguments)
+        if self._is_large and not packs and self._chosen is None and len(cuts) == whole:
+            made = made._replace(splits=tuple(cuts)) if _CUTS.get(call.loop) == whole else made
+        return [*before, made, *after]
 
     def _loop(
         self, ready: Any, stores: Any, guards: Any, codes: tuple[int, int], lanes: int = 0
@@ -250,13 +269,19 @@ class Planner:
         packed = {memory for memory, _ in self._places.values()}
         is_wide = self._chosen is None and native.has_wide_vectors()
         lanes = lanes or (self._lanes if is_wide else min(self._lanes, MOST_LANES // 2))
-        writer = VectorLoop(tape, ready, floats, self._chosen, packed, self._is_large)
+        writer = VectorLoop(
+            tape, ready, floats, self._chosen, packed, self._is_large, native.has_wide_vectors()
+        )
         text = writer.text(stores, guards, codes, lanes)
         data = b"".join(tape.nodes[node].detail.ljust(8, b"\0") for node in floats)
         lengths = self._size, ref("capacity", self._domain), self._stride
         memories = (one if n in writer.used else 0 for n, one in enumerate(tape.memories))
-        arguments = *lengths, np.frombuffer(data, np.int64), *memories
-        return Operation(native.compiled(text), text, arguments)
+        arguments = *lengths, np.frombuffer(data, np.int64), 0, *memories
+        is_apart = codes == (FALL_BACK, DONE) and all(one.places is None for one in stores)
+        is_long = self._is_large and self._chosen is None and text.count("\n") > _SHORT
+        return Operation(
+            native.compiled(text), text, arguments, () if is_apart and is_long else None
+        )
 
 
 def _nodes(store: Store) -> list[int]:

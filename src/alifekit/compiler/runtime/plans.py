@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from alifekit.compiler.codegen import kernels
-from alifekit.compiler.codegen.planner import CACHED, WIDTHS, Extents
+from alifekit.compiler.codegen.planner import CACHED, WIDTHS, Extents, Operation
 from alifekit.compiler.references import Note, Ref, follow
 from alifekit.compiler.runtime.tasks import CompiledTask
 from alifekit.compiler.tracing.describing import (
@@ -100,10 +100,12 @@ class Layout:
         firsts: The first row of each task, and the number of rows.
         bodies: The row after each task's gate.
         owners: The task of each row.
+        splitting: For each row whose loop can be split, where its arguments are, and itself.
     """
 
     def __init__(self, tasks: Sequence[CompiledTask]) -> None:
         self.firsts, self.bodies, self.owners = list[int](), list[int](), list[int]()
+        self.splitting: dict[int, tuple[slice, Operation]] = {}
         sources: dict[Ref, int] = {}
         rows, arguments, slots = list[Any](), list[int](), list[tuple[int, int]]()
         for index, task in enumerate(tasks):
@@ -125,6 +127,9 @@ class Layout:
                         index + task.span,
                     ]
                 )
+                if op and op.splits is not None:
+                    span = slice(len(arguments), len(arguments) + len(op.arguments))
+                    self.splitting[len(rows) - 1] = span, op
                 for value in op.arguments if op else ():
                     if type(value) is Ref:
                         slots.append((len(arguments), sources.setdefault(value, len(sources))))

@@ -1,6 +1,5 @@
 """One world's compiled tick: a plan that is linked to it, and the passing of tasks to Python."""
 
-import ctypes
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -15,9 +14,11 @@ import numpy as np
 from alifekit.compiler.codegen import kernels, loops
 from alifekit.compiler.codegen.planner import NUMBERS, Extents, keep_stream
 from alifekit.compiler.references import Note, Ref
+from alifekit.compiler.runtime.calling import FUNCTION
 from alifekit.compiler.runtime.checking import Audit, Snapshot
 from alifekit.compiler.runtime.expanding import Part, expanded
 from alifekit.compiler.runtime.plans import KEPT, Plan, Scratch, address_of, kept_plan, size_limit
+from alifekit.compiler.runtime.splitting import Splitter
 from alifekit.compiler.runtime.state import RuntimeState
 from alifekit.compiler.runtime.tasks import ALWAYS, CompiledTask, compile_task
 from alifekit.compiler.tape import INT
@@ -25,7 +26,7 @@ from alifekit.compiler.tracing.purity import Watch
 from alifekit.compiler.tracing.tracer import LOCK
 from alifekit.core.engine import hooks, tick
 from alifekit.core.engine.choice import say_once
-from alifekit.core.engine.cores import Steps
+from alifekit.core.engine.cores import Steps, worker_count
 from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.fields import fields_of
 from alifekit.core.engine.stages import Stage, Task
@@ -36,7 +37,6 @@ from alifekit.core.registry import is_builtin
 _BURST = 0.03  # The seconds after which compiled code returns, so that Ctrl-C is heard.
 _BRIEF = 2e-4  # A call that needs Python within this many seconds is not worth another thread.
 _STALE = 1000  # The ticks in a row in which a test of the time must fail, to be traced again.
-_FUNCTION = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
 class Exit(Enum):
@@ -201,7 +201,7 @@ class Program:
         self._opening = sum(one.stage in tick.OPENING for one in plan.tasks)
         self._watching = [one for one in tasks if one.watch]
         types = NUMBERS, *[("number", INT)] * 3, NUMBERS, NUMBERS, NUMBERS
-        self._driver, self.tasks = _FUNCTION(loops.address_of(kernels.drive, types)), tasks
+        self._driver, self.tasks = FUNCTION(loops.address_of(kernels.drive, types)), tasks
         for linked, key in zip(tasks, plan.keys, strict=True):
             if linked.reason is None:
                 linked.audit = Audit.of(key)
@@ -229,6 +229,9 @@ class Program:
         alive = state.number("alive"), state.size(len(self.engine.populations))
         self._call = np.array([*given, 0, *map(address_of, alive), 0], np.int64)
         self._address, self._kept = address_of(self._call), (found, table, arguments, alive)
+        self._splitter = (
+            Splitter(layout, table, arguments, self._call) if layout.splitting else None
+        )
         self._is_linked = True
 
     # Running it
@@ -265,7 +268,10 @@ class Program:
         if self.timed:
             row = self._time(index)
         else:
-            call = partial(self._drive, layout.firsts[index], layout.firsts[-1], left())
+            span = layout.firsts[index], layout.firsts[-1], left()
+            call = partial(self._drive, *span)
+            if self._splitter is not None and (workers := worker_count()) > 1:
+                call = partial(self._splitter.drive, self._driver, span, self._status, workers)
             row = call() if self._is_brief else (yield call)
         stop = layout.owners[row] if row >= 0 else index + 1 if self.timed else len(self.tasks)
         self._store(index, stop, before)
@@ -288,7 +294,7 @@ class Program:
             op = keep_stream(name)
             found = [self.state.find(x) if type(x) is Ref else x for x in op.arguments[:-1]]
             arguments = np.array([*map(address_of, found), 1], np.int64)
-            _FUNCTION(op.address)(address_of(arguments))
+            FUNCTION(op.address)(address_of(arguments))
 
     def _drive(self, row: int, stop: int, ticks: int) -> int:
         self._call[3:6], start = (row, stop, ticks), time.perf_counter()

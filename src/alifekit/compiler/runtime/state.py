@@ -52,6 +52,8 @@ class RuntimeState:
         for name, table in self.tables.items():  # Each first growth would cost another link.
             if not table.capacity and name.endswith((":conceived", ":legacies", ":waiting")):
                 table._allocate(min(max(self.tables[name.rpartition(":")[0]].capacity, 16), 112))
+            elif name.endswith(":died") and not table.capacity and engine.listeners("died", True):
+                table._allocate(min(self.tables[name.rpartition(":")[0]].capacity, 1008))
         counts = self.counts
         self._owners, self._names = zip(*counts.values(), strict=True)
         self._growing: dict[Path, tuple[Any, str, Array]] = {}

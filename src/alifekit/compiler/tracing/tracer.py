@@ -18,7 +18,7 @@ import numpy as np
 from alifekit.compiler.codegen import kernels
 from alifekit.compiler.references import Note, Path, Ref, follow, ref
 from alifekit.compiler.tape import FALSE, SPENT, TRUE, Store, Tape, Untraceable
-from alifekit.compiler.tracing.arrays import Rows, Traced, selected
+from alifekit.compiler.tracing.arrays import Rows, Traced, direct, selected
 from alifekit.compiler.tracing.calls import call
 from alifekit.compiler.tracing.describing import describe_shared
 from alifekit.compiler.tracing.fields import QueuePlan, TracedFields
@@ -428,7 +428,7 @@ class _Tracer:
             if not (is_ours(frame.f_globals.get("__name__")) or is_library(frame.f_globals)):
                 self.tape.assume_none(selected(mask, TRUE))  # A user's lines must not be skipped.
                 return None
-        self.tape.gate = selected(mask, TRUE)
+        self.tape.gate = selected(direct(mask), TRUE)
         self.gate_needs = [note for group in self._groups.values() for note in group.read]
         return Rows(self.tape, self.tape.gate)
 

@@ -6,6 +6,7 @@ from alifekit.core.engine.choice import (
     ENGINES,
     VARIABLE,
     chosen_engine,
+    compiled_loops,
     obstacle,
     use_engine,
     using_engine,

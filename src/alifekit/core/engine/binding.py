@@ -55,7 +55,7 @@ class Binding:
         for mount in private:
             mount.names = dict(common)
             for name, column in mount.columns().items():
-                _claim(dict(reserved), name, mount)
+                _claim({name: reserved[name]} if name in reserved else {}, name, mount)
                 key = mount.names[name] = f"{mount.path.partition('.')[2]}.{name}"
                 columns[key] = column
         self.mounts += private

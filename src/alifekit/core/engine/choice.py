@@ -5,12 +5,13 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from types import ModuleType
 
 from alifekit.core.errors import MissingExtraError, UnknownNameError, unknown
+from alifekit.core.primitives import BACKENDS, using
 
 ENGINES = "auto", "numpy", "compiled"
 INSTALL = 'pip install "alifekit[fast]"'
@@ -54,6 +55,14 @@ def has_numba() -> bool:
 def compiler(module: str) -> ModuleType:
     """Loads a module of the compiler. It is optional, so the core imports none of it."""
     return importlib.import_module(f"alifekit.compiler.{module}")
+
+
+def compiled_loops() -> AbstractContextManager[None]:
+    """Within this, the library's own loops run as machine code if some world does so already."""
+    is_loaded = "alifekit.compiler.runtime.program" in sys.modules and chosen_engine() != "numpy"
+    if not is_loaded or threading.get_ident() in BACKENDS or obstacle():
+        return nullcontext()
+    return using(compiler("runtime.calling").Compiled)
 
 
 @cache

@@ -177,7 +177,10 @@ def _note_natives(population: Population, region: str, genomes: Sequence[Genome]
 
 def layout_for(engine: Engine, creature: Creature, name: str | None) -> Layout:
     """Mounts a body on trial, to see what it publishes."""
-    return dry_run(engine, creature, name, (), _Idle(), (), 0).layout
+    name = _kind_name(engine, expect(creature, Creature, "The creature"), name)
+    trial = Population(engine, name, creature, Stock.of(name, (), _Idle(), ()))
+    trial._binding.mount_body(trial, tuple(dict.fromkeys([*engine.layout.kinds, name])))
+    return trial.layout
 
 
 def dry_run(
@@ -298,8 +301,9 @@ def _listed(value: Any) -> list[Any]:
 def listed_genomes(genome: Genome | Sequence[Genome] | None) -> list[Genome]:
     if genome is None:
         return []
-    genomes = [expect(item, Genome, "genome") for item in _listed(genome)]
-    if len({type(item) for item in genomes}) != 1:
+    genomes = _listed(genome)
+    samples = {type(item): item for item in genomes}
+    if len([expect(item, Genome, "genome") for item in samples.values()]) != 1:
         raise SetupError("genome must be one genome, or a list of genomes of one class.")
     return genomes
 

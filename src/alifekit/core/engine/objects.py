@@ -11,7 +11,7 @@ from alifekit.core.interfaces.object_type import ObjectType
 from alifekit.core.primitives import numpy_only
 from alifekit.core.state.arrays import Array, every, is_any, rows_to_act
 from alifekit.core.state.columns import Column, Table
-from alifekit.core.state.objects import DUE, NEVER, STAYING, Objects
+from alifekit.core.state.objects import AT_ONCE, DUE, NEVER, STAYING, Objects
 
 if TYPE_CHECKING:
     from alifekit.core.engine.engine import Engine
@@ -23,7 +23,10 @@ class ObjectKind(Kind):
     """One kind of object in one world."""
 
     _batch_type = Objects
-    _hidden: ClassVar[Mapping[str, Column]] = {DUE: Column(STAYING, read_only=True, saved=False)}
+    _hidden: ClassVar[Mapping[str, Column]] = {
+        DUE: Column(STAYING, read_only=True, saved=False),
+        AT_ONCE: Column(False, read_only=True, saved=False),
+    }
 
     def __init__(self, engine: "Engine", name: str, original: ObjectType) -> None:
         super().__init__(engine, name, original)
@@ -69,7 +72,7 @@ class ObjectKind(Kind):
         dues = self.table[DUE]
         fresh = rows if every(staying := dues.take(rows) == STAYING) else rows[staying]
         self._engine.space.lift(self, fresh)
-        dues[rows] = due
+        dues[rows], self.table[AT_ONCE][rows] = due, due == self._engine.tick
         self._leaving += len(fresh)
 
     def _respawn(self) -> None:
@@ -77,7 +80,7 @@ class ObjectKind(Kind):
         if self._binding.hooks["died"] or not self._leaving:
             return
         space, table = self._engine.space, self.table
-        if (rows := rows_to_act(table[DUE] == self._engine.tick)) is not None:
+        if (rows := rows_to_act(table[AT_ONCE])) is not None:
             placed, places = space.reserve(self, space.homes(self, rows))
             replicas = table["replica"].take(rows := rows[placed])
             table.reset(rows)

@@ -3,14 +3,13 @@
 import copy
 import math
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
 
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.parameters import as_names, native
+from alifekit.core.parameters import as_names, copy_with, native
 from alifekit.core.state.arrays import Array, aligned_zeros
 
 MAX_BYTES = 16 * 2**30  # For all the individuals of one kind.
@@ -20,6 +19,8 @@ Axis = int | tuple[str, ...]
 
 
 def _axes(shape: int | Sequence[int | Sequence[str]]) -> tuple[Axis, ...]:
+    if type(shape) is tuple and not shape:
+        return ()
     axes = map(native, (shape,) if isinstance(native(shape), int) else shape)  # type: ignore[arg-type]
     return tuple(axis if isinstance(axis, int) else _labels(axis) for axis in axes)
 
@@ -29,7 +30,7 @@ def _labels(axis: Sequence[str]) -> tuple[str, ...]:
     return labels if {*map(type, labels)} == {str} else tuple(map(native, labels))
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Column:
     """One piece of state that every individual of a kind has.
 
@@ -58,34 +59,34 @@ class Column:
     doc: str = attrs.field(default="", kw_only=True)
     saved: bool = attrs.field(default=True, kw_only=True)
 
+    if TYPE_CHECKING:
+        sizes: ClassVar[tuple[int, ...]]  # The shape for one individual, as lengths.
+        storage: ClassVar[np.dtype[Any]]  # The dtype that the values are stored in.
+
     def __attrs_post_init__(self) -> None:
-        if self.storage.hasobject and type(self.default).__hash__ is None:
+        sizes = [axis if isinstance(axis, int) else len(axis) for axis in self.shape]
+        vars(self).update(sizes=tuple(sizes), storage=(storage := _dtype_of(self)))
+        if storage.hasobject and type(self.default).__hash__ is None:
             raise SetupError(
                 f"Every individual would share the default {self.default!r}. Give a number with "
                 "shape=, or an immutable value."
             )
 
-    @cached_property
-    def sizes(self) -> tuple[int, ...]:
-        """The shape for one individual, as lengths."""
-        return tuple(axis if isinstance(axis, int) else len(axis) for axis in self.shape)
 
-    @cached_property
-    def storage(self) -> np.dtype[Any]:
-        """The dtype that the values are stored in."""
-        if self.dtype is not None:
-            given: np.dtype[Any] = np.dtype(self.dtype)
-            return given
-        if isinstance(self.default, bool | int | float):
-            kind = np.asarray(self.default).dtype.kind
-            return np.dtype({"b": bool, "f": np.float64}.get(kind, np.int64))
-        return np.dtype(object)
+def _dtype_of(column: Column) -> np.dtype[Any]:
+    if column.dtype is not None:
+        return np.dtype(column.dtype)  # type: ignore[no-any-return]
+    for kind, dtype in ((bool, bool), (int, np.int64), (float, np.float64)):
+        if isinstance(column.default, kind):
+            return np.dtype(dtype)
+    return np.dtype(object)
 
 
 def for_minds(column: Column) -> Column:
     """The column as a brain, a learner or a genome has it: float32, unless it names a dtype."""
-    is_float = column.dtype is None and type(column.default) is float
-    return attrs.evolve(column, dtype=np.float32) if is_float else column
+    if column.dtype is None and type(column.default) is float:
+        return copy_with(column, dtype=np.float32, storage=np.dtype(np.float32))
+    return column
 
 
 class Table(dict[str, Array]):
@@ -101,21 +102,18 @@ class Table(dict[str, Array]):
     def __init__(self, columns: Mapping[str, Column], capacity: int = 0) -> None:
         self.columns = dict(columns)
         self.tallied = [name for name, column in columns.items() if column.tallied]
-        self._bytes = sum(one.storage.itemsize * math.prod(one.sizes) for one in columns.values())
-        self.check_room(max(capacity, 64))
-        self.size = 0
-        self.capacity = capacity
+        self.size, self.capacity, self._bytes = 0, capacity, 0
         self._spans: dict[str, tuple[np.dtype[Any], slice]] = {}
-        defaults: dict[np.dtype[Any], list[Any]] = {}
+        rows: dict[np.dtype[Any], int] = {}
         for name, column in self.columns.items():
-            values = defaults.setdefault(column.storage, [])
-            start = len(values)
-            values += [column.default] * math.prod(column.sizes)
-            self._spans[name] = column.storage, slice(start, len(values))
-        self._defaults = {
-            dtype: np.fromiter(values, dtype, len(values))[:, None]
-            for dtype, values in defaults.items()
-        }
+            start = rows.get(dtype := column.storage, 0)
+            rows[dtype] = stop = start + math.prod(column.sizes)
+            self._spans[name] = dtype, slice(start, stop)
+        self._bytes = sum(dtype.itemsize * count for dtype, count in rows.items())
+        self.check_room(max(capacity, 64))
+        self._defaults = {dtype: np.zeros((count, 1), dtype) for dtype, count in rows.items()}
+        for (dtype, span), column in zip(self._spans.values(), columns.values(), strict=True):
+            self._defaults[dtype][span].fill(column.default)
         self._blocks: dict[np.dtype[Any], Array] = {}
         self._whole: dict[str, Array] = {}
         self._allocate(capacity)
@@ -169,7 +167,7 @@ class Table(dict[str, Array]):
             # allocation is exact. But below 16, one column's vector would overlap the next's and
             # wait for it, and a multiple of 256 would put all rows on the same cache sets.
             grown = min(self.capacity * 3 // 2, MAX_BYTES // self._bytes - 16)
-            capacity = (max(rows.stop, grown) + 15) // 16 * 16  # Whole vectors.
+            capacity = (max(rows.stop, grown) + 15) // 16 * 16
             self._allocate(capacity if capacity % 256 else capacity + 16)
         self._resize(rows.stop)
         return rows
@@ -265,9 +263,9 @@ class Table(dict[str, Array]):
         self.clear()
 
     def _allocate(self, capacity: int) -> None:
-        self.capacity = capacity
+        self.capacity = capacity = (capacity + 15) // 16 * 16  # Compiled code needs whole vectors.
         for dtype, defaults in self._defaults.items():
-            block = aligned_zeros((len(defaults), capacity), dtype)
+            block = (aligned_zeros if capacity else np.empty)((len(defaults), capacity), dtype)
             if self.size:
                 block[:, : self.size] = self._blocks[dtype][:, : self.size]
             self._blocks[dtype] = block

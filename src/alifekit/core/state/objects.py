@@ -9,7 +9,8 @@ from alifekit.core.state.arrays import Array
 from alifekit.core.state.batch import Batch, repeats
 
 # An object's column `DUE` has the tick at which it is due back, once it has been taken away.
-DUE, STAYING, NEVER = ":due", -2, -1
+# `AT_ONCE` says whether that is this very tick, since flags are much the quicker to search.
+DUE, AT_ONCE, STAYING, NEVER = ":due", ":at once", -2, -1
 
 
 class Objects(Batch):

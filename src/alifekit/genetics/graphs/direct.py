@@ -11,7 +11,7 @@ import numpy as np
 from alifekit.brains.recurrent.graph import MAX_NEURONS
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import Layout, parameter, register
-from alifekit.core.parameters import Rule, whole_number
+from alifekit.core.parameters import Rule, copy_with, whole_number
 from alifekit.core.state import Array
 from alifekit.genetics.graphs.genome import GraphGenome
 
@@ -83,19 +83,22 @@ class DirectGenome(GraphGenome):
         children = []
         for first, second in zip(firsts, seconds, strict=True):
             bits, side = first.bits.copy(), min(first.limit, second.limit)
-            start, stop = sorted(rng.integers(side * side + 1, size=2).tolist())
+            start, stop = sorted(int(one * (side * side + 1)) for one in rng.random(2).tolist())
             ours, theirs = (one[:side, :side].ravel() for one in (bits, second.bits))
             ours[start:stop] = theirs[start:stop]
             bits[:side, :side] = ours.reshape(side, side)
-            children.append(attrs.evolve(first, bits=bits))
+            children.append(copy_with(first, bits=bits))
         return children
 
     @classmethod
     def mutated(cls, genomes: Sequence[Self], rng: np.random.Generator) -> list[Self]:
-        return [
-            attrs.evolve(one, bits=one.bits ^ (rng.random(one.bits.shape, np.float32) < one.rate))
-            for one in genomes
-        ]
+        children = [*genomes]
+        counts = rng.binomial([one.bits.size for one in genomes], [one.rate for one in genomes])
+        for row in counts.nonzero()[0].tolist():
+            bits = genomes[row].bits.copy()
+            bits.ravel()[rng.choice(bits.size, counts[row], replace=False, shuffle=False)] ^= True
+            children[row] = copy_with(genomes[row], bits=bits)
+        return children
 
     def distance(self, other: Self) -> float:
         """The number of links that only one of the two genomes has."""

@@ -1,5 +1,6 @@
 """Crossover and mutation of strand genomes as values. They are packed for it, and unpacked."""
 
+import contextlib
 from collections.abc import Sequence
 from functools import partial
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from alifekit.core.engine import compiled_loops
 from alifekit.core.state import GenomeStore
 from alifekit.genetics.strands.copying import miscopied, on_map
 from alifekit.genetics.strands.genes import Gene
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 G = TypeVar("G", bound="StrandGenome")
 Strand = tuple[Gene | None, ...]
+_MANY = 20  # The children for whom it pays to call machine code.
 Benches = dict[Packing, StrandStore]  # Stores to breed in, which know the genes that they have had.
 
 
@@ -95,7 +98,7 @@ def _bred(
 ) -> list[G]:
     distinct = {id(parent): parent for parent in parents}
     numbers = {key: number for number, key in enumerate(distinct)}
-    slots = np.array([*(numbers[id(parent)] for parent in parents), -1])[sources]
+    slots = np.array([*(numbers[id(parent)] for parent in parents), -1]).take(sources)
     if (store := benches.get(packing)) is None:
         if len(benches) >= 16:
             benches.clear()
@@ -105,7 +108,8 @@ def _bred(
     store.put(np.arange(len(distinct)), [*distinct.values()])
     children = np.arange(sources.shape[1]) + len(distinct)
     given = SimpleNamespace(rng=rng), children, slots, np.full(slots.shape, 0 if mutates else -1)
-    store.breed(*given)
+    with compiled_loops() if len(children) >= _MANY else contextlib.nullcontext():
+        store.breed(*given)
     store.mutate(*given)
     for child in (made := store.get(children).tolist()):
         vars(child)["is_open"] = False

@@ -57,15 +57,18 @@ class _Fitter:
         self._strict = not population.restoring
         self._strands: dict[int, Strand] = {}
         self._plans: dict[Any, tuple[Loci, Any]] = {}
+        self._seen: dict[Any, Any] = {}  # It holds a genome too, so that no `id` is used again.
         self._known: dict[Any, frozenset[str]] = {}
 
     def fit(self, genome: G) -> G:
         genome = self._itemised(genome) if self._labels else genome
-        objects = tuple(map(self._bounded, genome.objects)) if self._rules else genome.objects
-        links = tuple(tuple(filter(_evolves, strand)) for strand in objects)
-        if (key := (genome.loci, *(tuple(map(id, one)) for one in links))) not in self._plans:
-            self._plans[key] = self._plan(genome.loci, links)
-        loci, additions = self._plans[key]
+        if (alike := (id(genome.objects), id(genome.loci))) not in self._seen:
+            objects = tuple(map(self._bounded, genome.objects)) if self._rules else genome.objects
+            links = tuple(tuple(filter(_evolves, strand)) for strand in objects)
+            if (key := (genome.loci, *(tuple(map(id, one)) for one in links))) not in self._plans:
+                self._plans[key] = self._plan(genome.loci, links)
+            self._seen[alike] = genome, objects, *self._plans[key]
+        _, objects, loci, additions = self._seen[alike]
         if (known := self._known.get((genome.known, loci))) is None:
             known = genome.known | (neurons(loci) & self._present)
             known = genome.known if len(known) == len(genome.known) else known

@@ -13,7 +13,7 @@ from alifekit.brains.symbolic.trees import MAX_DEPTH, Node, Tree, graft
 from alifekit.brains.symbolic.vocabulary import Vocabulary
 from alifekit.core.errors import SetupError
 from alifekit.core.interfaces import ACTION, Brain, DigestGenome, Layout, parameter, register
-from alifekit.core.parameters import as_names, whole_number
+from alifekit.core.parameters import as_names, copy_with, whole_number
 from alifekit.core.state import Creatures, one_of
 
 _TRIES = 10
@@ -108,7 +108,7 @@ class ProgramGenome(DigestGenome):
             where, gift = COMMANDS.pick(self.tree, rng), other.tree[COMMANDS.pick(other.tree, rng)]
             alike = gives_number(self.tree[where.start][0]) == gives_number(gift[0][0])
             if alike and len(tree := graft(self.tree, where, gift)) <= self.room:
-                return attrs.evolve(self, tree=tree)
+                return copy_with(self, tree=tree)
         return self
 
     def _mutant(self, rng: np.random.Generator) -> Self:
@@ -125,7 +125,7 @@ class ProgramGenome(DigestGenome):
                 joint = (("P2", None),) if kind < 0.75 else (("IF", None), *gardener.number())
                 new = joint + first + second
             if len(tree := graft(self.tree, where, new)) <= self.room:
-                return attrs.evolve(self, tree=tree)
+                return copy_with(self, tree=tree)
         return self
 
 

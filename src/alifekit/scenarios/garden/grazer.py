@@ -1,5 +1,6 @@
 """The garden's creature: its body, its founders' genomes, and a script to compare them with."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -75,10 +76,11 @@ def genome(*, stm: bool = True, ploidy: int = 2, kinds: Sequence[str] = KINDS) -
         kinds: The kinds whose synapses have genes from the start. In a world, it gets those for
             any other kind, drive or action too.
     """
-    return _garden_genome(stm, ploidy, kinds)
+    return _garden_genome(stm, ploidy, None if kinds is None else ak.as_names(kinds))
 
 
-def _garden_genome(stm: bool, ploidy: int, kinds: Sequence[str] | None) -> ak.StrandGenome:
+@functools.lru_cache(16, typed=True)
+def _garden_genome(stm: bool, ploidy: int, kinds: tuple[str, ...] | None) -> ak.StrandGenome:
     fixed = {"pattern": "one-to-one", "delay": 1, "bias_only": True, "step": 0.0004}
     links = [
         link("Vision", "Action", 1.18, 1.22),
