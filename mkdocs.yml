@@ -74,6 +74,7 @@ nav:
       - interfaces/gene.md
       - interfaces/genome.md
       - interfaces/selection.md
+      - interfaces/score.md
       - interfaces/process.md
       - interfaces/world.md
       - interfaces/scenario.md

@@ -18,6 +18,14 @@ from pathlib import Path
 from speed import HERE, ROUNDS, Run, compile_c, execute, python, release, table, workload
 
 STEPS, BIRTHS = "steps_per_second", "births_per_second"
+# For how many generations each runs, so that it takes ten seconds or more.
+EVOLUTIONS = {
+    "bacteria": 450,
+    "bacteria --brain neat": 400,
+    "recurrent": 100,
+    "trail": 100,
+    "garden": 50,
+}
 Measure = Callable[[], float]
 
 
@@ -81,6 +89,19 @@ def rows(folder: Path) -> dict[str, tuple[Measure, Measure]]:
     recorded = *plain, "--out", folder / "out", "--lineage", "--overwrite"
     times = speed(python(*plain), "wall"), speed(python(*recorded), "wall")
     found["A million ticks with `--out --lineage`, to the same without"] = times
+    for words, count in EVOLUTIONS.items():
+        command = "-m", "alifekit", "evolve", *words.split(), "--seed", 1, "--json", "--generations"
+        both = python(*command, count, PYTHONPATH=old), python(*command, count)
+        found[f"Seconds for `evolve {words}`: 0.2.0's, to ours"] = tuple(
+            speed(x, "wall") for x in both
+        )
+    times = tuple(speed(both[1], "wall", cores) for cores in (1, 2))
+    found["Seconds for `evolve garden`: one core, to two"] = times
+    large = "size=1581", "creatures=100000", "births=replace"
+    run = python(*plain[:-1], 1500, *(word for one in large for word in ("--set", one)))
+    found["Seconds for a garden of 100,000: one core, to two"] = tuple(
+        speed(run, "wall", n) for n in (1, 2)
+    )
     two, one = (
         speed(workload(name, "compiled"), cores=2) for name in ("two threads", "one thread")
     )

@@ -127,6 +127,8 @@ class Saver:
             self._paths = []
         # About a fiftieth of the time goes on saving, and up to a sixth for a very large world.
         cost = time.monotonic() - start
-        soonest = _SOONEST if self._simulation.time_unit == "tick" else 0
-        self._due = start + cost + max(min(50 * cost, _LATEST), soonest, 5 * cost)
+        wait = max(min(50 * cost, _LATEST), _SOONEST, 5 * cost)
+        if self._simulation.time_unit == "generation":  # Each is saved, unless they are brief.
+            wait = min(10 * cost, 1.0)
+        self._due = start + cost + wait
         self.seconds += cost

@@ -1,5 +1,6 @@
 """Matplotlib figures of comparisons, evolutions and lineages. None needs a display."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -93,7 +94,7 @@ def is_sweep(comparison: Comparison) -> bool:
     """Whether the conditions are all combinations of two factors or more, or many values of one."""
     levels = [len(set(values.values())) for values in comparison.factors.values()]
     settings = {*zip(*(values.values() for values in comparison.factors.values()), strict=True)}
-    return 2 < len(comparison.conditions) == len(settings) == np.prod(levels)
+    return 2 < len(comparison.conditions) == len(settings) == math.prod(levels)
 
 
 def sweep(comparison: Comparison, measures: str | Iterable[str] = (), x: str | None = None) -> Any:

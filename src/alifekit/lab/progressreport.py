@@ -35,7 +35,7 @@ def report(evolution: Evolution, files: dict[str, str]) -> str:
             parts.append(pages.image(name, pages.png(getattr(plots, name)(evolution))))
     for pool, sample in zip(evolution.pools.values(), evolution.sample_populations(), strict=True):
         name = html.escape(pool.name)
-        parts += f"<h2>Fitness of each {name}</h2>", pages.table([*_generations(pool)])
+        parts += f"<h2>Fitness of the {name} genomes</h2>", pages.table([*_generations(pool)])
         parts += f"<h2>The best {name} of the last generation</h2>", *_best(pool, sample)
         parts.append(f"<p>Its genome is in <code>{html.escape(files[pool.name])}</code>.</p>")
     given = described({"scenario": evolution.scenario, "evolution": evolution.arguments()})

@@ -1,5 +1,6 @@
 """One world, stepped from one moment of sensing to the next, and what all environments share."""
 
+import contextlib
 from collections.abc import Collection
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from alifekit.core.engine import (
     Orders,
     Population,
+    compiled_loops,
     contents,
     engine_of,
     open_next,
@@ -22,6 +24,8 @@ from alifekit.core.world import World
 from alifekit.io.codec import make, plugin_class
 from alifekit.scenarios.base.scenario import Scenario
 
+_MANY = 1000  # The creatures for whom it pays to sense in machine code.
+
 
 class States(NamedTuple):
     """Some creatures' ids, their `(n, inputs)` observations, and their last rewards."""
@@ -33,7 +37,8 @@ class States(NamedTuple):
 
 def states(population: Population, rows: Array) -> States:
     """Returns the ids, present observations and last rewards of some rows of a population."""
-    inputs = [values[:, rows] for values in population.sense().values()]
+    with compiled_loops() if len(population) >= _MANY else contextlib.nullcontext():
+        inputs = [values[:, rows] for values in population.sense().values()]
     seen = np.concatenate([np.zeros((0, len(rows)), np.float32), *inputs]).T.copy()
     return States(population.table["id"][rows], seen, population.table["reward"][rows])
 

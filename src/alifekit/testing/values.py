@@ -86,4 +86,27 @@ def choosing(plugin: Any) -> None:
                 raise ak.PluginError("The same seed gave other parents.")
 
 
-CHECKS = (plain_data, spelling, breeding, choosing)
+def scoring(plugin: Any) -> None:
+    """Return a finite score for each genome and a state of plain data, change no argument, and draw
+    only from the `rng` that is passed in."""
+    if not isinstance(plugin, ak.Score):
+        return
+    state = None
+    for scores in ([1.0], [0.0, 0, 0], [-2.0, 5, 1, 1]):
+        given = (fitness := np.array(scores)), np.column_stack([fitness[::-1], fitness**2]), state
+        before = _text(given)
+        found, again = (plugin.scores(*given, np.random.default_rng(1)) for _ in range(2))
+        if _text(given) != before:
+            raise ak.PluginError("It changed its arguments.")
+        if (
+            len(found) != 2
+            or np.shape(found[0]) != fitness.shape
+            or not np.isfinite(found[0]).all()
+        ):
+            raise ak.PluginError(f"For {scores}, it gave {found}.")
+        if _text(found) != _text(again):
+            raise ak.PluginError("The same seed gave other scores.")
+        state = found[1]
+
+
+CHECKS = (plain_data, spelling, breeding, choosing, scoring)

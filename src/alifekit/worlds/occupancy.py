@@ -155,7 +155,7 @@ class Occupancy(Space):
         if not self.crowds:
             self._top[places] = kind.index
 
-    def release(self, kind: Kind, places: Array) -> None:
+    def give_up(self, kind: Kind, places: Array) -> None:
         if not self.crowds:
             self._vacate(places)
 

@@ -18,8 +18,7 @@ from alifekit.core.primitives import Loop
 # The most individuals for which each of the narrower vectors is the fastest.
 WIDTHS = {4: 4, 63: MOST_LANES // 2}
 CACHED = 20_000  # With more individuals than this, a table has to come from memory.
-_SHORT = 100  # A loop of so many lines is over before another thread has woken.
-_CUTS = {kernels.take: 2, kernels.numpy_loop: 3}  # These work row by row, on so many arrays.
+_SHORT = 200  # A loop of so many lines is over before another thread has woken.
 ONE = ref("size", 1)
 NUMBERS = "array", INT, 1
 Extents = dict[tuple[Any, ...], int]  # How many rows each shared buffer needs.
@@ -31,14 +30,13 @@ class Operation(NamedTuple):
     Attributes:
         code: LLVM's text of a vector loop, or a plain loop with the types of its parameters.
         arguments: Whole numbers, references and constant arrays.
-        splits: None, unless each thread can take some of its rows. For a plain loop it then has
-            the place among the arguments and the item size of each array to cut.
+        splits: Whether it is a long vector loop, of which each thread can take some rows.
     """
 
     address: int
     code: str | tuple[Loop, tuple[Any, ...]]
     arguments: tuple[Any, ...]
-    splits: tuple[tuple[int, int], ...] | None = None
+    splits: bool = False
 
     @property
     def name(self) -> str:
@@ -239,7 +237,6 @@ class Planner:
             listed = self._row(*self._take_rows(INT, 1)), ref("private", len(self._lists), 1)
             before.append(self._choose(self._row(*self._places[call.mask]), *listed))
             self._lists[call.mask] = listed
-        cuts = []
         for value in call.arguments:
             if type(value) is not Values:
                 arguments.append(value)
@@ -254,13 +251,8 @@ class Planner:
                     given = rows, count, 0, *array, len(nodes), *packed, len(nodes)
                     before += [operation(kernels.pack, types, *given)] if value.given else []
                     after += [operation(kernels.unpack, types, *given)] if value.made else []
-                cuts.append((len(arguments), self._tape.nodes[nodes[0]].dtype.itemsize))
                 arguments += packed if packs else array
-        made = operation(call.loop, call.types, *arguments)
-        whole = sum(type(value) is Values for value in call.arguments)
-        if self._is_large and not packs and self._chosen is None and len(cuts) == whole:
-            made = made._replace(splits=tuple(cuts)) if _CUTS.get(call.loop) == whole else made
-        return [*before, made, *after]
+        return [*before, operation(call.loop, call.types, *arguments), *after]
 
     def _loop(
         self, ready: Any, stores: Any, guards: Any, codes: tuple[int, int], lanes: int = 0
@@ -279,9 +271,7 @@ class Planner:
         arguments = *lengths, np.frombuffer(data, np.int64), 0, *memories
         is_apart = codes == (FALL_BACK, DONE) and all(one.places is None for one in stores)
         is_long = self._is_large and self._chosen is None and text.count("\n") > _SHORT
-        return Operation(
-            native.compiled(text), text, arguments, () if is_apart and is_long else None
-        )
+        return Operation(native.compiled(text), text, arguments, is_apart and is_long)
 
 
 def _nodes(store: Store) -> list[int]:

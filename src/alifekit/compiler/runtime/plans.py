@@ -1,5 +1,6 @@
 """A plan: a compiled tick that names its arguments, and so serves every world like its first."""
 
+import ctypes
 import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from alifekit.compiler.codegen import kernels
-from alifekit.compiler.codegen.planner import CACHED, WIDTHS, Extents, Operation
+from alifekit.compiler.codegen.planner import CACHED, WIDTHS, Extents
 from alifekit.compiler.references import Note, Ref, follow
 from alifekit.compiler.runtime.tasks import CompiledTask
 from alifekit.compiler.tracing.describing import (
@@ -100,12 +101,12 @@ class Layout:
         firsts: The first row of each task, and the number of rows.
         bodies: The row after each task's gate.
         owners: The task of each row.
-        splitting: For each row whose loop can be split, where its arguments are, and itself.
+        splitting: For each row whose loop can be split, where its arguments are.
     """
 
     def __init__(self, tasks: Sequence[CompiledTask]) -> None:
         self.firsts, self.bodies, self.owners = list[int](), list[int](), list[int]()
-        self.splitting: dict[int, tuple[slice, Operation]] = {}
+        self.splitting: dict[int, slice] = {}
         sources: dict[Ref, int] = {}
         rows, arguments, slots = list[Any](), list[int](), list[tuple[int, int]]()
         for index, task in enumerate(tasks):
@@ -127,9 +128,9 @@ class Layout:
                         index + task.span,
                     ]
                 )
-                if op and op.splits is not None:
+                if op and op.splits:
                     span = slice(len(arguments), len(arguments) + len(op.arguments))
-                    self.splitting[len(rows) - 1] = span, op
+                    self.splitting[len(rows) - 1] = span
                 for value in op.arguments if op else ():
                     if type(value) is Ref:
                         slots.append((len(arguments), sources.setdefault(value, len(sources))))
@@ -151,6 +152,7 @@ class Layout:
         return table, arguments
 
 
+_POINTER = ctypes.c_int64.from_address
 _NOTHING = np.zeros(1, np.int64)  # A gather may read entry 0 of anything.
 
 
@@ -158,7 +160,8 @@ def address_of(value: Any) -> int:
     """The address of an array. A whole number stands for itself."""
     if not isinstance(value, np.ndarray):
         return int(value)
-    return int((value if value.size else _NOTHING).ctypes.data)
+    # An array's first field is that address. `ctypes.data` takes ten times as long to give it.
+    return _POINTER(id(value if value.size else _NOTHING) + object.__basicsize__).value
 
 
 class _Slot:

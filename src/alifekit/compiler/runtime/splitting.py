@@ -16,7 +16,6 @@ from alifekit.core.engine.cores import started
 from alifekit.core.state.arrays import Array
 
 _FEWEST = 10_000  # The rows that are worth a thread.
-_WORK = 16
 _CUT = 64  # Blocks begin at multiples of this, so that no two share a vector or a cache line.
 
 
@@ -32,7 +31,10 @@ class Splitter:
 
     def __init__(self, layout: Layout, table: Array, arguments: Array, call: Array) -> None:
         rows = [row for row in layout.splitting if table[row, kernels.FUNCTION]]
-        self._loops, self._arguments = layout.splitting, arguments
+        self._loops = {
+            row: (FUNCTION(int(table[row, kernels.FUNCTION])), arguments[layout.splitting[row]])
+            for row in rows
+        }
         self._table, self._call = table.copy(), call.copy()
         self._table[rows, kernels.FUNCTION] = loops.address_of(kernels.hand_over, ())
         self._call[0] = address_of(self._table)
@@ -52,23 +54,14 @@ class Splitter:
                 row += 1
 
     def _share(self, row: int, pool: ThreadPoolExecutor, workers: int) -> int:
-        span, op = self._loops[row]
-        arguments, function, arrays = self._arguments[span], FUNCTION(op.address), op.splits or ()
-        lengths = [place + 1 for place, _ in arrays] or [0]  # The addresses of the number of rows.
-        size = ctypes.c_int64.from_address(int(arguments[lengths[0]])).value
+        function, arguments = self._loops[row]
+        size = ctypes.c_int64.from_address(int(arguments[0])).value
         count = max(min(workers, size // _FEWEST), 1)
         cuts = [*(size * n // count // _CUT * _CUT for n in range(count)), size]
-        blocks, calls = np.empty((count, len(arguments) + 1 + _WORK), np.int64), []
+        blocks, calls = np.empty((count, len(arguments) + 1), np.int64), []
         for block, (first, stop) in zip(blocks, pairwise(cuts), strict=True):
-            block[: len(arguments)], address = arguments, address_of(block)
-            block[len(arguments)] = stop - first if arrays else stop
-            block[lengths] = address + 8 * len(arguments)
-            for place, itemsize in arrays:
-                block[place] += first * itemsize
-            if not arrays:
-                block[FIRST_ROW] = first
-            elif op.code[0] is kernels.numpy_loop:  # Its last array is for its own use.
-                block[len(arguments) - 3] = address + 8 * len(arguments) + 8
+            block[:-1], address = arguments, address_of(block)
+            block[0], block[FIRST_ROW], block[-1] = address + 8 * len(arguments), first, stop
             calls.append(partial(function, address))
         others = [started(pool, call) for call in calls[1:]]
         try:

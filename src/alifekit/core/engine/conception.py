@@ -60,7 +60,7 @@ def give_birth(
         if population.sterile:
             _count_children(population, mothers, fathers, alone[born])
             if replacing is None:
-                space.release(population, places)
+                space.give_up(population, places)
             return born
         given = {name: values[..., born] for name, values in given.items()}
         children = _conceive(population, mothers, fathers, alone[born], places, given)

@@ -27,7 +27,7 @@ from alifekit.core.interfaces.observer import next_tick_for
 
 # `auto` compiles when it expects to spend this many seconds on NumPy: for the first world in a
 # process, which loads the compiler, and for each later one.
-_FIRST, _LATER = 2.5, 0.12
+_FIRST, _LATER = 1.2, 0.12
 _LINKING = 15  # The ticks on NumPy that cost as much as linking a program that has been kept.
 _SETTLED = 30  # The ticks for which the plugins must have stayed the same, once they have changed.
 _MENTION = 20.0  # The seconds after which a run without the extra mentions it.

@@ -148,7 +148,7 @@ class Space(ABC):
     def keep(self, kind: "Kind", places: Array) -> None:
         """Reserves the very places that `lift` has just freed."""
 
-    def release(self, kind: "Kind", places: Array) -> None:
+    def give_up(self, kind: "Kind", places: Array) -> None:
         """Frees places that were reserved for creatures who will not come."""
 
     @abstractmethod
