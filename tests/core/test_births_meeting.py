@@ -193,3 +193,14 @@ def test_a_scenario_file_places_its_genes(tmp_path):
     )
     ak.load_scenario(path).scenario.build(1).save(tmp_path / "w.alife")
     assert ak.load(tmp_path / "w.alife").creatures[0].genome.places["size"] == ("2", 0.5)
+
+
+@pytest.mark.parametrize("engine", ["numpy", "compiled"])
+def test_two_restocks_of_one_population_do_not_both_top_it_up(engine):
+    world = ak.GridWorld((12, 12), seed=1)
+    world.populate(garden.Grazer(), count=4, name="hare")
+    for name in ("first", "second"):
+        world.add_process(ak.Restock("hare", least=8), name=name)
+    for _ in range(5):
+        assert len(world.run(3, engine=engine).creatures) == 8
+        world.populations["hare"].members[:2].kill()

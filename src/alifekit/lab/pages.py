@@ -13,7 +13,7 @@ body {{ font: 15px/1.5 system-ui, sans-serif; color: #1c2321; max-width: 72rem; 
   padding: 0 1rem }}
 h1 {{ font-size: 1.5rem; margin-bottom: 0 }} h2 {{ font-size: 1.1rem; margin-top: 2rem }}
 img {{ height: 17.5rem; max-width: 100%; object-fit: contain; margin: .5rem 0 }}
-img[alt^=sweep] {{ height: auto }}
+img[alt^=sweep], img[alt^=measures] {{ height: auto }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; display: block;
   overflow-x: auto }}
 th, td {{ padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #dde3e0 }}

@@ -73,6 +73,7 @@ class Restock(Process):
             np.array(table["replica"]),
             table["total_reward"],
             group.waiting_founders,
+            group.unborn,
             *terms,
             self.rng,
         )
@@ -84,6 +85,7 @@ class Restock(Process):
         if every((alive := group.total()) >= self.least):
             return _NOBODY, _NOBODY
         coming = np.bincount(group.waiting_founders % len(alive), None, len(alive))
+        coming += np.bincount(group.unborn, None, len(alive))
         replicas = np.arange(len(alive)).repeat(np.maximum(self.least - alive - coming, 0))
         if len(empty := replicas[alive[replicas] == 0]):
             group.add_founders(empty)
@@ -121,6 +123,7 @@ def _choose(
     replicas: Array,
     rewards: Array,
     waiting: Array,
+    unborn: Array,
     least: int,
     rivals: int,
     is_plain: bool,
@@ -138,7 +141,9 @@ def _choose(
         wanted = least - alive[replica]
         if wanted <= 0:
             continue
-        if not (is_plain and alive[replica]) or len(waiting) or children + wanted > len(replicas):
+        if not (is_plain and alive[replica]) or len(waiting) + len(unborn):
+            return True
+        if children + wanted > len(replicas):
             return True
         found = 0
         for row in range(len(replicas)):

@@ -21,7 +21,7 @@ from alifekit.core.interfaces.space import Space
 from alifekit.core.state.arrays import Named
 
 _SAFE = "name", "index", "mobile", "drives", "actions", "plugin", "blocks", "sterile", "table"
-_SAFE += "give_birth", "add_founders", "pedigree", "regional", "batch", "waiting_founders"  # type: ignore[assignment]
+_SAFE += "give_birth", "add_founders", "pedigree", "regional", "batch", "waiting_founders", "unborn"  # type: ignore[assignment]
 
 
 class TracedWorld:

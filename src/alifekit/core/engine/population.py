@@ -93,6 +93,11 @@ class Population(Kind):
         self._waiting.add(len(homes), home=homes)
 
     @property
+    def unborn(self) -> Array:
+        """The replica of each child that has been asked for, and has yet to be born."""
+        return self._binding.conceived["replica"]
+
+    @property
     def _causes(self) -> list[str]:
         return self._held_causes or self.tally.causes
 
