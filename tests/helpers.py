@@ -18,6 +18,13 @@ from alifekit.core.engine.engine import engine_of
 from alifekit.scenarios import garden
 
 ROOT = Path(__file__).parent.parent
+# For Dask's LocalCluster. Free ports, since two tests may each start one at the same time.
+CLUSTER = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "scheduler_kwargs": {"dashboard": False},
+    "silence_logs": 50,
+}
 ARROWS = "^>v<"
 THINGS = {'"': garden.Grass(), "o": garden.Ball(), "#": garden.Rock()}
 

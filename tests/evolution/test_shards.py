@@ -6,6 +6,7 @@ import attrs
 import distributed
 import numpy as np
 import pytest
+from helpers import CLUSTER
 
 import alifekit as ak
 from alifekit.core.engine import using_workers
@@ -36,9 +37,8 @@ class Paddock(ak.Scenario):
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
-        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster,
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **CLUSTER) as cluster,
         distributed.Client(cluster, set_as_default=False) as made,
     ):
         yield made

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from helpers import CLUSTER
 from scipy import stats
 
 import alifekit as ak
@@ -148,9 +149,8 @@ def test_a_class_that_cannot_travel_is_named_at_once():
 def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(capsys):
     vary = {"stm": [True, False]}
     expected = lab.compare(scenario_with_local_plugins(), vary, **OPTIONS)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **CLUSTER) as cluster,
         Client(cluster) as client,
     ):
         pids, killed = client.run(os.getpid), []
@@ -177,7 +177,7 @@ def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(capsys
 
 @pytest.mark.slow
 def test_an_interrupted_experiment_goes_on_from_its_finished_jobs(tmp_path, monkeypatch):
-    ran, run = [], jobs.Job.run
+    ran, run = [], jobs.WorldJob.run
 
     def counted(job):
         ran.append(job)
@@ -185,7 +185,7 @@ def test_an_interrupted_experiment_goes_on_from_its_finished_jobs(tmp_path, monk
             raise KeyboardInterrupt
         return run(job)
 
-    monkeypatch.setattr(jobs.Job, "run", counted)
+    monkeypatch.setattr(jobs.WorldJob, "run", counted)
     vary, options = {"stm": [True, False]}, {**OPTIONS, "seed": None, "out": tmp_path}
     with pytest.raises(KeyboardInterrupt):
         lab.compare(SMALL, vary, **options)

@@ -12,7 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 from distributed import LocalCluster
-from helpers import finish, needs_signals, start, suggested, wait_until
+from helpers import CLUSTER, finish, needs_signals, start, suggested, wait_until
 
 import alifekit as ak
 from alifekit import lab
@@ -70,8 +70,7 @@ def write_plugin():
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.slow
 def test_the_command_runs_on_a_cluster_that_has_none_of_the_users_files(tmp_path):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=1, **CLUSTER) as cluster:
         Path("notes.txt").write_text("500")  # The worker's own folder has another.
         (tmp_path / "home").mkdir()
         os.chdir(tmp_path / "home")

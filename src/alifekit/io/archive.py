@@ -37,15 +37,15 @@ class _Encoder:
         self.nodes: list[list[Any]] = []
         self.stacks: dict[Any, tuple[int, list[Array]]] = {}
         self._seen: dict[int, tuple[list[int], object]] = {}
-        self._tuples: dict[str, int] = {}
+        self._immutable: dict[str, int] = {}
 
     def encode(self, value: Any) -> Any:
         if value is None or type(value) in (bool, int, str, DefaultText) or _is_finite(value):
             return value
         if id(value) not in self._seen:
             node, index = self._node(value), len(self.nodes)
-            if type(value) is tuple:  # Whether equal ones are shared is no part of the state.
-                index = self._tuples.setdefault(repr(node), index)
+            if type(value) in (tuple, frozenset):  # Whether equal ones are shared is no state.
+                index = self._immutable.setdefault(repr(node), index)
             if index == len(self.nodes):
                 self.nodes.append(node)
             self._seen[id(value)] = [index], value  # Held, so the id is not reused.
