@@ -57,6 +57,22 @@ def test_conditions_on_the_command_line_mix_parameters_and_settings(capsys):
     }
 
 
+def test_measures_are_compared_and_fitnesses_of_different_kinds_are_not():
+    settings = {"size": 4, "elite": 1, "measures": "age"}
+    found = compare(Bacteria(), {"fitness": ["age", "eaten"]}, **QUICK | {"evolution": settings})
+    means = found.summary.dropna(subset="estimate").groupby("measure")["estimate"]
+    assert means.mean()["mean age"] == means.mean()["mean_fitness (age)"] == 30
+    assert not found.effects.dropna(subset="p")["measure"].str.contains("fitness").any()
+
+
+def test_a_setting_for_teams_need_matter_in_only_one_condition():
+    settings = {"size": 4, "elite": 1, "shared": False, "clones": False}
+    found = compare(Bacteria(), {"team": [1, 2]}, **QUICK | {"evolution": settings})
+    assert found.conditions == ["team=1", "team=2"]
+    with pytest.raises(ak.SetupError, match="ticks once"):
+        compare(Bacteria(), {"elite": [0, 1]}, **QUICK | {"evolution": {"ticks": 5}})
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -65,6 +81,8 @@ def test_conditions_on_the_command_line_mix_parameters_and_settings(capsys):
         ("--vary food=1,2 --team 2", "needs --generations"),
         ("--vary food=1,2 --generations 2 --batch 2", "cannot matter"),
         ("--vary team=1,2 --generations 2", "shared=False"),
+        ("--vary elite=0,1 --elite 5 --generations 2", "elite is varied"),
+        ("--vary food=1,2 --set food=3", "food is varied"),
         ("--vary evolve.sise=1,2 --generations 2", "size"),
     ],
 )

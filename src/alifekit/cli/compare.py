@@ -65,6 +65,8 @@ def execute(options: argparse.Namespace) -> Outcome:
         name, _, values = map(str.strip, text.partition("="))
         if name in vary or not values:
             raise SetupError(f"Give --vary {name} once, with its values, as in stm=true,false.")
+        if name.removeprefix("scenario.") in named:
+            raise SetupError(f"{name} is varied, so its one value from --set cannot matter.")
         vary[name] = [_parsed(base, f"{name}={value}")[1] for value in values.split(",")]
     for text in options.condition:
         pairs = re.split(r"[,\s]+(?=[\w.]+\s*=)", text.strip())

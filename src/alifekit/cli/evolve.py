@@ -31,7 +31,7 @@ _OWN = {
     "team": "how many creatures live in each replica",
     "credit": "team or individual: whose fitness a member of a team gets",
     "score": "what selection goes by: rank, pareto, novelty, or a plugin's name",
-    "measures": "columns or measures to note beside fitness, as the score needs: A,B",
+    "measures": "columns or measures to note beside fitness: A,B or, with a minus, --measures=-A",
 }
 
 

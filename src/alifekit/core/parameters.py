@@ -13,6 +13,7 @@ import attrs
 import numpy as np
 
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
+from alifekit.core.registry import is_builtin
 
 T = TypeVar("T")
 _NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -194,12 +195,14 @@ def _field(default: T, rule: Rule, kw_only: bool) -> T:
 
 
 def copy_with(original: T, **changes: Any) -> T:
-    """A copy of a frozen object without slots, with changes that are known to be valid.
+    """A copy of a frozen object, with changes that are known to be valid.
 
-    Unlike `attrs.evolve`, it converts and checks nothing. Arrays become read-only, and cached
-    properties are left out.
+    Unlike `attrs.evolve`, it converts and checks nothing, unless the class is a user's. Arrays
+    become read-only, and cached properties are left out.
     """
-    cls, twin = type(original), object.__new__(type(original))
+    if not is_builtin(cls := type(original)):
+        return attrs.evolve(original, **changes)  # type: ignore[misc]
+    twin = object.__new__(cls)
     for name, value in (vars(original) | changes).items():
         if name in changes and isinstance(value, np.ndarray):
             value.setflags(write=False)

@@ -1,14 +1,14 @@
 """From the ends of a generation's lives to each genome's fitness and measures."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from alifekit.core.engine import Population
 from alifekit.core.errors import SetupError
-from alifekit.core.state import SLOT, Array, Creatures, Table, expect_shape
+from alifekit.core.state import SLOT, Array, Creatures, Ratio, Table, expect_shape
 from alifekit.evolution.settings import Fitness, Settings
 from alifekit.evolution.shards import Ends
 
@@ -21,12 +21,14 @@ class Marks(NamedTuple):
 
     Attributes:
         fitness: `(genomes,)`.
-        measures: `(genomes, measures)`, with NaN for a genome that could not develop.
+        measures: `(genomes, measures)`, with NaN for one that is not defined.
+        viable: Whether each could develop, `(genomes,)`.
         probed: What each probe gave for the first life of each genome, or None.
     """
 
     fitness: Array
     measures: Array
+    viable: Array
     probed: Mapping[str, list[Any]] = {}
 
 
@@ -36,7 +38,7 @@ def marks(
     owners: Array,
     settings: Settings,
     fitness: Fitness | str,
-    pooled: Callable[[str], Array | None],
+    pooled: Mapping[str, Ratio],
     probes: Mapping[str, Probe],
 ) -> Marks:
     """Scores all the lives of a generation at once, and credits them to their genomes.
@@ -47,22 +49,26 @@ def marks(
         owners: The genome of each life, `(replicas, lives in each)`.
         settings: The population's.
         fitness: The name of a column, or a function of a batch.
-        pooled: Gives one of the scenario's measures in each replica, or None for any other name.
+        pooled: Those of its measures that are the scenario's, in each replica.
         probes: Further functions of the batch.
     """
     lived = np.sort(np.concatenate([np.zeros(0, np.int64), *(one.lives for one in ends)]))
-    scores, measures = np.full(owners.size, np.nan), [np.zeros((0, len(lived)))]
+    scores, size, whose = np.full(owners.size, np.nan), owners.max() + 1, owners.ravel()[lived]
+    lives, measures = np.bincount(whose, minlength=size), list[Array]()
     probed = {name: np.full(owners.size, None) for name in probes}
     if len(lived):
         with _as_batch(population, ends, lived, owners.shape[1]) as generation:
             scores[lived] = _numbers(fitness, generation, "The fitness", flat=True)
             for measure in settings.measured:
                 name = measure.removeprefix("-") if isinstance(measure, str) else measure
-                if isinstance(name, str) and (values := pooled(name)) is not None:
-                    values = values[lived // owners.shape[1]]
+                if isinstance(name, str) and name in pooled:
+                    replicas = lived // owners.shape[1]
+                    totals = pooled[name].total[replicas]
+                    counts = np.bincount(whose, pooled[name].count[replicas], size)
                 else:
-                    values = _numbers(name, generation, "A measure", flat=False)
-                measures.append(values.reshape(-1, len(lived)) * (1.0 if name == measure else -1.0))
+                    totals, counts = _numbers(name, generation, "A measure", flat=False), lives
+                for row in totals.reshape(-1, len(lived)) * (1.0 if name == measure else -1.0):
+                    measures.append(Ratio(np.bincount(whose, row, size), counts).by_replica)
             for name, probe in probes.items():
                 probed[name][lived] = probe(generation)
     untried = np.isnan(scores)
@@ -73,19 +79,18 @@ def marks(
             teams[...] = teams.mean(axis=1, keepdims=True)
         elif not settings.is_mixed:
             teams[...] = teams.max(axis=1, keepdims=True)
-    owners, size = owners.ravel(), owners.max() + 1
-    counts = np.bincount(owners[lived], minlength=size)
-    sums = [np.bincount(owners[lived], row, size) for row in np.concatenate(measures)]
+        scores[untried] = scores.min()
     firsts = np.unique(owners, return_index=True)[1] if probes else owners
     return Marks(
-        np.bincount(owners, scores) / np.bincount(owners),
-        np.reshape(sums, (len(sums), size)).T / np.where(counts, counts, np.nan)[:, None],
+        np.bincount(owners.ravel(), scores) / np.bincount(owners.ravel()),
+        np.reshape(measures, (len(measures), size)).T,
+        lives > 0,
         {name: values[firsts].tolist() for name, values in probed.items()},
     )
 
 
-def told(settings: Settings, fitness: Any, measures: Any) -> Marks:
-    """Checks the marks that a user has given to `Evolution.tell`."""
+def told(settings: Settings, widths: Mapping[str, int], fitness: Any, measures: Any) -> Marks:
+    """Checks what a user has given to `Evolution.tell`. `widths` has each name's numbers."""
     size = settings.size
     try:
         fitness = np.array(fitness, float)
@@ -99,7 +104,16 @@ def told(settings: Settings, fitness: Any, measures: Any) -> Marks:
     measures = measures[:, None] if measures.ndim == 1 else measures
     if settings.score is not None and settings.measured and not measures.shape[1]:
         raise SetupError(f"{type(settings.score).__name__} needs the measures too.")
-    return Marks(fitness, measures)
+    if measures.shape[1] and any(isinstance(one, str) for one in settings.measures):
+        names = [one if isinstance(one, str) else "" for one in settings.measures]
+        repeats = [widths.get(name.removeprefix("-"), 1) for name in names]
+        if measures.shape[1] != sum(repeats):
+            raise SetupError(
+                f"The evolution's measures are {sum(repeats)} numbers for each genome, and tell "
+                f"got {measures.shape[1]}. For measures of your own, give the evolution none."
+            )
+        measures *= np.repeat([-1 if name.startswith("-") else 1 for name in names], repeats)
+    return Marks(fitness, measures, np.ones(size, bool))
 
 
 def _numbers(measure: Fitness | str, creatures: Creatures, what: str, flat: bool) -> Array:
@@ -112,9 +126,19 @@ def _numbers(measure: Fitness | str, creatures: Creatures, what: str, flat: bool
     return values
 
 
+class _NoTally:
+    """Stands for the tally while lives are scored, since their worlds may be many or elsewhere."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise SetupError(
+            "A function of the lives cannot read the tally of their worlds. Count in a column."
+        )
+
+
+@contextmanager
 def _as_batch(
     population: Population, ends: Sequence[Ends], lived: Array, each: int
-) -> AbstractContextManager[Creatures]:
+) -> Iterator[Creatures]:
     """All lives as one batch, in order. It lacks any column that is not the same in all shards."""
     own, columns = population.table.columns, dict[str, Array]()
     order = np.concatenate([one.lives for one in ends]).argsort()
@@ -130,4 +154,16 @@ def _as_batch(
     causes = {"": 0}  # Their numbers differ between worlds, and so do those of the replicas.
     fates = (causes.setdefault(cause, len(causes)) for one in ends for cause in one.causes.tolist())
     table["fate"][...], table["replica"][...] = np.fromiter(fates, np.int64)[order], lived // each
-    return population.holding(table, [*causes], columns if "genome" in columns else None)
+    tally, population.tally = population.tally, _NoTally()  # type: ignore[assignment]
+    try:
+        with population.holding(table, [*causes], columns if "genome" in columns else None) as all_:
+            yield all_
+    except KeyError as error:
+        if not error.args or error.args[0] not in own.keys() - kept.keys():
+            raise
+        raise SetupError(
+            f"{error.args[0]} has another shape in each shard. To read it, set shard to "
+            f"{len(lived):,} or more, so that all live in one world."
+        ) from error
+    finally:
+        population.tally = tally

@@ -121,7 +121,7 @@ class Objective:
         genomes = [WeightGenome(self.network, row) for row in self._checked(vectors, 2)]
         seed = self._next_seed(genomes) if seed is None else whole_number("seed", seed)
         entry = Entry(self._settings, genomes, learners=self._learners)
-        fitness, measures, _ = self._trials.run([entry], seed).marks[0]
+        fitness, measures, *_ = self._trials.run([entry], seed).marks[0]
         if not measures.shape[1]:  # Nobody could develop, or nothing is measured.
             measures = np.full((len(genomes), len(self._settings.measures)), np.nan)
         return Scores(fitness, measures)

@@ -13,7 +13,7 @@ from alifekit.evolution.settings import Settings
 from alifekit.evolution.speciation import Species, Taxonomy
 
 _SAVED = ("fitness", "measures", "scores", "score_state", "parents", "probed", "births")
-_SAVED += ("mean_fitness", "best_fitness", "spread", "census")  # type: ignore[assignment]
+_SAVED += ("viable", "mean_fitness", "best_fitness", "spread", "census")  # type: ignore[assignment]
 SPREAD = ("worst", "lower_quartile", "median", "upper_quartile")
 
 
@@ -41,6 +41,7 @@ class GenePool:
         genomes: The generation that was tried last or, before any trial, the first.
         fitness: Their fitness, `(size,)`.
         measures: Their measures, `(size, measures)`.
+        viable: Whether each could develop, `(size,)`.
         scores: What selection goes by, `(size,)`. Without a `Score`, that is their fitness.
         score_state: What the `Score` remembers, such as an archive of behaviours.
         parents: Where their parents were in the generation before, or -1, `(2, size)`.
@@ -51,12 +52,14 @@ class GenePool:
         spread: The worst, the lower quartile, the median and the upper quartile of each.
         census: For each, the number and the size of each of its species, end to end.
         births: How many children there have been.
+        widths: How many numbers each measure has that may have several.
     """
 
     def __init__(self, name: str, settings: Settings, genomes: list[Any]) -> None:
         self.name, self.settings, self.genomes = name, settings, genomes
         self.fitness: Array = np.zeros(0)
         self.measures: Array = np.zeros((0, 0))
+        self.viable: Array = np.zeros(0, bool)
         self.scores, self.score_state = self.fitness, None
         self.parents: Array = np.full((2, settings.size), -1)
         self.probes: dict[str, Probe] = {}
@@ -65,6 +68,7 @@ class GenePool:
         self.best_fitness: list[float] = []
         self.spread: list[list[float]] = []
         self.census: list[list[int]] = []
+        self.widths: Mapping[str, int] = {}
         self.births, self._taxonomy = 0, Taxonomy()
 
     @property
@@ -72,7 +76,26 @@ class GenePool:
         """The fittest genome of the last trial."""
         if not self.mean_fitness:
             raise SetupError("No generation has been tried yet. Call run() first.")
-        return self.genomes[int(self.fitness.argmax())]
+        return self.genomes[self.order[0]]
+
+    @property
+    def order(self) -> Array:
+        """The rows of the last trial's genomes, from the fittest down to those not viable."""
+        return np.lexsort((-self.fitness, ~self.viable))
+
+    @property
+    def named_measures(self) -> dict[str, Array]:
+        """Each column of `measures` by its name, or by its number if not all have names."""
+        names = [
+            name if width == 1 else f"{name} {number + 1}"
+            for name in self.settings.measured
+            if isinstance(name, str)
+            for width in [self.widths.get(name.removeprefix("-"), 1)]
+            for number in range(width)
+        ]
+        if len(names) != self.measures.shape[1]:
+            names = [f"measure {number + 1}" for number in range(self.measures.shape[1])]
+        return dict(zip(names, self.measures.T, strict=True))
 
     @property
     def species(self) -> tuple[Species, ...]:
@@ -81,15 +104,15 @@ class GenePool:
 
     def ranked(self) -> list[Any]:
         """The genomes, from the fittest down if they have been tried."""
-        order = np.argsort(-self.fitness, kind="stable")
-        return [self.genomes[row] for row in order] or self.genomes
+        return [self.genomes[row] for row in self.order] or self.genomes
 
     def bred(self, rng: np.random.Generator) -> Brood:
         """The next generation to try."""
         settings, fitness = self.settings, self.scores
         if not self.mean_fitness:
             return Brood(self.genomes, self.parents, 0)
-        kept = ranking(fitness, rng)[: settings.elite]
+        order = ranking(fitness, rng)
+        kept = order[np.argsort(~self.viable[order], kind="stable")[: settings.elite]]
         if settings.speciation:
             terms = kept, settings.selection, settings.sexual, rng
             kept, pairs = settings.speciation.parents(self._taxonomy, fitness, *terms)
@@ -124,7 +147,7 @@ class GenePool:
         """Makes a generation the current one, and records its fitness."""
         self.genomes, self.parents, births = brood
         marks, self.scores, self.score_state, self._taxonomy = verdict
-        self.fitness, self.measures, self.probed = marks
+        self.fitness, self.measures, self.viable, self.probed = marks
         self.births += births
         # New lists, so that one that was read earlier stays as it was.
         self.mean_fitness = [*self.mean_fitness, float(self.fitness.mean())]
@@ -148,12 +171,17 @@ class GenePool:
         self._taxonomy = Taxonomy(tuple(Species(*one) for one in species), *rest)
 
     def _scored(self, marks: Marks, rng: np.random.Generator) -> tuple[Array, Any]:
-        """A genome whose measures are not known gets the worst score of its generation."""
-        score, known = self.settings.score, np.asarray(np.isfinite(marks.measures).all(axis=1))
+        """A genome that could not develop gets the worst score of its generation."""
+        score, known, width = self.settings.score, marks.viable, marks.measures.shape[1]
         assert score is not None
-        if not known.any() or (self.settings.measured and not marks.measures.shape[1]):
+        if not known.any():
             return np.zeros(len(known)), self.score_state
-        score.check_measures(marks.measures.shape[1])
+        score.check_measures(width)
+        if self.score_state is not None and (before := self.measures.shape[1]) not in (0, width):
+            raise SetupError(
+                f"{type(score).__name__} has had {before} measures for each genome, and now there "
+                f"are {width}."
+            )
         source = f"{type(score).__name__}.scores"
         given = marks.fitness[known], marks.measures[known], self.score_state, rng
         if type(found := score.scores(*given)) is not tuple or len(found) != 2:
@@ -162,4 +190,5 @@ class GenePool:
         if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
             raise PluginError(f"{source} must give each genome a finite number.")
         (scores := np.full(len(known), float(values.min())))[known] = values
-        return scores, found[1]
+        state = found[1]  # A dict is all that a checkpoint keeps of any mapping.
+        return scores, dict(state) if isinstance(state, Mapping) else state

@@ -156,7 +156,7 @@ class Evolution(Simulation):
             if len(names) > 1 and not (isinstance(fitness, Mapping) and name in fitness):
                 raise SetupError(f"tell needs a dict with the fitness of {' and '.join(names)}.")
             own = (options.own(x, name, names, "tell") or [None] for x in (fitness, measures))
-            found.append(told(pool.settings, *(one[0] for one in own)))
+            found.append(told(pool.settings, pool.widths, *(one[0] for one in own)))
         self._enter(found, None, start)
         return self
 
@@ -283,6 +283,7 @@ class Evolution(Simulation):
             if settings.speciation:
                 genomes[0].distance(genomes[-1])  # Raises if they define no distance.
             pools[population.name] = GenePool(population.name, settings, genomes)
+            pools[population.name].widths = self._trials.widths.get(population.name, {})
             if check and given:
                 with contextlib.suppress(NoRoomError):
                     self._inputs.build(self.scenario, 0)  # For the files that `showcase` needs.

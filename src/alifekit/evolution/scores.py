@@ -45,7 +45,7 @@ class Score(Plugin, ABC):
 
         Args:
             fitness: Each genome's fitness, `(n,)`.
-            measures: Each genome's measures, `(n, measures)`.
+            measures: Each genome's measures, `(n, measures)`, with NaN where one is not defined.
             state: The plain data that it returned last, or None at first. It must not be changed.
             rng: The stream to draw from.
         """
@@ -80,7 +80,8 @@ class Pareto(Score):
     The objectives are the fitness and each measure, and higher is better in all. One genome
     dominates another if it is no worse in any and better in one. Those whom none dominates come
     first, then those whom only they dominate, and so on. Within such a front, those with the most
-    room around them come first. The scores are the ranks in that order.
+    room around them come first. The scores are the ranks in that order. A measure that is not
+    defined for a genome, as a share of nothing is not, counts as the worst in that objective.
     """
 
     def check_measures(self, measures: int) -> None:
@@ -90,12 +91,20 @@ class Pareto(Score):
     def scores(
         self, fitness: Array, measures: Array, state: Any, rng: np.random.Generator
     ) -> tuple[Array, None]:
-        objectives = np.column_stack([fitness, measures])
+        objectives = np.column_stack([fitness, *map(_finite, measures.T)])
         fronts, room = _fronts(objectives), np.zeros(len(fitness))
         for front in range(fronts.max() + 1):
             members = (fronts == front).nonzero()[0]
             room[members] = _crowding_distances(objectives[members])
         return ranks(ranks(room) - fronts * len(fitness)), None
+
+
+def _finite(values: Array) -> Array:
+    """Puts NaN below all the finite values, and the infinities at their ends."""
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
+    gap = (high - low) / len(values) or abs(high) + 1
+    return np.nan_to_num(values, nan=low - gap, neginf=low - gap, posinf=high + gap)
 
 
 def _fronts(objectives: Array) -> Array:
@@ -142,6 +151,11 @@ class Novelty(Score):
     def scores(
         self, fitness: Array, measures: Array, state: Any, rng: np.random.Generator
     ) -> tuple[Array, Array]:
+        if not (defined := np.isfinite(measures).all(axis=0)).all():
+            raise SetupError(
+                f"Measure number {defined.argmin() + 1} is not a finite number for every genome, "
+                "as a share of nothing is not. Novelty needs measures that always are."
+            )
         archive = measures[:0] if state is None else state
         known, novelty = np.concatenate([measures, archive]), np.zeros(len(measures))
         count, step = min(self.neighbours, len(known) - 1), max(_DISTANCES // len(known), 1)

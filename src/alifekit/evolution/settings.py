@@ -164,7 +164,9 @@ def own(value: Any, name: str | None, names: Sequence[str | None], what: str) ->
         raise SetupError(f"The populations meet in one trial, so {what} is the same for all.")
     for key in value.keys() - {*names}:
         if names == [None]:
-            raise SetupError(f"{what} is given by population, so name those that evolve.")
+            raise SetupError(
+                f"{what} is given by population, with {key!r} for one, so name those that evolve."
+            )
         raise UnknownNameError(f"In {what}: {unknown('evolving population', key, map(str, names))}")
     return [value[name]] if name in value else []
 

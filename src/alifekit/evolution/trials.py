@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -98,6 +99,7 @@ class Trials:
     Attributes:
         workers: How many threads run the shards. None is one for each core.
         client: A Dask client that runs them instead, or None.
+        widths: By population, how many numbers each measure has that may have several.
     """
 
     def __init__(
@@ -110,7 +112,12 @@ class Trials:
         self._starts: dict[int, tuple[str, Mapping[str, str]]] = {}
         self._pooled: set[str] = set()  # The measures that are the scenario's, and not columns.
         self._whole: set[str | None] = set()  # The populations with a measure of many numbers.
+        self.widths: dict[str, dict[str, int]] = {}
         self.run_on(None, None)
+        each = sum(one.size if one.shared else one.team for one in settings)
+        if (shard := self._terms.shard) is not None and shard < each:
+            why = " With shared=False they live apart." * self._terms.shared
+            raise SetupError(f"{each:,} creatures live together, which is over shard={shard}.{why}")
         if any(one.breeding for one in settings):
             self._plain = bool(self._barren(self.build(0, 1)))
             if reason := self._barren(self.build(0, 1)):
@@ -142,9 +149,13 @@ class Trials:
                 raise UnknownNameError(unknown("measure or column", name, known))
             if name in pooled and settings.shared and name not in columns:
                 raise SetupError(f"{name} is a measure of a whole world, so it needs shared=False.")
+            widths = self.widths.setdefault(population.name, {})
             if name in pooled and not settings.shared:
                 self._pooled.add(name)
-            elif name != POSITION and population.table.columns[name].sizes:
+            elif name == POSITION:
+                widths[name] = len(population.members.position)
+            elif sizes := population.table.columns[name].sizes:
+                widths[name] = math.prod(sizes)
                 self._whole.add(settings.population)
         return population
 
@@ -172,10 +183,7 @@ class Trials:
             world = shards[0].build()
             for seated in shards[0].seats:
                 seated.take(world)
-
-        def pooled(name: str) -> Array | None:
-            return trial.measures[name].by_replica if name in self._pooled else None
-
+        pooled = {name: trial.measures[name] for name in self._pooled}
         for number, ((settings, _, probes, _), dealt) in enumerate(
             zip(entries, owners, strict=True)
         ):
@@ -215,7 +223,7 @@ class Trials:
         if not self._together:
             return replicas
         if self._terms.shard is not None:
-            return -(-replicas // max(self._terms.shard // each, 1))
+            return -(-replicas // max(self._terms.shard // each, 1))  # An objective has any size.
         while (lives := replicas * each / count) >= 2 * _FEWEST_LIVES and 2 * count <= replicas:
             if lives * self._terms.ticks <= _SHARD_STEPS:
                 break

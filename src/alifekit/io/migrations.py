@@ -91,6 +91,7 @@ def _evolution_2(data: Data) -> Data:
         usual |= {"spread": np.full((count, 4), np.nan), "census": [[]] * count}
         usual |= {"scores": pool["fitness"], "score_state": None}
         usual |= {"measures": np.zeros((len(pool["fitness"]), 0))}
+        usual |= {"viable": np.ones(len(pool["fitness"]), bool)}
         pools.append(usual | {"births": births} | pool)
     return {"files": {}} | data | {"settings": settings, "pools": pools}
 

@@ -20,6 +20,7 @@ from alifekit.io.versions import check_header, header, reading, software
 RUN, START, SUMMARY, CHECKPOINT = "run.json", "start.alife", "summary.json", "checkpoint.alife"
 PROGRESS, FITNESS, BEST = "progress.json", "fitness.csv", "best-genome.json"
 REPORT, QUARTILES, SPECIES = "report.html", "quartiles.csv", "species.csv"
+SCORES = "scores.csv"
 _TABLES = ("measures", "populations", "lives", "samples", "changes", "lineage")
 FILES = (
     *(CHECKPOINT, FITNESS, BEST, RUN, START, SUMMARY, PROGRESS),

@@ -68,4 +68,12 @@ def conditions_of(
         conditions[title] = Condition(expect(scenario, Scenario, "scenario"), own).changed(changes)
     if len(conditions) < 2:
         raise SetupError("A comparison needs at least two conditions, as in stm=true,false.")
+    for is_setting, name in map(next(iter(conditions.values())).owner_of, vary):
+        if is_setting and name in (settings or {}):
+            raise SetupError(f"{name} is varied, so its one value for all cannot matter.")
+    lone = {k: x for k, x in conditions.items() if x.settings and x.settings.get("team", 1) == 1}
+    for title, (scenario, own) in lone.items() if len(lone) < len(conditions) else ():
+        for_teams = {"clones", "credit"} & {*(settings or ())}  # They matter in the others.
+        kept = {name: value for name, value in (own or {}).items() if name not in for_teams}
+        conditions[title] = Condition(scenario, kept)
     return conditions

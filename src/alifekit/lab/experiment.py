@@ -81,7 +81,9 @@ def compare(
     settings = None
     if generations is not None:
         generations = whole_number("generations", generations, 1)
-        settings = {**(evolution or {}), **({} if ticks is None else {"ticks": ticks})}
+        settings = {**({} if ticks is None else {"ticks": ticks}), **(evolution or {})}
+        if ticks not in (None, settings.get("ticks")):
+            raise SetupError("Give ticks once: by itself, or among the settings of evolution.")
         if batch is not None or loci is not None:
             raise SetupError("batch and loci cannot matter where each replicate is an evolution.")
     elif evolution:
@@ -130,7 +132,11 @@ def compare(
             common: Any = {"condition": name, "scenario": condition, "times": times}
             common |= {"files": inputs.files, "start": (starts[name], software())}
             make: Any = partial(WorldJob, loci=loci)
-            make = make if arguments is None else partial(EvolutionJob, settings=arguments[name])
+            if arguments is not None:
+                fitness = arguments[name]["fitness"]
+                is_common = all(one["fitness"] == fitness for one in arguments.values())
+                unit = "" if is_common else f" ({fitness if isinstance(fitness, str) else name})"
+                make = partial(EvolutionJob, settings=arguments[name], unit=unit)
             for first in range(0, replicates, sizes[name]):
                 seed = _job_seed(description["seed"], name, first)
                 count = min(sizes[name], replicates - first)

@@ -60,9 +60,14 @@ class Replicates(Job):
 
 @attrs.frozen(kw_only=True, eq=False)
 class EvolutionJob(Replicates):
-    """One run of an evolution, which is one replicate."""
+    """One run of an evolution, which is one replicate.
+
+    Attributes:
+        unit: Which fitness it is, where that differs between conditions and cannot be compared.
+    """
 
     settings: Mapping[str, Any]
+    unit: str = ""
 
     def factors(self) -> dict[str, Any]:
         own = self.scenario.settings()
@@ -75,8 +80,11 @@ class EvolutionJob(Replicates):
             summary = run.run(time + 1 - run.generation).summary()
             rows.append(row := dict[str, Any]())
             for name, pool in run.pools.items():
-                own = {"best_fitness": pool.best_fitness[-1], "mean_fitness": pool.mean_fitness[-1]}
-                own |= {"record_fitness": max(pool.best_fitness)}
+                marks = {"best": pool.best_fitness[-1], "mean": pool.mean_fitness[-1]}
+                marks |= {"record": max(pool.best_fitness)}
+                own: dict[str, Any] = {f"{k}_fitness{self.unit}": x for k, x in marks.items()}
+                measures = pool.named_measures.items()
+                own |= {f"mean {k}": Ratio.of(x).pooled for k, x in measures if k not in summary}
                 own |= {"species": len(pool.species)} if pool.species else {}
                 row |= {f"{name} " * (len(run.pools) > 1) + key: x for key, x in own.items()}
             row |= {key: x for key, x in summary.items() if key not in SUMMARY_KEYS}

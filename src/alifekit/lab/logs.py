@@ -14,7 +14,7 @@ from alifekit.core.world import World
 from alifekit.evolution.pool import SPREAD
 from alifekit.evolution.run import Evolution
 from alifekit.io.codec import described, dumps
-from alifekit.io.results import BEST, FITNESS, QUARTILES, REPORT, RUN, SPECIES, SUMMARY
+from alifekit.io.results import BEST, FITNESS, QUARTILES, REPORT, RUN, SCORES, SPECIES, SUMMARY
 from alifekit.io.tables import csv_text
 from alifekit.io.versions import header, software
 from alifekit.lab.lineagerows import Row
@@ -95,7 +95,7 @@ class _EvolutionLog(Log):
         self._evolution, self._first, pools = evolution, evolution.generation, evolution.pools
         several = len(pools) > 1
         self._best = {f"best-genome-{k}.json" if several else BEST: x for k, x in pools.items()}
-        self.file_names = [*self._best, REPORT, QUARTILES, SPECIES]
+        self.file_names = [*self._best, REPORT, QUARTILES, SPECIES, SCORES]
 
     def files(self, run: Mapping[str, Any]) -> dict[str, str]:
         evolution, several = self._evolution, len(self._best) > 1
@@ -128,6 +128,14 @@ class _EvolutionLog(Log):
             for place in range(0, len(row), 2)
         ]:
             texts[SPECIES] = csv_text([["generation", "population", "species", "members"], *sizes])
+        if any(pool.settings.score or pool.measures.size for _, pool in pools):
+            names = [*dict.fromkeys(name for _, pool in pools for name in pool.named_measures)]
+            rows: list[list[Any]] = [["population", "genome", "fitness", "score", *names]]
+            for name, pool in pools:
+                own, absent = pool.named_measures, np.full(len(pool.fitness), np.nan)
+                columns = pool.fitness, pool.scores, *(own.get(one, absent) for one in names)
+                rows += ([name, n, *row] for n, row in enumerate(np.transpose(columns).tolist()))
+            texts[SCORES] = csv_text(rows)
         return texts | {REPORT: report(evolution, {x.name: k for k, x in self._best.items()})}
 
     def continues(self, progress: Mapping[str, Any]) -> bool:

@@ -48,10 +48,13 @@ def _answer(pool: GenePool) -> str:
     mean, best = (
         [number(one[0]), number(one[-1])] for one in (pool.mean_fitness, pool.best_fitness)
     )
-    species = f" They end in {len(pool.species):,} species." if pool.species else ""
+    more = f" They end in {len(pool.species):,} species." if pool.species else ""
+    if (score := pool.settings.score) is not None:
+        measures = ", ".join(pool.named_measures) or "none"
+        more += f" Selection went by the score {type(score).__name__} (measures: {measures})."
     return (
         f"The mean fitness of {pool.settings.size:,} {pool.name} genomes went from {mean[0]} to "
-        f"{mean[1]}, and the best from {best[0]} to {best[1]}.{species}"
+        f"{mean[1]}, and the best from {best[0]} to {best[1]}.{more}"
     )
 
 
@@ -68,11 +71,9 @@ def _generations(pool: GenePool) -> Iterator[list[str]]:
 
 def _best(pool: GenePool, sample: Population) -> Iterator[str]:
     """What the best genome has done and what it builds. `sample` has it alone, as a newborn."""
-    row, creature = int(pool.fitness.argmax()), sample.members[:1]
+    row, creature = int(pool.order[0]), sample.members[:1]
     facts = {"fitness": number(pool.fitness[row])}
-    if len(pool.measures) and pool.measures.shape[1]:
-        names = (x if isinstance(x, str) else "a function" for x in pool.settings.measured)
-        facts[", ".join(names) or "measures"] = ", ".join(map(number, pool.measures[row]))
+    facts |= {name: number(values[row]) for name, values in pool.named_measures.items()}
     for species in (one for one in pool.species if row in one.members):
         facts["species"] = f"number {species.number}, with {len(species.members):,} members"
     yield pages.definitions(facts)

@@ -95,9 +95,10 @@ def scoring(plugin: Any) -> None:
     for scores in ([1.0], [0.0, 0, 0], [-2.0, 5, 1, 1]):
         given = (fitness := np.array(scores)), np.column_stack([fitness[::-1], fitness**2]), state
         before = _text(given)
-        found, again = (plugin.scores(*given, np.random.default_rng(1)) for _ in range(2))
+        found = plugin.scores(*given, np.random.default_rng(1))
         if _text(given) != before:
             raise ak.PluginError("It changed its arguments.")
+        again = plugin.scores(*given, np.random.default_rng(1))
         if (
             len(found) != 2
             or np.shape(found[0]) != fitness.shape
