@@ -197,7 +197,10 @@ def _plain(value: Any, is_written: bool) -> Any:
 
 def outputs_for(loop: Loop, arguments: tuple[Any, ...]) -> tuple[list[Any], list[Any]]:
     """New arrays for a loop's results, and for its work."""
-    lengths = (one.shape[-1] for one in leaves(arguments) if isinstance(one, np.ndarray))
+    own = (
+        x for name, x in zip(loop.parameters, arguments, strict=True) if name not in loop.borrows
+    )
+    lengths = (one.shape[-1] for one in leaves((*own,)) if isinstance(one, np.ndarray))
     first, types = next(lengths), [result_type(one, arguments) for one in loop.results.values()]
     total = first + 16 + sum(lengths if any(type(n) is int for _, n in loop.work.values()) else ())
     results = [np.zeros((*one.shape, first), one.base) for one in types]

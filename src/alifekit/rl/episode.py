@@ -1,6 +1,5 @@
 """One world, stepped from one moment of sensing to the next, and what all environments share."""
 
-import contextlib
 from collections.abc import Collection
 from typing import Any, ClassVar, NamedTuple
 
@@ -37,7 +36,7 @@ class States(NamedTuple):
 
 def states(population: Population, rows: Array) -> States:
     """Returns the ids, present observations and last rewards of some rows of a population."""
-    with compiled_loops() if len(population) >= _MANY else contextlib.nullcontext():
+    with compiled_loops(len(population), least=_MANY):
         inputs = [values[:, rows] for values in population.sense().values()]
     seen = np.concatenate([np.zeros((0, len(rows)), np.float32), *inputs]).T.copy()
     return States(population.table["id"][rows], seen, population.table["reward"][rows])

@@ -38,7 +38,8 @@ class Lattice:
         starts = np.zeros(area, np.min_scalar_type(len(self._steps)))
         starts[odd] = (numbers.ravel() + 1) * directions
         self._starts: Any = aligned_zeros((self.wall + 1,), starts.dtype)
-        self._starts[:] = np.append(np.tile(starts, replicas), len(self._steps) - directions)
+        self._starts[:-1].reshape(replicas, area)[:] = starts
+        self._starts[-1] = len(self._steps) - directions
 
     @property
     def arrays(self) -> "Steps":

@@ -48,11 +48,10 @@ class GraphBrain(NetworkBrain):
     def install(self, newborn: Creatures, matrices: Array) -> None:
         """Gives each newborn a graph: `(n, from, to)` weights, where 0 is no link."""
         rows, weights = newborn.selector, matrices.T
-        exists = weights != 0
         for link in self.wiring.connections:
             block = self.spans[link.target.name], self.spans[link.source.name]
-            self.weights(link)[..., rows] = weights[block]
-            self.stored(f"mask:{link.key}")[..., rows] = exists[block]
+            (stored := self.weights(link))[..., rows] = weights[block]
+            self.stored(f"mask:{link.key}")[..., rows] = stored[..., rows] != 0
         self.stored("developed")[rows] = True
 
     def export(self, individual: Individual) -> SavedBrain:

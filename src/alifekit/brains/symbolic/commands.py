@@ -1,8 +1,9 @@
 """The commands of a program, and their translation into jumps."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def gives_number(name: str) -> bool:
 
 def check_words(tree: Iterable[tuple[str, Any]], words: Vocabulary) -> None:
     """Refuses a program that names what the body lacks."""
-    names = [name for name in {name: None for name, _ in tree} if name not in _ARITIES]
+    names = [name for name in dict(tree) if name not in _ARITIES]
     words.check([*filter(is_input, names)], [name for name in names if not is_input(name)])
 
 
@@ -63,8 +64,8 @@ class Code(NamedTuple):
 
 def translated(trees: Sequence[Tree], words: Vocabulary) -> Code:
     """Turns trees into jumps, all at once."""
-    nodes, lengths = [*chain.from_iterable(trees)], np.array([*map(len, trees)])
-    numbers = {node: number for number, node in enumerate(dict.fromkeys(nodes))}
+    nodes, lengths = [*itertools.chain.from_iterable(trees)], np.array([*map(len, trees)])
+    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     kinds = np.fromiter(map(numbers.__getitem__, nodes), np.intp, len(nodes))
     table = np.array([(COMMANDS.arity(name), *_meaning(name, words)) for name, _ in numbers], float)
     table[:, 3] = [
@@ -74,10 +75,12 @@ def translated(trees: Sequence[Tree], words: Vocabulary) -> Code:
     own, roots = np.arange(count := len(nodes)), lengths.cumsum() - lengths
     # A branch ends where one more node has been given than asked for.
     keys = (arities - 1).cumsum() * count + own
-    ends = (order := np.sort(keys))[order.searchsorted(keys - arities * count)] % count + 1
+    ends, inner = own + 1, arities.nonzero()[0]
+    wanted = keys[inner] - arities[inner] * count
+    ends[inner] = (order := np.sort(keys))[order.searchsorted(wanted)] % count + 1
     entries = np.minimum.accumulate(np.where(arities, count, own)[::-1])[::-1]  # Its first leaf.
     # Where to go when a node's branch is done. For some it is the same as for a node above.
-    after, like, inner = np.zeros(count, np.intp), own.copy(), arities.nonzero()[0]
+    after, like = np.zeros(count, np.intp), own.copy()
     after[roots], children, tests = entries[roots], inner + 1, (ops == Op.IF).nonzero()[0]
     for place in range(1, max(_ARITIES.values()) + 1):
         is_last, op = arities[inner] == place, ops[inner]

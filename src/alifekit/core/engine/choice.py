@@ -57,10 +57,13 @@ def compiler(module: str) -> ModuleType:
     return importlib.import_module(f"alifekit.compiler.{module}")
 
 
-def compiled_loops() -> AbstractContextManager[None]:
-    """Within this, the library's own loops run as machine code if some world does so already."""
+def compiled_loops(count: int, *, least: int) -> AbstractContextManager[None]:
+    """Within this, the library's own loops run as machine code if some world does so already.
+
+    That pays only for a job of `count` items, where those are at least `least`.
+    """
     is_loaded = "alifekit.compiler.runtime.program" in sys.modules and chosen_engine() != "numpy"
-    if not is_loaded or threading.get_ident() in BACKENDS or obstacle():
+    if count < least or not is_loaded or threading.get_ident() in BACKENDS or obstacle():
         return nullcontext()
     return using(compiler("runtime.calling").Compiled)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from alifekit.core.engine.anatomy import Stock
 from alifekit.core.engine.births import MAX_CREATURES
+from alifekit.core.engine.choice import compiled_loops
 from alifekit.core.engine.conception import drawn_founders
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.kind import Kind, ProcessKind
@@ -82,7 +83,8 @@ class Placement:
             homes = space.home(homes, self._region)
             if not kind.regional:  # Compiled regrowth must hear of it.
                 kind.regional, self.engine.schedule = True, None
-        return space.reserve(kind, homes)[1]
+        with compiled_loops(len(homes), least=2000):
+            return space.reserve(kind, homes)[1]
 
     def _room(self, mobile: bool) -> Array:
         space = self.engine.space

@@ -79,9 +79,12 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
         return np.empty(shape, dtype)
     size = math.prod(shape) * dtype.itemsize
     unit = 64 if size < 2**20 else 2**21  # From two such pages on, NumPy asks the system for them.
-    memory = np.zeros(size + 2 * unit, np.uint8)
-    found: Array = memory[-memory.ctypes.data % unit :][:size].view(dtype)
-    return found.reshape(shape)
+    is_fresh = size > 2**25  # The system gives so much as zeros. Less may have been used before.
+    memory = (np.zeros if is_fresh else np.empty)(size + 2 * unit, np.uint8)
+    found: Array = memory[-memory.ctypes.data % unit :][:size].view(dtype).reshape(shape)
+    if not is_fresh:
+        found.fill(0)
+    return found
 
 
 @loop(results={"totals": lambda values, weights: (np.float32, (len(weights),))}, checked=False)

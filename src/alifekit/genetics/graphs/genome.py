@@ -51,7 +51,8 @@ class GraphGenome(DigestGenome):
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
         if not isinstance(brain := self.brain, RecurrentBrain):
             return
-        matrices = np.zeros((len(genomes), brain.size, brain.size), np.float32)
+        # With a spare row, one link of all the genomes does not fall on one set of the cache.
+        matrices = np.zeros((len(genomes), brain.size + 1, brain.size), np.float32)[:, :-1]
         viable, grown = np.ones(len(genomes), bool), {}
         for row, genome in enumerate(genomes):
             if id(genome) not in grown:

@@ -1,6 +1,5 @@
 """Crossover and mutation of strand genomes as values. They are packed for it, and unpacked."""
 
-import contextlib
 from collections.abc import Sequence
 from functools import partial
 from types import SimpleNamespace
@@ -108,7 +107,7 @@ def _bred(
     store.put(np.arange(len(distinct)), [*distinct.values()])
     children = np.arange(sources.shape[1]) + len(distinct)
     given = SimpleNamespace(rng=rng), children, slots, np.full(slots.shape, 0 if mutates else -1)
-    with compiled_loops() if len(children) >= _MANY else contextlib.nullcontext():
+    with compiled_loops(len(children), least=_MANY):
         store.breed(*given)
     store.mutate(*given)
     for child in (made := store.get(children).tolist()):

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, Self
 
 import attrs
@@ -75,7 +76,7 @@ class ProgramGenome(DigestGenome):
 
     def vet(self, genomes: Sequence[Self]) -> None:
         if isinstance(self.brain, ProgramBrain):
-            check_words([node for genome in genomes for node in genome.tree], self.brain.words)
+            check_words(chain.from_iterable(one.tree for one in genomes), self.brain.words)
 
     def express(self, genomes: Sequence[Self], newborn: Creatures) -> None:
         if isinstance(self.brain, ProgramBrain):
