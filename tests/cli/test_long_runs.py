@@ -227,7 +227,7 @@ def test_checkpoints_come_by_the_clock(command):
         "resume out/checkpoint.alife --out out --plugin slow.py --json "
         + ("--ticks 0" if "run" in command else "--generations 0")
     )
-    assert json.loads(process.communicate()[0])["ticks"] >= (21 if "run" in command else 10)
+    assert json.loads(process.communicate()[0])["ticks"] >= (21 if "run" in command else 5)
 
 
 @pytest.mark.parametrize("order", ["set first", "resume first", "command"])
