@@ -43,7 +43,6 @@ class Pose(ak.Sense):
 
 @attrs.frozen
 class Push(ak.Action):
-    aim = ak.Underfoot()
     angle, spin, score = ak.Column(0.0), ak.Column(0.0), ak.Column(0.0)
 
     def heads(self):

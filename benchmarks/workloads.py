@@ -213,8 +213,7 @@ def wright_fisher(loci: int, rate: float) -> dict[str, float]:
     genes = ak.Polygenes("size", loci, spread=0, step=0.2, mutation_rate=rate)
     genome = ak.StrandGenome().with_genes(genes, chromosome=1, position=np.linspace(0, 1, loci))
     world = ak.GridWorld((40, 25), seed=1)
-    body = Plant(actions=[ak.Turn("rest", 0)], life=Stabilising())
-    world.populate(body, count=1000, genome=genome, brain=ak.RandomBrain())
+    world.populate(Plant(life=Stabilising()), count=1000, genome=genome)
     is_slow = os.environ["ALIFEKIT_ENGINE"] == "numpy"
     return steady(world, *((2, 2) if is_slow else (300, 1000)))
 

@@ -45,7 +45,6 @@ class Guessing(ak.Learner):
 @ak.register("guesser")
 @attrs.frozen
 class Guesser(ak.Creature):
-    actions = (ak.Turn("wait", 0),)
     trials_left = ak.Column(0)
 
     def born(self, creatures):
@@ -62,9 +61,7 @@ class Baldwin(ak.Scenario):
     def make(self, seed):
         world = ak.GridWorld((32, 32), seed=seed)
         learners = [Guessing()] if self.learning else []
-        world.populate(
-            Guesser(), count=1, genome=founders(1, 0), brain=ak.RandomBrain(), learners=learners
-        )
+        world.populate(Guesser(), count=1, genome=founders(1, 0), learners=learners)
         return world
 
     def fitness(self, creatures):

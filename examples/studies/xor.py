@@ -29,7 +29,6 @@ class Bits(ak.Sense):
 @ak.register("xor-answer")
 @attrs.frozen
 class Answer(ak.Action):
-    aim = ak.Underfoot()
     error, right = ak.Column(0.0), ak.Column(0)
 
     def heads(self):

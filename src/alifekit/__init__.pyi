@@ -200,6 +200,7 @@ from alifekit.viewer.live import Viewer as Viewer, view as view
 from alifekit.worlds.cells import CellWorld as CellWorld
 from alifekit.worlds.cellspace import CellSpace as CellSpace
 from alifekit.worlds.crowds import CrowdSpace as CrowdSpace
+from alifekit.worlds.fieldprocesses import Diffusion as Diffusion, Regrowth as Regrowth
 from alifekit.worlds.graph import GraphWorld as GraphWorld
 from alifekit.worlds.grid import GridWorld as GridWorld
 from alifekit.worlds.migration import Migration as Migration

@@ -75,6 +75,8 @@ def noisy(seed):
     world = ak.GridWorld((5, 5), seed=seed, replicas=3)
     world.scatter(garden.Grass(), count=3)
     world.add_process(ak.Scent("aroma", "grass"))
+    world.add_process(ak.Regrowth("aroma", 0.1))
+    world.add_process(ak.Diffusion("aroma"))
     body = garden.Grazer().with_parts(ak.Smell("aroma"), ak.Call(), ak.Hearing())
     world.populate(body, count=4)
     return world
@@ -123,7 +125,7 @@ HOSTS = {
     "recurrent-(?!brain)|shared-brain": Recurrent(size=6, organisms=4, replicas=3, vision="shared"),
     "trail-": attrs.evolve(SCENARIOS["trail"], replicas=3),
     "habitat-|choosy-|migration": attrs.evolve(SCENARIOS["habitats"], replicas=3, migration=0.01),
-    "hearing|smell": noisy,
+    "hearing|smell|regrowth|diffusion": noisy,
     "chemical-|(reaction|emitter|receptor|instinct)-gene|edible|contagion": chemical,
     "chemistry-|digester": attrs.evolve(SCENARIOS["chemistry"], replicas=3),
 }

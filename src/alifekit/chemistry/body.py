@@ -70,7 +70,7 @@ class ChemicalCreature(Creature):
     def default_genome(self) -> StrandGenome:
         """A diploid with these `genes`, and with every sense linked to every output."""
         senses = [name for name, part in self.parts().items() if isinstance(part, Sense)]
-        heads = ["Action"] * (len(self.actions) > 1)
+        heads = ["Action"] * (sum(not action.always for action in self.actions) > 1)
         heads += {head.name: None for action in self.actions for head in action.heads()}
         links = (ConnectionGene(sense, head, evolves=True) for sense in senses for head in heads)
         return StrandGenome([*map(LobeGene, senses + heads), *links, *self.genes])

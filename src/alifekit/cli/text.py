@@ -54,11 +54,11 @@ def summary_text(name: str, summary: Mapping[str, Any]) -> str:
     counts = {tuple(key.split(":")): count for key, count in summary["action_counts"].items()}
     actions, kinds = (dict.fromkeys(key[side] for key in counts) for side in (0, 1))
     grid = [[action, *(number(counts[action, kind]) for kind in kinds)] for action in actions]
+    aimed = f"Actions, by what they were aimed at\n{table([['', *kinds], *grid], right=True)}\n\n"
     return (
         f"{name}, seed {summary['seed']}: {summary['ticks']:,} ticks{stopped}\n"
         f"{steps:,} creature-steps in {seconds:.2f} s\n\n{table(figures, right=True)}\n\n"
-        f"Actions, by what they were aimed at\n{table([['', *kinds], *grid], right=True)}\n\n"
-        f"Fingerprint {summary['fingerprint']}"
+        f"{aimed if counts else ''}Fingerprint {summary['fingerprint']}"
     )
 
 

@@ -331,7 +331,7 @@ class World(Plugin, Simulation, ABC):
         return {
             "seed": self.seed,
             "ticks": self.tick,
-            "creature_steps": sum(int(counts.actions.sum()) for counts in tallies),
+            "creature_steps": sum(int(counts.count().sum()) for counts in tallies),
             "alive": sum(map(len, self._engine.populations.values())),
             "births": sum(int(counts.births.sum()) for counts in tallies),
             "deaths": sum(int(counts.deaths.sum()) for counts in tallies),

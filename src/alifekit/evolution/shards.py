@@ -77,7 +77,7 @@ class Outcome:
         self.alive, self.counts = sum(map(len, world.populations.values())), Counter[str]()
         for tally in (population.tally for population in world.populations.values()):
             self.counts.update(
-                creature_steps=int(tally.actions.sum()),
+                creature_steps=int(tally.count().sum()),
                 deaths=int(tally.deaths.sum()),
                 non_viable=int(np.sum(tally.deaths_by_cause.get(NON_VIABLE, 0))),
             )

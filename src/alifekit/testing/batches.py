@@ -55,8 +55,8 @@ def one_against_many(plugin: Any, build: Host) -> None:
         world.run(1)
         orders = {}
         for creature in world.creatures:
-            actions = [*creature.population.actions]
-            orders[creature.id] = actions[-1 - trial % len(actions)]
+            if actions := creature.population.choices:
+                orders[creature.id] = actions[-1 - trial % len(actions)]
         if name := _steady_difference(copies(world), orders):
             raise ak.PluginError(f"{name} came out differently when the other replicas were empty.")
 
@@ -90,7 +90,7 @@ def _outcome(world: ak.World, orders: dict[int, str], alone: bool, seed: int) ->
             discard(kind, (kind.table["replica"] != 1).nonzero()[0])
     for number, rng in enumerate(engine_of(world).streams.values()):
         rng.bit_generator.state = np.random.PCG64([seed, number]).state
-    world.step({one.id: orders[one.id] for one in world.creatures})
+    world.step({one.id: orders[one.id] for one in world.creatures if one.id in orders})
     numbers = {}
     for kind in kinds_of(world):
         rows = kind.table["replica"] == 1

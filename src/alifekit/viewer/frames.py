@@ -106,7 +106,9 @@ def details(
     shown = {*_SHOWN_APART, *population.drives, *(body or {}).get("levels", ())}
     names = dict.fromkeys(["age", "action", "reward", *plain_columns(population)])
     facts = {name: getattr(creature, name) for name in names if name not in shown}
-    if facts["action"] is not None and not creature.success:
+    if not population.choices:
+        del facts["action"]
+    elif facts["action"] is not None and not creature.success:
         facts["action"] += " (failed)"
     found = {"id": creature.id, "kind": population.name, "replica": creature.replica, "alive": True}
     found |= {"drives": drives, "facts": facts, "body": body}

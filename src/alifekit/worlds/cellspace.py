@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from alifekit.worlds.cells import CellWorld
 
 
+(_NOWHERE := np.zeros(0, np.int64)).setflags(write=False)
+
+
 class CellSpace(Occupancy):
     """The cells of all replicas, numbered straight through, and one last cell for the wall.
 
@@ -167,27 +170,47 @@ class CellSpace(Occupancy):
         """
         kind, rows = kind_of(creatures), creatures.rows
         cells = np.asarray(cells, np.intp)
-        moved: Array = self._passable.take(self._top.take(cells))
+        moved = self._enterable(cells)
         if not claimed:
             self._check_move(creatures, cells)
             moved &= ~contest(cells, creatures.rng)
         self._relocate(kind, rows[moved], cells[moved])
         return moved
 
-    def send(self, creatures: Batch, regions: Array | int) -> Array:
-        """Moves creatures to random free cells of some regions, by number, with random headings.
+    def wander(self, creatures: Batch) -> Array:
+        """Moves each creature to a random one of the neighbouring cells that it can enter.
+
+        Returns:
+            An `(n,)` mask of those who moved. Where several draw one cell, it is as in `move`.
+        """
+        here = self.places(creatures)
+        beside = self.neighbour(here, np.arange(self.directions)[:, None])
+        totals = np.cumsum(self._enterable(beside) & (beside != here), axis=0)
+        ways = (totals > creatures.rng.random(len(here)) * totals[-1]).argmax(axis=0)
+        cells = np.where(totals[-1] > 0, beside[ways, np.arange(len(here))], self.wall)
+        return self.move(creatures, cells)
+
+    def send(self, creatures: Batch, regions: Array | int | None = None) -> Array:
+        """Moves creatures to random free cells, with random headings.
+
+        Args:
+            creatures: Who moves.
+            regions: The number of each one's new region. By default, it may land anywhere.
 
         Returns:
             An `(n,)` mask of those for whom there was room.
         """
-        kind, numbers = kind_of(creatures), np.asarray(regions)
+        kind, homes = kind_of(creatures), np.asarray(creatures.replica)
         if not kind.mobile or repeats(creatures):
             raise BatchError("send takes each creature once.")
-        if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= len(self.regions))).any():
-            raise BatchError(
-                "send needs the numbers of regions, as space.region_number gives them."
-            )
-        moved, cells = self.reserve(kind, self.home(np.asarray(creatures.replica), numbers))
+        if regions is not None:
+            numbers, count = np.asarray(regions), len(self.regions)
+            if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= count)).any():
+                raise BatchError(
+                    "send needs the numbers of regions, as space.region_number gives them."
+                )
+            homes = self.home(homes, numbers)
+        moved, cells = self.reserve(kind, homes)
         self.lift(kind, rows := creatures.rows[moved])
         self.put(kind, rows, cells)
         return moved
@@ -213,7 +236,7 @@ class CellSpace(Occupancy):
         """The number of the kind seen on every cell of one replica, `(cells,)`, as a copy."""
         return np.array(self._top[:-1].reshape(-1, self.area)[replica])
 
-    def diffuse(self, field: str, spread: float, fade: float, sources: Array) -> None:
+    def diffuse(self, field: str, spread: float, fade: float, sources: Array = _NOWHERE) -> None:
         """Spreads a share of a field to the neighbouring cells, and takes the share `fade` away.
 
         It does not pass into solid objects, other than those on the cells `sources`.
@@ -247,6 +270,9 @@ class CellSpace(Occupancy):
         for name, values in state.get("fields", {}).items():
             self._fields[name] = np.append(values[:-1].astype(float), 0)
         super().restore(state)
+
+    def _enterable(self, cells: Array) -> Array:
+        return self._passable.take(self._top.take(cells))
 
     def _relocate(self, kind: Kind, rows: Array, cells: Array) -> None:
         """Moves creatures to cells that are theirs alone."""

@@ -71,7 +71,7 @@ class CrowdSpace(CellSpace):
     def room(self, mobile: bool = False) -> Array:
         if not mobile:
             return super().room()
-        enterable = self._enterable(slice(self.wall)).reshape(-1, self.area)
+        enterable = self._passable.take(self._under[:-1]).reshape(-1, self.area)
         return np.where(enterable.any(axis=1), MAX_CREATURES, 0)
 
     def room_in(self, region: int, mobile: bool) -> Array:
@@ -127,8 +127,8 @@ class CrowdSpace(CellSpace):
             return super()._blocked(cells, mobile)
         return ~self._enterable(cells)
 
-    def _enterable(self, cells: Array | slice) -> Array:
-        return self._passable.take(self._under[cells])
+    def _enterable(self, cells: Array) -> Array:
+        return self._passable.take(self._under.take(cells))
 
 
 @loop(changes=("counts", "top"))

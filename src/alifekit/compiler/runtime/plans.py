@@ -41,10 +41,13 @@ def signature(engine: Engine) -> list[Any]:
         flags = kind.regional, getattr(kind, "sterile", 0), getattr(kind, "counts_births", 0)
         found += [kind.name, type(kind), size, flags, columns]
         found += [describe((x.default, x.options), True) for x in kind.table.columns.values()]
-    for population, context in engine.schedule.contexts.items() if engine.schedule else ():
-        layout, tables = population.layout, (context.route_of, context.works, context.claims)
+    for context in engine.schedule.all_contexts if engine.schedule else ():
+        layout, tables = (
+            context.population.layout,
+            (context.route_of, context.works, context.claims),
+        )
         found += [[*layout.inputs.items()], repr(layout.heads), layout.reward_scale]
-        found += [table.tobytes() for table in tables]
+        found += [context.rule, *(table.tobytes() for table in tables)]
     for population in engine.populations.values():
         found += [population.pedigree is None, type(population.given_brain)]
         if (genomes := population._binding.genomes) is not None:

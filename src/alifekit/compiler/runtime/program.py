@@ -99,8 +99,7 @@ class Program:
         self._stage: Stage | None = None
         self._status = np.zeros(1, np.int64)
         self._limits = [(x.table, size_limit(len(x))) for x in engine.populations.values()]
-        if (fields := fields_of(engine)) is not None:
-            fields.queues = []
+        self._drop_queues()
         self.schedule.edits.look()
         self.schedule.edits.found.clear()
         if (plan := kept_plan(engine)) is not None:
@@ -179,25 +178,31 @@ class Program:
         with self._noting_failure(), LOCK:
             if not self.failure:
                 KEPT.appendleft(plan := Plan(engine, tasks, extents))
-                self._adopt(plan, has_queues=True)
+                self._adopt(plan)
         engine.tick += 1
 
     def _scheduled(self) -> Iterator[tuple[Stage, Part]]:
         for stage, tasks in self.schedule.tasks.items():
             yield from ((stage, one) for task in tasks for one in expanded(task))
 
+    def _drop_queues(self) -> None:
+        if (fields := fields_of(self.engine)) is not None:
+            fields.queues = []
+
     def _add_queues(self, task: CompiledTask) -> None:
         if task.queues and (fields := fields_of(self.engine)) is not None:
             fields.queues += [plan.made_in(self.engine) for plan in task.queues]
 
-    def _adopt(self, plan: Plan, has_queues: bool = False) -> None:
+    def _adopt(self, plan: Plan) -> None:
         """Gets ready to run a plan. It is linked when it first runs."""
-        for compiled in () if has_queues else plan.tasks:
-            self._add_queues(compiled)
+        self._drop_queues()
+        parts = []
+        for (_, task), compiled in zip(self._scheduled(), plan.tasks, strict=True):
+            self._add_queues(compiled)  # The parts that follow depend on the queues so far.
+            parts.append(task)
         self._plan, self._scratch, self._is_linked = plan, plan.scratch, False
         self.state = RuntimeState(self.engine, plan.extents)
-        parts = zip(self._scheduled(), plan.tasks, plan.watches_in(self.engine), strict=True)
-        tasks = [LinkedTask(task, compiled, watch) for (_, task), compiled, watch in parts]
+        tasks = [*map(LinkedTask, parts, plan.tasks, plan.watches_in(self.engine))]
         self._opening = sum(one.stage in tick.OPENING for one in plan.tasks)
         self._watching = [one for one in tasks if one.watch]
         types = NUMBERS, *[("number", INT)] * 3, NUMBERS, NUMBERS, NUMBERS
@@ -383,7 +388,7 @@ class Program:
         tasks = self.schedule.tasks[stage]
         for later in tasks[tasks.index(Task(*task[:3])) + 1 :]:
             later.run()
-        tick.run(self.engine, tick.TICK[tick.TICK.index(stage) + 1 :])
+        tick.run(self.engine, tick.schedule(self.engine).after(stage))
         self.engine.tick += 1
 
     def _check(self, index: int) -> None:

@@ -123,7 +123,7 @@ def roots_of(engine: Engine) -> Any:
 def plugin_mounts(engine: Engine) -> list[Mount]:
     """The mounts of all a world's plugins, its actions' aims included."""
     assert engine.schedule is not None
-    contexts = engine.schedule.contexts.values()
+    contexts = engine.schedule.all_contexts
     return [
         *mounts_of(*engine.everything),
         *(aim._mount for one in contexts for aim, _ in one.aims),
@@ -346,12 +346,11 @@ class _Tracer:
     def _trace_population(self, kind: Any, context: Any) -> None:
         path = "tallies", (kind.name,)
         self._set(kind, tally=traced_copy(self, kind.tally, path))
-        self._undo.callback(vars(context).update, vars(context).copy())
+        for one in (context, *context.rules):
+            self._undo.callback(vars(one).update, vars(one).copy())
+            one.route_of, one.works, one.claims = map(_Table, (one.route_of, one.works, one.claims))
         context.forget()
         context.inputs = Named("sense", context.sensed)
-        context.route_of, context.works, context.claims = (
-            _Table(table) for table in (context.route_of, context.works, context.claims)
-        )
         kind._binding.traits.line_up(kind.table)
 
     def _listeners(self, hook: str, buffered: bool) -> Any:

@@ -1,6 +1,6 @@
 """The stages of acting: everyone aims at once, claims are settled, and each hook is called once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from alifekit.core.state.batch import ALL, Batch
 from alifekit.core.state.contests import Claims, fail_losers
 from alifekit.core.state.creatures import Creatures
 from alifekit.core.state.events import Event
+from alifekit.core.state.objects import DUE, STAYING
 from alifekit.core.state.traits import traits_of
 
 
@@ -23,7 +24,12 @@ def aim(context: TickContext, creature: Creature) -> None:
     """Finds each one's target, and whether its action can work on that."""
     population, table, notes = context.population, context.population.table, context.notes
     actions, space = table["action"], population._engine.space
-    notes["levels"] = table.stacked(context.drives).copy()
+    if context.rule or not context.actions:
+        actions = np.zeros(len(actions), np.int64)
+    if context.rule:
+        notes["success"] = table["success"].copy()
+    else:
+        notes["levels"] = table.stacked(context.drives).copy()
     if len(context.aims) == 1:
         kinds, places = _found(context.aims[0][0], space, population.batch())
     else:
@@ -33,19 +39,24 @@ def aim(context: TickContext, creature: Creature) -> None:
                 kinds[rows], places[rows] = _found(one, space, population.batch(rows))
     codes = notes["codes"] = actions * context.kinds
     codes += kinds
-    notes["places"], notes["route"] = places, context.route_of.take(codes)
+    context.works.take(codes, None, success := table["success"], "clip")
+    routes = context.route_of.take(codes)
+    if context.rule:  # The dying follow no more rules.
+        notes["alive"] = alive = table["fate"] == 0
+        success &= alive
+        routes = routes * alive
+    notes["places"], notes["route"] = places, routes
     if context.has_claims:  # A thing and the place under it are claimed apart.
         claims = context.claims.take(codes)
-        notes["claim"] = (places + places + claims) * (claims != NO_CLAIM) - 1
-    context.works.take(codes, None, table["success"], "clip")
+        claiming = alive & (claims != NO_CLAIM) if context.rule else claims != NO_CLAIM
+        notes["claim"] = (places + places + claims) * claiming - 1
 
 
-def claim(engine: Engine) -> None:
+def claim(engine: Engine, contexts: Mapping[Kind, TickContext]) -> None:
     """Draws a winner wherever several claim one place or one exclusive target. The others fail."""
-    assert engine.schedule is not None
     groups = tuple(
         Claims(context.notes["claim"], context.notes["route"], kind.table["success"])
-        for kind, context in engine.schedule.contexts.items()
+        for kind, context in contexts.items()
         if kind.table.size and context.has_claims
     )
     if groups:
@@ -53,17 +64,31 @@ def claim(engine: Engine) -> None:
 
 
 def meet(context: TickContext, creature: Creature) -> None:
-    """Finds the creatures that are targets before any moves, so no hook changes who meets whom."""
+    """Finds the creatures that are targets before any moves, so no hook changes who meets whom.
+
+    A rule fails on a target that has been killed or taken away earlier in the tick.
+    """
     notes, space = context.notes, context.population._engine.space
     met = notes["met"] = np.zeros(len(notes["route"]), np.intp)
     for number, route in context.meetings:
         if (rows := rows_to_read(notes["route"] == number)) is not None:
-            met[rows] = space.rows_at(cast(Kind, route.target), notes["places"][rows])
+            target = cast(Kind, route.target)
+            found = space.rows_at(target, notes["places"][rows])
+            if context.rule:
+                column, staying = ("fate", 0) if target.mobile else (DUE, STAYING)
+                found = np.where(target.table[column].take(found) == staying, found, -1)
+            met[rows] = found
+    if context.rule:
+        success = context.population.table["success"]
+        success &= met >= 0
 
 
 def act(context: TickContext, number: int) -> None:
     """Calls `Action.perform`, and then the target's `on_<action>`, for all who took one route."""
-    if (rows := rows_to_act(context.notes["route"] == number)) is None:
+    taken = context.notes["route"] == number
+    if context.rule and context.meetings:
+        taken &= context.notes["met"] >= 0
+    if (rows := rows_to_act(taken)) is None:
         return
     name, action, kind, hook, alone = context.routes[number]
     places, targets = context.notes["places"].take(rows), None
@@ -82,10 +107,13 @@ def act(context: TickContext, number: int) -> None:
 
 
 def attempt(context: TickContext, action: Action) -> None:
-    population = context.population
-    number = [*population.actions].index(action._mount.name)
-    if (rows := rows_to_act(population.table["action"] == number)) is not None:
-        chosen = population.batch(ALL if len(population.actions) == 1 else rows)
+    population, table = context.population, context.population.table
+    if context.rule:
+        taken = context.notes["alive"]
+    else:
+        taken = table["action"] == population.choices.index(action._mount.name)
+    if (rows := rows_to_act(taken)) is not None:
+        chosen = population.batch(ALL if len(context.actions) == 1 and not context.rule else rows)
         _call(chosen, action.attempt, chosen)
 
 
@@ -96,8 +124,14 @@ def failed(context: TickContext, creature: Creature) -> None:
 
 def count(context: TickContext) -> None:
     table, tally = context.population.table, context.population.tally
-    tally.acted(table["replica"], context.notes["codes"], table["success"])
-    tally.repeated(table["replica"], table["action"] == context.notes["last action"])
+    codes = context.notes["codes"]
+    if context.rule:
+        codes = codes + tally.action_names.index(context.rule) * context.kinds
+    tally.acted(table["replica"], codes, table["success"])
+    if context.rule:
+        table["success"][...] = context.notes["success"]
+    elif context.actions:
+        tally.repeated(table["replica"], table["action"] == context.notes["last action"])
 
 
 def acted(context: TickContext, creature: Creature) -> None:

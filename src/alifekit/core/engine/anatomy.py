@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import attrs
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from alifekit.core.engine.binding import Binding
 from alifekit.core.engine.mount import Mount, resolve
 from alifekit.core.errors import SetupError
-from alifekit.core.interfaces.action import Action
+from alifekit.core.interfaces.action import Action, NoAim
 from alifekit.core.interfaces.brain import Brain, SavedBrain
 from alifekit.core.interfaces.drive import Drive
 from alifekit.core.interfaces.genome import Genome
@@ -51,6 +51,20 @@ _COLUMNS = {
 }
 
 
+@attrs.frozen
+class NoBrain(Brain):
+    """Stands for the brain of a body that has nothing to decide."""
+
+    def think(self, creatures: Any, inputs: Any) -> dict[str, Array]:
+        return {}
+
+    def describe(self, individual: Any) -> dict[str, Any]:
+        return {"note": "It has no brain, and nothing to decide."}
+
+    def export(self, individual: Any) -> NoReturn:
+        raise SetupError(f"{individual!r} has no brain to save.")
+
+
 class Stock(NamedTuple):
     """What a population's minds are made from: what `populate` was given, and the brain for it."""
 
@@ -62,7 +76,6 @@ class Stock(NamedTuple):
     @classmethod
     def of(
         cls,
-        name: str,
         founders: Sequence[Genome],
         given: Brain | SavedBrain | None,
         learners: Sequence[Learner] | None,
@@ -71,8 +84,7 @@ class Stock(NamedTuple):
         brain = given.brain if isinstance(given, SavedBrain) else given
         if founders:
             brain = type(founders[0]).design(founders, brain)
-        if brain is None:
-            raise SetupError(f"{name} has no default genome. Give populate genome= or brain=.")
+        brain = NoBrain() if brain is None else brain
         if founders and brain.needs_genome and not founders[0].describes(brain):
             raise SetupError(
                 f"A {type(founders[0]).__name__} does not describe a {type(brain).__name__}."
@@ -87,6 +99,8 @@ class Anatomy(Binding):
     before it: the senses for the drives, the brain for the layout, the learners for the brain.
 
     Attributes:
+        choices: The names of the actions among which its brain chooses.
+        rules: The names of those that it always takes.
         private: The mounts of the genome, the brain and the learners.
         inherited: The body's columns that genes set.
         genomes: Its creatures' genomes, if they have any.
@@ -133,6 +147,8 @@ class Anatomy(Binding):
         self.drives: dict[str, Drive] = _parts(body, Drive)
         self.senses: dict[str, Sense] = _parts(body, Sense)
         self.actions: dict[str, Action] = _parts(body, Action)
+        self.choices = tuple(name for name, action in self.actions.items() if not action.always)
+        self.rules = tuple(name for name in self.actions if name not in self.choices)
         (self.life,) = _parts(body, LifeCycle).values()
         self.layout = self._publish(body, kinds)
         if not body.plugin.solid:
@@ -141,6 +157,11 @@ class Anatomy(Binding):
     def mount_mind(self, population: "Kind", varied: Sequence[str]) -> None:
         """Mounts the rest. `varied` are the paths of further traits that no gene sets."""
         name, (founders, _, learners, design) = population.name, self.stock
+        if isinstance(design, NoBrain) and self.layout.heads:
+            raise SetupError(
+                f"{name} has no default genome, and needs a brain for its "
+                f"{' and '.join(self.layout.heads)}. Give populate genome= or brain=."
+            )
         self.brain: Brain = Mount(design.fitted(self.layout), f"{name}.brain", population).plugin
         self.genome: Any = None
         if founders:
@@ -193,11 +214,12 @@ class Anatomy(Binding):
                 )
         own = [*_COLUMNS.items()]
         own += [(k, Column(float(x.start))) for k, x in self.drives.items()]
+        chosen = Choice(ACTION, self.choices or ("none",))  # With no choices, it stays -1.
         own += [
             (head.column, Column(-1, options=head.options, read_only=True, doc=_CHOSEN))
             if isinstance(head, Choice)
             else (head.column, Column(0.0, dtype=np.float32, read_only=True, doc=_CHOSEN))
-            for head in {ACTION: Choice(ACTION, tuple(self.actions)), **self.layout.heads}.values()
+            for head in {ACTION: chosen, **self.layout.heads}.values()
         ]
         own += [*self.inherited.items(), *self.traits.columns.items()]
         table = self.lay_out(population, own, self.private)
@@ -215,18 +237,16 @@ class Anatomy(Binding):
         self.conceived = Table(columns | {"sources": pair, "slot": Column(-1)})
 
     def _publish(self, body: Mount, kinds: tuple[str, ...]) -> Layout:
-        if not self.actions:
-            raise SetupError(f"{type(body.plugin).__name__} has no actions. Give it at least one.")
-        aims = [action.aim for action in self.actions.values() if hasattr(action, "aim")]
+        aims = [action.aim for action in self.actions.values()]
         for part in (*body.parts.values(), *aims):
             if getattr(part, "needs_cells", None) not in (None, body.engine.space.has_cells):
                 needed = "a world of cells" if part.needs_cells else "a plane"
                 raise SetupError(f"{type(part).__name__}, a part of this body, needs {needed}.")
         heads: dict[str, Head] = {}
-        if len(self.actions) > 1:
-            heads[ACTION] = Choice(ACTION, tuple(self.actions))
+        if len(self.choices) > 1:
+            heads[ACTION] = Choice(ACTION, self.choices)
         for name, action in self.actions.items():
-            if not hasattr(action, "aim"):
+            if action.claims_place and isinstance(action.aim, NoAim):
                 raise SetupError(f"The action {name!r} needs an aim, such as `aim = ak.Ahead()`.")
             for head in action.heads():
                 if heads.setdefault(head.name, head) != head:

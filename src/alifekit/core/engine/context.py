@@ -7,7 +7,7 @@ import numpy as np
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount
 from alifekit.core.engine.population import Population
-from alifekit.core.interfaces.action import Action, Aim
+from alifekit.core.interfaces.action import Action, Aim, NoAim
 from alifekit.core.plugin import overrides
 from alifekit.core.state.arrays import Array, Named
 
@@ -27,24 +27,35 @@ class Route(NamedTuple):
 class TickContext:
     """What one population's stages look up and hand on. It serves until the plugins change.
 
-    An action aimed at a kind has the code `action * kinds + kind`.
+    An action aimed at a kind has the code `action * kinds + kind`. Each of the population's rules
+    has a context of its own for the stages of acting, in which it is the only action.
 
     Attributes:
+        rule: The name of that rule, or "".
+        actions: Its actions by name: the population's choices, or the one rule.
+        rules: The contexts of the population's rules.
         aims: The working copy of each distinct aim, with a mask of the actions that have it.
         routes: The distinct routes. The first leads to no hook.
         route_of: By code, the number of its route.
         works: By code, whether it can succeed.
         claims: By code, what it must have to itself: `NO_CLAIM`, the `THING` or its `PLACE`.
-        meetings: The routes whose targets are creatures, with their numbers.
+        meetings: The routes whose targets are creatures, with their numbers. For a rule, also
+            those whose targets are objects.
         sensed: What each sense has given in this tick. Hooks get it as `inputs`.
         next_inputs: The same after acting, once a learner asks.
         notes: The other arrays of this tick. `think` leaves the `"last action"`, and `aim` the
             drives' `"levels"`, the `"codes"`, the targets' `"places"`, each one's `"claim"` and
-            its `"route"`. `meet` leaves the row of the creature that each has `"met"`.
+            its `"route"`. `meet` leaves the row of the creature that each has `"met"`. A rule
+            keeps the chosen action's `"success"` there, and who was `"alive"` as it began.
     """
 
-    def __init__(self, population: Population) -> None:
-        self.population, kinds, actions = population, population._engine.kinds, population.actions
+    def __init__(self, population: Population, rule: str = "") -> None:
+        self.population, self.rule, kinds = population, rule, population._engine.kinds
+        names = [rule] if rule else population.choices
+        self.actions = actions = {name: population.actions[name] for name in names}
+        self.rules = [
+            TickContext(population, x) for x in (() if rule else population._binding.rules)
+        ]
         self.kinds, self.drives = len(kinds), tuple(population.drives)
         self.heads = [(head, head.column) for head in population.layout.heads.values()]
         drives = population.drives.values()
@@ -61,10 +72,10 @@ class TickContext:
                 self.aims.append((mount.plugin, np.array(users)))
         self.routes = [Route("", None, None, None, None)]
         plans = [self._plan(*item, kind) for item in actions.items() for kind in kinds]
-        routes, works, claims = zip(*plans, strict=True)
+        routes, works, claims = zip(*plans or [(0, True, NO_CLAIM)] * len(kinds), strict=True)
         self.route_of = np.array(routes, np.min_scalar_type(len(self.routes)))
-        targets = enumerate(self.routes)
-        self.meetings = [(n, one) for n, one in targets if isinstance(one.target, Population)]
+        targets, met = enumerate(self.routes), Kind if rule else Population
+        self.meetings = [(n, one) for n, one in targets if isinstance(one.target, met)]
         self.works, self.claims = np.array(works, bool), np.array(claims, np.uint8)
         self.has_claims = any(claims)
         self.forget()
@@ -72,9 +83,11 @@ class TickContext:
     def forget(self) -> None:
         """Switches to the engine's new, empty scratch."""
         scratch, name = self.population._engine.scratch, self.population.name
-        self.notes, self.sensed = scratch[f"{name}.:notes"], scratch[f"{name}.:inputs"]
+        self.notes, self.sensed = scratch[f"{name}.{self.rule}:notes"], scratch[f"{name}.:inputs"]
         self.inputs = Named("sense", self.sensed)
         self.next_inputs = scratch[f"{name}.:next inputs"]
+        for context in self.rules:
+            context.forget()
 
     def bounds(self) -> tuple[Array, Array]:
         """The drives' lows and highs: each `(drives, 1)` or, under genes, `(drives, n)`."""
@@ -85,6 +98,7 @@ class TickContext:
         return both[1::2], both[2::2]
 
     def _plan(self, name: str, action: Action, kind: Kind) -> tuple[int, bool, int]:
+        kind = kind._engine.kinds[0] if isinstance(action.aim, NoAim) else kind
         hook = getattr(kind.plugin, f"on_{name}", None)
         works = bool(action.works_on(kind))
         performer = action if works and overrides(action, "perform", Action) else None

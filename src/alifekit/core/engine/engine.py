@@ -142,7 +142,7 @@ class Engine:
             elif isinstance(kind, ObjectKind):
                 self.objects[kind.name] = kind
         for population in self.populations.values():
-            population.tally.lay_out(tuple(population.actions), names)
+            population.tally.lay_out(population.choices, population._binding.rules, names)
         self.space.refresh()
 
     def enter(self, phase: Phase) -> None:

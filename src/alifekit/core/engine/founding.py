@@ -143,7 +143,7 @@ def populate(
         elif genomes and isinstance(brain, Brain) and brain.needs_genome:
             count = max(len(placement.replicas), len(genomes))
             genomes = _with_minds(engine, creature, name, genomes, brain, learners, count)
-        population = Population(engine, name, creature, Stock.of(name, genomes, brain, learners))
+        population = Population(engine, name, creature, Stock.of(genomes, brain, learners))
         population._expected = len(placement.replicas)
         engine.add_kinds(population)
         genomes = list(population.founders)
@@ -180,7 +180,7 @@ def _note_natives(population: Population, region: str, genomes: Sequence[Genome]
 def layout_for(engine: Engine, creature: Creature, name: str | None) -> Layout:
     """Mounts a body on trial, to see what it publishes."""
     name = _kind_name(engine, expect(creature, Creature, "The creature"), name)
-    trial = Population(engine, name, creature, Stock.of(name, (), _Idle(), ()))
+    trial = Population(engine, name, creature, Stock.of((), None, ()))
     trial._binding.mount_body(trial, tuple(dict.fromkeys([*engine.layout.kinds, name])))
     return trial.layout
 
@@ -196,15 +196,10 @@ def dry_run(
 ) -> Population:
     """Binds a population outside the world, and raises if `count` of them could not be placed."""
     name = _kind_name(engine, expect(creature, Creature, "The creature"), name)
-    trial = Population(engine, name, creature, Stock.of(name, genomes, brain, learners))
+    trial = Population(engine, name, creature, Stock.of(genomes, brain, learners))
     trial._expected = count
     trial._bind()
     return trial
-
-
-class _Idle(Brain):
-    def think(self, creatures: Any, inputs: Any) -> dict[str, Array]:
-        return {}
 
 
 def _kind_name(engine: Engine, plugin: Creature | ObjectType, name: str | None) -> str:

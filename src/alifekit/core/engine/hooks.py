@@ -86,7 +86,7 @@ def guide(context: TickContext, learner: Learner) -> None:
 def obey(context: TickContext, creature: Creature) -> None:
     """Writes the outputs that `world.step` was given, so that they are now final."""
     population, table = context.population, context.population.table
-    if len(population._binding.actions) == 1:
+    if len(population.choices) == 1:
         table["action"].fill(0)
     if orders := population._engine.orders.get(population.name):
         for column, (ids, values) in orders.items():

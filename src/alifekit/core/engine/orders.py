@@ -26,8 +26,10 @@ def check_orders(engine: "Engine", given: Mapping[int, Order]) -> Orders:
         group = (
             groups[identity] if identity in groups else engine.world.creature(identity).population
         )
-        action = Choice(ACTION, tuple(group.actions))
-        heads = Named("head", {ACTION: action, **group.layout.heads})
+        action = {ACTION: Choice(ACTION, group.choices)} if group.choices else {}
+        heads = Named("head", {**action, **group.layout.heads})
+        if not heads:
+            raise SetupError(f"Creature {identity} has nothing to decide, so it takes no orders.")
         outputs = order if isinstance(order, Mapping) else {ACTION: order}
         values = {heads[name].column: _value(heads[name], one) for name, one in outputs.items()}
         orders.setdefault(group.name, {})[identity] = values

@@ -19,7 +19,7 @@ from alifekit.core.interfaces.drive import Drive
 from alifekit.core.interfaces.genome import Genome
 from alifekit.core.interfaces.learner import Learner
 from alifekit.core.layout import Layout
-from alifekit.core.parameters import Rule
+from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.plugin import overrides
 from alifekit.core.primitives import numpy_only
 from alifekit.core.state.arrays import Array, expect_shape
@@ -144,6 +144,11 @@ class Population(Kind):
         return self._binding.actions
 
     @property
+    def choices(self) -> tuple[str, ...]:
+        """The names of the actions that it does not take `always`, in their numbers' order."""
+        return self._binding.choices
+
+    @property
     def trait_rules(self) -> Mapping[str, Rule]:
         """The parameters that its genes set, by path, each with its `limits`."""
         return self._binding.traits.rules
@@ -151,6 +156,15 @@ class Population(Kind):
     def rows_by_id(self) -> Array:
         """The rows of the living in order of birth, which deaths do not disturb."""
         return self.table["id"].argsort()
+
+    def children_of(self, parent: Individual | int) -> Creatures:
+        """The living children of one creature, which may be dead, or of an id. Eldest first."""
+        identity = whole_number("The parent's id", getattr(parent, "id", parent))
+        rows = self.rows_by_id()
+        children: Creatures = self.batch(
+            rows[(self.table["parents"] == identity).any(axis=0)[rows]]
+        )
+        return children
 
     def keep_pedigree(self) -> Self:
         """From now on, keeps what `ak.kinship` and `ak.inbreeding` need, and saves it too.

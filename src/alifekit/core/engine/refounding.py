@@ -48,9 +48,7 @@ def replace_founders(
         brain = brain if type(genomes[0]).design(genomes, brain.brain) is brain.brain else None
     is_one = not population.sterile and all(one is genomes[0] for one in genomes)
     founders = genomes[:1] if is_one else genomes  # Each founder's genome takes a slot for good.
-    stock = Stock.of(
-        population.name, founders, brain, old.learners if learners is None else learners
-    )
+    stock = Stock.of(founders, brain, old.learners if learners is None else learners)
     if learners:  # These must not give way as the old ones do.
         body = cast(Creature, population.original)
         dry_run(engine, body, population.name, genomes[:1], brain, learners, 0)
@@ -91,7 +89,7 @@ def replace_brain(
     if bodies := _bodies(population, count):
         pairs = zip(bodies, genomes, strict=False)
         genomes = [body.joined_with(mind) for body, mind in pairs] if genomes else bodies
-    stock = Stock.of(name, genomes, brain, learners)
+    stock = Stock.of(genomes, brain, learners)
     with engine.running_hooks():
         dealt = np.resize(object_array(genomes or [None]), count)
         _restock(population, stock, dealt[population.rows_by_id().argsort()])
@@ -130,7 +128,7 @@ def _restock(population: Population, stock: Stock, dealt: Array) -> None:
     for mount in population._binding.private:
         engine.streams.pop(mount.path, None)
     population._natives, population.tally = {}, Tally(engine.replicas)
-    population.tally.lay_out(tuple(population.actions), engine.world.kinds)
+    population.tally.lay_out(population.choices, population._binding.rules, engine.world.kinds)
     population.tally.born(population.table["replica"], np.ones(len(population), bool))
     population._bind(stock, dealt)
     engine.schedule = None

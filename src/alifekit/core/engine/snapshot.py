@@ -44,7 +44,7 @@ def restore_world(data: Mapping[str, Any]) -> "World":
         if "founders" not in entry:
             kinds.append(ObjectKind(engine, name, entry["given"]))
             continue
-        stock = Stock.of(name, entry["founders"], entry["brain"], entry["learners"])
+        stock = Stock.of(entry["founders"], entry["brain"], entry["learners"])
         kinds.append(population := Population(engine, name, entry["given"], stock))
         population.restoring = True
     engine.restore(state, kinds, data["processes"], data["capacities"])

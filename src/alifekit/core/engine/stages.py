@@ -13,7 +13,7 @@ from alifekit.core.engine.fields import Fields, fields_of
 from alifekit.core.engine.kind import Kind
 from alifekit.core.engine.mount import Mount, mounts_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
-from alifekit.core.interfaces.action import Action
+from alifekit.core.interfaces.action import Action, NoAim
 from alifekit.core.interfaces.creature import Creature
 from alifekit.core.interfaces.space import Space
 from alifekit.core.parameters import fields
@@ -37,12 +37,14 @@ class Stage:
         writes: The columns that the engine writes in it, which a test checks. `"drives"`,
             `"outputs"` and `"place"` stand for those of all drives, of all heads and of the space,
             and `"*"` for every one. A hook may also write any that its batch lets it.
+        rule: In a stage that is repeated for the bodies' rules, which of them it is for, from 1.
     """
 
     name: str
     run: Callable[..., None]
     writes: str = ""
     phase: Phase = Phase.HOOKS
+    rule: int = attrs.field(default=0, kw_only=True)
 
     def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
         raise NotImplementedError
@@ -54,6 +56,7 @@ class Step(Stage):
 
     Attributes:
         each: What `run` gets: the `"engine"`, or each `"context"`, `"object"` kind or `"process"`.
+            With `"contexts"` it gets the engine and all of those.
         on_demand: For a step that only Python does, the flag of the compiled engine's runtime state
             that says when it has something to do.
     """
@@ -64,6 +67,8 @@ class Step(Stage):
     def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
         if self.each == "context":
             return [Task(k, partial(self.run, context), k.name) for k, context in contexts.items()]
+        if self.each == "contexts":
+            return [Task(None, partial(self.run, engine, contexts))]
         if self.each == "engine":
             return [Task(None, partial(self.run, engine))]
         kinds = engine.objects if self.each == "object" else engine.processes
@@ -110,6 +115,8 @@ class Map(Stage):
             # A plugin's own parts, such as a learner's teacher, are for that plugin to call.
             and (self.of is Plugin or mount.parent is None or mount.parent is mount.kind.plugin)
             and (not self.optional or overrides(mount.plugin, self.name, self.of))
+            and (not mount.kind.mobile or mount.kind in contexts)
+            and (self.of is not Action or mount.name in contexts[mount.kind].actions)
             and (self.needed is None or self.needed(contexts[mount.kind]))
         ]
 
@@ -121,10 +128,12 @@ class Schedule:
         for kind in engine.everything:
             kind._binding.find_hooks()
         populations = engine.populations.values()
-        actions = {name for population in populations for name in population.actions}
+        named = [item for population in populations for item in population.actions.items()]
+        actions = {name for name, _ in named}
+        aimless = actions - {name for name, action in named if not isinstance(action.aim, NoAim)}
         for mount in mounts_of(*engine.everything):
             if not engine.tick:
-                _check_answers(mount, actions)
+                _check_answers(mount, actions, aimless)
             mount.plugin.check()
         for population in populations:
             if population.founders and not engine.tick:
@@ -132,15 +141,30 @@ class Schedule:
         self.contexts: dict[Kind, TickContext] = {
             population: TickContext(population) for population in populations
         }
-        aims: list[Any] = [aim for context in self.contexts.values() for aim, _ in context.aims]
+        self.all_contexts = [x for one in self.contexts.values() for x in (one, *one.rules)]
+        aims: list[Any] = [aim for context in self.all_contexts for aim, _ in context.aims]
         aims += [aim._mount.original for aim in aims]
         self.edits = Edits(
             [*(mount.plugin for mount in mounts_of(*engine.everything)), *aims], engine.space
         )
-        self.tasks = {stage: stage.tasks(engine, self.contexts) for stage in stages}
+        self.tasks = {stage: self._tasks_of(stage, engine) for stage in stages}
+
+    def after(self, stage: Stage) -> list[Stage]:
+        """The stages of the tick that follow one."""
+        stages = [*self.tasks]
+        return stages[stages.index(stage) + 1 :]
+
+    def _tasks_of(self, stage: Stage, engine: Engine) -> list[Task]:
+        if not (number := stage.rule):
+            return stage.tasks(engine, self.contexts)
+        contexts = {
+            k: x.rules[number - 1] for k, x in self.contexts.items() if x.rules[number - 1 :]
+        }
+        tasks = stage.tasks(engine, contexts)
+        return [one._replace(subject=f"{one.subject} (rule {number})".strip()) for one in tasks]
 
 
-def _check_answers(mount: Mount, known: set[str]) -> None:
+def _check_answers(mount: Mount, known: set[str], aimless: set[str]) -> None:
     """Refuses an `on_<action>` hook that would never be called. `known` are the world's actions."""
     for hook in dir(plugin := mount.plugin):
         if not hook.startswith("on_") or not callable(getattr(type(plugin), hook, None)):
@@ -148,6 +172,11 @@ def _check_answers(mount: Mount, known: set[str]) -> None:
         name = f"{type(plugin).__name__}.{hook}"
         if plugin is not mount.kind.plugin:
             raise SetupError(f"{name} would never run: only objects and creatures answer actions.")
+        if hook[3:] in aimless:
+            raise SetupError(
+                f"{name} would never run, since {hook[3:]!r} has no aim. Give it one, such as "
+                "`aim = ak.Ahead()`."
+            )
         if hook[3:] not in known and hook[3:] not in (actions := known | _registered_actions()):
             hooks = sorted(f"on_{action}" for action in actions)
             raise UnknownNameError(f"{name} answers no action. {unknown('hook', hook, hooks)}")

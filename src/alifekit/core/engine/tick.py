@@ -4,7 +4,10 @@ Everyone in the world goes through one stage before anyone goes on to the next.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from operator import attrgetter
+
+import attrs
 
 from alifekit.core.engine import acting, hooks, turnover
 from alifekit.core.engine.engine import Engine, Phase
@@ -35,12 +38,13 @@ TICK = (
     Map("reflect", hooks.reflect, of=Brain, optional=True),
     # Acting
     Map("aim", acting.aim, writes="success"),
-    Step("claim", acting.claim, writes="success"),
+    Step("claim", acting.claim, writes="success", each="contexts"),
     Map("meet", acting.meet, needed=attrgetter("meetings")),
     Events("act", acting.act, writes="place success", phase=Phase.ACTING),
     Map("attempt", acting.attempt, of=Action, optional=True),
     Map("failed", acting.failed, optional=True),
     Step("count", acting.count, each="context"),
+    # Here, `_for_rule` repeats most of those for each of the bodies' rules.
     Map("acted", acting.acted, optional=True),
     # Feeling and learning
     Map("reward", hooks.reward, "drives reward total_reward age"),
@@ -60,13 +64,15 @@ TICK = (
     Step("regrowth", ObjectKind._regrow, "*", each="object"),
     Step("settle", turnover.settle, "*", on_demand="unsettled"),
 )
+_ACTED = [stage.name for stage in TICK].index("acted")
 
 
 def step(engine: Engine) -> None:
     """Runs one tick, or what is left of it, on NumPy."""
-    stages = TICK[len(OPENING) :] if engine.phase is Phase.PERCEIVED else TICK
+    opening = () if engine.phase is Phase.PERCEIVED else OPENING
     with engine.running_hooks():
-        run(engine, stages)
+        run(engine, opening)
+        run(engine, schedule(engine).after(OPENING[-1]))
     engine.phase = Phase.IDLE
     engine.tick += 1
 
@@ -84,8 +90,17 @@ def open_next(engine: Engine) -> None:
 def schedule(engine: Engine) -> Schedule:
     """The tick as it applies to the world's plugins as they are now."""
     if engine.schedule is None:
-        engine.schedule = Schedule(engine, TICK)
+        most = max((len(one._binding.rules) for one in engine.populations.values()), default=0)
+        rules = (stage for number in range(most) for stage in _for_rule(number + 1))
+        engine.schedule = Schedule(engine, (*TICK[:_ACTED], *rules, *TICK[_ACTED:]))
     return engine.schedule
+
+
+@cache
+def _for_rule(number: int) -> list[Stage]:
+    """The stages of acting once more, for each body's rule with this number."""
+    names = "aim", "claim", "meet", "act", "attempt", "count"
+    return [attrs.evolve(stage, rule=number) for stage in TICK if stage.name in names]
 
 
 def refresh(engine: Engine) -> None:

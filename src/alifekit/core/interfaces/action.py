@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
+import attrs
+import numpy as np
+
 from alifekit.core.interfaces.body_part import BodyPart, part_name
 from alifekit.core.interfaces.space import Space
 from alifekit.core.layout import Head
@@ -27,6 +30,15 @@ class Aim(Plugin, ABC):
         """Returns each creature's target as two `(n,)` arrays: its kind's number and its place."""
 
 
+@attrs.frozen
+class NoAim(Aim):
+    """The aim of an action that has no target. It counts as aimed at the ground."""
+
+    def find(self, space: Space, creatures: Creatures) -> tuple[Array, Array]:
+        ground = np.zeros(len(creatures), np.int64)
+        return ground, space.places(creatures) if space.has_cells else ground
+
+
 class Action(BodyPart):
     """Something that a creature can do. The target's `on_<name>` hook answers it.
 
@@ -34,7 +46,9 @@ class Action(BodyPart):
     effects on the actor. What is particular to one kind of target belongs in that kind's hook.
 
     Attributes:
-        aim: What it is aimed at.
+        aim: What it is aimed at. Without one it has no target, and succeeds unless it is failed.
+        always: Whether it is a rule, which everyone follows in every tick and no brain chooses.
+            The rules come after the chosen action, one after another in the body's order.
         claims_place: Whether it needs the target's place to itself, as moving does.
         blind: Whether `perform` ignores the targets, so that one call can serve all kinds.
 
@@ -42,7 +56,7 @@ class Action(BodyPart):
         ```python
         @attrs.frozen
         class Dance(ak.Action):
-            name, aim = "dance", ak.Underfoot()
+            name = "dance"
 
             def perform(self, event):
                 event.actors.stimulation += 5
@@ -54,7 +68,8 @@ class Action(BodyPart):
     """
 
     interface: ClassVar[str] = "action"
-    aim: Aim
+    aim: Aim = NoAim()
+    always: bool = False
     claims_place: bool = False
     blind: bool = False
 
@@ -64,7 +79,8 @@ class Action(BodyPart):
 
     def works_on(self, target: "Kind") -> bool:
         """Whether it can succeed on a kind: by default, given `perform` or the kind's hook."""
-        return overrides(self, "perform", Action) or hasattr(target.plugin, f"on_{part_name(self)}")
+        is_enough = isinstance(self.aim, NoAim) or overrides(self, "perform", Action)
+        return is_enough or hasattr(target.plugin, f"on_{part_name(self)}")
 
     def perform(self, event: Event) -> None:
         """Hook: the action's own effect, before the target's hook, where it succeeds."""

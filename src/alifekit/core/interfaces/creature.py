@@ -39,7 +39,8 @@ class Creature(Plugin):
     Args:
         drives: Its drives.
         senses: Its senses, which are the brain's inputs.
-        actions: What it can do. The brain's `"Action"` head chooses among them.
+        actions: What it can do. The brain's `"Action"` head chooses among them, but for those
+            that it does `always`. A body with nothing to choose needs no brain.
         life: Its life cycle.
         reward_scale: The size of a good reward.
 

@@ -38,6 +38,7 @@ class Tally:
         ticks_lived: The summed ages at death, `(replicas,)`.
         sums: The summed values at death of each column that is `tallied`, as floats.
         actions: `(replicas, actions, kinds aimed at, 2)`; the last axis is failed, succeeded.
+            The choices come first, or one row without a name if there are none, and then the rules.
     """
 
     founders, births, repeats, ticks_lived = _Reading(), _Reading(), _Reading(), _Reading()
@@ -59,15 +60,22 @@ class Tally:
     def count(
         self, action: str | None = None, target: str | None = None, success: bool | None = None
     ) -> Array:
-        """Counts the actions that match, `(replicas,)`. With no arguments, all creature-steps."""
-        counts = self._counts["actions"][:, _pick("action", action, self.action_names)]
+        """Counts the actions that match, `(replicas,)`. With no arguments, all creature-steps.
+
+        An action that is taken `always` is counted only by its name.
+        """
+        rows = (
+            slice(self.first_rule) if action is None else _pick("action", action, self.action_names)
+        )
+        counts = self._counts["actions"][:, rows]
         counts = counts[:, :, _pick("kind", target, self.kinds)]
         counts = counts if success is None else counts[..., [int(success)]]
         total: Array = counts.sum(axis=(1, 2, 3))
         return total
 
-    def lay_out(self, actions: tuple[str, ...], kinds: tuple[str, ...]) -> None:
-        self.action_names, self.kinds = actions, kinds
+    def lay_out(self, choices: Sequence[str], rules: Sequence[str], kinds: tuple[str, ...]) -> None:
+        self.action_names = actions = (*(choices or [""]), *rules)
+        self.first_rule, self.kinds = len(actions) - len(rules), kinds
         self._counts["actions"] = np.zeros((self._replicas, len(actions), len(kinds), 2), np.int64)
 
     def acted(self, replicas: Array, codes: Array, success: Array) -> None:
@@ -155,8 +163,9 @@ def action_counts(tallies: Mapping[str, Tally]) -> dict[str, int]:
     for tally in tallies.values():
         totals = tally.actions.sum(axis=(0, 3))
         for (action, kind), times in np.ndenumerate(totals):
-            key = f"{tally.action_names[action]}:{tally.kinds[kind]}"
-            counts[key] = counts.get(key, 0) + int(times)
+            if name := tally.action_names[action]:
+                key = f"{name}:{tally.kinds[kind]}"
+                counts[key] = counts.get(key, 0) + int(times)
     return counts
 
 
@@ -167,7 +176,8 @@ def action_rows(tallies: Mapping[str, Tally]) -> Iterator[ActionCount]:
         for replica, action, kind, success in np.argwhere(counts).tolist():
             times = int(counts[replica, action, kind, success])
             names = tally.action_names[action], tally.kinds[kind]
-            yield ActionCount(name, replica, *names, bool(success), times)
+            if names[0]:
+                yield ActionCount(name, replica, *names, bool(success), times)
 
 
 def _numbers(values: Any) -> Array:
