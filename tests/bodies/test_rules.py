@@ -118,7 +118,7 @@ def test_an_answer_to_an_action_without_an_aim_is_refused():
 def test_each_rule_sees_what_the_last_has_done():
     body = eater(March(), Always("bite", ak.Underfoot()))
     world = draw(">ss.s", ".....", ".....", things={"s": Seed()}, body=body)
-    assert [world.step().creatures[0].meals for _ in range(4)] == [1, 2, 2, 3]
+    assert [world.run(1).creatures[0].meals for _ in range(4)] == [1, 2, 2, 3]
     assert world.summary()["creature_steps"] == 4 and world.action_counts["bite:seed"] == 3
     assert world.creatures[0].total_reward == 3
 
@@ -192,6 +192,39 @@ def test_a_field_is_shared_out_after_each_rule():
     world.run(1)
     assert group.members.meals.tolist() == [2.5, 2.5] and group.members.success.all()
     assert [group.tally.count(name, success=True)[0] for name in "abc"] == [2, 2, 0]
+
+
+def test_whether_an_action_is_a_rule_is_fixed():
+    @attrs.frozen
+    class Doze(ak.Action):
+        always: bool = ak.trait(False)
+
+    world = ak.GridWorld((4, 4), seed=1)
+    world.populate(eater(Doze(), Wander()), count=2)
+    with pytest.raises(ak.SetupError, match="cannot change once"):
+        world.run(5).set({"creature.doze.always": True})
+    assert world.run(5).summary()["creature_steps"] == 20
+    genome = ak.StrandGenome([ak.ChoiceGene("doze.always", True)])
+    with pytest.raises(ak.SetupError, match="No gene can set"):
+        ak.GridWorld((4, 4)).populate(eater(Doze()), count=2, genome=genome)
+
+
+def test_another_brain_is_for_those_who_decide():
+    @attrs.frozen
+    class Wood(ak.Scenario):
+        grazers: bool = True
+
+        def make(self, seed):
+            world = ak.GridWorld((6, 6), seed=seed)
+            world.populate(garden.Grazer(actions=[Wander()]), count=2, name="drifter")
+            if self.grazers:
+                world.populate(garden.Grazer(), count=2)
+            return world
+
+    world = Wood().with_brain(ak.NeatBrain()).build(1).run(3)
+    assert [type(x.brain) is ak.NeatBrain for x in world.populations.values()] == [False, True]
+    with pytest.raises(ak.SetupError, match="nobody has anything to decide"):
+        Wood(False).with_brain(ak.NeatBrain()).build(1)
 
 
 def test_a_grazer_with_a_rule_is_recorded_and_checked(tmp_path):

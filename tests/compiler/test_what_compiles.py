@@ -53,6 +53,8 @@ MODELS = {
     "rays": lambda: meadow(ak.Rays()),
     "smell": lambda: meadow(ak.Smell("water")),
     "migration": lambda: meadow(processes=[ak.Migration("creature", 0.05, every=2)]),
+    "regrowth": lambda: meadow(processes=[ak.Regrowth("water", 0.01, 3)]),
+    "diffusion": lambda: meadow(processes=[ak.Diffusion("water", fade=0.01)]),
     "push": lambda: meadow(processes=[ak.Push()]),
     "restock": lambda: meadow(processes=[ak.Restock("creature", 2)]),
     "scent": lambda: meadow(processes=[ak.Scent("grassy", "grass")]),

@@ -187,7 +187,10 @@ def test_garden_body_lives_on_a_hexagonal_world():
         (lambda w: w.scatter(Moss(), count=1, name="dirt"), "already"),
         (lambda w: w.scatter(garden.Grass(food=1), count=1), "its own name="),
         (lambda w: w.populate(garden.Grazer(), count=1, learners=[]), "already has"),
-        (lambda w: w.populate(ak.Creature(), count=1, name="b"), "no default genome"),
+        (
+            lambda w: w.populate(ak.Creature(actions=[ak.Eat(), ak.Play()]), count=1, name="b"),
+            "no default genome",
+        ),
         (lambda w: w.run(-1), "ticks must be"),
     ],
 )

@@ -25,6 +25,8 @@ def test_a_field_regrows_up_to_its_capacity_and_keeps_any_more():
 def test_diffusion_keeps_the_amount_but_for_what_fades():
     world = world_with(ak.Diffusion("scent", 0.4), scent=[0, 10, 0]).run(1)
     assert world.space.fields["scent"] == pytest.approx([1, 8, 1] * 6)
+    world = world_with(ak.Diffusion("heat", 0.4), heat=[0, -10, 0]).run(1)
+    assert world.space.fields["heat"] == pytest.approx([-1, -8, -1] * 6)
     world = world_with(ak.Diffusion("scent", fade=0.5), scent=[0, 8, 0]).run(3)
     assert world.space.fields["scent"].sum() == pytest.approx(6)
 
@@ -34,7 +36,7 @@ def test_diffusion_keeps_the_amount_but_for_what_fades():
     [
         (ak.Regrowth("suger"), "sugar"),
         (ak.Regrowth("sugar", times="sugar"), "its own capacity"),
-        (ak.Diffusion("sugar"), "below 0"),
+        (ak.Diffusion("suger"), "sugar"),
     ],
 )
 def test_what_cannot_work_is_refused(process, message):

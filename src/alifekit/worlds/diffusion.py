@@ -6,7 +6,7 @@ from alifekit.core.primitives import loop, primitive
 from alifekit.core.state import Array
 from alifekit.worlds.lattice import Steps, step
 
-FAINTEST = 1e-9  # A lower level counts as 0, since arithmetic on far smaller ones is slow.
+FAINTEST = 1e-9  # A level nearer to 0 counts as 0, since arithmetic on far smaller ones is slow.
 
 
 @loop(
@@ -41,7 +41,7 @@ def _diffuse(
         flows[cell] = flow
     for cell in range(len(level)):
         new = level[cell] + flows[cell] * (is_open[cell] * (spread / directions))
-        level[cell] = new * ((new > FAINTEST) * (1 - fade))
+        level[cell] = new * ((abs(new) > FAINTEST) * (1 - fade))
 
 
 @primitive(_diffuse)
@@ -63,4 +63,4 @@ def diffuse(
     beside = (np.where(others == lattice.wall, cells, others) for others in beside)
     flows = sum((level.take(others) - level) * is_open.take(others) for others in beside)
     level += flows * (is_open * (spread / directions))
-    level *= (level > FAINTEST) * (1 - fade)
+    level *= (abs(level) > FAINTEST) * (1 - fade)

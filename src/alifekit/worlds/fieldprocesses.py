@@ -42,13 +42,14 @@ class Regrowth(Process):
 @register("diffusion")
 @attrs.frozen
 class Diffusion(Process):
-    """Spreads an amount, which is a field of levels from 0 up, to the neighbouring cells.
+    """Spreads a field to the neighbouring cells in every tick.
 
     It does not pass into solid objects or over the world's edge.
 
     Args:
         field: The field's name.
-        spread: The share of a cell's level that goes to its neighbours in a tick.
+        spread: The share of a cell's level that goes to its neighbours in a tick. In a graph that
+            holds for the node with the most edges, and every other edge carries as much as its do.
         fade: The share that is lost in a tick.
     """
 
@@ -57,8 +58,7 @@ class Diffusion(Process):
     fade: float = parameter(0.0, "the share that is lost in a tick", low=0, high=1)
 
     def check(self) -> None:
-        if CellSpace.of(self.world).fields[self.field].min() < 0:
-            raise SetupError(f"Only an amount can diffuse, and {self.field} is below 0 somewhere.")
+        CellSpace.of(self.world).fields[self.field]  # It refuses an unknown name.
 
     def run(self, world: World) -> None:
         CellSpace.of(world).diffuse(self.field, self.spread, self.fade)

@@ -183,6 +183,8 @@ class Anatomy(Binding):
                     f"No gene can set {path}: {type(mount.plugin).__name__} does not declare {key} "
                     "with ak.trait()."
                 )
+            if key == "always" and isinstance(mount.plugin, Action):
+                raise SetupError(f"No gene can set {path}: a rule is one for the whole population.")
             if key in mount.plugin.heritable:
                 raise SetupError(f"Two loci set {mount.path}.{key}. Spell its path one way.")
             if path in itemised and not rule.per:

@@ -68,6 +68,7 @@ class Action(BodyPart):
     """
 
     interface: ClassVar[str] = "action"
+    unsettable = ("always",)
     aim: Aim = NoAim()
     always: bool = False
     claims_place: bool = False

@@ -64,9 +64,8 @@ class Tally:
 
         An action that is taken `always` is counted only by its name.
         """
-        rows = (
-            slice(self.first_rule) if action is None else _pick("action", action, self.action_names)
-        )
+        chosen = slice(len(self.action_names) - len(self.rules))
+        rows = chosen if action is None else _pick("action", action, self.action_names)
         counts = self._counts["actions"][:, rows]
         counts = counts[:, :, _pick("kind", target, self.kinds)]
         counts = counts if success is None else counts[..., [int(success)]]
@@ -75,7 +74,7 @@ class Tally:
 
     def lay_out(self, choices: Sequence[str], rules: Sequence[str], kinds: tuple[str, ...]) -> None:
         self.action_names = actions = (*(choices or [""]), *rules)
-        self.first_rule, self.kinds = len(actions) - len(rules), kinds
+        self.rules, self.kinds = tuple(rules), kinds
         self._counts["actions"] = np.zeros((self._replicas, len(actions), len(kinds), 2), np.int64)
 
     def acted(self, replicas: Array, codes: Array, success: Array) -> None:

@@ -100,7 +100,11 @@ class Composed(Scenario):
         for process, options in self.processes:
             world.add_process(process, **options)
         if self.brain is not None:
-            for population in world.populations.values():
+            if not (deciding := [one for one in world.populations.values() if one.layout.heads]):
+                raise SetupError(
+                    "Another brain cannot matter, since nobody has anything to decide."
+                )
+            for population in deciding:
                 learners = self._learners()
                 named = self._named_learners(population.original) if learners is None else learners
                 replace_brain(population, self.brain, named)

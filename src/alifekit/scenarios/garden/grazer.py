@@ -50,11 +50,13 @@ class Grazer(ak.Creature):
         heads = [*{head.name: None for action in self.actions for head in action.heads()}]
         usual = ("Vision", "Drive")
         extra = [name for name in senses if name not in usual]
-        links = [link(name, "Action") for name in extra]
+        chooses = sum(not action.always for action in self.actions) > 1
+        links = [link(name, "Action") for name in extra if chooses]
         links += [link(name, head, -0.5, 0.5) for head in heads for name in senses]
         return (
             _garden_genome(stm=True, ploidy=2, kinds=None)
             .without(*(name for name in usual if name not in senses))
+            .without(*(() if chooses else ("Action", "STM")))
             .with_genes(*map(ak.LobeGene, extra + heads), *links)
         )
 
