@@ -106,6 +106,7 @@ from alifekit.core.state.creatures import Creatures as Creatures
 from alifekit.core.state.each import each as each
 from alifekit.core.state.events import Event as Event, Experience as Experience
 from alifekit.core.state.individual import Individual as Individual
+from alifekit.core.state.neighbours import Neighbours as Neighbours
 from alifekit.core.state.objects import Objects as Objects
 from alifekit.core.state.tally import Ratio as Ratio, Tally as Tally
 from alifekit.evolution.objective import Objective as Objective

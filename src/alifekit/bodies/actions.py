@@ -12,6 +12,12 @@ from alifekit.core.parameters import Rule
 from alifekit.core.state import Array, Creatures, Event, every
 from alifekit.worlds.cellspace import CellSpace
 
+Targets = tuple[Array, Array]
+
+
+def _kind() -> Any:
+    return parameter(None, "the only kind that it is aimed at", type=str, kw_only=True)
+
 
 @register("ahead")
 @attrs.frozen
@@ -19,10 +25,11 @@ class Ahead(Aim):
     """Whatever is seen on the cell that the creature faces."""
 
     needs_cells = True
+    kind: str | None = _kind()
 
-    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
-        cells = space.ahead(creatures)
-        return space.kind_at(cells), cells
+    def find(self, space: Any, creatures: Creatures) -> Targets:
+        targets: Targets = space.aim_at(space.ahead(creatures), self.kind)
+        return targets
 
 
 @register("underfoot")
@@ -31,10 +38,16 @@ class Underfoot(Aim):
     """The object on the creature's own cell, which must be one that is not solid."""
 
     needs_cells = True
+    kind: str | None = _kind()
 
-    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+    def find(self, space: Any, creatures: Creatures) -> Targets:
         cells = creatures.cell.copy()
-        return space.object_at(cells), cells
+        if self.kind is None:
+            return space.object_at(cells), cells
+        if space.kind_named(self.kind).mobile:
+            raise SetupError(f"Only objects lie underfoot. Use Companion(kind={self.kind!r}).")
+        targets: Targets = space.aim_at(cells, self.kind)
+        return targets
 
 
 @register("beside")
@@ -45,7 +58,7 @@ class Beside(Aim):
     needs_cells = True
     kind: str
 
-    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+    def find(self, space: Any, creatures: Creatures) -> Targets:
         kinds = space.engine.world.kinds
         if self.kind not in kinds:
             raise UnknownNameError(unknown("kind to aim at", self.kind, kinds))
@@ -64,12 +77,14 @@ class Toward(Aim):
 
     needs_cells = True
     direction: int = parameter(0, "its number in the world's neighbour table", low=0)
+    kind: str | None = _kind()
 
-    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+    def find(self, space: Any, creatures: Creatures) -> Targets:
         if self.direction >= space.directions:
             raise SetupError(f"This world has directions 0 to {space.directions - 1} only.")
         cells = space.neighbour(np.asarray(creatures.cell), self.direction)
-        return space.kind_at(cells), cells
+        targets: Targets = space.aim_at(cells, self.kind)
+        return targets
 
 
 @register("companion")
@@ -79,11 +94,16 @@ class Companion(Aim):
 
     needs_cells = True
     kin: bool = parameter(False, "whether it must be of the same population")
+    kind: str | None = _kind()
 
-    def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
+    def __attrs_post_init__(self) -> None:
+        if self.kin and self.kind is not None:
+            raise SetupError("Give Companion kin=True or a kind, and not both.")
+
+    def find(self, space: Any, creatures: Creatures) -> Targets:
         if not space.crowds:
             raise SetupError("Companion needs a world with crowds=True.")
-        targets: tuple[Array, Array] = space.companion(creatures, self.kin)
+        targets: Targets = space.companion(creatures, creatures.kind if self.kin else self.kind)
         return targets
 
 

@@ -6,17 +6,15 @@ import attrs
 import numpy as np
 
 from alifekit.bodies.lives import OldAge
-from alifekit.core.engine import mount_of
 from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Layout, Plugin, overrides, parameter, register, trait
-from alifekit.core.primitives import primitive
 from alifekit.core.state import (
     Array,
     Column,
     Creatures,
+    Neighbours,
     expect_shape,
-    pair_off,
-    require,
+    is_any_to_ask,
     rows_where,
     some,
     traits_of,
@@ -119,22 +117,24 @@ class Mating(OldAge):
         )
         if (rows := rows_where(ready)) is None:
             return
-        if (lone := self._lone(willing := population.batch(rows))) is None:
-            mates = self._mates(willing)
-        else:
-            mates = np.array(rows)
-            mates[lone == 0] = self._mates(willing[lone == 0])
-        if (leading := rows_where(mates >= 0)) is None:
-            return
-        firsts, seconds = willing[leading], population.batch(mates[leading], None)
-        clonal = False if lone is None else lone[leading] == _CLONING
-        born = population.give_birth(firsts, seconds, clonal=clonal)
+        lone = self._lone(willing := population.batch(rows))
+        if lone is None:
+            couples = self._couples(willing)
+            return self._have_children(couples.me, couples.other, False)
+        couples, mates = self._couples(willing[lone == 0]), np.array(rows)
+        mates[lone == 0] = couples.max(couples.other.rows, -1)
+        if (leading := rows_where(mates >= 0)) is not None:
+            seconds = population.batch(mates[leading], None)
+            self._have_children(willing[leading], seconds, lone[leading] == _CLONING)
+
+    def _have_children(self, firsts: Creatures, seconds: Creatures, clonal: Any) -> None:
+        born = self.population.give_birth(firsts, seconds, clonal=clonal)
         parents = np.stack([np.array(firsts.rows), seconds.rows])
         costs = [
             self.trait("cost", firsts),
             self.trait("cost", seconds) * (parents[0] != parents[1]),
         ]
-        np.subtract.at(level, parents[:, born], np.stack(costs)[:, born])
+        np.subtract.at(self.stored(self.drive), parents[:, born], np.stack(costs)[:, born])
 
     def _lone(self, willing: Creatures) -> Array | None:
         """For each, 0 if it seeks a mate, or else `_SELFING` or `_CLONING`. None means all 0."""
@@ -149,32 +149,22 @@ class Mating(OldAge):
             draws[0] < cloning, _CLONING, _SELFING * (draws[1] < self.trait("selfing", willing))
         )
 
-    def _mates(self, willing: Creatures) -> Array:
-        """For each who is a first parent, the row of the second, and -1 for the others."""
-        space, count = self.world.space, len(willing)
-        sides = np.array(willing.sex) + 1 if self.sexes else np.zeros(count, np.int64)
-        if not overrides(self, "accepts", Mating):
-            return space.match(willing, self.reach, sides, self.rng)
-        return self._chosen(willing, sides, self.rng)
+    def _couples(self, willing: Creatures) -> Neighbours:
+        """Pairs off those who are within reach of each other and agree. A mother comes first."""
+        seekers = willing[willing.sex == 0] if self.sexes else willing
+        sought = willing[willing.sex == 1] if self.sexes else willing
+        near = (space := self.world.space).neighbours(seekers, self.reach, sought, sample=True)
+        if overrides(self, "accepts", Mating) and is_any_to_ask(near.me.rows):
+            if not self.sexes:  # Each pair is there twice, and must have only one chance.
+                near = near[space.lots(near.me) < space.lots(near.other)]
+            near = near[self._agrees(near.me, near.other) & self._agrees(near.other, near.me)]
+        return near.match()
 
-    def _match_if_alone(self, willing: Creatures, sides: Array, rng: Any) -> Array:
-        """Python is needed only in the ticks in which some could pair."""
-        require((mates := self.world.space.match(willing, self.reach, sides, rng)) < 0)
-        return mates
-
-    @primitive(_match_if_alone)
-    def _chosen(self, willing: Creatures, sides: Array, rng: np.random.Generator) -> Array:
-        lots, pairs = rng.random(len(willing)), self.world.space.pairs(willing, self.reach)
-        pairs = pairs[:, np.not_equal(*sides[pairs])] if self.sexes else pairs
-        if pairs.size:
-            choosers, suitors = pairs.ravel(), pairs[::-1].ravel()
-            with traits_of(choosing := willing[choosers]):
-                answer = self.accepts(choosing, willing[suitors])
-            odds = expect_shape(answer, choosers.shape, f"{type(self).__name__}.accepts")
-            if not ((odds >= 0) & (odds <= 1)).all():
-                raise SetupError(f"{type(self).__name__}.accepts must return numbers from 0 to 1.")
-            # With a stream of its own, so that accepting all changes no run.
-            draws = self.world.stream(f"{mount_of(self).path}.accepts").random(len(odds))
-            pairs = pairs[:, (draws < odds).reshape(2, -1).all(axis=0)]
-        mates = pair_off(pairs, lots, sides)
-        return np.where(mates < 0, -1, willing.rows[mates])
+    def _agrees(self, choosers: Creatures, suitors: Creatures) -> Array:
+        with traits_of(choosers):
+            answer = self.accepts(choosers, suitors)
+        odds = expect_shape(answer, (len(choosers),), f"{type(self).__name__}.accepts")
+        if not ((odds >= 0) & (odds <= 1)).all():
+            raise SetupError(f"{type(self).__name__}.accepts must return numbers from 0 to 1.")
+        agrees: Array = self.rng.random(len(odds)) < odds
+        return agrees

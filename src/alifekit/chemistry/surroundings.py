@@ -1,7 +1,6 @@
 """Where chemicals come from outside a body: what is eaten, and who is near."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import attrs
 import numpy as np
@@ -9,8 +8,7 @@ import numpy as np
 from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.interfaces import ObjectType, Process, parameter, register
 from alifekit.core.parameters import Rule
-from alifekit.core.primitives import loop, primitive
-from alifekit.core.state import Array, Column, Event
+from alifekit.core.state import Column, Event
 from alifekit.core.world import World
 
 
@@ -76,20 +74,7 @@ class Contagion(Process):
         hosts = world.populations[self.population].members
         level = getattr(hosts, self.chemical)
         caught = self.rng.random(len(hosts)) < self.spontaneous
-        exposures = world.space.count_near(hosts, level >= self.threshold, self.reach)
-        passed = _successes(exposures, self.chance, self.rng)
+        near = world.space.neighbours(hosts, self.reach, hosts[level >= self.threshold])
+        passed = near.sum(self.rng.random(len(near)) < self.chance)
         np.add.at(self.stored("passed"), np.array(hosts.replica), passed)
         setattr(hosts, self.chemical, np.minimum(level + self.dose * (passed + caught), 1))
-
-
-@loop(results={"counts": int})
-def _count_successes(trials: Array, chance: float, rng: Any, counts: Array) -> None:
-    for one in range(len(trials)):
-        for _ in range(trials[one]):
-            counts[one] += rng.random() < chance
-
-
-@primitive(_count_successes)
-def _successes(trials: Array, chance: float, rng: np.random.Generator) -> Array:
-    owners = np.arange(len(trials)).repeat(trials)
-    return np.bincount(owners[rng.random(len(owners)) < chance], minlength=len(trials))

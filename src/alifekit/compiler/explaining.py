@@ -73,6 +73,7 @@ def _timed(engine: Engine, ticks: int, reasons: Mapping[str, str]) -> str:
     rows = [("Stage", "For", "Time", "Runs")] + [
         (x.compiled.stage.name, x.compiled.subject, f"{x.seconds / total:.0%}", _how(x, done))
         for x in program.tasks
+        if x.compiled.span > 0
         if x.runs or x.audit.runs > before[x] or not (x.reason == ON_DEMAND or x.task.needs)
     ]
     stage, subject = (max(len(row[column]) for row in rows) for column in (0, 1))
@@ -82,6 +83,8 @@ def _timed(engine: Engine, ticks: int, reasons: Mapping[str, str]) -> str:
 
 def _how(task: LinkedTask, ticks: int) -> str:
     share = f"in {task.runs / ticks:.0%} of ticks" if task.runs * 100 >= ticks else "seldom"
+    if task.runs > ticks:  # It is part of a turn.
+        share = f"{task.runs / ticks:,.1f} times a tick"
     if task.reason == ON_DEMAND:
         return f"in Python, {share}"
     if task.reason is not None:

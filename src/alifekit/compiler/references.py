@@ -5,9 +5,17 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+
+@attrs.frozen
+class Listing:
+    """The entries that one of a task's loops lists, such as pairs. They are numbered from 1."""
+
+    number: int
+
+
 # What a task loops over: the rows of the table with this name, or a fixed number of entries.
 # The length of an array that grows is given by its path.
-Domain = str | int | tuple[Any, ...]
+Domain = str | int | tuple[Any, ...] | Listing
 # The way from the engine to an object. A step is an attribute, `(key,)` or `(method, arguments)`.
 Path = tuple[Any, ...]
 

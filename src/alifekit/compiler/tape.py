@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from alifekit.compiler.references import Domain, Path, Ref, ref
+from alifekit.compiler.references import Domain, Listing, Path, Ref, ref
 from alifekit.core.primitives import Loop
 
 BOOL, INT = np.dtype(bool), np.dtype(np.int64)
 TRUE, FALSE = 0, 1  # The first two nodes of every tape.
 SPENT = 2  # The third stands for an entry that an effect changes. Nothing can be made of it.
+MAX_LISTINGS = 32
 MAX_NODES = 12_000  # More would take seconds to compile, and NumPy does well on large brains.
 
 
@@ -33,10 +34,14 @@ class Values(NamedTuple):
     Attributes:
         given: The nodes that it holds before the call.
         made: The nodes that it holds afterwards, if the loop writes it.
+        mask: It has only the entries of this mask.
+        listing: The number of the listing whose entries it has, or 0 for the task's individuals.
     """
 
     given: tuple[int, ...]
     made: tuple[int, ...] = ()
+    mask: int = TRUE
+    listing: int = 0
 
 
 class Call(NamedTuple):
@@ -46,7 +51,8 @@ class Call(NamedTuple):
         types: The types of the loop's parameters, as `codegen.loops` takes them.
         mask: Those whom it concerns, or `FALSE` if it only computes, and each row by itself.
         arguments: Whole numbers, references, constant arrays and `Values`.
-        packs: Whether its `Values` must have only the rows of the mask. If not, it gets them all.
+        packs: Whether its `Values` have only the rows of their masks. If not, it gets them all.
+        root: If it lists entries, the mask of them all.
     """
 
     loop: Loop
@@ -54,6 +60,7 @@ class Call(NamedTuple):
     mask: int
     arguments: tuple[Any, ...]
     packs: bool = False
+    root: int | None = None
 
     @property
     def values(self) -> list[Values]:
@@ -62,7 +69,7 @@ class Call(NamedTuple):
     @property
     def inputs(self) -> list[int]:
         given = (node for one in self.values if one.given != (TRUE,) for node in one.given)
-        return [*[self.mask] * (self.packs and self.mask != TRUE), *given]
+        return [*{one.mask: None for one in self.values if one.mask != TRUE}, *given]
 
     @property
     def may_fail(self) -> bool:
@@ -90,6 +97,9 @@ class Tape:
         memories: Where nodes are loaded from and stored to: references, and constant arrays.
         blocks: Those of them that are a table's, whose rows have no padding at the end.
         gate: The mask of those whom the task is for. With nobody in it, the task is skipped.
+        turn: If the gate is those whose turn it is, the arguments of `kernels.choose_in_turn`.
+        roots: For each listing, the mask of all its entries, and of those for whom it is made.
+        tables: The tracers of tables.
         guards: Masks that the trace took to be empty. If one is not, Python does the task instead.
         conditions: Such guards that are the same for all, and are checked even if there is nobody.
         needs: A number of the runtime state, if the task does nothing while that is 0.
@@ -115,6 +125,9 @@ class Tape:
     memories: list[Any] = attrs.Factory(list)
     blocks: set[int] = attrs.Factory(set)
     gate: int | None = None
+    turn: tuple[Any, ...] | None = None
+    roots: dict[int, int] = attrs.Factory(dict)
+    tables: list[Any] = attrs.Factory(list)
     guards: dict[int, None] = attrs.Factory(dict)
     conditions: dict[int, None] = attrs.Factory(dict)
     needs: Ref | None = None
@@ -134,6 +147,7 @@ class Tape:
     puts: bool = True
     tests_time: bool = False
     _numbers: dict[Any, int] = attrs.Factory(dict)
+    _listings: list[int | None] = attrs.Factory(list)
 
     def __attrs_post_init__(self) -> None:
         self.constant(True, BOOL)
@@ -156,9 +170,32 @@ class Tape:
     def constant(self, value: Any, dtype: np.dtype[Any]) -> int:
         return self.node("constant", dtype, detail=np.array(value, dtype).tobytes())
 
-    def result(self, dtype: np.dtype[Any]) -> int:
+    def result(self, dtype: np.dtype[Any], listing: int = 0) -> int:
         """A new node for a call to fill."""
-        return self.node("result", dtype, detail=len(self.nodes))
+        return self.node("result", dtype, detail=(listing, len(self.nodes)))
+
+    def new_listing(self, among: int) -> int:
+        """The mask of all the entries that a loop is about to list for those of a mask."""
+        if len(self.roots) == MAX_LISTINGS:
+            raise Untraceable(f"it searches for neighbours more than {MAX_LISTINGS} times")
+        self.roots[root := self.node("all", BOOL, detail=(len(self.roots) + 1,))] = among
+        return root
+
+    def listing_of(self, number: int) -> int | None:
+        """The listing that a node has a value for, 0 for individuals, or None if it suits all."""
+        if not self.roots:
+            return 0
+        for op, _, inputs, detail in self.nodes[len(self._listings) : number + 1]:
+            found = {self._listings[one] for one in inputs} - {None}
+            if len(found) > 1:
+                raise Untraceable("it mixes values of pairs with a function of the tick")
+            own = detail[0] if op in ("result", "all") else 0 if op in ("load", "row") else None
+            self._listings.append(found.pop() if found else own)
+        return self._listings[number]
+
+    def domain_of(self, listing: int) -> Domain:
+        """What the loops over a listing's entries, or with 0 the task's own, loop over."""
+        return Listing(listing) if listing else 1 if self.domain is None else self.domain
 
     def memory(self, source: Any) -> int:
         """The number of a reference, or of a constant array."""
@@ -232,11 +269,16 @@ class Tape:
         outside = {FALSE: FALSE, self.gate: FALSE}  # What some nodes are for those outside.
         for number, (op, dtype, inputs, _) in enumerate(self.nodes):
             there = [outside.get(one, one) for one in inputs]
-            if op == "bitwise_and" and dtype == BOOL and FALSE in there:
+            if number in self.roots:
+                outside[number] = outside.get(self.roots[number], number)
+            elif op == "bitwise_and" and dtype == BOOL and FALSE in there:
                 outside[number] = FALSE
             elif op == "where" and there[0] == FALSE:
                 outside.setdefault(number, there[2])
-        masks = [*self.guards, *(call.mask for call in (*self.calls, *self.effects))]
+        calls = *self.calls, *self.effects
+        masks = [*self.guards] * (self.turn is None) + [call.mask for call in calls]
+        own = (one for call in calls if call.packs for one in call.values if not one.listing)
+        masks += [one.mask for one in own]
         for store in self.stores:
             old = self.nodes[kept := outside.get(store.node, store.node)]
             if kept == FALSE:  # That is no change if the column is the gate itself.

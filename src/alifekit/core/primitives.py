@@ -15,6 +15,7 @@ from alifekit.core.parameters import as_names
 F = TypeVar("F", bound=Callable[..., Any])
 # By thread, what takes the calls of loops and primitives while it is there.
 BACKENDS: dict[int, Any] = {}
+MAX_LISTED = 50_000_000  # The most entries that a loop may list.
 
 
 class FallBack(Exception):
@@ -32,9 +33,10 @@ class Loop:
     updates: tuple[str, ...] = attrs.field(converter=as_names)
     borrows: tuple[str, ...] = attrs.field(converter=as_names)
     checked: bool
+    lists: bool = False
 
     def __attrs_post_init__(self) -> None:
-        given, extra = self.parameters, (*self.results, *self.work)
+        given, extra = self.parameters, self._extra
         names = self.function.__code__.co_varnames[len(given) : len(given) + len(extra)]
         if names != extra or not self.writes <= {*given, *extra}:
             raise SetupError(
@@ -55,12 +57,16 @@ class Loop:
     def parameters(self) -> tuple[str, ...]:
         """The names of the arguments that a caller gives."""
         code = self.function.__code__
-        return code.co_varnames[: max(code.co_argcount - len(self.results) - len(self.work), 0)]
+        return code.co_varnames[: max(code.co_argcount - len(self._extra), 0)]
+
+    @property
+    def _extra(self) -> tuple[str, ...]:
+        return *self.results, *["total"] * self.lists, *self.work
 
     @property
     def writes(self) -> set[str]:
         """The names of the parameters that are not read-only."""
-        return {*self.results, *self.work, *self.changes, *self.updates, *self.borrows}
+        return {*self._extra, *self.changes, *self.updates, *self.borrows}
 
     def __call__(self, *arguments: Any) -> Any:
         """Runs the loop, and returns its one result or a tuple of them."""
@@ -83,6 +89,7 @@ def loop(
     updates: str | tuple[str, ...] = (),
     borrows: str | tuple[str, ...] = (),
     checked: bool = True,
+    lists: bool = False,
 ) -> Callable[[Callable[..., Any]], Loop]:
     """Declares a plain loop, for a `primitive`.
 
@@ -105,8 +112,13 @@ def loop(
             that are in none of these three are read-only.
         checked: Whether results begin as zeros and must end finite, and every index is checked.
             Without that, a wrong index corrupts memory.
+        lists: Whether its results have as many entries as it finds, such as pairs. It then takes
+            `total` after them, and puts their number in `total[0]`. If that is more than they have
+            room for, it returns True, and later gets more room. No other call shares its work
+            arrays, but for those of a fixed length.
     """
     options: dict[str, Any] = {"changes": changes, "updates": updates, "borrows": borrows}
+    options["lists"] = lists
     return lambda function: Loop(
         function=function, results=results or {}, work=work or {}, checked=checked, **options
     )
@@ -214,9 +226,17 @@ def outputs_for(loop: Loop, arguments: tuple[Any, ...]) -> tuple[list[Any], list
 def _in_python(loop: Loop, arguments: tuple[Any, ...], given: Iterable[Any]) -> list[Any]:
     """Calls a loop with its results and work arrays after the `given` ones."""
     results, work = outputs_for(loop, arguments)
-    if loop.function(*given, *results, *work):
-        raise FallBack
-    return results
+    if not loop.lists:
+        if loop.function(*given, *results, *work):
+            raise FallBack
+        return results
+    total, room = np.array([1024]), 0
+    while total[0] > room:
+        room = int(total[0])
+        results = [np.zeros((*one.shape[:-1], room), one.dtype) for one in results]
+        if loop.function(*given, *results, total, *work) and not room < total[0] <= MAX_LISTED:
+            raise FallBack
+    return [one[..., : total[0]] for one in results]
 
 
 class Uncompiled:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         arena,
         bacteria,
         chemistry,
+        classics,
         foragers,
         garden,
         habitats,
@@ -18,7 +19,17 @@ if TYPE_CHECKING:
         trail,
     )
 
-__all__ = ["arena", "bacteria", "chemistry", "foragers", "garden", "habitats", "recurrent", "trail"]
+__all__ = [
+    "arena",
+    "bacteria",
+    "chemistry",
+    "classics",
+    "foragers",
+    "garden",
+    "habitats",
+    "recurrent",
+    "trail",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -69,6 +69,11 @@ class CellWorld(World):
         """The shape of an array that holds the cells in order, if not `(cells,)`."""
         return None
 
+    @property
+    def sides(self) -> tuple[int, ...] | None:
+        """If its cells are those of a square grid, the width, the height and any layers."""
+        return None
+
     @abstractmethod
     def neighbours(self) -> Array:
         """Returns `(cells, directions)`: each cell's neighbours, clockwise, with -1 for a wall."""

@@ -5,17 +5,29 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.engine import Engine, Fields, Kind
+from alifekit.core.engine import Engine, Fields, Kind, Phase
 from alifekit.core.errors import BatchError, ColumnError, SetupError, unknown
-from alifekit.core.interfaces import Space
-from alifekit.core.parameters import Rule
-from alifekit.core.primitives import constant, primitive
-from alifekit.core.state import ALL, Array, Batch, contest, kind_of, repeats, rows_where
-from alifekit.worlds import walking
+from alifekit.core.primitives import constant
+from alifekit.core.state import (
+    ALL,
+    MAX,
+    Array,
+    Batch,
+    Neighbours,
+    Search,
+    contest,
+    kind_of,
+    reduced,
+    repeats,
+    rows_where,
+)
+from alifekit.worlds import reaching
+from alifekit.worlds.bins import note_moves
 from alifekit.worlds.diffusion import diffuse
 from alifekit.worlds.occupancy import Occupancy
 from alifekit.worlds.page import CellPage
 from alifekit.worlds.shapes import field_values, neighbour_table
+from alifekit.worlds.strides import strides
 from alifekit.worlds.surroundings import CellsInReach
 
 if TYPE_CHECKING:
@@ -33,6 +45,7 @@ class CellSpace(Occupancy):
         directions: How many neighbours a cell has.
         headings: How many ways a creature can face, at the most.
         uneven: Whether that differs from cell to cell, as in a graph.
+        box: In a grid, its sides and whether it wraps.
         fields: A float64 value for each cell, by name.
     """
 
@@ -43,6 +56,11 @@ class CellSpace(Occupancy):
         turns = 1 if self.headings <= 4 else 2
         sideways = [self._turns[-turns], self._turns[turns % self.headings]]
         self._sideways = np.array(sideways, np.min_scalar_type(self.headings))
+        self.box: reaching.Box | None = None
+        self.shapes = reaching.SHAPES[: 1 if self.uneven else 2]
+        if (sides := world.sides) is not None:
+            self.box = reaching.Box(*(*sides, 1)[:3], not self._lattice.walled)  # type: ignore[call-arg,misc]
+            self.shapes = reaching.SHAPES
         self._surroundings: dict[int, CellsInReach] = {}
         self._fields: dict[str, Array] = {}
         self.fields = Fields(self._fields, engine)
@@ -54,6 +72,8 @@ class CellSpace(Occupancy):
     def ahead(self, creatures: Batch) -> Array:
         """The cell that each creature faces, `(n,)`, read-only."""
         kind, rows = kind_of(creatures), creatures.selector
+        if self.engine.phase is Phase.TURN:
+            return self.neighbour(np.asarray(creatures.cell), np.asarray(creatures.heading))
         if (cells := self._ahead.get(kind.index)) is None:
             cells = self._lattice.neighbour(kind.table["cell"], kind.table["heading"])
             cells.setflags(write=False)
@@ -97,7 +117,39 @@ class CellSpace(Occupancy):
         Returns:
             For each walk, the index of its start, the cell where it ends, and its fewest steps.
         """
-        return walking.walks(self, starts, reach)
+        return reaching.walks(self, starts, reach)
+
+    def cells_near(
+        self, batch: Batch, reach: float | Array, *, shape: str | None = None
+    ) -> Neighbours:
+        """Like `neighbours`, but pairs each with every cell within its reach, its own included."""
+        return Neighbours(
+            batch, None, self.find_neighbours(self._search_for(batch, reach, shape, None))
+        )
+
+    def offsets(self, starts: Array, ends: Array) -> Array:
+        """The shortest way between cells of a grid, `(dimensions, n)`."""
+        if self.box is None:
+            raise SetupError("Offsets need a grid or a plane. Here there are only distances.")
+        found = []
+        for side in (side for side in self.box[:3] if side > 1):
+            way, half = ends % side - starts % side, (side - 1) // 2
+            found.append((way + half) % side - half if self.box.wrap else way)
+            starts, ends = starts // side, ends // side
+        return np.stack(found)
+
+    def is_free(self, cells: Array) -> Array:
+        """Whether a creature could move onto each cell."""
+        return self._passable.take(self._top.take(cells))
+
+    def aim_at(self, cells: Array, kind: str | None = None) -> tuple[Array, Array]:
+        """What an `Aim` returns for what is seen on some cells.
+
+        Given a `kind`, it is one of that kind even if something hides it, and else the ground.
+        """
+        if kind is None:
+            return self.kind_at(cells), cells
+        return self._holds(target := self.kind_named(kind), cells) * target.index, cells
 
     def column_at(self, cells: Array, column: str, default: float = 0) -> Array:
         """A column of whatever is seen on each of some cells; `default` if that lacks it.
@@ -170,7 +222,7 @@ class CellSpace(Occupancy):
         """
         kind, rows = kind_of(creatures), creatures.rows
         cells = np.asarray(cells, np.intp)
-        moved = self._enterable(cells)
+        moved = self.is_free(cells)
         if not claimed:
             self._check_move(creatures, cells)
             moved &= ~contest(cells, creatures.rng)
@@ -185,7 +237,7 @@ class CellSpace(Occupancy):
         """
         here = self.places(creatures)
         beside = self.neighbour(here, np.arange(self.directions)[:, None])
-        totals = np.cumsum(self._enterable(beside) & (beside != here), axis=0)
+        totals = np.cumsum(self.is_free(beside) & (beside != here), axis=0)
         ways = (totals > creatures.rng.random(len(here)) * totals[-1]).argmax(axis=0)
         cells = np.where(totals[-1] > 0, beside[ways, np.arange(len(here))], self.wall)
         return self.move(creatures, cells)
@@ -213,6 +265,7 @@ class CellSpace(Occupancy):
         moved, cells = self.reserve(kind, homes)
         self.lift(kind, rows := creatures.rows[moved])
         self.put(kind, rows, cells)
+        note_moves(kind, rows, self.moves)
         return moved
 
     def stride(self, creatures: Batch, directions: Array | int, limits: Array | int) -> Array:
@@ -228,7 +281,7 @@ class CellSpace(Occupancy):
         kind, none = kind_of(creatures), np.zeros(len(creatures), int)
         runs = self.places(creatures), none + directions, none + limits
         grid = self._top, self._under, self._passable
-        cells, steps = walking.strides(*runs, self._lattice.arrays, *grid, creatures.rng)
+        cells, steps = strides(*runs, self._lattice.arrays, *grid, creatures.rng)
         self._relocate(kind, creatures.rows[steps > 0], cells[steps > 0])
         return steps  # type: ignore[no-any-return]
 
@@ -251,17 +304,15 @@ class CellSpace(Occupancy):
         start = field_values(name, values, self._world.field_shape or (self.area,))
         self._fields[name] = np.append(np.resize(start, self.wall), 0)
 
-    def pairs(self, batch: Batch, reach: int) -> Array:
-        Rule(int, 0).check("The reach of pairs, which is the same for all,", reach)
-        return walking.pairs(self, self.places(batch), reach, None)
+    find_neighbours = reaching.find_on_cells
 
-    def some_pairs(self, batch: Batch, reach: int, rng: np.random.Generator) -> Array:
-        return walking.pairs(self, self.places(batch), reach, rng)
-
-    def count_near(self, batch: Batch, chosen: Array, reach: int) -> Array:
-        return walking.reaching(self, self.places(batch), chosen, reach)
-
-    match = primitive(walking.compiled_match)(Space.match)
+    def rows_at(self, kind: Kind, places: Array) -> Array:
+        if not kind.mobile or self.engine.phase is not Phase.TURN:
+            return super().rows_at(kind, places)
+        none = np.zeros(len(places))  # The search keeps its index from turn to turn.
+        found = self.find_neighbours(Search(places, places, places, none, True, "walk", kind))
+        rows: Array = reduced(places, found.owners, MAX, np.int64(-1), found.others[None])[0]
+        return rows
 
     def state(self) -> dict[str, Any]:
         return ({"fields": self._fields} if self._fields else {}) | super().state()
@@ -271,8 +322,9 @@ class CellSpace(Occupancy):
             self._fields[name] = np.append(values[:-1].astype(float), 0)
         super().restore(state)
 
-    def _enterable(self, cells: Array) -> Array:
-        return self._passable.take(self._top.take(cells))
+    def _holds(self, kind: Kind, cells: Array) -> Array:
+        holds: Array = (self._top if kind.mobile else self._under).take(cells) == kind.index
+        return holds
 
     def _relocate(self, kind: Kind, rows: Array, cells: Array) -> None:
         """Moves creatures to cells that are theirs alone."""
@@ -287,6 +339,7 @@ class CellSpace(Occupancy):
             left = table["cell"].take(rows), table["heading"].take(rows)
             table["heading"][rows] = self._edges.onward(*left, cells)
         table["cell"][rows] = cells
+        note_moves(kind, rows, self.moves)
         self._ahead.clear()
 
     def _check_move(self, creatures: Batch, cells: Array) -> None:

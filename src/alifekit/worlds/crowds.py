@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.engine import MAX_CREATURES, Kind
+from alifekit.core.engine import MAX_CREATURES, Kind, Phase
+from alifekit.core.errors import SetupError
 from alifekit.core.primitives import loop, numpy_only, primitive
 from alifekit.core.state import Array, Batch, kind_of
 from alifekit.worlds.cellspace import CellSpace
@@ -29,22 +30,38 @@ class CrowdSpace(CellSpace):
         counts: Array = self._counts[-1].take(cells)
         return counts
 
-    def companion(self, creatures: Batch, kin: bool) -> tuple[Array, Array]:
+    def companion(self, creatures: Batch, kind: str | None = None) -> tuple[Array, Array]:
         """What an `Aim` returns for a random other on each one's cell, or else for that cell."""
-        own, here = kind_of(creatures), self.places(creatures)
-        groups: list[Kind] = [own] if kin else list(self.engine.populations.values())
-        draws = self.engine.stream("world.companions").random(len(here))
-        everyone = tuple(group.table["cell"] for group in groups)
-        given = creatures.rows, draws, groups.index(own), everyone, self._scratch
-        group, rows = _companions(here, *given)
-        kinds = np.take(np.array([0, *(one.index for one in groups)]), group + 1)
+        own, here, rng = (
+            kind_of(creatures),
+            self.places(creatures),
+            self.engine.stream("world.companions"),
+        )
+        groups = [*self.engine.populations.values()] if kind is None else [self.kind_named(kind)]
+        if not groups[0].mobile:
+            raise SetupError(f"A companion is a creature. Use Underfoot(kind={kind!r}).")
+        if own in groups and self.engine.phase is not Phase.TURN:  # One draw serves all groups.
+            everyone = tuple(group.table["cell"] for group in groups)
+            given = creatures.rows, rng.random(len(here)), groups.index(own), everyone
+            group, rows = _companions(here, *given, self._scratch)
+            kinds = np.take(np.array([0, *(one.index for one in groups)]), group + 1)
+            return kinds, here + (rows + 1) * (self.wall + 1)
+        kinds, rows, total = np.zeros(len(here), np.int64), np.full(len(here), -1), 0
+        for one in groups:
+            near = self.neighbours(creatures, 0, one.name, sample=True)
+            found, wins = (drawn := near.draw()).max(drawn.other.rows, -1), True
+            if len(groups) > 1:
+                count = (self._count_of(one, here) - (one is own)) * (found >= 0)
+                wins = rng.random(len(here)) * (total := total + count) < count
+            wins = wins & (found >= 0)
+            kinds, rows = np.where(wins, one.index, kinds), np.where(wins, found, rows)
         return kinds, here + (rows + 1) * (self.wall + 1)
 
     def move(self, creatures: Batch, cells: Array, *, claimed: bool = False) -> Array:
         cells = np.asarray(cells, np.intp)
         if not claimed:
             self._check_move(creatures, cells)
-        moved = self._enterable(cells)
+        moved = self.is_free(cells)
         self._relocate(kind_of(creatures), creatures.rows[moved], cells[moved])
         return moved
 
@@ -83,10 +100,10 @@ class CrowdSpace(CellSpace):
             return super().reserve(kind, replicas)
         rng = self.placing(kind)
         cells = self._zones.pick(replicas, rng.random(len(replicas)))
-        if (blocked := ~self._enterable(cells)).any():
+        if (blocked := ~self.is_free(cells)).any():
             for row in blocked.nonzero()[0]:
                 free = self._zones.cells_of(replicas[row])
-                free = free[self._enterable(free)]
+                free = free[self.is_free(free)]
                 cells[row] = rng.choice(free) if len(free) else -1
         return (placed := cells >= 0), cells[placed]
 
@@ -125,9 +142,16 @@ class CrowdSpace(CellSpace):
     def _blocked(self, cells: Array, mobile: bool) -> Array:
         if not mobile:
             return super()._blocked(cells, mobile)
-        return ~self._enterable(cells)
+        return ~self.is_free(cells)
 
-    def _enterable(self, cells: Array) -> Array:
+    def _holds(self, kind: Kind, cells: Array) -> Array:
+        return self._count_of(kind, cells) > 0 if kind.mobile else super()._holds(kind, cells)
+
+    def _count_of(self, kind: Kind, cells: Array) -> Array:
+        counts: Array = self._counts[[*self.engine.populations].index(kind.name)].take(cells)
+        return counts
+
+    def is_free(self, cells: Array) -> Array:
         return self._passable.take(self._under.take(cells))
 
 

@@ -60,6 +60,10 @@ class GridWorld(CellWorld):
     def field_shape(self) -> tuple[int, ...]:
         return self.shape[::-1]
 
+    @property
+    def sides(self) -> tuple[int, ...]:
+        return self.shape
+
     def steps(self) -> Array:
         level = [(*step, 0) for step in _COMPASS[:: 8 // self.directions]]
         steps = np.array([*level, (0, 0, 1), (0, 0, -1)])

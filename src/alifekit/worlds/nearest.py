@@ -1,4 +1,4 @@
-"""The compiled form of `Search.nearest`, which finds each searcher's nearest target on a plane."""
+"""The compiled form of the search for each one's nearest target on a plane."""
 
 from typing import Any, NamedTuple
 
@@ -46,7 +46,7 @@ class _Searchers(NamedTuple):
 def compiled_nearest(
     search: Any, ours: Points, theirs: Points, radius: Any, own_rows: Any, cone: Any, lots: Any
 ) -> Nearest:
-    """Takes the arguments of `Search.nearest`. Ties are left to NumPy, so bins change nothing."""
+    """Takes the arguments of `NearestSearch.nearest`. It leaves ties to NumPy."""
     count, (width, height) = len(ours[1]), search._size[:, 0].tolist()
     view: Any = (0, 0, 0) if cone is None else (np.cos(cone[0]), np.sin(cone[0]), cone[1])
     radii, *view = (np.full(count, one, float) for one in (radius, *view))

@@ -93,6 +93,7 @@ class Occupancy(Space):
         )
 
     def refresh(self) -> None:
+        super().refresh()
         self._passable = np.array([not kind.blocks for kind in self.engine.kinds])
         self._underfoot |= bool(self._passable[1:].any())
 

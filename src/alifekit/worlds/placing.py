@@ -10,7 +10,7 @@ from alifekit.worlds.lattice import Steps, step
 from alifekit.worlds.regions import Zones
 
 GROUND, WALL = 0, 1  # The numbers of the first two kinds.
-_ROUNDS, _DRAWS = 3, 6  # Placing tries this many random cells before it scans a home.
+_ROUNDS, _DRAWS = 10, 6  # Placing tries this many random cells before it scans a home.
 
 
 @loop(results={"cells": int}, work={"left": (int, 1)}, borrows=("top", "marks"))

@@ -9,16 +9,17 @@ import numpy as np
 from typing_extensions import override
 
 from alifekit.core.engine import Engine, Kind
-from alifekit.core.errors import BatchError, SetupError, UnknownNameError, unknown
+from alifekit.core.errors import BatchError, SetupError
 from alifekit.core.interfaces import ObjectType, Space, parameter, register
 from alifekit.core.parameters import Rule, native
-from alifekit.core.primitives import primitive
-from alifekit.core.state import Array, Batch, Column, kind_of
+from alifekit.core.state import Array, Batch, Column, kind_of, repeats
 from alifekit.core.world import World
 from alifekit.pictures.page import Page
+from alifekit.worlds.bins import note_moves
+from alifekit.worlds.circles import find_on_plane
 from alifekit.worlds.nearest import Nearest
 from alifekit.worlds.occupancy import Ground
-from alifekit.worlds.search import Search, compiled_match
+from alifekit.worlds.search import NearestSearch
 
 MAX_THINGS, MAX_REPLICAS = 10_000_000, 1_000_000
 _KINDS = 256  # The place of an action's target is its row times this, plus its kind's number.
@@ -81,12 +82,14 @@ class _PlanePage(Page):
 class PlaneSpace(Space):
     """The primitives of a plane. Places are `(2, n)` coordinates."""
 
+    shapes = ("circle",)
+
     def __init__(self, engine: Engine, world: PlaneWorld) -> None:
         super().__init__(engine)
         self.size, self.wrap = np.array(world.size)[:, None], world.wrap
         self.size.setflags(write=False)
         self.area = float(self.size.prod())
-        self._search = Search(self.size, world.wrap, engine.replicas)
+        self._search = NearestSearch(self.size, world.wrap, engine.replicas)
 
     # Primitives for senses and actions
 
@@ -101,7 +104,7 @@ class PlaneSpace(Space):
             radius: How far, inclusive. It may be larger than the world.
             field: The whole angle, in radians, that is seen around the heading. By default, all.
         """
-        target, radius = self._kind(kind), native(radius)
+        target, radius = self.kind_named(kind), native(radius)
         cone = (
             None
             if field is None
@@ -111,7 +114,7 @@ class PlaneSpace(Space):
 
     def aim_at(self, kind: str, rows: Array) -> tuple[Array, Array]:
         """What an `Aim` returns for these rows of a kind, where -1 is no target."""
-        kinds = (rows >= 0) * self._kind(kind).index
+        kinds = (rows >= 0) * self.kind_named(kind).index
         return kinds, np.maximum(rows, 0) * _KINDS + kinds
 
     def face(self, creatures: Batch, headings: Array | float) -> None:
@@ -127,9 +130,22 @@ class PlaneSpace(Space):
         """Moves the creatures along their headings."""
         heading = np.asarray(creatures.heading)
         steps = np.array([np.cos(heading), np.sin(heading)]) * _each(distances, creatures)
-        kind_of(creatures).table["point"][:, creatures.selector] = self._inside(
-            creatures.point + steps
-        )
+        self._set_down(creatures, creatures.point + steps)
+
+    def move(self, creatures: Batch, points: Array) -> None:
+        """Puts the creatures at `(2, n)` points. Beyond an edge, they wrap round or stop at it."""
+        if (points := np.asarray(points, float)).shape != (2, len(creatures)):
+            raise BatchError(
+                f"move needs points of shape (2, {len(creatures)}), not {points.shape}."
+            )
+        if not kind_of(creatures).mobile or repeats(creatures) or not np.isfinite(points).all():
+            raise BatchError("move takes each creature once, to a point that is finite.")
+        self._set_down(creatures, points)
+
+    def wander(self, creatures: Batch, distances: Array | float = 1.0) -> None:
+        """Turns the creatures to random headings, and moves them that way."""
+        self.face(creatures, creatures.rng.random(len(creatures)) * (2 * np.pi))
+        self.advance(creatures, distances)
 
     # What the engine needs
 
@@ -168,14 +184,7 @@ class PlaneSpace(Space):
 
     position = places
 
-    def pairs(self, batch: Batch, reach: int) -> Array:
-        Rule(float, 0).check("The reach of pairs, which is the same for all,", reach)
-        return self._search.pairs((self.places(batch), np.asarray(batch.replica)), reach)
-
-    def some_pairs(self, batch: Batch, reach: int, rng: np.random.Generator) -> Array:
-        return self._search.some_pairs((self.places(batch), np.asarray(batch.replica)), reach, rng)
-
-    match = primitive(compiled_match)(Space.match)
+    find_neighbours = find_on_plane
 
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         kind.table["point"][:, rows] = places
@@ -192,19 +201,17 @@ class PlaneSpace(Space):
         lots = partial(self.lots, creatures)
         return self._search.nearest(ours, theirs, radius, own_rows, cone, lots)
 
+    def _set_down(self, creatures: Batch, points: Array) -> None:
+        kind_of(creatures).table["point"][:, creatures.selector] = self._inside(points)
+        note_moves(kind_of(creatures), creatures.rows, self.moves)
+
     def _inside(self, points: Array) -> Array:
         return _wrapped(points, self.size) if self.wrap else points.clip(0, self.size)
 
-    def _kind(self, name: str) -> Kind:
-        engine = self.engine
-        if name not in engine.objects and name not in engine.populations:
-            raise UnknownNameError(unknown("kind", name, [*engine.objects, *engine.populations]))
-        return engine.objects[name] if name in engine.objects else engine.populations[name]
-
 
 def _wrapped(values: Array, period: Array | float) -> Array:
-    wrapped: Array = values % period % period  # Once leaves a tiny negative at `period` itself.
-    return wrapped
+    wrapped = values - period * np.floor(values / period)
+    return np.where((wrapped > 0) & (wrapped < period), wrapped, 0)  # Rounding may pass either end.
 
 
 def _each(values: Array | float, creatures: Batch) -> Array:

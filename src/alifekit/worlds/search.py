@@ -1,21 +1,19 @@
-"""Finding near points on a plane, in time that grows with the points and not with their square."""
+"""Finding the nearest point on a plane, in time that grows with the points and not faster."""
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from alifekit.core.primitives import loop, primitive
-from alifekit.core.state import Array, Batch, offer, paired, some
+from alifekit.core.primitives import primitive
+from alifekit.core.state import Array, some
 from alifekit.worlds.nearest import Nearest, Points, compiled_nearest
-from alifekit.worlds.spans import THRONG, spanned
 
 _ALL_PAIRS = 4096  # Up to this many, trying every pair is faster than sorting into bins.
 _CHUNK = 20_000  # Pairs at a time, so that they stay in the cache.
 
 
-class Search:
+class NearestSearch:
     """Searches in one rectangle, of `(2, 1)` size, and its replicas."""
 
     def __init__(self, size: Array, wrap: bool, replicas: int) -> None:
@@ -58,42 +56,17 @@ class Search:
             found.offsets[:, winners] = dx.take(best), dy.take(best)
         return found
 
-    def pairs(self, points: Points, radius: float) -> Array:
-        """Every two points within `radius`, once and in order, as indices `(2, pairs)`."""
-        blocks = [np.array(found[:2]) for found in self._within(points, points, radius)]
-        pairs = np.concatenate([np.zeros((2, 0), np.intp), *blocks], axis=1)
-        pairs = pairs[:, pairs[0] < pairs[1]]
-        return pairs[:, np.lexsort(pairs[::-1])]
-
-    def some_pairs(self, points: Points, radius: float, rng: np.random.Generator) -> Array:
-        """Like `pairs`, with a sample of each throng. Whoever has a neighbour is in some pair."""
-        count = len(points[1])
-
-        def keys(rows: Array, rng: np.random.Generator | None) -> Iterator[Array]:
-            ours = points[0][:, rows], points[1][rows]
-            for who, what, *_ in self._within(ours, points, radius, rng):
-                low, high = np.minimum(rows[who], what), np.maximum(rows[who], what)
-                yield (low * count + high)[low < high]
-
-        before = rng.bit_generator.state
-        found = np.concatenate([np.zeros(0, np.intp), *keys(np.arange(count), rng)])
-        if rng.bit_generator.state != before:  # There was a throng.
-            lonely = np.setdiff1d(np.arange(count), np.divmod(found, count))
-            found = np.concatenate([found, *keys(lonely, None)])
-        return np.stack(np.divmod(np.unique(found), max(count, 1)))
-
     def _within(
         self,
         ours: Points,
         theirs: Points,
         radius: float | Array,
-        rng: np.random.Generator | None = None,
     ) -> Iterator[tuple[Array, ...]]:
         """Chunks of the pairs in range: both indices, dx, dy and the distance."""
         if not (len(ours[1]) and len(theirs[1])):
             return
         widest = float(radius.max() if isinstance(radius, np.ndarray) else radius)
-        for who, what in self._candidates(ours, theirs, widest, rng):
+        for who, what in self._candidates(ours, theirs, widest):
             steps = []
             for axis, side in enumerate(self._size[:, 0].tolist()):
                 step = theirs[0][axis].take(what) - ours[0][axis].take(who)
@@ -107,7 +80,7 @@ class Search:
             yield tuple(array.take(near) for array in (who, what, *steps, gaps))
 
     def _candidates(
-        self, ours: Points, theirs: Points, radius: float, rng: np.random.Generator | None
+        self, ours: Points, theirs: Points, radius: float
     ) -> Iterator[tuple[Array, Array]]:
         count, targets = len(ours[1]), len(theirs[1])
         if self._replicas == 1 and count * targets <= _ALL_PAIRS:
@@ -135,11 +108,6 @@ class Search:
             count, -1
         )
         lengths = sizes.take(around)
-        if rng is not None and sizes.max() > THRONG:
-            firsts = starts.take(around).ravel()
-            spans, places = spanned(firsts, firsts + lengths.ravel(), rng)
-            yield spans // around.shape[1], order.take(places)
-            return
         totals = lengths.sum(axis=1)
         stride = max(int(_CHUNK / max(totals.mean(), 1)), 1)
         for first in range(0, count, stride):
@@ -148,46 +116,6 @@ class Search:
             shifts = starts.take(around[rows].ravel()) - (runs.cumsum() - runs)
             who = np.arange(first, min(first + stride, count)).repeat(totals[rows])
             yield who, order.take(shifts.repeat(runs) + np.arange(len(who)))
-
-
-@loop(results={"found": int}, work={"mates": (np.int32, 1), "lowest": (float, 1)})
-def _match_on_plane(
-    points: Array,
-    replicas: Array,
-    rows: Array,
-    lots: Array,
-    sides: Array,
-    radius: float,
-    size: Array,
-    wrap: bool,
-    found: Array,
-    mates: Array,
-    lowest: Array,
-) -> bool:
-    """It tries every pair, so it falls back where there may be a throng."""
-    count = len(rows)
-    if count > THRONG:
-        return True
-    mates[:count], lowest[:count] = -1, 1
-    for one in range(count):
-        for other in range(one):
-            square = 0.0
-            for axis in range(2):
-                step = points[axis, other] - points[axis, one]
-                step -= size[axis] * np.rint(step * (1 / size[axis])) * wrap
-                square += step * step
-            if np.sqrt(square) <= radius and replicas[one] == replicas[other]:
-                offer(one, other, lots, sides, mates, lowest)
-    paired(rows, lots, sides, mates, found)
-    return False
-
-
-def compiled_match(space: Any, batch: Batch, reach: int, sides: Array, rng: Any) -> Array:
-    """The compiled form of `Space.match` for a plane."""
-    given = space.places(batch), np.array(batch.replica), np.array(batch.rows)
-    plane = float(reach), space.size.ravel(), space.wrap
-    found: Array = _match_on_plane(*given, rng.random(len(batch)), sides, *plane)
-    return found
 
 
 @lru_cache(maxsize=16)

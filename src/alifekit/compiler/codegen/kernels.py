@@ -9,6 +9,7 @@ import numpy as np
 
 from alifekit.compiler.codegen.llvm import DONE, FALL_BACK, SKIP, SPLIT
 from alifekit.compiler.codegen.loops import call, int64s_at, prefetch
+from alifekit.core.engine.turns import GROUPS
 from alifekit.core.primitives import loop
 from alifekit.core.state.arrays import Array
 
@@ -26,7 +27,8 @@ def drive(
 
     If the `COUNT` numbers that an operation `NEEDS` are all 0, it goes on at `BEYOND`. If it
     returns `SKIP`, it goes on `AFTER` its task. One without a `FUNCTION` counts its argument down,
-    and falls back once that is 0. It ends early after a tick in which all of `alive` are 0.
+    and falls back once that is 0. `BEYOND` may lie earlier, which makes the loop of turns.
+    It ends early after a tick in which all of `alive` are 0.
     """
     while True:
         while op < stop:
@@ -133,6 +135,27 @@ def choose(mask: Array, rows: Array, count: Array) -> None:
                 rows[np.uint64(found)] = 8 * first + offset
                 found += (flags >> 8 * offset) & (8 * first + offset < len(mask))
     count[0] = found
+
+
+@loop(changes=("rows", "count"), checked=False)
+def choose_in_turn(
+    current: Array, group: int, column: Array, value: int, rows: Array, count: Array
+) -> int:
+    """Lists the rows that `turns.rows_in_turn` gives. It skips the task if there are none."""
+    found = 0
+    for one in current:
+        if one % GROUPS == group and column[np.uint64(one // GROUPS)] == value:
+            rows[np.uint64(found)], found = one // GROUPS, found + 1
+    count[0] = found
+    return DONE if found else SKIP
+
+
+@loop(changes="fates", checked=False)
+def kill(mask: Array, rows: Array, cause: Array, fates: Array) -> None:
+    """Gives a cause of death to those who have none yet."""
+    for one in range(len(mask)):
+        if mask[one] and not fates[rows[one]]:
+            fates[rows[one]] = cause[0]
 
 
 @loop(changes="packed", checked=False)

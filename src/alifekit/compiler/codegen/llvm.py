@@ -289,6 +289,8 @@ class VectorLoop:
             return self._load(detail[0], detail[1], dtype)
         if op == "row":
             return self._rows
+        if op == "all":
+            return self._splat(BOOL, 1)
         if op == "scalar":
             return self._splat(INT, self._argument(0, "i64", self._memory(detail)))
         if dtype.kind != "f":

@@ -57,7 +57,7 @@ def text_of(loop: Loop, kinds: tuple[Any, ...]) -> str:
         arguments = [
             _argument(context, builder, one, map(builder.load, addresses)) for one in given
         ]
-        for number in range(len(loop.parameters), len(given) - len(loop.work)):
+        for number in range(len(loop.parameters), len(given) - len(loop.work)):  # And `total`.
             if loop.checked:
                 _clear(context, builder, given[number], arguments[number])
         returned, callee = made.signature.return_type, context.declare_function(module, made.fndesc)

@@ -3,6 +3,7 @@
 A loop ends where a call needs its values. Nothing is written to a table until the last loop, after
 every guard has been checked, so that Python can take a task over from its start. A task that is
 confined to its gate, as an action's is, first lists those rows, and then works on them alone.
+What a call lists, such as pairs of neighbours, has loops and buffers of its own.
 """
 
 from typing import Any, NamedTuple
@@ -12,12 +13,13 @@ import numpy as np
 from alifekit.compiler.codegen import kernels, loops, native
 from alifekit.compiler.codegen.llvm import DONE, FALL_BACK, MOST_LANES, SKIP, VectorLoop
 from alifekit.compiler.references import Ref, ref
-from alifekit.compiler.tape import BOOL, FALSE, INT, TRUE, Call, Store, Tape, Values
+from alifekit.compiler.tape import BOOL, INT, TRUE, Call, Store, Tape, Untraceable, Values
 from alifekit.core.primitives import Loop
 
 # The most individuals for which each of the narrower vectors is the fastest.
 WIDTHS = {4: 4, 63: MOST_LANES // 2}
 CACHED = 20_000  # With more individuals than this, a table has to come from memory.
+_PAIR_LANES = 4  # Pairs are looked up one by one, and are often few.
 _SHORT = 200  # A loop of so many lines is over before another thread has woken.
 ONE = ref("size", 1)
 NUMBERS = "array", INT, 1
@@ -82,7 +84,9 @@ class Planner:
         self._tape, self._extents = tape, extents
         self._domain = 1 if tape.domain is None else tape.domain
         self._lanes = next((x for most, x in WIDTHS.items() if size <= most), MOST_LANES)
+        self._lanes = 1 if tape.turn and size == 1 else self._lanes
         self._is_large = size > CACHED
+        tape.listing_of(len(tape.nodes) - 1)
         self._places: dict[int, tuple[int, int]] = {}  # The memory and row that hold a node.
         self._reserved: dict[int, tuple[int, int]] = {}
         self._lists: dict[int, tuple[Ref, Ref]] = {}  # By mask, its rows and their number.
@@ -92,6 +96,7 @@ class Planner:
         self._size, self._stride = ref("size", self._domain), ref("stride", self._domain)
         self._chosen: int | None = None
         self._passed = ref("buffer", "gate", self._domain, BOOL, 0)
+        self._listed = ref("buffer", "chosen", self._domain, INT, 0), ref("private", "chosen", 1)
 
     def gate(self) -> list[Operation]:
         """The operations, if any are needed, that fall back at once or skip the task."""
@@ -99,6 +104,10 @@ class Planner:
         if tape.conditions:
             checks = self._loop({}, [], [*tape.conditions], (FALL_BACK, DONE), 2)
             found.append(checks._replace(arguments=(ONE, *checks.arguments[1:])))
+        if tape.turn is not None:
+            types, (rows, count) = (NUMBERS, ("number", INT)) * 2 + (NUMBERS,) * 2, self._listed
+            given = *tape.turn, rows, self._size, 0, *one_number(count)
+            return [*found, operation(kernels.choose_in_turn, types, *given)]
         flags = None if tape.gate is None else tape.source_of(tape.gate)
         if (
             type(flags) is Ref
@@ -116,19 +125,25 @@ class Planner:
         """The rest. Call it after `gate`."""
         tape, listing = self._tape, []
         if tape.gate is not None and tape.is_confined():
-            rows = ref("buffer", "chosen", self._domain, INT, 0)
-            listing.append(self._choose(self._passed, rows, count := ref("private", "chosen", 1)))
+            rows, count = self._listed
+            listing += [] if tape.turn else [self._choose(self._passed, rows, count)]
             self._chosen, self._size = tape.memory(rows), count
             tape.nodes[tape.gate] = tape.nodes[TRUE]
             for calls in (tape.calls, tape.effects):
                 calls[:] = [self._within_gate(call) for call in calls]
+        elif tape.turn:
+            raise Untraceable("it works on everyone in the turn of one")
         return self._steps(listing)
 
     def _within_gate(self, call: Call) -> Call:
-        if call.mask != self._tape.gate:
-            return call
-        everyone = () if call.packs else (Values((TRUE,)),)
-        return call._replace(mask=TRUE, arguments=(*everyone, *call.arguments[len(everyone) :]))
+        gate = self._tape.gate
+        arguments = [
+            one._replace(mask=TRUE) if type(one) is Values and one.mask == gate else one
+            for one in call.arguments
+        ]
+        if call.mask == gate and not call.packs:
+            arguments[0] = Values((TRUE,))
+        return call._replace(mask=TRUE if call.mask == gate else call.mask, arguments=(*arguments,))
 
     def _steps(self, listing: list[Operation]) -> list[Operation]:
         tape = self._tape
@@ -160,13 +175,20 @@ class Planner:
             ops += map(keep_stream, self.streams)
         ops += listing
         for level in range(-1, last + 1):
-            if level >= 0 and (stores[level] or guards[level]):
-                ready = {
-                    n: place for n, place in self._places.items() if loops_of.get(n, -1) < level
-                }
-                ready = {n: place for n, place in ready.items() if not self._is_leaf(n)}
-                ops.append(self._loop(ready, stores[level], guards[level], (FALL_BACK, DONE)))
-                self.guarded = len(ops) if guards[level] else self.guarded
+            # The task's own loop comes last, so that the others read the tables as they were.
+            for number in range(len(tape.roots), -1, -1) if level >= 0 else ():
+                own = [one for one in stores[level] if self._listing(one.node) == number]
+                tests = [node for node in guards[level] if self._listing(node) == number]
+                if own or tests:
+                    ready = {
+                        n: place
+                        for n, place in self._places.items()
+                        if loops_of.get(n, -1) < level
+                        and self._listing(n) == number
+                        and not self._is_leaf(n)
+                    }
+                    ops.append(self._loop(ready, own, tests, (FALL_BACK, DONE), listing=number))
+                    self.guarded = len(ops) if tests else self.guarded
             for call in (call for at, call in calls if at == level):
                 ops += self._call(call)
                 self.guarded = len(ops) if call.may_fail else self.guarded
@@ -187,7 +209,9 @@ class Planner:
                 if call.loop is not kernels.numpy_loop:  # Draws keep their order.
                     level = drawn = max(level, drawn)
                 calls.append((level, call))
-                for given, made in call.values:
+                if call.root is not None:
+                    levels[call.root] = level + 1
+                for given, made, *_ in call.values:
                     for node in made:
                         levels[node] = level + 1
                     self._reserved |= zip(given, [*map(self._place, made)], strict=False)
@@ -203,74 +227,111 @@ class Planner:
                 if loops_of.setdefault(number, level) < level:
                     kept.append((number, loops_of[number]))
                 else:
-                    needed += set(node.inputs) - seen
-                    seen.update(node.inputs)
+                    # A listing's loop works out for itself what is the same for all.
+                    inputs = {n for n in node.inputs if self._listing(n) == self._listing(number)}
+                    needed += inputs - seen
+                    seen.update(inputs)
         return kept + [(number, loops_of.get(number, level)) for number in wanted]
 
     def _is_leaf(self, number: int) -> bool:
         node = self._tape.nodes[number]
         return not node.inputs and node.op != "result"
 
-    def _take_rows(self, dtype: Any, count: int) -> tuple[int, int]:
+    def _listing(self, number: int) -> int:
+        return self._tape.listing_of(number) or 0
+
+    def _lengths(self, listing: int) -> tuple[Ref, Ref]:
+        """How many entries the loops over a listing have, and how far apart its rows lie."""
+        if not listing:
+            return self._size, self._stride
+        return ref("size", domain := self._tape.domain_of(listing)), ref("stride", domain)
+
+    def _take_rows(self, dtype: Any, count: int, listing: int) -> tuple[int, int]:
         """The memory and first row of some rows that nothing else in this task uses."""
-        self._rows[dtype] = (row := self._rows.get(dtype, 0)) + count
-        key = "carried", self._domain, dtype
+        key = "carried", self._tape.domain_of(listing), dtype
+        self._rows[key] = (row := self._rows.get(key, 0)) + count
         self._extents[key] = max(self._extents.get(key, 0), row + count)
         return self._tape.memory(ref("buffer", *key, 0)), row
 
     def _place(self, node: int) -> tuple[int, int]:
-        place = self._reserved.get(node) or self._take_rows(self._tape.nodes[node].dtype, 1)
+        dtype, listing = self._tape.nodes[node].dtype, self._listing(node)
+        place = self._reserved.get(node) or self._take_rows(dtype, 1, listing)
         return self._places.setdefault(node, place)
 
     def _row(self, memory: int, row: int) -> Ref:
         return ref("buffer", *self._tape.memories[memory].arguments[:-1], row)
 
-    def _choose(self, mask: Ref, rows: Ref, count: Ref) -> Operation:
-        given = mask, self._size, 0, rows, self._size, 0, *one_number(count)
+    def _choose(self, mask: Ref, rows: Ref, count: Ref, listing: int = 0) -> Operation:
+        size = self._lengths(listing)[0]
+        given = mask, size, 0, rows, size, 0, *one_number(count)
         return operation(kernels.choose, (("array", BOOL, 1), NUMBERS, NUMBERS), *given)
 
     def _call(self, call: Call) -> list[Operation]:
-        """A call, with the operations around it that pack the rows of its mask."""
+        """A call, with the operations around it that pack the rows of its masks."""
         before, after, arguments = list[Operation](), list[Operation](), list[Any]()
-        packs = call.packs and call.mask not in (TRUE, FALSE)
-        if packs and call.mask not in self._lists:
-            listed = self._row(*self._take_rows(INT, 1)), ref("private", len(self._lists), 1)
-            before.append(self._choose(self._row(*self._places[call.mask]), *listed))
-            self._lists[call.mask] = listed
         for value in call.arguments:
             if type(value) is not Values:
                 arguments.append(value)
-            elif (nodes := value.made or value.given) in ((), (TRUE,)):
-                arguments += ref("buffer", "all", self._domain, BOOL, 0), self._size, 0
-            else:
-                array = self._row(*self._places[nodes[0]]), self._size, self._stride
-                if packs:
-                    (rows, count), dtype = self._lists[call.mask], self._tape.nodes[nodes[0]].dtype
-                    packed = self._row(*self._take_rows(dtype, len(nodes))), count, self._stride
-                    types = NUMBERS, *[("array", dtype, 2)] * 2
-                    given = rows, count, 0, *array, len(nodes), *packed, len(nodes)
-                    before += [operation(kernels.pack, types, *given)] if value.given else []
-                    after += [operation(kernels.unpack, types, *given)] if value.made else []
-                arguments += packed if packs else array
+                continue
+            domain, (size, stride) = (
+                self._tape.domain_of(value.listing),
+                self._lengths(value.listing),
+            )
+            if call.root is not None and value.listing == self._listing(call.root):
+                size = ref("number_of", ref("capacity", domain))
+            if (nodes := value.made or value.given) in ((), (TRUE,)):
+                arguments += ref("buffer", "all", domain, BOOL, 0), size, 0
+                continue
+            array = self._row(*self._places[nodes[0]]), size, stride
+            if value.mask != TRUE:
+                rows, count = self._rows_of(value, before)
+                dtype = self._tape.nodes[nodes[0]].dtype
+                packed = (
+                    self._row(*self._take_rows(dtype, len(nodes), value.listing)),
+                    count,
+                    stride,
+                )
+                types = NUMBERS, *[("array", dtype, 2)] * 2
+                given = rows, count, 0, *array, len(nodes), *packed, len(nodes)
+                before += [operation(kernels.pack, types, *given)] if value.given else []
+                after += [operation(kernels.unpack, types, *given)] if value.made else []
+            arguments += array if value.mask == TRUE else packed
         return [*before, operation(call.loop, call.types, *arguments), *after]
 
+    def _rows_of(self, value: Values, ops: list[Operation]) -> tuple[Ref, Ref]:
+        """The rows of an array's mask, and their number. It adds any operation that lists them."""
+        if value.mask not in self._lists:
+            rows = self._row(*self._take_rows(INT, 1, value.listing))
+            self._lists[value.mask] = listed = rows, ref("private", len(self._lists), 1)
+            ops.append(self._choose(self._row(*self._places[value.mask]), *listed, value.listing))
+        return self._lists[value.mask]
+
     def _loop(
-        self, ready: Any, stores: Any, guards: Any, codes: tuple[int, int], lanes: int = 0
+        self,
+        ready: Any,
+        stores: Any,
+        guards: Any,
+        codes: tuple[int, int],
+        lanes: int = 0,
+        listing: int = 0,
     ) -> Operation:
         tape, floats = self._tape, list[int]()
+        chosen, is_large = None if listing else self._chosen, self._is_large and not listing
         packed = {memory for memory, _ in self._places.values()}
         is_wide = self._chosen is None and native.has_wide_vectors()
-        lanes = lanes or (self._lanes if is_wide else min(self._lanes, MOST_LANES // 2))
+        lanes = lanes or (_PAIR_LANES if listing else self._lanes)
+        lanes = lanes if is_wide else min(lanes, MOST_LANES // 2)
         writer = VectorLoop(
-            tape, ready, floats, self._chosen, packed, self._is_large, native.has_wide_vectors()
+            tape, ready, floats, chosen, packed, is_large, native.has_wide_vectors()
         )
         text = writer.text(stores, guards, codes, lanes)
         data = b"".join(tape.nodes[node].detail.ljust(8, b"\0") for node in floats)
-        lengths = self._size, ref("capacity", self._domain), self._stride
+        size, stride = self._lengths(listing)
+        lengths = size, ref("capacity", self._domain), stride
         memories = (one if n in writer.used else 0 for n, one in enumerate(tape.memories))
         arguments = *lengths, np.frombuffer(data, np.int64), 0, *memories
         is_apart = codes == (FALL_BACK, DONE) and all(one.places is None for one in stores)
-        is_long = self._is_large and self._chosen is None and text.count("\n") > _SHORT
+        is_long = is_large and chosen is None and text.count("\n") > _SHORT
         return Operation(native.compiled(text), text, arguments, is_apart and is_long)
 
 

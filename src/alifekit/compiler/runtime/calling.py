@@ -25,6 +25,8 @@ class Compiled(Uncompiled):
 
     @staticmethod
     def call(loop: Loop, arguments: tuple[Any, ...]) -> list[Any]:
+        if loop.lists:
+            raise FallBack
         if loop.updates or loop.function.__module__.partition(".")[0] != "alifekit":
             return Uncompiled.call(loop, arguments)
         results, work = outputs_for(loop, arguments)

@@ -18,8 +18,9 @@ from alifekit.compiler.tracing.describing import (
     describe_object,
     describe_shared,
 )
+from alifekit.compiler.tracing.inventory import plugin_mounts, roots_of
 from alifekit.compiler.tracing.purity import Watch
-from alifekit.compiler.tracing.tracer import LOCK, plugin_mounts, roots_of
+from alifekit.compiler.tracing.tracer import LOCK
 from alifekit.core.engine.engine import Engine
 from alifekit.core.plugin import overrides
 from alifekit.core.registry import is_builtin
@@ -47,6 +48,7 @@ def signature(engine: Engine) -> list[Any]:
             (context.route_of, context.works, context.claims),
         )
         found += [[*layout.inputs.items()], repr(layout.heads), layout.reward_scale]
+        found += [[action.in_turn for action in context.actions.values()]]
         found += [context.rule, *(table.tobytes() for table in tables)]
     for population in engine.populations.values():
         found += [population.pedigree is None, type(population.given_brain)]
@@ -180,12 +182,14 @@ class Plan:
     Attributes:
         extents: How many rows its buffers need.
         keys: For each task, what it has in common with those whose audit it goes on with.
+        loops: For the first task of each turn, the last.
         burst: How many ticks its last world ran in one call.
     """
 
     def __init__(self, engine: Engine, tasks: list[CompiledTask], extents: Extents) -> None:
         self.tasks, self.extents, self.burst = tasks, extents, 16
         self.scratch, self.layout = Scratch(tasks), Layout(tasks)
+        self.loops = {n + task.span: n for n, task in enumerate(tasks) if task.span < 0}
         mounts = plugin_mounts(engine)
         plugins = [(mount.path, type(mount.plugin)) for mount in mounts]
         world = hash((type(engine.space), engine.space.area, engine.replicas, *plugins))

@@ -1,5 +1,6 @@
 """One world's compiled tick: a plan that is linked to it, and the passing of tasks to Python."""
 
+import copy
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -24,9 +25,9 @@ from alifekit.compiler.runtime.tasks import ALWAYS, CompiledTask, compile_task
 from alifekit.compiler.tape import INT
 from alifekit.compiler.tracing.purity import Watch
 from alifekit.compiler.tracing.tracer import LOCK
-from alifekit.core.engine import hooks, tick
+from alifekit.core.engine import hooks, tick, turns
 from alifekit.core.engine.choice import say_once
-from alifekit.core.engine.cores import Steps, worker_count
+from alifekit.core.engine.cores import Steps, finish, worker_count
 from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.fields import fields_of
 from alifekit.core.engine.stages import Stage, Task
@@ -160,6 +161,7 @@ class Program:
         engine, tasks, extents = self.engine, list[CompiledTask](), Extents()
         known: dict[str, dict[Any, Note | str]] = defaultdict(dict)
         chores: dict[str, CompiledTask] = {}  # Several stages have the same births and deaths.
+        parts: list[Part] = []
         hooks.forget(engine)
         for stage, task in self._scheduled():
             made = CompiledTask(stage, task.subject, reason="the compiler has failed")
@@ -170,6 +172,9 @@ class Program:
                     made = chores[task.subject] = compile_task(stage, task, engine, known, extents)
             self._add_queues(made)
             tasks.append(made)
+            parts.append(task)
+            if task.run.func is turns.again and not self.failure:
+                self._take_turns(parts, tasks, extents)
             if not (opened and stage in tick.OPENING):
                 self._in_python(LinkedTask(task, made))
             if engine.schedule is not self.schedule and not task.needs:
@@ -180,6 +185,19 @@ class Program:
                 KEPT.appendleft(plan := Plan(engine, tasks, extents))
                 self._adopt(plan)
         engine.tick += 1
+
+    def _take_turns(self, parts: list[Part], tasks: list[CompiledTask], extents: Extents) -> None:
+        """Closes the loop of a turn's tasks, and runs the other turns by a program of their own."""
+        count = sum(one.stage is tasks[-1].stage for one in tasks)
+        last, tasks = tasks[-1], tasks[-count:]
+        last.span, last.needs = 1 - count, [note for one in tasks for note in one.needs]
+        last.misses = [key for one in tasks for key in one.misses]
+        inner, now = copy.copy(self), self.engine.tick
+        with self._noting_failure(), LOCK:
+            inner._start(Plan(self.engine, [*map(attrs.evolve, tasks)], extents), parts[-count:])
+        if not self.failure:
+            finish(inner._run_from(count - 1, lambda: 0))
+            self.engine.tick, self.failure = now, inner.failure
 
     def _scheduled(self) -> Iterator[tuple[Stage, Part]]:
         for stage, tasks in self.schedule.tasks.items():
@@ -200,6 +218,9 @@ class Program:
         for (_, task), compiled in zip(self._scheduled(), plan.tasks, strict=True):
             self._add_queues(compiled)  # The parts that follow depend on the queues so far.
             parts.append(task)
+        self._start(plan, parts)
+
+    def _start(self, plan: Plan, parts: list[Part]) -> None:
         self._plan, self._scratch, self._is_linked = plan, plan.scratch, False
         self.state = RuntimeState(self.engine, plan.extents)
         tasks = [*map(LinkedTask, parts, plan.tasks, plan.watches_in(self.engine))]
@@ -208,7 +229,9 @@ class Program:
         types = NUMBERS, *[("number", INT)] * 3, NUMBERS, NUMBERS, NUMBERS
         self._driver, self.tasks = FUNCTION(loops.address_of(kernels.drive, types)), tasks
         for linked, key in zip(tasks, plan.keys, strict=True):
-            if linked.reason is None:
+            if linked.compiled.span < 0:
+                linked.audit.grant(2**62)  # It does nothing that could be checked.
+            elif linked.reason is None:
                 linked.audit = Audit.of(key)
                 if linked.audit.fault:
                     self.demote(linked, linked.audit.fault)
@@ -245,7 +268,9 @@ class Program:
         """Runs from a task on, for as many ticks as are `left` whenever Python asks."""
         index, exit = start, Exit.PAUSED
         while index < len(self.tasks):
-            compiled = self.tasks[index].compiled
+            if (compiled := self.tasks[index].compiled).span < 0:
+                index += 1 if self.schedule.turns.done[0] else compiled.span
+                continue
             # Once in Python, a step with nothing to do costs less than going back.
             asks = (exit is Exit.PAUSED or self.timed) and compiled.needs_number != ALWAYS
             may_skip = compiled.gate or asks
@@ -270,18 +295,19 @@ class Program:
     def _run_compiled(self, index: int, left: Callable[[], int]) -> Steps[tuple[int, Exit]]:
         """Runs machine code from a task on. Returns the task at which it has stopped, and why."""
         layout, before = self._plan.layout, self.engine.tick
+        last = self._plan.loops.get(index, index)  # Turns are too short to be timed one by one.
         if self.timed:
-            row = self._time(index)
+            row = self._time(index, last)
         else:
             span = layout.firsts[index], layout.firsts[-1], left()
             call = partial(self._drive, *span)
             if self._splitter is not None and (workers := worker_count()) > 1:
                 call = partial(self._splitter.drive, self._driver, span, self._status, workers)
             row = call() if self._is_brief else (yield call)
-        stop = layout.owners[row] if row >= 0 else index + 1 if self.timed else len(self.tasks)
+        stop = layout.owners[row] if row >= 0 else last + 1 if self.timed else len(self.tasks)
         self._store(index, stop, before)
         if row < 0:
-            return index, Exit.PAUSED if self.timed else Exit.ENDED
+            return last, Exit.PAUSED if self.timed else Exit.ENDED
         compiled, done = self.tasks[stop].compiled, row - layout.bodies[stop]
         if compiled.reason is not None:
             return stop, Exit.PYTHON
@@ -308,13 +334,13 @@ class Program:
             self._is_brief = row >= 0 and time.perf_counter() - start < _BRIEF
         return row
 
-    def _time(self, index: int) -> int:
-        """Runs one task, and adds its time less that of a call that does nothing."""
+    def _time(self, index: int, last: int) -> int:
+        """Runs some tasks, and gives the first their time less that of a call that does nothing."""
         self._drive(0, 0, 0)
         start = time.perf_counter()
         self._drive(0, 0, 0)
         middle = time.perf_counter()
-        row = self._drive(*self._plan.layout.firsts[index : index + 2], 0)  # type: ignore[call-arg]
+        row = self._drive(self._plan.layout.firsts[index], self._plan.layout.firsts[last + 1], 0)
         self.tasks[index].seconds += max(time.perf_counter() - 2 * middle + start, 0)
         return row
 

@@ -15,8 +15,9 @@ import numpy as np
 from alifekit.compiler.codegen import native
 from alifekit.compiler.codegen.llvm import MOST_LANES
 from alifekit.compiler.codegen.planner import Extents
-from alifekit.compiler.references import Domain, Note, Path, Ref, follow
-from alifekit.compiler.tracing.tracer import counts_of, roots_of, tables_in
+from alifekit.compiler.references import Domain, Listing, Note, Path, Ref, follow
+from alifekit.compiler.tape import MAX_LISTINGS
+from alifekit.compiler.tracing.inventory import counts_of, roots_of, tables_in
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.fields import fields_of
 from alifekit.core.interfaces.observer import Observer
@@ -25,6 +26,7 @@ from alifekit.core.registry import is_builtin
 from alifekit.core.state.arrays import Array, aligned_zeros
 
 _CAPACITY = attrgetter("capacity")
+_ROOM = ("room",)  # Among the extents, how many entries a listing has room for.
 _NOTES = ".:notes"  # How the groups of the scratch end that are the engine's own.
 _TOLD = [(hook, buffered) for hook in ("born", "died") for buffered in (False, True)]
 _FLAGS = "always", "never", "seed", "ordered", "watched", "requests"
@@ -70,6 +72,8 @@ class RuntimeState:
         self._buffers: dict[Any, Array] = {}
         self._lent: dict[Note, Array] = {}
         self._capacities: list[int] = []
+        self._totals, self._lists = np.zeros(MAX_LISTINGS + 1, np.int64), False
+        self._room = min(extents.get(_ROOM, 1024), 2**20)
         self._with_traits = [one for one in engine.populations.values() if one.trait_rules]
 
     # References
@@ -85,6 +89,9 @@ class RuntimeState:
         return self.numbers[self._places["spawning" if name == "unsettled" else name] :]
 
     def size(self, domain: Domain) -> Array:
+        if isinstance(domain, Listing):
+            self._lists = True
+            return self._totals[domain.number :]
         return (
             self.number(f"{domain}:size")
             if type(domain) is str
@@ -92,6 +99,8 @@ class RuntimeState:
         )
 
     def capacity(self, domain: Domain) -> int:
+        if isinstance(domain, Listing):
+            return self._room
         if isinstance(domain, tuple):
             return int(self.growing(domain).shape[-1])
         return int(self.tables[domain].capacity if type(domain) is str else domain)
@@ -165,6 +174,9 @@ class RuntimeState:
         self._flags[:] = bool(engine.orders), watched, requests, *told, spawning
         for number, process in self._users_processes:
             self._periods[number] = _period(process.plugin)
+        if self._lists and (total := int(self._totals.max())) > self._room:
+            self._room = self._extents[_ROOM] = 2 * total  # Later worlds will need it too.
+            self._capacities = []
         if [*map(_CAPACITY, self.tables.values())] == self._capacities:
             owners, names, arrays = self._watched
             return any(map(is_not, map(getattr, owners, names), arrays))

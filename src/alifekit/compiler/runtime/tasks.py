@@ -21,9 +21,10 @@ from alifekit.compiler.runtime.expanding import Part
 from alifekit.compiler.runtime.state import extent_of, has_own_times, name_of_count
 from alifekit.compiler.tape import Tape, Untraceable
 from alifekit.compiler.tracing.fields import QueuePlan
+from alifekit.compiler.tracing.inventory import tables_in
 from alifekit.compiler.tracing.purity import Watch
-from alifekit.compiler.tracing.tracer import Known, tables_in, trace
-from alifekit.core.engine import hooks
+from alifekit.compiler.tracing.tracer import Known, trace
+from alifekit.core.engine import hooks, turns
 from alifekit.core.engine.engine import Engine
 from alifekit.core.engine.fields import Fields
 from alifekit.core.engine.stages import Stage, Task
@@ -39,7 +40,8 @@ class CompiledTask:
 
     Attributes:
         needs_number: The task is skipped while the `needs_count` numbers from this on are all 0.
-        span: How many tasks, from this one on, are then skipped.
+        span: How many tasks, from this one on, are then skipped. At the end of a turn it is below
+            0, and leads back to the turn's first task.
         gate: Operations that may skip it too.
         body: Operations that do it, unless there is a `reason` to leave it to Python.
         guarded: How many of those come before the last chance to fall back.
@@ -89,6 +91,8 @@ def compile_task(
         made.needs_number, made.needs_count = ref("number", flag), extent_of(engine, flag)
     if flag and (task.needs is None or task.is_rare):
         made.reason = ON_DEMAND
+    elif function is turns.again:
+        made.needs_number = ref("growing", ("helpers", (":turns",), "done"))
     elif function is hooks.begin:
         made.body = [operation(kernels.add_one, (NUMBERS,), *one_number(ref("number", "clock")))]
     else:
@@ -121,6 +125,8 @@ def _trace_and_plan(
         found.reason = f"it sets more than {_MOST_STORES} numbers for each creature"
     if ":" in str(domain):  # The length of a list varies from tick to tick.
         size = max(WIDTHS)
+    if tape.turn:
+        size = min(engine.replicas, max(WIDTHS))
     planner = Planner(tape, int(size), extents)  # type: ignore[arg-type]
     made.gate, made.reason, made.needs = made.gate + planner.gate(), found.reason, found.needs
     if made.reason is None:

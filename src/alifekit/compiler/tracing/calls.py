@@ -42,6 +42,13 @@ def call(tape: Tape, loop: Loop, *arguments: Any, mask: int | None = None) -> li
     return CallBuilder(tape, loop, mask, packs).finish(arguments)
 
 
+class _Unique:
+    """A key that equals no other."""
+
+    def __repr__(self) -> str:
+        return "its own"
+
+
 class CallBuilder:
     """Works out the types and the flat arguments of one call."""
 
@@ -61,17 +68,33 @@ class CallBuilder:
             )
         types = [*map(self._add, loop.parameters, arguments)]
         mask = arguments[0].mask if self._mask == FALSE and loop.results else self._mask
+        mask, domains = tape.new_listing(mask) if loop.lists else mask, (*self.domains,)
+        listing = tape.listing_of(mask) or 0
         for declared in loop.results.values():
             dtype = result_type(declared, arguments)
-            nodes = tuple(tape.result(dtype.base) for _ in np.ndindex(dtype.shape))
+            nodes = tuple(tape.result(dtype.base, listing) for _ in np.ndindex(dtype.shape))
             results.append(Traced(tape, np.reshape(nodes, (*dtype.shape, 1)), dtype.base, mask))
-            types.append(self._values(Values((), nodes), results[-1]))
+            types.append(self._values((), nodes, results[-1]))
+        if loop.lists:
+            self.flat += ref("size", tape.domain_of(listing)), ref("size", 1), 1
+            types.append(("array", INT, 1))
+        own = _Unique() if loop.lists else None
         for name, (dtype, size) in loop.work.items():
-            length = (int(size(*arguments)), ()) if callable(size) else (size, (*self.domains,))
-            work = ref("work", (loop, name), np.dtype(dtype), *length)
+            if callable(size):
+                work = ref("work", (loop, name), np.dtype(dtype), int(size(*arguments)), ())
+            else:
+                over = domains if loop.lists else (*self.domains,)
+                work = ref("work", (loop, name, own), np.dtype(dtype), size, over)
             self.flat += work, ref("length", work), 0
             types.append(("array", np.dtype(dtype), 1))
-        made = Call(loop, tuple(types), self._mask, tuple(self.flat), self._packs)
+        made = Call(
+            loop,
+            tuple(types),
+            self._mask,
+            tuple(self.flat),
+            self._packs,
+            mask if loop.lists else None,
+        )
         (tape.effects if loop.changes else tape.calls).append(made)
         tape.written.update(self._written)
         for result in (one for one in results if loop.checked and one.dtype.kind == "f"):
@@ -115,7 +138,9 @@ class CallBuilder:
 
     def _traced(self, name: str, array: Traced) -> tuple[Any, ...]:
         tape, nodes, changes = self.tape, array.ids.ravel().tolist(), name in self.loop.changes
-        is_aligned = array.mask == self._mask or (not self._packs and not changes)
+        listing = tape.listing_of(array.mask) or 0
+        is_foreign = self.loop.lists or listing != (tape.listing_of(self._mask) or 0)
+        is_aligned = array.mask == self._mask or ((is_foreign or not self._packs) and not changes)
         is_whole = array.mask == TRUE and (self._packs or changes) and name not in self.loop.updates
         if is_whole and (rows := stored_rows(array)):
             self.touch(rows, changes)
@@ -129,17 +154,29 @@ class CallBuilder:
             raise Untraceable(
                 "its loop needs a whole column as it was stored, and that has changed"
             )
-        if name in self.loop.updates:
-            made = tuple(tape.result(array.dtype) for _ in nodes)
-            self._updates.append((array, made))
-            return self._values(Values(tape.copies(nodes), made), array)
         is_mask = not (self._packs or self.flat or self._mask == FALSE)
+        if is_mask and nodes[0] in tape.roots:
+            return self._values((TRUE,), (), array)
+        if listing:  # A constant must be stored for each of these entries.
+            root = [*tape.roots][listing - 1]
+            nodes = [
+                n if tape.listing_of(n) else tape.node("where", array.dtype, root, n, n)
+                for n in nodes
+            ]
+        if name in self.loop.updates:
+            made = tuple(tape.result(array.dtype, listing) for _ in nodes)
+            self._updates.append((array, made))
+            return self._values(tape.copies(nodes), made, array)
         is_row = len(nodes) == 1 and (is_mask or nodes[0] not in (TRUE, SPENT))
-        return self._values(Values(tuple(nodes) if is_row else tape.copies(nodes)), array)
+        return self._values(tuple(nodes) if is_row else tape.copies(nodes), (), array)
 
-    def _values(self, values: Values, array: Traced) -> tuple[Any, ...]:
-        self.flat += values, *array.ids.shape[:-1]
-        self.domains[1 if self.tape.domain is None else self.tape.domain] = None
+    def _values(
+        self, given: tuple[int, ...], made: tuple[int, ...], array: Traced
+    ) -> tuple[Any, ...]:
+        tape, listing = self.tape, self.tape.listing_of(array.mask) or 0
+        mask = array.mask if self._packs and array.mask not in (FALSE, *tape.roots) else TRUE
+        self.flat += Values(given, made, mask, listing), *array.ids.shape[:-1]
+        self.domains[tape.domain_of(listing)] = None
         return "array", array.dtype, array.ndim
 
 

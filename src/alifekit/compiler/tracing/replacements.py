@@ -11,7 +11,7 @@ import numpy as np
 from alifekit.compiler.tape import Untraceable
 from alifekit.compiler.tracing import operations
 from alifekit.compiler.tracing.arrays import FUNCTIONS, Indirect, Length, Rows, Traced, direct
-from alifekit.compiler.tracing.tables import TracedBatch
+from alifekit.compiler.tracing.batches import TracedBatch
 from alifekit.core.primitives import BACKENDS
 from alifekit.core.state import arrays
 
@@ -61,14 +61,14 @@ class _NumPy:
 
 def _attribute(owner: Any, name: str, *default: Any) -> Any:
     """`getattr`, which a user's hook may use on a batch alone."""
-    if threading.get_ident() in BACKENDS and (type(owner) is not TracedBatch or name[0] == "_"):
+    if threading.get_ident() in BACKENDS and (not isinstance(owner, TracedBatch) or name[0] == "_"):
         raise Untraceable("it calls getattr on something other than a batch")
     return getattr(owner, name, *default)
 
 
 def _set_attribute(owner: Any, name: str, value: Any) -> None:
     """`setattr`, likewise."""
-    if threading.get_ident() in BACKENDS and type(owner) is not TracedBatch:
+    if threading.get_ident() in BACKENDS and not isinstance(owner, TracedBatch):
         raise Untraceable("it calls setattr on something other than a batch")
     setattr(owner, name, value)
 

@@ -128,6 +128,10 @@ class Shared(NDArrayOperatorsMixin, Indirect, Argument):
             raise Untraceable("it adds values of another type at some places")
         self._scatter(kernels.scatter_add, indices, values)
 
+    def add_to_rows(self, indices: Traced, values: Traced) -> None:
+        """`np.add.at` along the last axis, with values of its own type."""
+        self._scatter(kernels.scatter_add, indices, values)
+
     def as_argument(self, call: CallBuilder, changes: bool) -> tuple[Any, ...]:
         call.touch(rows := self._rows.ravel().tolist(), changes)
         first = rows[0] if rows else np.zeros(1, self.dtype)
@@ -214,7 +218,7 @@ class Shared(NDArrayOperatorsMixin, Indirect, Argument):
         for row, node in zip(self._rows.ravel().tolist(), values.ids.ravel().tolist(), strict=True):
             target = Shared.of(tape, [row], (), self.dtype, self._domain)
             call(tape, loop, places, values.like([node]), target, mask=mask)
-            if loop is kernels.scatter:
+            if loop is kernels.scatter and not tape.listing_of(mask):
                 store = Store(tape.memory(row), 0, node, places.ids.item(), mask)
                 tape.effects.append(Scatter(row, store, tape.effects.pop()))
 

@@ -17,24 +17,27 @@ import numpy as np
 
 from alifekit.compiler.codegen import kernels
 from alifekit.compiler.references import Note, Path, Ref, follow, ref
-from alifekit.compiler.tape import FALSE, SPENT, TRUE, Store, Tape, Untraceable
+from alifekit.compiler.tape import BOOL, FALSE, SPENT, TRUE, Store, Tape, Untraceable
 from alifekit.compiler.tracing.arrays import Rows, Traced, direct, selected
-from alifekit.compiler.tracing.calls import call
+from alifekit.compiler.tracing.batches import TracedBatch
+from alifekit.compiler.tracing.calls import call, stored_rows
 from alifekit.compiler.tracing.describing import describe_shared
 from alifekit.compiler.tracing.fields import QueuePlan, TracedFields
+from alifekit.compiler.tracing.inventory import counts_of, plugin_mounts, roots_of, tables_of
+from alifekit.compiler.tracing.listed import ListedBatch, ListedTable
 from alifekit.compiler.tracing.overflow import guard_arithmetic
 from alifekit.compiler.tracing.purity import Inspector, Watch, is_library, is_ours
 from alifekit.compiler.tracing.replacements import BUILTINS, REPLACEMENTS, replacing
 from alifekit.compiler.tracing.scalars import Counter, Flag, Own, Uniform, number
 from alifekit.compiler.tracing.shared import Growing, Shared, settle_scatters
 from alifekit.compiler.tracing.streams import TracedStream
-from alifekit.compiler.tracing.tables import TracedBatch, TracedScratch, TracedTable
+from alifekit.compiler.tracing.tables import TracedScratch, TracedTable
 from alifekit.compiler.tracing.worlds import TracedWorld, constant_of, traced_copy
 from alifekit.core import primitives
+from alifekit.core.engine import turns
 from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.fields import fields_of
 from alifekit.core.engine.kind import Kind
-from alifekit.core.engine.mount import Mount, mounts_of
 from alifekit.core.engine.stages import Stage, Task
 from alifekit.core.state import arrays
 from alifekit.core.state.arrays import Named
@@ -70,71 +73,13 @@ class Trace:
     modules: set[str] = attrs.Factory(set)
 
 
-def tables_of(engine: Engine) -> dict[str, tuple[dict[str, Any], str]]:
-    """For each table that compiled code may use, its name, and the dict and key that hold it."""
-    found = {kind.name: (vars(kind), "table") for kind in engine.kinds}
-    found |= {f"{name}:process": (vars(kind), "table") for name, kind in engine.processes.items()}
-    for name, kind in (*engine.objects.items(), *engine.populations.items()):
-        found[f"{name}:waiting"] = vars(kind), "_waiting"
-    for name, population in engine.populations.items():
-        anatomy = population._binding
-        _ = anatomy.legacies, anatomy.journal("born"), anatomy.journal("died")  # Made on demand.
-        found |= {f"{name}:{key}": (vars(anatomy), key) for key in ("conceived", "legacies")}
-        found |= {f"{name}:{hook}": (anatomy.journals, hook) for hook in ("born", "died")}
-    queues = [] if (fields := fields_of(engine)) is None else fields.queues
-    return found | {f"{n}:queue": (vars(queue), "table") for n, queue in enumerate(queues)}
-
-
-def tables_in(engine: Engine) -> dict[str, Table]:
-    """Those tables themselves."""
-    return {name: space[key] for name, (space, key) in tables_of(engine).items()}
-
-
-def counts_of(engine: Engine) -> dict[str, tuple[Any, str]]:
-    """By name, each count that compiled code mirrors: its owner, and the attribute.
-
-    What leaves a world unsettled comes first, and like counts of the populations are side by side.
-    """
-    groups, tables = engine.populations.items(), tables_in(engine)
-    counts: dict[str, tuple[Any, str]]
-    counts = {f"{name}:leaving": (kind, "_leaving") for name, kind in engine.objects.items()}
-    counts |= {f"{name}:dying": (kind, "anyone_dying") for name, kind in groups}
-    for name in (*(f"{name}:conceived" for name, _ in groups), *engine.populations, *tables):
-        counts[f"{name}:size"] = tables[name], "size"
-    for key in ("_leaving", "_arriving", "_vacancies"):
-        counts |= {f"{name}:{key[1:]}": (kind, key) for name, kind in groups}
-    return counts | {name: (engine, name) for name in ("tick", "clock", "next_id", "entries")}
-
-
-def roots_of(engine: Engine) -> Any:
-    """The object at which all paths into a world begin."""
-    tallies = {name: population.tally for name, population in engine.populations.items()}
-    helpers: dict[str, Any] = {}
-    for name, population in engine.populations.items():
-        helpers[f"{name}:pedigree"] = population.pedigree
-        if (genomes := population._binding.genomes) is not None:
-            helpers[f"{name}:genomes"] = genomes
-            helpers |= {
-                x._mount.path: one for one, x in genomes.store.leaves(population._binding.genome)
-            }
-    return SimpleNamespace(space=engine.space, world=engine.world, tallies=tallies, helpers=helpers)
-
-
-def plugin_mounts(engine: Engine) -> list[Mount]:
-    """The mounts of all a world's plugins, its actions' aims included."""
-    assert engine.schedule is not None
-    contexts = engine.schedule.all_contexts
-    return [
-        *mounts_of(*engine.everything),
-        *(aim._mount for one in contexts for aim, _ in one.aims),
-    ]
-
-
-def trace(stage: Stage, task: Task, engine: Engine, known: Known, puts: bool = True) -> Trace:
+def trace(
+    stage: Stage, task: Task, engine: Engine, known: Known, puts: bool = True, asks: bool = True
+) -> Trace:
     """Traces a task, given what is in the scratch. The world is left as it was."""
     with LOCK:
         tracer = _Tracer(stage, task, engine, known)
-        tracer.tape.puts, result = puts, tracer.result
+        tracer.tape.puts, tracer.asks, result = puts, asks, tracer.result
         try:
             # A warning about constants would come only now, so such a task stays in Python.
             with tracer.tracing(), np.errstate(over="raise", invalid="raise", divide="raise"):
@@ -143,7 +88,9 @@ def trace(stage: Stage, task: Task, engine: Engine, known: Known, puts: bool = T
             tracer.finish()
         except (Untraceable, Exception) as error:
             if any(getattr(one, "loop", 0) is kernels.put_slots for one in tracer.tape.effects):
-                return trace(stage, task, engine, known, puts=False)
+                return trace(stage, task, engine, known, False, asks)
+            if tracer.has_asked:
+                return trace(stage, task, engine, known, puts, False)
             result.reason, result.needs, result.queues = _explained(error), tracer.gate_needs, []
         return result
 
@@ -158,7 +105,7 @@ class _Tracer:
         self.tape = tape = Tape(domain, in_process=stage.phase is Phase.PROCESS)
         self._mounts, self._owners = plugin_mounts(engine), tables_of(engine)
         self._counts = {k: x for k, x in counts_of(engine).items() if x[1] not in ("size", "tick")}
-        self._tables: list[TracedTable] = []
+        self._tables: list[TracedTable] = tape.tables
         self._groups: dict[str, TracedScratch] = {}
         self._wholes: dict[Ref, tuple[Traced, int]] = {}
         self.roots = roots_of(engine)
@@ -173,11 +120,14 @@ class _Tracer:
         self._inspector = Inspector(plugins, type(engine.space), columns, live)
         self.result = Trace(tape, self._inspector.watch)
         self._is_reading_only, self.gate_needs = False, list[Note]()
+        self.asks, self.has_asked = True, False
         self._undo, self._modules = ExitStack(), set[int]()
         self._swapped: list[tuple[dict[str, Any], str, Any]] = []  # Each with what it replaced.
         self._replacements = REPLACEMENTS | {
             id(arrays.rows_to_act): replacing(arrays.rows_to_act, self._gate),
             id(arrays.rows_to_read): replacing(arrays.rows_to_read, self._some),
+            id(arrays.is_any_to_ask): replacing(arrays.is_any_to_ask, self._ask),
+            id(turns.rows_in_turn): replacing(turns.rows_in_turn, self._in_turn),
         }
 
     # What `core.primitives` asks of a backend
@@ -393,11 +343,14 @@ class _Tracer:
 
     def _table(self, name: str, real: Table, rows: Traced | None = None) -> TracedTable:
         domain = self.engine.replicas if name.endswith(":process") else name
-        self._tables.append(table := TracedTable(self.tape, name, real, domain, rows))
-        return table
+        return TracedTable(self.tape, name, real, domain, rows)
 
     def _batch(self, kind: Kind, rows: Any, names: Any, unique: bool | None) -> TracedBatch:
         own: Any = kind.table
+        if isinstance(rows, Traced) and self.tape.listing_of(rows.mask):
+            listed = ListedTable(self.tape, own.name, own.real, own.domain, rows)
+            listed.unique = bool(unique)
+            return ListedBatch(kind, listed, names, rows.mask)
         if isinstance(rows, Traced):
             (table := self._table(own.name, own.real, rows)).unique = bool(unique)
             return TracedBatch(kind, table, names, rows.mask)
@@ -430,6 +383,19 @@ class _Tracer:
         self.tape.gate = selected(direct(mask), TRUE)
         self.gate_needs = [note for group in self._groups.values() for note in group.read]
         return Rows(self.tape, self.tape.gate)
+
+    def _in_turn(self, current: Shared, group: int, column: Traced, value: int) -> Rows:
+        tape, path = self.tape, ("helpers", (":turns",), "current")
+        whose = ref("growing", path), ref("size", path), 0, group
+        tape.turn = *whose, stored_rows(column)[0], ref("size", tape.domain), 0, value
+        tape.gate = tape.node("all", BOOL, detail=(0,))
+        return Rows(tape, tape.gate)
+
+    def _ask(self, rows: Traced) -> bool:
+        self.has_asked = self.asks
+        if not self.asks:
+            self.tape.assume_none(rows.mask)
+        return self.asks
 
     def _some(self, mask: Traced) -> Rows:
         self._is_reading_only = True

@@ -35,6 +35,12 @@ HEIR: str = "dying:heir"
 CHILD, FLAGS, LATE = "legacy:child", "legacy:flags", "legacy:late"
 ENTRY = "journal:entry"  # It orders the buffered births and deaths of all populations.
 
+# For actions in turn: the action's number plus 1, or 0; the queue; and what the aim has found.
+DEED, QUEUE, AIMED, PLACE, ROUTE, MET = _NAMES = tuple(
+    f"turn:{name}" for name in ("deed", "queue", "aimed", "place", "route", "met")
+)
+_TURN_COLUMNS = dict.fromkeys(_NAMES, Column(0, read_only=True, saved=False))
+
 _CHOSEN = "what it chose last"
 _COLUMNS = {
     "id": Column(0, read_only=True),
@@ -183,8 +189,8 @@ class Anatomy(Binding):
                     f"No gene can set {path}: {type(mount.plugin).__name__} does not declare {key} "
                     "with ak.trait()."
                 )
-            if key == "always" and isinstance(mount.plugin, Action):
-                raise SetupError(f"No gene can set {path}: a rule is one for the whole population.")
+            if key in Action.unsettable and isinstance(mount.plugin, Action):
+                raise SetupError(f"No gene can set {path}: it is one for the whole population.")
             if key in mount.plugin.heritable:
                 raise SetupError(f"Two loci set {mount.path}.{key}. Spell its path one way.")
             if path in itemised and not rule.per:
@@ -224,7 +230,8 @@ class Anatomy(Binding):
             for head in {ACTION: chosen, **self.layout.heads}.values()
         ]
         own += [*self.inherited.items(), *self.traits.columns.items()]
-        table = self.lay_out(population, own, self.private)
+        hidden = _TURN_COLUMNS if any(one.in_turn for one in self.actions.values()) else {}
+        table = self.lay_out(population, own, self.private, hidden.items())
         self._columns = table.columns
         return table
 

@@ -30,11 +30,16 @@ class Binding:
         self.traits = Traits()
 
     def lay_out(
-        self, kind: "Kind", own: Iterable[tuple[str, Column]] = (), private: Sequence[Mount] = ()
+        self,
+        kind: "Kind",
+        own: Iterable[tuple[str, Column]] = (),
+        private: Sequence[Mount] = (),
+        hidden: Iterable[tuple[str, Column]] = (),
     ) -> Table:
         """Makes an empty table with the engine's `own` columns and those of the mounts.
 
         The `private` mounts are added. Only they see their columns, which are keyed by their paths.
+        No hook sees the `hidden` ones.
         """
         columns = {"replica": Column(0, read_only=True)}
         columns.update(kind._engine.space.columns(kind.mobile) if kind.placed else {})
@@ -61,7 +66,7 @@ class Binding:
         self.mounts += private
         self.batch_type = kind._batch_type._with_columns(common)
         self.find_hooks()
-        return Table(columns | dict(kind._hidden))
+        return Table(columns | dict(kind._hidden) | dict(hidden))
 
     def find_hooks(self) -> None:
         """Works out `hooks` from the plugins as they are now."""

@@ -35,12 +35,14 @@ class TickContext:
         actions: Its actions by name: the population's choices, or the one rule.
         rules: The contexts of the population's rules.
         aims: The working copy of each distinct aim, with a mask of the actions that have it.
+        at_once: Those of them by which some action aims at once, with a mask of such actions.
+        in_turn: For each action, whether it is taken in turn. None stands for no action.
         routes: The distinct routes. The first leads to no hook.
         route_of: By code, the number of its route.
         works: By code, whether it can succeed.
         claims: By code, what it must have to itself: `NO_CLAIM`, the `THING` or its `PLACE`.
-        meetings: The routes whose targets are creatures, with their numbers. For a rule, also
-            those whose targets are objects.
+        meetings: Of the routes that are taken at once, those whose targets are creatures, with
+            their numbers. For a rule, also those whose targets are objects.
         sensed: What each sense has given in this tick. Hooks get it as `inputs`.
         next_inputs: The same after acting, once a learner asks.
         notes: The other arrays of this tick. `think` leaves the `"last action"`, and `aim` the
@@ -70,15 +72,23 @@ class TickContext:
                 mount = Mount(action.aim, f"{action._mount.path}.aim", population, action)
                 mount.names = action._mount.names
                 self.aims.append((mount.plugin, np.array(users)))
+        in_turn = np.array([action.in_turn for action in actions.values()], bool)
+        self.in_turn = in_turn if in_turn.any() else None
+        self.at_once = [(x, users & ~in_turn) for x, users in self.aims if (users & ~in_turn).any()]
         self.routes = [Route("", None, None, None, None)]
         plans = [self._plan(*item, kind) for item in actions.items() for kind in kinds]
         routes, works, claims = zip(*plans or [(0, True, NO_CLAIM)] * len(kinds), strict=True)
         self.route_of = np.array(routes, np.min_scalar_type(len(self.routes)))
-        targets, met = enumerate(self.routes), Kind if rule else Population
+        targets, met = self.routes_of(in_turn=False), Kind if rule else Population
         self.meetings = [(n, one) for n, one in targets if isinstance(one.target, met)]
         self.works, self.claims = np.array(works, bool), np.array(claims, np.uint8)
         self.has_claims = any(claims)
         self.forget()
+
+    def routes_of(self, in_turn: bool) -> list[tuple[int, Route]]:
+        """The routes to hooks of the actions that are taken in turn, or at once, with numbers."""
+        routes = [*enumerate(self.routes)][1:]
+        return [(n, one) for n, one in routes if bool(self.actions[one.name].in_turn) == in_turn]
 
     def forget(self) -> None:
         """Switches to the engine's new, empty scratch."""
@@ -108,6 +118,7 @@ class TickContext:
             claim = PLACE
         elif works and needs_target and kind.plugin.exclusive:
             claim = PLACE if kind.mobile else THING
+        claim = NO_CLAIM if action.in_turn else claim
         if performer is None and hook is None:
             return 0, works, claim
         has_rows = needs_target and kind not in kind._engine.terrain

@@ -40,6 +40,7 @@ class Phase(IntEnum):
     PROCESS = 2  # A process, which may do what a script could but step or save.
     HOOKS = 3  # A hook. Kills, births and removals wait until rows may move.
     ACTING = 4  # An action's hook, which may also take from fields and give to them.
+    TURN = 5  # Likewise, for one creature of each replica at a time.
 
 
 class Engine:

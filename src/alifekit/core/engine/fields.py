@@ -166,7 +166,7 @@ class Fields(Named[Array]):
             self._carry_out(self.queues[number].pop())
 
     def _ask(self, name: str, creatures: Any, amounts: Array | float, then: Any) -> None:
-        if self._engine.phase is not Phase.ACTING:
+        if self._engine.phase < Phase.ACTING:
             raise BatchError(
                 "take and give are for actions, in `perform` and `on_<action>`. Elsewhere, change "
                 "a field in place."

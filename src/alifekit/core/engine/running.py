@@ -29,6 +29,7 @@ from alifekit.core.interfaces.observer import next_tick_for
 # process, which loads the compiler, and for each later one.
 _FIRST, _LATER = 1.2, 0.12
 _LINKING = 15  # The ticks on NumPy that cost as much as linking a program that has been kept.
+_TURN = 1e-4  # The seconds that a turn takes on NumPy, at the least.
 _SETTLED = 30  # The ticks for which the plugins must have stayed the same, once they have changed.
 _MENTION = 20.0  # The seconds after which a run without the extra mentions it.
 
@@ -165,7 +166,7 @@ def _compiles(engine: Engine, pace: Pace, choice: str, left: int, later: int) ->
             return False
         model = pace.model
         may_link = model.paid is not None and not pace.is_new and pace.ticks + left >= _LINKING
-        may_trace = choice == "compiled" or _pays(pace, left + later * (model.paid is None))
+        may_trace = choice == "compiled" or _pays(engine, pace, left + later * (model.paid is None))
         if not (may_link or may_trace):
             return False
         try:
@@ -192,11 +193,14 @@ def _report(failure: Exception, choice: str) -> None:
         say_once(f"running on NumPy, with the same results, because {reason}.")
 
 
-def _pays(pace: Pace, left: int) -> bool:
+def _pays(engine: Engine, pace: Pace, left: int) -> bool:
     """Whether it is worth tracing a world that has so many ticks ahead."""
-    if pace.ticks < 5:
+    # Turns are so slow on NumPy that it would not do to time five ticks of them first.
+    taking = (x for x in engine.populations.values() if any(a.in_turn for a in x.actions.values()))
+    least = _TURN * sum(map(len, taking)) / engine.replicas
+    if pace.ticks < 5 and not least:
         return False
-    ahead = pace.seconds / pace.ticks * left
+    ahead = max(pace.seconds / pace.ticks if pace.ticks >= 5 else 0, least) * left
     if ahead + pace.model.seconds - (pace.model.paid or 0) < _LATER:
         return False
     if not has_numba():

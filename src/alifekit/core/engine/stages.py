@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from alifekit.core.engine import turns
 from alifekit.core.engine.context import TickContext
 from alifekit.core.engine.edits import Edits
 from alifekit.core.engine.engine import Engine, Phase
@@ -46,7 +47,7 @@ class Stage:
     phase: Phase = Phase.HOOKS
     rule: int = attrs.field(default=0, kw_only=True)
 
-    def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
+    def tasks(self, schedule: "Schedule", contexts: Mapping[Kind, TickContext]) -> list[Task]:
         raise NotImplementedError
 
 
@@ -64,7 +65,8 @@ class Step(Stage):
     each: str = attrs.field(default="engine", kw_only=True)
     on_demand: str = attrs.field(default="", kw_only=True)
 
-    def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
+    def tasks(self, schedule: "Schedule", contexts: Mapping[Kind, TickContext]) -> list[Task]:
+        engine = schedule.engine
         if self.each == "context":
             return [Task(k, partial(self.run, context), k.name) for k, context in contexts.items()]
         if self.each == "contexts":
@@ -79,18 +81,58 @@ class Step(Stage):
 class Events(Stage):
     """`run(context, number)` for each route, after which the fields and the space settle."""
 
-    def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
+    def tasks(self, schedule: "Schedule", contexts: Mapping[Kind, TickContext]) -> list[Task]:
         tasks = [
             Task(kind, partial(self.run, context, number), f"{kind.name}.{route.name}{target}")
             for kind, context in contexts.items()
-            for number, route in enumerate(context.routes[1:], 1)
+            for number, route in context.routes_of(in_turn=False)
             for target in ["" if route.target is None else f" on {route.target.name}"]
         ]
-        if (found := fields_of(engine)) is not None:
-            tasks.append(Task(None, partial(Fields.settle, found), "fields"))
-        if overrides(engine.space, "acted", Space):
-            tasks.append(Task(None, partial(lambda: engine.space.acted()), "space"))
-        return tasks
+        return tasks + _settling(schedule.engine)
+
+
+@attrs.frozen(eq=False)
+class InTurn(Stage):
+    """A stage of the actions that are taken in turn. It has no tasks unless there are some.
+
+    It is `run(turns, engine, contexts)` and, if it `repeats`, the tasks of one turn. The last of
+    those then repeats them all.
+    """
+
+    repeats: bool = attrs.field(default=False, kw_only=True)
+
+    def tasks(self, schedule: "Schedule", contexts: Mapping[Kind, TickContext]) -> list[Task]:
+        if not (taking := [one for one in contexts.values() if one.in_turn is not None]):
+            return []
+
+        def of_all(steps: Any) -> list[Task]:
+            return [
+                Task(context.population, run, f"{context.population.name}.{name}")
+                for group, context in enumerate(taking)
+                for name, run in steps(schedule.turns, group, context)
+            ]
+
+        tasks = [
+            Task(
+                None,
+                partial(self.run, schedule.turns, schedule.engine, taking),
+                "all" * self.repeats,
+            )
+        ]
+        if not self.repeats:
+            return tasks
+        tasks += [*of_all(turns.steps), *_settling(schedule.engine), *of_all(turns.attempts)]
+        return [*tasks, Task(None, partial(turns.again, schedule.turns, tasks), "again")]
+
+
+def _settling(engine: Engine) -> list[Task]:
+    """The tasks that carry out what actions have asked of the fields and the space."""
+    tasks = []
+    if (found := fields_of(engine)) is not None:
+        tasks.append(Task(None, partial(Fields.settle, found), "fields"))
+    if overrides(engine.space, "acted", Space):
+        tasks.append(Task(None, partial(lambda: engine.space.acted()), "space"))
+    return tasks
 
 
 @attrs.frozen(eq=False)
@@ -107,7 +149,8 @@ class Map(Stage):
     optional: bool = attrs.field(default=False, kw_only=True)
     needed: Callable[[TickContext], Any] | None = attrs.field(default=None, kw_only=True)
 
-    def tasks(self, engine: Engine, contexts: Mapping[Kind, TickContext]) -> list[Task]:
+    def tasks(self, schedule: "Schedule", contexts: Mapping[Kind, TickContext]) -> list[Task]:
+        engine = schedule.engine
         return [
             Task(mount.kind, partial(self.run, contexts.get(mount.kind), mount.plugin), mount.path)
             for mount in mounts_of(*engine.kinds)
@@ -117,6 +160,7 @@ class Map(Stage):
             and (not self.optional or overrides(mount.plugin, self.name, self.of))
             and (not mount.kind.mobile or mount.kind in contexts)
             and (self.of is not Action or mount.name in contexts[mount.kind].actions)
+            and not (self.of is Action and getattr(mount.plugin, "in_turn", False))
             and (self.needed is None or self.needed(contexts[mount.kind]))
         ]
 
@@ -125,6 +169,7 @@ class Schedule:
     """What each stage has to do in one world. Making it checks the plugins against each other."""
 
     def __init__(self, engine: Engine, stages: Iterable[Stage]) -> None:
+        self.engine, self.turns = engine, turns.Turns(engine)
         for kind in engine.everything:
             kind._binding.find_hooks()
         populations = engine.populations.values()
@@ -147,20 +192,20 @@ class Schedule:
         self.edits = Edits(
             [*(mount.plugin for mount in mounts_of(*engine.everything)), *aims], engine.space
         )
-        self.tasks = {stage: self._tasks_of(stage, engine) for stage in stages}
+        self.tasks = {stage: self._tasks_of(stage) for stage in stages}
 
     def after(self, stage: Stage) -> list[Stage]:
         """The stages of the tick that follow one."""
         stages = [*self.tasks]
         return stages[stages.index(stage) + 1 :]
 
-    def _tasks_of(self, stage: Stage, engine: Engine) -> list[Task]:
+    def _tasks_of(self, stage: Stage) -> list[Task]:
         if not (number := stage.rule):
-            return stage.tasks(engine, self.contexts)
+            return stage.tasks(self, self.contexts)
         contexts = {
             k: x.rules[number - 1] for k, x in self.contexts.items() if x.rules[number - 1 :]
         }
-        tasks = stage.tasks(engine, contexts)
+        tasks = stage.tasks(self, contexts)
         return [one._replace(subject=f"{one.subject} (rule {number})".strip()) for one in tasks]
 
 

@@ -9,10 +9,10 @@ from operator import attrgetter
 
 import attrs
 
-from alifekit.core.engine import acting, hooks, turnover
+from alifekit.core.engine import acting, hooks, turnover, turns
 from alifekit.core.engine.engine import Engine, Phase
 from alifekit.core.engine.objects import ObjectKind
-from alifekit.core.engine.stages import Events, Map, Schedule, Stage, Step
+from alifekit.core.engine.stages import Events, InTurn, Map, Schedule, Stage, Step
 from alifekit.core.interfaces.action import Action
 from alifekit.core.interfaces.brain import Brain
 from alifekit.core.interfaces.drive import Drive
@@ -41,6 +41,8 @@ TICK = (
     Step("claim", acting.claim, writes="success", each="contexts"),
     Map("meet", acting.meet, needed=attrgetter("meetings")),
     Events("act", acting.act, writes="place success", phase=Phase.ACTING),
+    InTurn("order", turns.line_up),
+    InTurn("turn", turns.call_next, writes="place success", phase=Phase.TURN, repeats=True),
     Map("attempt", acting.attempt, of=Action, optional=True),
     Map("failed", acting.failed, optional=True),
     Step("count", acting.count, each="context"),
@@ -99,7 +101,7 @@ def schedule(engine: Engine) -> Schedule:
 @cache
 def _for_rule(number: int) -> list[Stage]:
     """The stages of acting once more, for each body's rule with this number."""
-    names = "aim", "claim", "meet", "act", "attempt", "count"
+    names = "aim", "claim", "meet", "act", "order", "turn", "attempt", "count"
     return [attrs.evolve(stage, rule=number) for stage in TICK if stage.name in names]
 
 

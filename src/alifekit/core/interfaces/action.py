@@ -49,6 +49,8 @@ class Action(BodyPart):
         aim: What it is aimed at. Without one it has no target, and succeeds unless it is failed.
         always: Whether it is a rule, which everyone follows in every tick and no brain chooses.
             The rules come after the chosen action, one after another in the body's order.
+        in_turn: Whether those who take it go one by one, in a new random order in each tick. Each
+            then aims at the world as the earlier ones have left it. Otherwise all act at once.
         claims_place: Whether it needs the target's place to itself, as moving does.
         blind: Whether `perform` ignores the targets, so that one call can serve all kinds.
 
@@ -68,9 +70,10 @@ class Action(BodyPart):
     """
 
     interface: ClassVar[str] = "action"
-    unsettable = ("always",)
+    unsettable = "always", "in_turn"
     aim: Aim = NoAim()
     always: bool = False
+    in_turn: bool = False
     claims_place: bool = False
     blind: bool = False
 

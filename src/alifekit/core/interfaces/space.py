@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from alifekit.core.errors import SetupError
+from alifekit.core.errors import BatchError, SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces.object_type import ObjectType
-from alifekit.core.state.arrays import Array, index_of
-from alifekit.core.state.batch import Batch
+from alifekit.core.parameters import Rule
+from alifekit.core.primitives import numpy_only
+from alifekit.core.state.arrays import Array, every, index_of
+from alifekit.core.state.batch import Batch, repeats
 from alifekit.core.state.columns import Column
-from alifekit.core.state.contests import pair_off
+from alifekit.core.state.neighbours import Neighbours, Pairs, Search
 
 if TYPE_CHECKING:
     from alifekit.core.engine.engine import Engine
@@ -29,6 +31,9 @@ class Space(ABC):
         area: The size of one replica, which a density is multiplied by.
         crowds: Whether creatures can share a cell.
         regions: The names of its regions, in the order of their numbers.
+        shapes: What a reach can mean in it. The first is the default.
+        moves: For each kind a ring of the rows that have moved in their turns, and then their
+            number. It lets a search keep its index from one turn to the next.
         caches: The names of its dicts that only remember answers. They are emptied whenever
             compiled code has run.
     """
@@ -37,6 +42,8 @@ class Space(ABC):
     has_cells = False
     crowds = False
     regions: tuple[str, ...] = ()
+    shapes: tuple[str, ...]
+    moves: Array
     caches: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, engine: "Engine") -> None:
@@ -78,6 +85,78 @@ class Space(ABC):
         picks: Array = (totals > self.lots(batch) * totals[-1]).argmax(axis=0)
         return picks
 
+    def neighbours(
+        self,
+        batch: Batch,
+        reach: float | Array,
+        kind: str | Batch | None = None,
+        *,
+        shape: str | None = None,
+        itself: bool = False,
+        sample: bool = False,
+    ) -> Neighbours:
+        """Pairs each individual of a batch with each of its neighbours in its replica.
+
+        Those who have been killed or taken away earlier in the tick are nobody's neighbours.
+
+        Args:
+            batch: Whose neighbours.
+            reach: How far away they may be, inclusive: one number, or `(n,)`.
+            kind: The name of their kind, or a batch of those who count. By default, its own kind.
+            shape: On cells, how that is measured. A `"walk"`, the default, goes round solid
+                objects. The `"lines"` go straight in each direction, up to the first solid object.
+                A `"square"` on a grid is seen as from above.
+            itself: Whether each is its own neighbour too.
+            sample: Whether each gets only 32, at random, of a throng on one cell or one patch of a
+                plane. The cost then cannot grow with the square of their number.
+        """
+        among = None if kind is None or isinstance(kind, str) else kind
+        target = self.kind_named(kind) if isinstance(kind, str) else batch._kind
+        if among is not None:
+            if not hasattr(among, "_kind"):
+                raise BatchError(f"kind must be a name or a batch, not {among!r}.")
+            target = among._kind
+        search = self._search_for(batch, reach, shape, target)._replace(
+            among=None if among is None else np.array(among.rows),
+            skips_self=target is batch._kind and not itself,
+            lots=self.engine.stream("world.neighbours").random(len(batch)) if sample else None,
+        )
+        return Neighbours(batch, target, self.find_neighbours(search))
+
+    def pairs(self, batch: Batch, reach: int) -> Array:
+        """Every two of a batch within `reach` of each other, once, as indices `(2, pairs)`."""
+        numpy_only("it lists pairs by their indices, where space.neighbours would compile")
+        rule = Rule(int if self.has_cells else float, 0)
+        rule.check("The reach of pairs, which is the same for all,", reach)
+        if repeats(batch):
+            raise BatchError("pairs takes each individual once.")
+        search = self._search_for(batch, reach, None, batch._kind)
+        found = self.find_neighbours(
+            search._replace(among=batch.rows, skips_self=True, skips_gone=False)
+        )
+        (places := np.empty(len(batch._kind), np.intp))[batch.rows] = np.arange(len(batch))
+        ends, count = np.sort([found.owners, places[found.others]], axis=0), max(len(batch), 1)
+        return np.array(np.divmod(np.unique(ends[0] * count + ends[1]), count))
+
+    def kind_named(self, name: str) -> "Kind":
+        """The population or the kind of object that has a name."""
+        engine = self.engine
+        if name not in engine.objects and name not in engine.populations:
+            raise UnknownNameError(unknown("kind", name, [*engine.objects, *engine.populations]))
+        return engine.objects[name] if name in engine.objects else engine.populations[name]
+
+    def _search_for(self, batch: Batch, reach: Any, shape: str | None, target: Any) -> Search:
+        shape = self.shapes[0 if shape is None else index_of("shape", shape, self.shapes)]
+        if np.ndim(reach) > 1 or (np.ndim(reach) and len(reach) != len(batch)):
+            raise BatchError(
+                f"reach must be one number or have shape ({len(batch)},), not {np.shape(reach)}."
+            )
+        reaches = np.full(len(batch), reach, float)
+        if not (every(reaches >= 0) if np.ndim(reach) else reach >= 0):
+            raise BatchError("A reach must be 0 or more.")
+        seekers = self.places(batch), np.array(batch.rows), np.array(batch.replica)
+        return Search(*seekers, reaches, not np.ndim(reach), shape, target)
+
     @abstractmethod
     def terrain(self) -> Mapping[str, ObjectType]:
         """The kinds that are part of the space. The first is the empty ground."""
@@ -88,6 +167,7 @@ class Space(ABC):
 
     def refresh(self) -> None:
         """Called when the kinds or their parameters have changed."""
+        self.moves = np.zeros((len(self.engine.kinds), 1025 + 2 * self.engine.replicas), np.int64)
 
     @abstractmethod
     def room(self, mobile: bool = False) -> Array:
@@ -121,29 +201,8 @@ class Space(ABC):
         """A new array of the places where the individuals are."""
 
     @abstractmethod
-    def pairs(self, batch: Batch, reach: int) -> Array:
-        """Every two of a batch within `reach` of each other, once, as indices `(2, pairs)`."""
-
-    def some_pairs(self, batch: "Batch", reach: int, rng: np.random.Generator) -> Array:
-        """Like `pairs`, but in a throng it may give each only a random sample of the others."""
-        return self.pairs(batch, reach)
-
-    def count_near(self, batch: Batch, chosen: Array, reach: int) -> Array:
-        """For each of a batch, how many others among the `chosen` have it within reach, `(n,)`."""
-        pairs = self.pairs(batch, reach)
-        return np.bincount(pairs[::-1][chosen[pairs]], minlength=len(batch))
-
-    def match(self, batch: Batch, reach: int, sides: Array, rng: np.random.Generator) -> Array:
-        """Pairs off neighbours within a batch at random, each with one other at the most.
-
-        Two whose `sides` are equal and not 0 cannot pair, and the one on the lower side leads.
-
-        Returns:
-            For each who leads a pair, the row of the other, and -1 for everyone else.
-        """
-        lots = rng.random(len(batch))
-        mates = pair_off(self.some_pairs(batch, reach, rng), lots, sides)
-        return np.where(mates < 0, -1, batch.rows[mates])
+    def find_neighbours(self, search: Search) -> Pairs:
+        """Carries out a search for `neighbours`. The order must depend on nothing but the world."""
 
     def keep(self, kind: "Kind", places: Array) -> None:
         """Reserves the very places that `lift` has just freed."""

@@ -57,6 +57,11 @@ def is_any(rows: Array) -> bool:
     return len(rows) > 0
 
 
+def is_any_to_ask(rows: Array) -> bool:
+    """`is_any`, ahead of a user's hook. If that cannot be traced, there are taken to be none."""
+    return len(rows) > 0
+
+
 def rows_to_act(mask: Array) -> Array | None:
     """`rows_where`, for a task that does nothing at all on None. Compiled code then skips it."""
     return rows if len(rows := mask.nonzero()[0]) else None

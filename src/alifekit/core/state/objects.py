@@ -47,5 +47,10 @@ class Objects(Batch):
         self._kind._engine.changed()
 
 
+def staying(kind: Any) -> tuple[Array, int]:
+    """A kind's column that says who is dying or has been taken away, and its value for the rest."""
+    return (kind.table["fate"], 0) if kind.mobile else (kind.table[DUE], STAYING)
+
+
 def _bad_waits(waits: Any) -> bool:
     return bool(waits.dtype.kind not in "iu" or (waits < 0).any())
