@@ -266,25 +266,28 @@ class Tape:
         """Whether it has a gate, and does nothing to or for anyone outside it."""
         if self.gate is None:
             return False
-        outside = {FALSE: FALSE, self.gate: FALSE}  # What some nodes are for those outside.
-        for number, (op, dtype, inputs, _) in enumerate(self.nodes):
-            there = [outside.get(one, one) for one in inputs]
-            if number in self.roots:
-                outside[number] = outside.get(self.roots[number], number)
-            elif op == "bitwise_and" and dtype == BOOL and FALSE in there:
-                outside[number] = FALSE
-            elif op == "where" and there[0] == FALSE:
-                outside.setdefault(number, there[2])
         calls = *self.calls, *self.effects
         masks = [*self.guards] * (self.turn is None) + [call.mask for call in calls]
         own = (one for call in calls if call.packs for one in call.values if not one.listing)
-        masks += [one.mask for one in own]
+        return self.is_within(self.gate, masks + [one.mask for one in own])
+
+    def is_within(self, among: int, masks: list[int]) -> bool:
+        """Whether its stores, and some masks, concern nobody outside the mask `among`."""
+        outside = {FALSE: FALSE, among: FALSE}  # What some nodes are for those outside.
+        for number, (op, dtype, inputs, _) in enumerate(self.nodes):
+            there = [outside.get(one, one) for one in inputs]
+            if (number in self.roots and outside.get(self.roots[number]) == FALSE) or (
+                op == "bitwise_and" and dtype == BOOL and FALSE in there
+            ):
+                outside[number] = FALSE
+            elif op == "where" and there[0] == FALSE:
+                outside.setdefault(number, there[2])
         for store in self.stores:
             old = self.nodes[kept := outside.get(store.node, store.node)]
-            if kept == FALSE:  # That is no change if the column is the gate itself.
-                old = self.nodes[self.gate]
+            if kept == FALSE:  # That is no change if the column is the mask itself.
+                old = self.nodes[among]
             if store.places is not None:
-                masks.append(store.mask)
+                masks = [*masks, store.mask]
             elif (old.op, old.detail) != ("load", (store.memory, store.row)):
                 return False
         return all(outside.get(mask) == FALSE for mask in masks)

@@ -17,7 +17,7 @@ THRONG = 32  # How many of one bin a sample has.
 _SIEVE = 2**12
 _NOBODY = np.zeros(1, np.int64)
 # The work arrays of a loop that keeps an index, in the order of `Index`.
-INDEX = {"notes": (int, 1), "table": (np.int32, 8), "bins": (int, 8)}
+INDEX: dict[str, Any] = {"notes": (int, 1), "table": (np.int32, 8), "bins": (int, 8)}
 INDEX |= {"pool": (np.int32, 4), "homes": (int, 1)}
 _SEEN, _USED, _END, _MASK, _FACTOR = range(5)  # The notes.
 _KEY, _START, _COUNT, _SLOT, _ROOM = range(5)  # The fields of a bin.
@@ -139,7 +139,7 @@ def occupants(search: Search, keys: Array, wanted: Array, owners: Array) -> tupl
 def unseen(index: Index, sought: Sought) -> int:
     """How many moves the index has yet to hear of, or -1 if it must be built anew."""
     count = sought.moves[-1] - index.notes[_SEEN]
-    return count if sought.keeps and count < len(sought.moves) else -1  # type: ignore[no-any-return]
+    return count if sought.keeps and count < len(sought.moves) else -1
 
 
 def next_mover(index: Index, sought: Sought) -> int:
@@ -197,12 +197,21 @@ def refile(index: Index, row: int, key: int) -> bool:
     return True
 
 
-def look_up(index: Index, key: int) -> tuple[int, int]:
-    """Where the rows of the bin with a key begin in the pool, and how many they are."""
-    place = index.table[_slot_of(index, key)] - 1
+def look_up(index: Index, key: int) -> int:
+    """The place of the bin with a key, or -1."""
+    return index.table[_slot_of(index, key)] - 1  # type: ignore[no-any-return]
+
+
+def rows_in(index: Index, place: int) -> tuple[int, int]:
+    """Where the rows of a bin begin in the pool, and how many they are. There are none at -1."""
     if place < 0:
         return 0, 0
     return index.bins[np.uint64(place + _START)], index.bins[np.uint64(place + _COUNT)]
+
+
+def are_own_slots(index: Index) -> Any:
+    """Whether keys need no hashing, so that `table[key] - 1` is what `look_up` gives."""
+    return index.notes[_FACTOR] == 2**16
 
 
 def sampled(sought: Sought, count: int, lot: float) -> tuple[int, int]:
@@ -219,7 +228,7 @@ def counts(sought: Sought, other: Any, own: int) -> Any:
 def _slot_of(index: Index, key: int) -> Any:
     mask = int(index.notes[_MASK])
     slot = (int(key) * int(index.notes[_FACTOR]) >> 16) & mask
-    while index.notes[_FACTOR] != 2**16 and index.table[np.uint64(slot)]:
+    while not are_own_slots(index) and index.table[np.uint64(slot)]:
         if index.bins[np.uint64(index.table[np.uint64(slot)] - 1)] == key:
             break
         slot = (slot + 1) & mask

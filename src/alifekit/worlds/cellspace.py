@@ -14,6 +14,7 @@ from alifekit.core.state import (
     Array,
     Batch,
     Neighbours,
+    Pairs,
     Search,
     contest,
     kind_of,
@@ -59,7 +60,8 @@ class CellSpace(Occupancy):
         self.box: reaching.Box | None = None
         self.shapes = reaching.SHAPES[: 1 if self.uneven else 2]
         if (sides := world.sides) is not None:
-            self.box = reaching.Box(*(*sides, 1)[:3], not self._lattice.walled)  # type: ignore[call-arg,misc]
+            width, height, layers = (*sides, 1)[:3]
+            self.box = reaching.Box(width, height, layers, not self._lattice.walled)
             self.shapes = reaching.SHAPES
         self._surroundings: dict[int, CellsInReach] = {}
         self._fields: dict[str, Array] = {}
@@ -304,7 +306,8 @@ class CellSpace(Occupancy):
         start = field_values(name, values, self._world.field_shape or (self.area,))
         self._fields[name] = np.append(np.resize(start, self.wall), 0)
 
-    find_neighbours = reaching.find_on_cells
+    def find_neighbours(self, search: Search) -> Pairs:
+        return reaching.find_on_cells(self, search)
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
         if not kind.mobile or self.engine.phase is not Phase.TURN:

@@ -18,6 +18,7 @@ from alifekit.worlds.bins import (
     next_mover,
     occupants,
     refile,
+    rows_in,
     sampled,
     sought_by,
     spanned,
@@ -131,7 +132,7 @@ def _find(
         for line in range(top, top + lines):
             keys = (own_replicas[one] * down + _around(line, down)) * across
             for column in range(left, left + columns):
-                start, count = look_up(index, keys + _around(column, across))
+                start, count = rows_in(index, look_up(index, keys + _around(column, across)))
                 at, taken = sampled(sought, count, lots[one])
                 for _ in range(taken):
                     other = np.uint64(pool[np.uint64(start + at)])
@@ -140,8 +141,8 @@ def _find(
                     dy = _shortest(ys[other] - y, height, high)
                     others[pair], dxs[pair], dys[pair] = other, dx, dy
                     found += (dx * dx + dy * dy <= reach * reach) & counts(sought, other, own)
-        for pair in range(np.uint64(min(first, end)), np.uint64(min(found, end))):
-            owners[pair], seekers[pair] = one, own
+        for entry in range(np.uint64(min(first, end)), np.uint64(min(found, end))):
+            owners[entry], seekers[entry] = one, own
         if found > MAX_LISTED:
             return True
     total[0] = found + (found > end)

@@ -32,12 +32,10 @@ class CrowdSpace(CellSpace):
 
     def companion(self, creatures: Batch, kind: str | None = None) -> tuple[Array, Array]:
         """What an `Aim` returns for a random other on each one's cell, or else for that cell."""
-        own, here, rng = (
-            kind_of(creatures),
-            self.places(creatures),
-            self.engine.stream("world.companions"),
-        )
-        groups = [*self.engine.populations.values()] if kind is None else [self.kind_named(kind)]
+        own, here = kind_of(creatures), self.places(creatures)
+        rng = self.engine.stream("world.companions")
+        groups: list[Kind] = [*self.engine.populations.values()]
+        groups = groups if kind is None else [self.kind_named(kind)]
         if not groups[0].mobile:
             raise SetupError(f"A companion is a creature. Use Underfoot(kind={kind!r}).")
         if own in groups and self.engine.phase is not Phase.TURN:  # One draw serves all groups.
@@ -49,11 +47,10 @@ class CrowdSpace(CellSpace):
         kinds, rows, total = np.zeros(len(here), np.int64), np.full(len(here), -1), 0
         for one in groups:
             near = self.neighbours(creatures, 0, one.name, sample=True)
-            found, wins = (drawn := near.draw()).max(drawn.other.rows, -1), True
+            wins = (found := (drawn := near.draw()).max(drawn.other.rows, -1)) >= 0
             if len(groups) > 1:
-                count = (self._count_of(one, here) - (one is own)) * (found >= 0)
+                count = (self._count_of(one, here) - (one is own)) * wins
                 wins = rng.random(len(here)) * (total := total + count) < count
-            wins = wins & (found >= 0)
             kinds, rows = np.where(wins, one.index, kinds), np.where(wins, found, rows)
         return kinds, here + (rows + 1) * (self.wall + 1)
 

@@ -12,7 +12,7 @@ from alifekit.core.engine import Engine, Kind
 from alifekit.core.errors import BatchError, SetupError
 from alifekit.core.interfaces import ObjectType, Space, parameter, register
 from alifekit.core.parameters import Rule, native
-from alifekit.core.state import Array, Batch, Column, kind_of, repeats
+from alifekit.core.state import Array, Batch, Column, Pairs, Search, kind_of, repeats
 from alifekit.core.world import World
 from alifekit.pictures.page import Page
 from alifekit.worlds.bins import note_moves
@@ -184,7 +184,8 @@ class PlaneSpace(Space):
 
     position = places
 
-    find_neighbours = find_on_plane
+    def find_neighbours(self, search: Search) -> Pairs:
+        return find_on_plane(self, search)
 
     def put(self, kind: Kind, rows: Array, places: Array) -> None:
         kind.table["point"][:, rows] = places

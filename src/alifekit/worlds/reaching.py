@@ -10,6 +10,7 @@ from alifekit.worlds.bins import (
     INDEX,
     Index,
     Sought,
+    are_own_slots,
     build,
     check_pairs,
     counts,
@@ -17,6 +18,7 @@ from alifekit.worlds.bins import (
     next_mover,
     occupants,
     refile,
+    rows_in,
     sampled,
     sought_by,
     unseen,
@@ -162,12 +164,12 @@ def _square(cell: int, reach: int, box: Box, queue: Array, steps: Array) -> int:
     return last
 
 
-def _clipped(at: int, reach: int, side: int, wrap: bool) -> tuple[int, int]:
+def _clipped(at: Any, reach: int, side: int, wrap: bool) -> tuple[int, int]:
     low, high = _span(reach, side, wrap)
     return (low, high) if wrap else (max(low, -at), min(high, side - 1 - at))
 
 
-def _around(at: int, side: int) -> int:
+def _around(at: Any, side: int) -> Any:
     return at + side * (at < 0) - side * (at >= side)
 
 
@@ -220,7 +222,7 @@ def _find(
         for one in range(size):
             homes[one] = cells[sought.among[one] if sought.is_some else one]
         build(index, sought, size, ground.lattice.wall)
-    marks[ground.lattice.wall] = True
+    marks[ground.lattice.wall], is_plain = True, are_own_slots(index)
     for one in range(len(origins)):
         cell, reach, own = origins[one], reaches[one], rows[one]
         if shape == _SQUARE:
@@ -232,15 +234,29 @@ def _find(
         if last > _IN_REACH or found > MAX_LISTED:
             marks[:] = False
             return True
-        for near in range(last):
-            cell, marks[np.uint64(queue[near])] = queue[near], False
-            start, count = (0, 1) if of_cells else look_up(index, cell)
+        for cell in queue[: 0 if shape == _SQUARE else last]:
+            marks[np.uint64(cell)] = False
+        first, held = found, 0
+        if of_cells:
+            for near in range(last):
+                pair, found = np.uint64(min(found, end)), found + 1
+                others[pair], gaps[pair] = queue[near], steps[near]
+        else:  # The bins are listed first, since no branch can foresee which cells are taken.
+            for near in range(np.uint64(last)):
+                place = (
+                    table[np.uint64(queue[near])] - 1 if is_plain else look_up(index, queue[near])
+                )
+                queue[np.uint64(held)], steps[np.uint64(held)] = place, steps[near]
+                held += place >= 0
+        for near in range(np.uint64(held)):
+            start, count = rows_in(index, queue[near])
             at, taken = sampled(sought, count, lots[one])
-            for _ in range(taken):
-                other = np.uint64(cell if of_cells else pool[np.uint64(start + at)])
-                pair, at = np.uint64(min(found, end)), at + 1 if at + 1 < count else 0
-                owners[pair], seekers[pair], others[pair], gaps[pair] = one, own, other, steps[near]
-                found += of_cells or counts(sought, other, own)
+            while taken:
+                other, pair = np.uint64(pool[np.uint64(start + at)]), np.uint64(min(found, end))
+                others[pair], gaps[pair], taken = other, steps[near], taken - 1
+                found, at = found + counts(sought, other, own), at + 1 if at + 1 < count else 0
+        for entry in range(np.uint64(min(first, end)), np.uint64(min(found, end))):
+            owners[entry], seekers[entry] = one, own
     total[0] = found + (found > end)
     return found > end
 

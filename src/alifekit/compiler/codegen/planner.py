@@ -13,7 +13,7 @@ import numpy as np
 from alifekit.compiler.codegen import kernels, loops, native
 from alifekit.compiler.codegen.llvm import DONE, FALL_BACK, MOST_LANES, SKIP, VectorLoop
 from alifekit.compiler.references import Ref, ref
-from alifekit.compiler.tape import BOOL, INT, TRUE, Call, Store, Tape, Untraceable, Values
+from alifekit.compiler.tape import BOOL, FALSE, INT, TRUE, Call, Store, Tape, Untraceable, Values
 from alifekit.core.primitives import Loop
 
 # The most individuals for which each of the narrower vectors is the fastest.
@@ -189,10 +189,30 @@ class Planner:
                     }
                     ops.append(self._loop(ready, own, tests, (FALL_BACK, DONE), listing=number))
                     self.guarded = len(ops) if tests else self.guarded
-            for call in (call for at, call in calls if at == level):
+            for number, call in ((n, call) for n, (at, call) in enumerate(calls) if at == level):
+                later = [one for n, (at, one) in enumerate(calls) if (at, n) > (level, number)]
+                rest = [
+                    *(one.mask for one in later),
+                    *(n for n in tape.guards if levels[n] > level),
+                ]
+                if tape.turn and call.packs and self._is_all_for(call.mask, rest):
+                    count = self._rows_of(Values((), (), call.mask, self._listing(call.mask)), ops)[
+                        1
+                    ]
+                    ops.append(operation(kernels.is_set, (NUMBERS,), *one_number(count)))
                 ops += self._call(call)
                 self.guarded = len(ops) if call.may_fail else self.guarded
+                if call.root is not None and self._is_all_for(call.root, rest, True):
+                    total = self._lengths(self._listing(call.root))[0]
+                    ops.append(operation(kernels.is_set, (NUMBERS,), *one_number(total)))
         return ops
+
+    def _is_all_for(self, mask: int, rest: list[int], is_root: bool = False) -> bool:
+        """Whether the task can end here if a mask is empty, given the masks of all that is left."""
+        tape = self._tape
+        is_new = is_root or mask not in (TRUE, FALSE, *tape.roots, *self._lists)
+        is_idle = not tape.notes and all(effect.mask != FALSE for effect in tape.effects)
+        return is_new and is_idle and tape.is_within(mask, rest)
 
     def _levels(self) -> tuple[list[int], list[tuple[int, Call]]]:
         """The first loop that can have each node, and the loop after which each call comes."""

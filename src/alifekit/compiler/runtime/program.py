@@ -125,7 +125,7 @@ class Program:
         engine, first, start = self.engine, self.engine.tick, time.perf_counter()
 
         def left() -> int:
-            late = time.perf_counter() > start + _BURST
+            late = self.retired or time.perf_counter() > start + _BURST
             return 1 if late else max(min(until(), first + self._burst) - engine.tick, 1)
 
         opened, self._steady = engine.phase is Phase.PERCEIVED, bool(self.ticks)
@@ -348,7 +348,8 @@ class Program:
         """Gets ready to go on from a task, unless Python has left a surprise in the scratch."""
         self._outgrown |= any(table.size > most for table, most in self._limits)
         is_current = self.engine.schedule is self.schedule
-        if self.failure or self.retired or not is_current or self._has_stale_task():
+        is_current &= np.geterr()["under"] == self._underflow
+        if self.failure or not is_current or self._has_stale_task():
             return False
         scratch = self.engine.scratch
         for group, key in self._scratch.unwanted[index]:

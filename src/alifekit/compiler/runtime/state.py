@@ -26,7 +26,7 @@ from alifekit.core.registry import is_builtin
 from alifekit.core.state.arrays import Array, aligned_zeros
 
 _CAPACITY = attrgetter("capacity")
-_ROOM = ("room",)  # Among the extents, how many entries a listing has room for.
+_ROOM = (":room",)  # Among the extents, how many entries a listing has room for.
 _NOTES = ".:notes"  # How the groups of the scratch end that are the engine's own.
 _TOLD = [(hook, buffered) for hook in ("born", "died") for buffered in (False, True)]
 _FLAGS = "always", "never", "seed", "ordered", "watched", "requests"
@@ -53,7 +53,8 @@ class RuntimeState:
         self.tables, self.counts, self._loaded = tables_in(engine), counts_of(engine), list[int]()
         for name, table in self.tables.items():  # Each first growth would cost another link.
             if not table.capacity and name.endswith((":conceived", ":legacies", ":waiting")):
-                table._allocate(min(max(self.tables[name.rpartition(":")[0]].capacity, 16), 112))
+                own = self.tables[name.rpartition(":")[0]].capacity
+                table._allocate(max(min(own, 112), min(extents.get((name,), 0), 16 * own), 16))
             elif name.endswith(":died") and not table.capacity and engine.listeners("died", True):
                 table._allocate(min(self.tables[name.rpartition(":")[0]].capacity, 1008))
         counts = self.counts
@@ -185,6 +186,7 @@ class RuntimeState:
                 queue.table._allocate(queue.kind.table.capacity)
                 queue.table.clear()
         self._capacities = [table.capacity for table in self.tables.values()]
+        self._extents.update({(name,): table.capacity for name, table in self.tables.items()})
         return True
 
     def load_causes(self) -> None:

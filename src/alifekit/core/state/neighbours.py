@@ -8,7 +8,17 @@ import numpy as np
 from alifekit.core.errors import BatchError
 from alifekit.core.state.arrays import Array, some
 from alifekit.core.state.batch import Batch
-from alifekit.core.state.segments import MAX, MEAN, MIN, SUM, best_of, matched, reduced, spread
+from alifekit.core.state.segments import (
+    COUNT,
+    MAX,
+    MEAN,
+    MIN,
+    SUM,
+    best_of,
+    matched,
+    reduced,
+    spread,
+)
 
 
 class Search(NamedTuple):
@@ -142,7 +152,7 @@ class Neighbours:
 
     def count(self) -> Array:
         """How many neighbours each of the batch has, `(n,)`."""
-        return self.sum(1)
+        return self._reduce(self._pairs.owners, COUNT, 0)
 
     def sum(self, values: Any) -> Array:
         """Adds `(..., pairs)` values up for each of the batch, `(..., n)`. A mask is counted."""
@@ -175,8 +185,8 @@ class Neighbours:
 
     def draw(self) -> "Neighbours":
         """Keeps one pair at random for each of the batch that has any."""
-        lots, equal = self._rng.random(len(self._batch)), np.zeros((1, len(self)))
-        return self[best_of(self._pairs.owners, equal, lots)]
+        draws, no_lots = self._rng.random((1, len(self))), np.zeros(len(self._batch))
+        return self[best_of(self._pairs.owners, draws, no_lots)]
 
     def match(self) -> "Neighbours":
         """Keeps pairs in which nobody is twice, on either side.

@@ -7,7 +7,7 @@ import numpy as np
 from alifekit.core.primitives import loop, primitive
 from alifekit.core.state.arrays import Array
 
-SUM, MEAN, MIN, MAX = range(4)
+SUM, MEAN, MIN, MAX, COUNT = range(5)
 
 
 def _like_the_last(*arguments: Any) -> Any:
@@ -47,7 +47,9 @@ def _reduce(
         stop = len(owners) if len(like) == 1 else _end_of(owners, first)
         for line in range(len(values)):
             total = values[line, first]
-            if how <= MEAN:
+            if how == COUNT:
+                total = stop - first
+            elif how <= MEAN:
                 total += 0  # NumPy starts from 0, which turns -0.0 into 0.0.
                 for pair in range(np.uint64(first + 1), np.uint64(stop)):
                     total += values[line, pair]
@@ -66,10 +68,12 @@ def _reduce(
 
 @primitive(_reduce)
 def reduced(like: Array, owners: Array, how: int, default: Any, values: Array) -> Array:
-    """The sum, mean, least or greatest of `(rows, pairs)` values for each of `like`."""
+    """The sum, mean, least, greatest or number of `(rows, pairs)` values for each of `like`."""
     found = np.full((len(values), len(like)), default)
     if not len(owners):
         return found
+    if how == COUNT:
+        return np.bincount(owners, minlength=len(like))[None]
     firsts = _firsts(owners)
     if how > MEAN or values.dtype.kind != "f":
         ufunc = {SUM: np.add, MIN: np.minimum, MAX: np.maximum}[how]

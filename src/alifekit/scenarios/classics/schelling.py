@@ -47,7 +47,7 @@ class Schelling(ak.Scenario):
         return world
 
     def measures(self, world: ak.World) -> Mapping[str, ak.Ratio]:
-        reach, alike, seen = SETUPS[self.setup][2], 0, 0
+        reach, (alike, seen) = SETUPS[self.setup][2], np.zeros((2, world.replicas))
         for ours in world.populations.values():
             for theirs in world.populations:
                 near = world.space.neighbours(ours.members, reach, theirs, shape="square")

@@ -79,7 +79,7 @@ class Animal(ak.Creature):
 @ak.register("wolf-sheep-sheep")
 @attrs.frozen(kw_only=True)
 class Sheep(Animal):
-    """It breeds before the wolves hunt, so that they can catch a lamb, and then walks and grazes."""
+    """It breeds first, so that the wolves can catch a lamb, and then walks and grazes."""
 
     look = ak.Look("#f2efe6", symbol="s")
 
