@@ -35,6 +35,7 @@ nav:
   - Explanation:
       - ideas.md
       - worlds.md
+      - neighbours.md
       - brains.md
       - minds.md
       - faculties.md
@@ -61,6 +62,13 @@ nav:
       - arena.md
       - trail.md
       - studies.md
+  - Classic models:
+      - classics/wolf-sheep.md
+      - classics/flocking.md
+      - classics/schelling.md
+      - classics/sugarscape.md
+      - classics/dilemma.md
+      - classics/ethnocentrism.md
   - Interfaces:
       - interfaces/object.md
       - interfaces/creature.md

@@ -41,12 +41,10 @@ def speed(run: Run, key: str = STEPS, cores: int = 1) -> Measure:
     return measure
 
 
-def slim(loci: int, rate: float) -> Measure:
+def slim(model: str, *constants: str) -> Measure:
     def measure() -> float:
-        options = [
-            x for one in (f"L={loci}", f"MU={rate}", "TREES=F", "QTL=T") for x in ("-d", one)
-        ]
-        said = subprocess.check_output(["slim", *options, HERE / "yardsticks/wright_fisher.slim"])
+        options = [word for one in (*constants, "TREES=F") for word in ("-d", one)]
+        said = subprocess.check_output(["slim", *options, HERE / f"yardsticks/{model}.slim"])
         return float(re.search(rb"births/s (\d+)", said)[1])
 
     return measure
@@ -84,7 +82,10 @@ def rows(folder: Path) -> dict[str, tuple[Measure, Measure]]:
         found[f"`{name}` on NumPy, to 0.2.0"] = speed(both[0]), speed(both[1])
     for loci, rate in ((50, 0.05), (300, 1e-4)):
         ours = speed(workload(f"{loci} loci", "compiled"), BIRTHS)
-        found[f"Wright-Fisher births, {loci} loci at {rate:g}, to SLiM"] = ours, slim(loci, rate)
+        theirs = slim("wright_fisher", f"L={loci}", f"MU={rate}", "QTL=T")
+        found[f"Wright-Fisher births, {loci} loci at {rate:g}, to SLiM"] = ours, theirs
+    ours = speed(workload("spatial", "compiled"), BIRTHS)
+    found["Births on a plane, to SLiM"] = ours, slim("spatial", "MU=0")
     plain = "-m", "alifekit", "run", "garden", "--seed", 1, "--json", "--ticks", 1_000_000
     recorded = *plain, "--out", folder / "out", "--lineage", "--overwrite"
     times = speed(python(*plain), "wall"), speed(python(*recorded), "wall")

@@ -218,6 +218,31 @@ def wright_fisher(loci: int, rate: float) -> dict[str, float]:
     return steady(world, *((2, 2) if is_slow else (300, 1000)))
 
 
+def spatial() -> dict[str, float]:
+    """As `yardsticks/spatial.slim`: diploids on a torus, with local mating and crowding."""
+
+    @attrs.frozen
+    class Local(ak.LifeCycle):
+        def update(self, plants):
+            steps = self.rng.normal(0, 0.3, (2, len(plants)))
+            self.world.space.move(plants, plants.point + steps)
+
+        def cull(self, plants):
+            crowding = self.world.space.neighbours(plants, 1).count()
+            plants[self.rng.random(len(plants)) * (1 + 0.25 * crowding / 20) > 1].kill()
+
+        def breed(self, plants):
+            mothers = plants[self.rng.random(len(plants)) < 0.25]
+            couples = self.world.space.neighbours(mothers, 1).draw()
+            self.population.give_birth(couples.me, couples.other)
+
+    markers = ak.Markers(50)
+    genome = ak.StrandGenome().with_genes(markers, chromosome=1, position=np.linspace(0, 1, 50))
+    world = ak.PlaneWorld((14, 14), seed=1)
+    world.populate(ak.Creature(life=Local()), count=1000, genome=genome)
+    return steady(world, 300, 500) | {"alive": len(world.creatures)}
+
+
 def threads(count: int) -> dict[str, float]:
     """Two default gardens, on one thread or on two."""
     worlds = [scenario("garden")(seed).run(3000) for seed in (1, 2)]
@@ -249,6 +274,7 @@ WORKLOADS: dict[str, Callable[[], dict]] = {
     "budding": budding,
     "50 loci": partial(wright_fisher, 50, 0.05),
     "300 loci": partial(wright_fisher, 300, 1e-4),
+    "spatial": spatial,
     "one thread": partial(threads, 1),
     "two threads": partial(threads, 2),
     **{f"starting {name}": partial(starting, name) for name in STARTING},

@@ -241,8 +241,18 @@ SMALL = {
 }
 
 
+BRAINLESS = {"dilemma", "ethnocentrism", "flocking", "schelling", "sugarscape", "wolf-sheep"}
+
+
+@pytest.mark.parametrize("name", sorted(BRAINLESS))
+def test_a_scenario_in_which_nobody_decides_refuses_a_brain(name):
+    with pytest.raises(ak.SetupError, match="decide"):
+        ak.lookup(name)().with_brain(ak.RandomBrain()).build(1)
+
+
 @pytest.mark.parametrize(
-    "name", sorted(ak.plugins(ak.Scenario).keys() - {"composed", "test-hedge", "test-pool"})
+    "name",
+    sorted(ak.plugins(ak.Scenario).keys() - BRAINLESS - {"composed", "test-hedge", "test-pool"}),
 )
 def test_every_family_in_every_scenario(name, tmp_path):
     scenario = ak.lookup(name)(**SMALL[name])

@@ -45,7 +45,7 @@ def test_another_seed_and_a_resumed_world_are_not_traced(name, traces, tmp_path)
     ak.lookup(name)().build(1).run(2, engine="compiled")
     world = agree(lambda: ak.lookup(name)().build(2), 12, falling_back=["act", "processes"])
     world.save(tmp_path / "a.alife")
-    assert len(traces) == 1
+    assert len(traces) == 1 + (name in ("ethnocentrism", "wolf-sheep"))  # They outgrow the first.
     ends = [ak.load(tmp_path / "a.alife").run(9, engine=x) for x in ("numpy", "compiled")]
     assert ends[0].fingerprint() == ends[1].fingerprint()
 

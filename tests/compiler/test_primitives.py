@@ -11,7 +11,7 @@ from heredity import meadow
 import alifekit as ak
 from alifekit.compiler.codegen import llvm, loops, native
 from alifekit.core import primitives
-from alifekit.scenarios import bacteria, foragers, garden, habitats, recurrent, trail
+from alifekit.scenarios import bacteria, classics, foragers, garden, habitats, recurrent, trail
 
 pytestmark = pytest.mark.usefixtures("unchecked")
 
@@ -137,7 +137,7 @@ def test_mates_out_of_reach():
         world.populate(garden.Grazer(life=life), at=[(0, 0), (9, 9)], brain=ak.RandomBrain())
         return world
 
-    assert tasks(agree(make, 60), "breed")[0].compiled > 40
+    assert tasks(agree(make, 60), "breed")[0].python <= 1
 
 
 def test_many_ants():
@@ -335,7 +335,21 @@ def infected():
     return agree(make, 30)
 
 
-@pytest.mark.parametrize("run", [breeders, generations, restocked, swimmers, infected])
+def players():
+    return agree(lambda: classics.Dilemma(size=4, order="turns").build(1), 9)
+
+
+def listeners():
+    def make():
+        world = ak.GridWorld((7, 5), seed=1, wrap=False)
+        world.scatter(garden.Rock(), count=5)
+        world.populate(garden.Grazer().with_parts(ak.Call(), ak.Hearing(reach=4)), count=9)
+        return world
+
+    return agree(make, 30)
+
+
+@pytest.mark.parametrize("run", [listeners, breeders, generations, restocked, swimmers, infected])
 def test_the_loops_of_births_and_deaths(run):
     assert in_python(run()) == []
 
@@ -347,7 +361,6 @@ USED_BY = {
     "_diffuse": lambda: test_a_scent_that_spreads(True),
     "_draw_companions": lambda: test_two_crowds(True),
     "_fail_losers": test_classifiers,
-    "_match_on_cells": test_mates_out_of_reach,
     "_find_rows": lambda: test_targets_that_several_share_and_targets_of_the_own_kind(False),
     "_one_each": test_pushes,
     "_recount_loop": lambda: test_two_crowds(True),
@@ -364,8 +377,12 @@ USED_BY = {
     "_look_up": lambda: agree(lambda: habitats.Habitats().build(1), 700),
     **dict.fromkeys(["_check_sizes", "_sample", "_draw_each"], generations),
     **dict.fromkeys(["_choose", "_draw_defaults", "_set_each", "_add_last"], restocked),
-    "_match_on_plane": swimmers,
-    **dict.fromkeys(["_count_successes", "_count_reaching"], infected),
+    "_list_on_plane": swimmers,
+    "_match": breeders,
+    **dict.fromkeys(["_list_on_cells", "_reduce"], infected),
+    **dict.fromkeys(["_spread", "_choose_best", "_line_up", "_draw"], players),
+    "_note": lambda: agree(lambda: classics.Schelling().build(1), 2),
+    "_find_places": listeners,
 }
 
 

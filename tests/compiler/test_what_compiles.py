@@ -1,4 +1,4 @@
-"""Each built-in learner, sense and process compiles, but for those that are listed here."""
+"""Each built-in learner, sense and process compiles."""
 
 import attrs
 import numpy as np
@@ -10,12 +10,11 @@ from alifekit.scenarios import garden
 
 pytestmark = pytest.mark.usefixtures("unchecked")
 
-# Each with a part of the reason that `explain` gives.
-IN_PYTHON = {"hearing": "two things at once"}  # It needs each creature's neighbours.
 # Those that `test_every_scenario` covers.
 IN_SCENARIOS = {
     *("arena-others", "arena-self", "arena-growth", "foragers-surroundings", "recurrent-here"),
     *("trail-food-ahead", "sight", "vision", "urges", "hebbian", "contagion"),
+    "ethnocentrism-immigration",
 }
 
 
@@ -69,9 +68,7 @@ def test_none_is_left_out():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_built_in_plugin(name):
-    left = in_python(agree(MODELS[name], 40, falling_back=["processes migration"]))
-    assert bool(left) == (name in IN_PYTHON), left
-    assert all(IN_PYTHON[name] in line for line in left), left
+    assert in_python(agree(MODELS[name], 40, falling_back=["processes migration"])) == []
 
 
 def rain(self, world):

@@ -18,7 +18,7 @@ from alifekit.cli import main, view
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("examples/studies/*.py")])
 CONSTANTS = {"SEEDS": (1, 2), "GENERATIONS": 2, "REPLICATES": 2, "SAMPLES": 5, "SIZE": 10}
-CONSTANTS |= {"CAP": 9, "TICKS": 9, "TWINS": 3}
+CONSTANTS |= {"CAP": 9, "TICKS": 9, "TWINS": 3, "RUNS": [("sugarscape", {"order": "once"}, 2)]}
 LATE = {  # Hooks that need a longer run, the viewer or a summary.
     "chemistry_study": {"offspring"},
     "coevolution": {"on_catch"},
@@ -54,6 +54,8 @@ REPORTS = {
     "bacteria_study": rf"\| scripted \| {MEAN} .*\n(\| evolved: .* \| {MEAN} .*\n){{4}}",
     "baldwin": r"(True .* 0\.2\d+ ± .* 0\.2\d+ ± .* 0\.[45]\d+ ± .*\n){3}(False .*\n){3}",
     "chemistry_study": r"(?s)2 of 2 lasted.*instinct.*=0.06.*neither.*evolved rewards",
+    "classics_study": rf"mean_vision: {MEAN}\n  gini: {MEAN}\n  alive: {MEAN}",
+    "learning_sheep": r"(?s)evolves=False.*evolves=True.*learns=True, share_toward_grass: 0\.\d",
     "cma_es": r"^\d+\.\d pieces in a life",
     "coevolution": rf"\| first \| {MEAN} \| {MEAN} \|\n\| last \| {MEAN} ",
     "map_elites": r"^\d+ of 100 niches, and \d+\.\d pieces",

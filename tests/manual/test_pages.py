@@ -59,6 +59,15 @@ def test_a_scenario_has_the_usual_headings_and_a_place_in_the_gallery(name):
     assert f"({SCENARIOS[name]}.md)" in (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/classics/*.md")), ids=lambda x: x.stem)
+def test_a_classic_models_page_has_its_source_and_measures(page):
+    text, scenario = page.read_text(encoding="utf-8"), ak.lookup(page.stem)
+    (block,) = re.findall(r"```py\n(.*?)```", text, re.DOTALL)
+    source = inspect.getsource(inspect.getmodule(scenario))
+    assert [part for part in re.split(r"\n(?=class )", block) if part not in source] == []
+    assert [key for key in scenario.meanings if f"`{key}`" not in text] == []
+
+
 def test_the_page_on_pypi_has_no_links_into_the_repository():
     command = [sys.executable, "-X", "utf8", "-m", "hatch_fancy_pypi_readme"]
     page = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8").stdout

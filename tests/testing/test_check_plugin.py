@@ -32,6 +32,8 @@ SCENARIOS = {
     "habitats": Habitats(size=6, founders=0.2, mates="unrelated", disorders=9, season=7),
     "recurrent": Recurrent(size=8, organisms=5, childhood=5),
     "trail": Trail(strains=3),
+    "dilemma": ak.lookup("dilemma")(size=6),
+    "wolf-sheep": ak.lookup("wolf-sheep")(replicas=2),
 }
 ARGUMENTS = {
     "appearance": ["satiation"],
@@ -125,6 +127,9 @@ HOSTS = {
     "recurrent-(?!brain)|shared-brain": Recurrent(size=6, organisms=4, replicas=3, vision="shared"),
     "trail-": attrs.evolve(SCENARIOS["trail"], replicas=3),
     "habitat-|choosy-|migration": attrs.evolve(SCENARIOS["habitats"], replicas=3, migration=0.01),
+    "dilemma-": ak.lookup("dilemma")(size=5, replicas=2),
+    "wolf-sheep-": SCENARIOS["wolf-sheep"],
+    **{f"{x}-": ak.lookup(x)(replicas=2) for x in ("ethnocentrism", "flocking", "sugarscape")},
     "hearing|smell|regrowth|diffusion": noisy,
     "chemical-|(reaction|emitter|receptor|instinct)-gene|edible|contagion": chemical,
     "chemistry-|digester": attrs.evolve(SCENARIOS["chemistry"], replicas=3),

@@ -252,3 +252,9 @@ def test_a_combined_genome_shows_its_body_and_its_brain(page, watch):
     watch(world)
     click_cell(page, 1, 1)
     expect(page.locator("#genome")).to_contain_text(re.compile("Body.*satiation.fall.*Brain", re.S))
+
+
+def test_a_look_chooses_the_first_colouring(page, watch):
+    watch(ak.lookup("dilemma")(size=9).build(1))
+    assert page.input_value("#colour") == "cooperates"
+    assert len(set(ask(page, "stage.frame.groups.at(-1).colours"))) == 2

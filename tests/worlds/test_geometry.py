@@ -57,7 +57,7 @@ def test_senses_and_reach_in_odd_worlds(seed):
         cells = np.array(group.members.cell)
         apart = steps[np.ix_(cells, cells)]
         carries = np.where((apart > 0) & (apart <= 3), 1 / apart.clip(1), 0)
-        heard = np.array(group.members.call_sound) @ carries
+        heard = carries @ np.array(group.members.call_sound)
         assert seen["Hearing"].sum(axis=0) == pytest.approx(heard, abs=1e-4)
         for reach, order in itertools.product((1, 2, 4), (1, -1)):
             near = np.minimum(apart, apart.T)[::order, ::order] <= reach
@@ -244,7 +244,8 @@ def test_an_aim_has_a_stream_and_a_layout(tmp_path):
 def test_in_a_throng_everyone_gets_a_fair_sample_of_neighbours():
     world = ak.GridWorld((3, 3), seed=1, crowds=True)
     members = world.populate(garden.Grazer(), count=2000, brain=ak.RandomBrain()).members
-    pairs = world.space.some_pairs(members, 0, np.random.default_rng(1))
+    near = world.space.neighbours(members, 0, sample=True)
+    pairs = np.array([near.me.rows, near.other.rows])
     cells, partners = np.asarray(members.cell), np.bincount(pairs.ravel(), minlength=2000)
     assert (cells[pairs[0]] == cells[pairs[1]]).all() and (pairs[0] != pairs[1]).all()
     assert 16 <= partners.min() <= partners.max() <= 128

@@ -227,10 +227,10 @@ def test_a_body_in_the_wrong_geometry_is_refused():
 
 @pytest.mark.parametrize(("count", "reach"), [(0, 1), (40, 2), (300, 1), (2000, 4)])
 def test_a_sample_of_pairs_leaves_out_nobody_who_has_a_neighbour(count, reach):
-    world, rng = ak.PlaneWorld((10, 10), seed=1, replicas=2), np.random.default_rng(1)
-    body = ak.Creature(actions=[ak.Swim(ak.Within("creature", 0))])
-    members = world.populate(body, count=count, brain=ak.RandomBrain()).members
-    some, every = world.space.some_pairs(members, reach, rng), world.space.pairs(members, reach)
+    world = ak.PlaneWorld((10, 10), seed=1, replicas=2)
+    members = world.populate(ak.Creature(), count=count).members
+    found = (world.space.neighbours(members, reach, sample=x) for x in (True, False))
+    some, every = (np.array([near.me.rows, near.other.rows]) for near in found)
     assert {*some.ravel()} == {*every.ravel()}
     assert np.isin(some[0] * 2 * count + some[1], every[0] * 2 * count + every[1]).all()
     assert np.array_equal(some, every) if count < 2000 else some.size < every.size / 2

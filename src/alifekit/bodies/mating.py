@@ -14,6 +14,7 @@ from alifekit.core.state import (
     Creatures,
     Neighbours,
     expect_shape,
+    is_any,
     is_any_to_ask,
     rows_where,
     some,
@@ -119,10 +120,14 @@ class Mating(OldAge):
             return
         lone = self._lone(willing := population.batch(rows))
         if lone is None:
-            couples = self._couples(willing)
-            return self._have_children(couples.me, couples.other, False)
-        couples, mates = self._couples(willing[lone == 0]), np.array(rows)
-        mates[lone == 0] = couples.max(couples.other.rows, -1)
+            couples = self._couples(willing[willing.sex == 0] if self.sexes else willing, willing)
+            if is_any(couples.me.rows):
+                self._have_children(couples.me, couples.other, False)
+            return
+        seeks, mates = lone == 0, np.where(lone == 0, -1, rows)
+        seeks = seeks & (willing.sex == 0) if self.sexes else seeks
+        couples = self._couples(willing[seeks], willing[lone == 0])
+        mates[seeks] = couples.max(couples.other.rows, -1)
         if (leading := rows_where(mates >= 0)) is not None:
             seconds = population.batch(mates[leading], None)
             self._have_children(willing[leading], seconds, lone[leading] == _CLONING)
@@ -149,9 +154,8 @@ class Mating(OldAge):
             draws[0] < cloning, _CLONING, _SELFING * (draws[1] < self.trait("selfing", willing))
         )
 
-    def _couples(self, willing: Creatures) -> Neighbours:
-        """Pairs off those who are within reach of each other and agree. A mother comes first."""
-        seekers = willing[willing.sex == 0] if self.sexes else willing
+    def _couples(self, seekers: Creatures, willing: Creatures) -> Neighbours:
+        """Pairs off those who are within reach of each other and agree. A seeker comes first."""
         sought = willing[willing.sex == 1] if self.sexes else willing
         near = (space := self.world.space).neighbours(seekers, self.reach, sought, sample=True)
         if overrides(self, "accepts", Mating) and is_any_to_ask(near.me.rows):

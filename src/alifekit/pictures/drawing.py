@@ -7,7 +7,7 @@ import numpy as np
 from alifekit.core.errors import SetupError
 from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
-from alifekit.pictures.scene import GROUND, LINE_COLOURS, Scene
+from alifekit.pictures.scene import CLASS_COLOURS, GROUND, LINE_COLOURS, Scene
 
 FIELD_COLOURS = ("#4f9d55", "#b0803f", "#6a7fe0", "#c562a8")
 _ANGLES, _MAX_PIXELS, _MAX_TEXT = 16, 100_000_000, 100
@@ -43,11 +43,13 @@ def render(
         corners = np.floor(group.points * scale - (scale - 1) / 2).astype(np.intp)
         angles = np.zeros(len(group.rows)) if group.angles is None else group.angles
         turns = np.rint(angles * (_ANGLES / math.tau)).astype(int) % _ANGLES
+        palette = np.array([*map(_rgb, CLASS_COLOURS if group.by else [group.colour])])
+        own = palette[(0 * turns if group.classes is None else group.classes) % len(palette)]
         for turn in np.unique(turns):
             shades = _sprite(group.shape, scale, turn * math.tau / _ANGLES)
             dy, dx = shades.nonzero()
             x, y = corners[:, turns == turn, None]
-            colours = np.minimum(_rgb(group.colour) * shades[dy, dx, None], 255)
+            colours = np.minimum(own[turns == turn, None] * shades[dy, dx, None], 255)
             image[(y + dy).clip(0, height - 1), (x + dx).clip(0, width - 1)] = colours
     return image
 

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from alifekit.core.engine import Engine, Kind
-from alifekit.core.errors import SetupError
+from alifekit.core.errors import SetupError, UnknownNameError, unknown
 from alifekit.core.interfaces import Plugin, parameter, register
 from alifekit.core.parameters import whole_number
 from alifekit.core.state import Array
@@ -17,6 +17,7 @@ from alifekit.pictures.page import Page
 GROUND = "#2b2620"
 LINE_COLOURS = {"links": "#5c554b", "borders": "#b9c4bd"}
 _OBJECTS = ("#d77fb3", "#5bc8c0", "#e8c547", "#a58bf0", "#e8875b", "#7fb2f0", "#b5d66b")
+CLASS_COLOURS = ("#ffd166", "#63d3ff", "#ff7a90", "#7fe0a0", "#b79bff", "#ffa04d", "#f2f2f2")
 _CREATURES = ("#ffd98a", "#7fd0ff", "#ff9d9d", "#c9b2ff", "#9df0c0", "#f5f5f5")
 # A kind that is named after a colour gets that colour.
 _NAMED = {"red": "#e5484d", "blue": "#4c8df6", "green": "#57b860", "yellow": "#f0d24b"}
@@ -37,11 +38,13 @@ class Look(Plugin):
         colour: As `"#rrggbb"`.
         shape: An object's shape. Creatures have one of their own, which shows their heading.
         symbol: Its character in `print(world)`.
+        by: For creatures, a column of flags or options whose values get a colour each.
     """
 
     colour: str | None = parameter(None, type=str)
     shape: str = parameter("disc", choices=("disc", "ball", "tuft", "rock", "square", "diamond"))
     symbol: str | None = parameter(None, type=str)
+    by: str | None = parameter(None, type=str, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         check_colour(self.colour)
@@ -55,6 +58,7 @@ class Group:
 
     Attributes:
         angles: Where each creature faces, in radians clockwise from the x axis. None for objects.
+        by: The column that its `Look` colours it by, if any, and each one's `classes` in that.
     """
 
     name: str
@@ -65,6 +69,8 @@ class Group:
     points: Array
     angles: Array | None
     ids: Array | None
+    by: str | None
+    classes: Array | None
 
 
 @attrs.frozen(eq=False)
@@ -104,9 +110,23 @@ def scene(engine: Engine, replica: int = 0) -> Scene:
             angles = page.angles(batch) if kind.mobile else None
             ids = table["id"].take(rows) if kind.mobile else None
             look = _look(kind, palette[number:] + palette, *taken)
-            groups.append(Group(kind.name, *look, rows, page.points(batch), angles, ids))
+            groups.append(
+                Group(
+                    kind.name, *look, rows, page.points(batch), angles, ids, *_classes(kind, rows)
+                )
+            )
     fixed = page.panels(), page.lines(), page.labels()
     return Scene(page.size, groups, page.field_images(replica), *fixed)
+
+
+def _classes(kind: Kind, rows: Array) -> tuple[str | None, Array | None]:
+    if (by := getattr(getattr(kind.plugin, "look", None), "by", None)) is None:
+        return None, None
+    columns = kind.table.columns if kind.mobile else {}
+    known = [k for k, x in columns.items() if not x.sizes and (x.options or x.storage.kind == "b")]
+    if by not in known:
+        raise UnknownNameError(unknown("creature's column of flags or options", by, known))
+    return by, kind.table[by].take(rows).astype(np.intp)
 
 
 def _look(

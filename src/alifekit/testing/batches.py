@@ -97,7 +97,8 @@ def _outcome(world: ak.World, orders: dict[int, str], alone: bool, seed: int) ->
         if kind.mobile:
             rows &= kind.table["id"] < known
         for name, column in kind.table.columns.items():
-            if not column.storage.hasobject and (kind.mobile or name not in _PLACES):
+            is_state = not name.startswith("turn:")  # Those hold rows, which do differ.
+            if is_state and not column.storage.hasobject and (kind.mobile or name not in _PLACES):
                 numbers[f"{kind.name}.{name}"] = np.sort(kind.table[name][..., rows] * 1.0)
     for name, field in getattr(world.space, "fields", {}).items():
         numbers[f"The field {name}"] = field[world.space.area : 2 * world.space.area]

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.engine import Population
+from alifekit.core.engine import Population, engine_of
 from alifekit.core.errors import UnknownNameError, unknown
 from alifekit.core.state import Array
 from alifekit.core.world import World
 from alifekit.genetics.strands.describing import allele_text
 from alifekit.genetics.strands.genes import SynapseGene
 from alifekit.genetics.strands.traits import TraitGene
+from alifekit.pictures.scene import scene
 from alifekit.viewer.family import Family
 from alifekit.viewer.frames import Timeline, plain_columns
 
@@ -31,6 +32,12 @@ def choices(world: World) -> dict[str, list[str]]:
         "Columns": [name for name in columns if not name.startswith(TRAIT)],
         "Alleles": [ALLELE + name for name in loci][:_MOST_LOCI],
     }
+
+
+def declared(world: World, family: Family) -> "Colouring | None":
+    """The colouring that a population's `Look` asks for, if any does."""
+    keys = [group.by for group in scene(engine_of(world)).groups if group.by]
+    return Colouring(world, family, keys[0]) if keys else None
 
 
 class Colouring:
@@ -58,12 +65,12 @@ class Colouring:
             found = self._alleles(population, rows, ids)
         elif self.key in population.columns:
             values = population.table[self.key][rows]
-            if values.dtype == bool:
-                found = np.where(values, "true", "false").tolist()
-            elif options := population.table.columns[self.key].options:
-                found = [options[one] if 0 <= one < len(options) else np.nan for one in values]
-            else:
+            options = population.table.columns[self.key].options
+            if not (options := ("false", "true") if values.dtype == bool else options):
                 return np.where(np.isfinite(values), values, np.nan).astype(np.float32)
+            for name in options:  # So that each has its colour from `render` too.
+                self._classes.setdefault(name, len(self._classes))
+            found = [options[x] if 0 <= x < len(options) else np.nan for x in values.tolist()]
         classes = self._classes
         numbers = (classes.setdefault(x, len(classes)) if isinstance(x, str) else x for x in found)
         return np.fromiter(numbers, np.float32, len(found))

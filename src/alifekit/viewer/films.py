@@ -17,6 +17,8 @@ from alifekit.io.disk import Where, atomic, check_target, write_text
 from alifekit.pictures.drawing import render
 from alifekit.pictures.scene import scene
 from alifekit.viewer import frames
+from alifekit.viewer.colouring import Colouring, declared
+from alifekit.viewer.family import Family
 from alifekit.viewer.pages import bundled
 
 
@@ -109,8 +111,12 @@ class Replay(_Reel):
 
     def _take(self) -> tuple[bytes, int, Any]:
         world, replica = self._world, self._replica
-        frame = gzip.compress(frames.encode(world, replica), 1, mtime=0)
+        frame = gzip.compress(frames.encode(world, replica, self._colouring), 1, mtime=0)
         return frame, world.tick, {k: x[[replica]] for k, x in frames.measured(world).items()}
+
+    @cached_property
+    def _colouring(self) -> Colouring | None:
+        return declared(self._world, Family(self._world))
 
     def _size(self, frame: Any) -> int:
         return len(frame[0])

@@ -18,7 +18,7 @@ from alifekit.core.interfaces import Observer
 from alifekit.core.parameters import Rule, whole_number
 from alifekit.core.world import World
 from alifekit.viewer import editing, frames
-from alifekit.viewer.colouring import Colouring, choices
+from alifekit.viewer.colouring import Colouring, choices, declared
 from alifekit.viewer.family import Family
 from alifekit.viewer.hindsight import Hindsight
 
@@ -45,6 +45,7 @@ class Session(Observer):
         self._run = self._edits = 0
         self._colouring: Colouring | None = None
         self._attach(world)
+        self._colouring = declared(world, self._family)
         self._calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._loop, name="alifekit world", daemon=True)
 

@@ -153,15 +153,20 @@ class CellSpace(Occupancy):
             return self.kind_at(cells), cells
         return self._holds(target := self.kind_named(kind), cells) * target.index, cells
 
+    @constant
+    def kinds_with(self, column: str) -> tuple[str, ...]:
+        """The names of the kinds that have a column. Some kind must have it."""
+        if not (found := tuple(kind.name for kind in self.engine.kinds if column in kind.columns)):
+            known = {name: None for kind in self.engine.kinds for name in kind.columns}
+            raise ColumnError(unknown("column", column, known))
+        return found
+
     def column_at(self, cells: Array, column: str, default: float = 0) -> Array:
         """A column of whatever is seen on each of some cells; `default` if that lacks it.
 
         The result has the column's own axes, if any, and then those of `cells`.
         """
-        kinds = [kind for kind in self.engine.kinds if column in kind.columns]
-        if not kinds:
-            known = {name: None for kind in self.engine.kinds for name in kind.columns}
-            raise ColumnError(unknown("column", column, known))
+        kinds = [self.kind_named(name) for name in self.kinds_with(column)]
         columns = [kind.table.columns[column] for kind in kinds]
         if len({one.sizes for one in columns}) > 1:
             raise SetupError(

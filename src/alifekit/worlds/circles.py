@@ -86,7 +86,7 @@ def _shortest(offset: Any, side: float, inverse: float) -> Any:
     checked=False,
     lists=True,
 )
-def _find(
+def _list_on_plane(
     rows: Array,
     origins: Array,
     own_replicas: Array,
@@ -157,7 +157,7 @@ def _compiled(space: "PlaneSpace", search: Search) -> Pairs:
     table, lots = search.target.table, search.reach if search.lots is None else search.lots
     seekers = search.rows, search.places, search.replicas, _reaches(space, search), lots
     targets = table["point"], table["replica"], sought_by(search, search.target, space.moves)
-    return Pairs(*_find(*seekers, *targets, _plane_of(space, search)))
+    return Pairs(*_list_on_plane(*seekers, *targets, _plane_of(space, search)))
 
 
 def _reaches(space: "PlaneSpace", search: Search) -> Array:

@@ -186,7 +186,7 @@ def _room(*arguments: Any) -> int:
     checked=False,
     lists=True,
 )
-def _find(
+def _list_on_cells(
     origins: Array,
     rows: Array,
     reaches: Array,
@@ -272,7 +272,7 @@ def _compiled(space: "CellSpace", search: Search) -> Pairs:
     ground = _Ground(space._lattice.arrays, space.directions, space._under, space._passable, box)
     lots = search.reach if search.lots is None else search.lots
     given = search.places, search.rows, reach, lots, SHAPES.index(search.shape), kind is None
-    return Pairs(*_find(*given, cells, sought, ground))
+    return Pairs(*_list_on_cells(*given, cells, sought, ground))
 
 
 def _steps(space: "CellSpace", search: Search) -> Array:

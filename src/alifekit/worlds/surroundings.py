@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from alifekit.core.primitives import loop, primitive
 from alifekit.core.state import Array, weighted_sum
+from alifekit.worlds.lattice import Steps, step
 
 if TYPE_CHECKING:
     from alifekit.worlds.cellspace import CellSpace
@@ -60,6 +62,10 @@ class CellsInReach:
         self.shares: Array = (shares.T / shares.sum(axis=1)).astype(np.float32)
         self.bearings: Array = self.shares.argmax(axis=0)
         self.distances: Array = np.array(distances, int)
+        # For each cell, the place of the one before it (the start has 0), and the step from that.
+        firsts = np.cumsum([0, 1, *(one.shape[1] for one in self._rings)])
+        moved = (one + np.c_[first, 0].T for one, first in zip(self._rings, firsts, strict=False))
+        self._tree = tuple(np.hstack([np.zeros((2, 0), int), *moved]))
 
     def cells(self, starts: Array) -> Array:
         """The cells around each start, `(cells, n)`, each once. Beyond a wall is `space.wall`."""
@@ -72,21 +78,54 @@ class CellsInReach:
         """The summed `shares` of the cells in a `(cells, n)` mask, `(directions, n)`."""
         return weighted_sum(self.shares[..., None], marked.astype(np.float32))
 
-    def shares_toward(self, starts: Array, who: Array, targets: Array) -> Array:
-        """The `shares` of each target cell as seen from `starts[who]`, `(directions, targets)`.
+    def shares_toward(self, starts: Array, targets: Array) -> Array:
+        """The `shares` of each target cell as seen from its start, `(directions, n)`.
 
         One that no straight walk reaches, as in an uneven world, lies evenly in all directions.
         """
-        cells, span = self.cells(starts), self._space.wall + 1
-        keys = (cells + np.arange(len(starts)) * span).ravel()
-        places = np.isin(cells.ravel(), targets).nonzero()[0]
-        places = places[keys[places].argsort(kind="stable")]
-        wanted, directions = who * span + targets, len(self.shares)
-        at = keys[places].searchsorted(wanted)
-        known = np.append(keys[places], -1)[at] == wanted
-        shares = np.full((directions, len(targets)), 1 / directions, np.float32)
-        shares[:, known] = self.shares[:, places[at[known]] // max(len(starts), 1)]
-        return shares
+        places = _places(starts, targets, self)
+        return np.stack(
+            [np.take(np.append(one, 1 / len(self.shares)), places) for one in self.shares]
+        )
+
+
+@loop(results={"places": int}, work={"cells": (int, lambda *given: len(given[2]) + 1)})
+def _find_places(
+    starts: Array,
+    targets: Array,
+    parents: Array,
+    ways: Array,
+    lattice: Steps,
+    places: Array,
+    cells: Array,
+) -> None:
+    cells[0] = -1
+    for one in range(len(starts)):
+        if cells[0] != starts[one]:
+            cells[0] = starts[one]
+            for place in range(len(ways)):
+                cells[place + 1] = step(lattice, cells[parents[place]], ways[place])
+        place = 0
+        while place < len(ways) and cells[place + 1] != targets[one]:
+            place += 1
+        places[one] = place
+
+
+def _compiled_places(starts: Array, targets: Array, around: CellsInReach) -> Array:
+    return _find_places(starts, targets, *around._tree, around._space._lattice.arrays)  # type: ignore[no-any-return]
+
+
+@primitive(_compiled_places)
+def _places(starts: Array, targets: Array, around: CellsInReach) -> Array:
+    """Each target's place among the `cells` around its start, or else their number."""
+    starts, who = np.unique(starts, return_inverse=True)
+    cells, span = around.cells(starts), around._space.wall + 1
+    keys = (cells + np.arange(len(starts)) * span).ravel()
+    likely = np.isin(cells.ravel(), targets).nonzero()[0]
+    likely = likely[keys[likely].argsort(kind="stable")]
+    at = keys[likely].searchsorted(wanted := who * span + targets)
+    is_known = np.append(keys[likely], -1)[at] == wanted
+    return np.where(is_known, np.append(likely, 0)[at] // max(len(starts), 1), len(cells))
 
 
 def _images(

@@ -56,26 +56,19 @@ class Hearing(ak.Sense):
         return (*named, *(("up", "down") if len(others) == 2 else others))
 
     def check(self) -> None:
-        ak.CellSpace.of(self.world).column_at(np.zeros(0, int), self.column)
+        ak.CellSpace.of(self.world).kinds_with(self.column)
 
     def sense(self, creatures: ak.Creatures) -> ak.Array:
-        world, space = self.world, ak.CellSpace.of(self.world)
-        around, sound = space.surroundings(self.reach), np.zeros(space.wall + 1, np.float32)
-        for kind in (*world.objects.values(), *world.populations.values()):
-            if hasattr(members := kind.members, self.column):
-                np.add.at(
-                    sound, np.asarray(members.cell), np.asarray(getattr(members, self.column))
-                )
-        listening, listener = np.unique(creatures.cell, return_inverse=True)
-        sources = sound.nonzero()[0]
-        source, cells, steps = space.walks(sources, self.reach)
-        met = (steps > 0) & np.isin(cells, listening)
-        ears, source = listening.searchsorted(cells[met]), sources[source[met]]
-        levels = sound[source] / steps[met] * around.shares_toward(listening, ears, source)
-        heard = np.array([np.bincount(ears, level, len(listening)) for level in levels])[
-            :, listener
-        ]
-        ways = np.arange(space.directions)
-        turned = (ways[: space.headings, None] + creatures.heading) % space.headings
-        heard[: space.headings] = np.take_along_axis(heard, turned, axis=0)
+        space = ak.CellSpace.of(self.world)
+        around = space.surroundings(self.reach)
+        heard = np.zeros((space.directions, len(creatures)))
+        for kind in space.kinds_with(self.column):
+            is_own = kind == creatures.kind  # Then the silent need not even be sought.
+            sources = creatures[getattr(creatures, self.column) != 0] if is_own else kind
+            near = space.neighbours(creatures, self.reach, sources)
+            near = near[near.distance > 0]
+            shares = around.shares_toward(np.array(near.me.cell), near.cell)
+            heard += near.sum(getattr(near.other, self.column) / near.distance * shares)
+        turned = (np.arange(space.headings)[:, None] + creatures.heading) % space.headings
+        heard[: space.headings] = heard[turned, np.arange(len(creatures))]
         return heard

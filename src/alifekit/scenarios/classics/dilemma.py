@@ -29,6 +29,14 @@ class Imitate(ak.Action):
         near.other.helpers += near.spread(change)
 
 
+@ak.register("dilemma-player")
+@attrs.frozen(kw_only=True)
+class Player(ak.Creature):
+    """It is drawn in the colour of its strategy."""
+
+    look = ak.Look(by="cooperates")
+
+
 @ak.register("dilemma")
 @attrs.frozen(kw_only=True)
 class Dilemma(ak.Scenario):
@@ -42,7 +50,7 @@ class Dilemma(ak.Scenario):
 
     def make(self, seed: int | None) -> ak.GridWorld:
         world = ak.GridWorld((self.size,) * 2, wrap=False, seed=seed, replicas=self.replicas)
-        player = ak.Creature(actions=[Imitate(in_turn=self.order == "turns")])
+        player = Player(actions=[Imitate(in_turn=self.order == "turns")])
         players = world.populate(player, density=1, name="player").members
         players.cooperates = world.stream("strategies").random(len(players)) < 0.9
         near = world.space.neighbours(players, 1, shape="square", itself=True)

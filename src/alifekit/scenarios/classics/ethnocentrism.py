@@ -20,6 +20,7 @@ class Agent(ak.Creature):
     cost: float = ak.parameter(0.01, "what a gift takes from the chance to breed", low=0)
     benefit: float = ak.parameter(0.03, "what it adds to the other's", low=0)
     mutation: float = ak.parameter(0.005, "the chance that a gene changes", low=0, high=1)
+    look = ak.Look(by="strategy")
     tag = ak.Column(0, options=("a", "b", "c", "d"))
     strategy = ak.Column(0, options=STRATEGIES)
     chance = ak.Column(0.0, doc="its chance to breed in this tick")

@@ -1,10 +1,9 @@
 """Wolves, sheep and grass, after Wilensky's (1997) model of predation."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
-import numpy as np
 
 import alifekit as ak
 
@@ -114,12 +113,11 @@ class WolfSheep(ak.Scenario):
 
     def make(self, seed: int | None) -> ak.GridWorld:
         (side, grown, sheep, wolves), chances = SETUPS[self.setup], FERTILITY[self.setup]
-        world = ak.GridWorld(
-            (side, side), directions=8, wrap=False, crowds=True, seed=seed, replicas=self.replicas
-        )
+        shape: Any = {"directions": 8, "wrap": False, "crowds": True}
+        world = ak.GridWorld((side, side), **shape, seed=seed, replicas=self.replicas)
         world.add_field("grass")
         heights = world.stream("grass").integers(2 * grown, size=side * side * self.replicas)
-        world.space.fields["grass"][:] = np.minimum(heights, grown)
+        world.space.fields["grass"][:] = heights.clip(max=grown)
         world.add_process(ak.Regrowth("grass", capacity=grown))
         self.add_sheep(world, Sheep(actions=[Walk(), Graze(grown)], fertility=chances[0]), sheep)
         wolf = Wolf(actions=[Hunt()], fertility=chances[1], richest=26)

@@ -4,6 +4,7 @@ import { showCharts } from "./charts.js";
 import { $ } from "./dom.js";
 import { decode } from "./frames.js";
 import { listenForKeys } from "./keys.js";
+import { Scale, tint } from "./scales.js";
 import { Scenery } from "./scenery.js";
 
 const { frames, charts } = JSON.parse($("recording").textContent);
@@ -16,6 +17,7 @@ async function go(index) {
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
   const frame = decode(await new Response(stream).arrayBuffer());
   if (index !== scrub.valueAsNumber) return;
+  tint(frame, new Scale());
   scenery.show(frame);
   showCharts(charts, frame.tick);
 }
