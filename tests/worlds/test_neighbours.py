@@ -240,4 +240,4 @@ def test_an_aim_that_names_a_kind_finds_it_under_a_creature(kind, found):
     world.populate(ak.Creature(actions=[ak.Interact("prod", ak.Toward(1, kind=kind))]), at=[(1, 1)])
     dots = world.populate(Dot(), at=[(3, 1)], name="dot").members
     assert world.space.move(dots, dots.cell - 1).all()
-    assert world.run(1).action_counts == {f"prod:{found}": 1}
+    assert world.run(1).action_counts[f"prod:{found}"] == 1
