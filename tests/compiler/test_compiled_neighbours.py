@@ -94,3 +94,73 @@ def test_a_choice_of_mates_compiles():
 
     world = agree(make, 90, falling_back=GROWTH)
     assert in_python(world) == [] and world.summary()["births"] > 5
+
+
+@attrs.frozen(kw_only=True)
+class Prey(ak.Creature):
+    def on_bite(self, event):
+        event.targets.kill()
+
+
+@attrs.frozen
+class Bite(ak.Interact):
+    in_turn = True
+
+
+@pytest.mark.parametrize(
+    ("aim", "options", "hunters", "prey"),
+    [
+        (ak.Within("prey", 3), None, [(1, 1), (1, 1)], [(1, 2), (1, 3)]),
+        (ak.Beside("prey"), {}, [(2, 3), (3, 2)], [(2, 2), (3, 3)]),
+        (ak.Toward(1), {"crowds": True}, [(1, 1), (1, 1)], [(2, 1), (2, 1)]),
+        (ak.Toward(1, kind="prey"), {"crowds": True}, [(1, 1)] * 3, [(2, 1), (2, 1)]),
+        (ak.Companion(kind="prey"), {"crowds": True}, [(1, 1)] * 40, [(1, 1)] * 40),
+    ],
+)
+def test_in_turn_nobody_aims_at_the_dead(aim, options, hunters, prey):
+    def make():
+        settings = {"seed": 1, "replicas": 20} | (options or {})
+        world = (ak.PlaneWorld if options is None else ak.GridWorld)((6, 6), **settings)
+        world.populate(Prey(), at=prey, name="prey")
+        world.populate(ak.Creature(actions=[Bite("bite", aim)]), at=hunters)
+        return world
+
+    world = make().run(1, engine="compiled")
+    assert world.action_counts["bite:prey"] == 20 * len(prey) and not world.populations["prey"]
+    assert in_python(agree(make, 3, falling_back=["deaths"])) == []
+
+
+def test_in_turn_the_sought_cannot_be_a_batch():
+    class Look(ak.Action):
+        in_turn = True
+
+        def perform(self, event):
+            self.world.space.neighbours(event.actors, 1, event.actors)
+
+    (world := ak.GridWorld((6, 6), seed=1)).populate(ak.Creature(actions=[Look()]), count=3)
+    with pytest.raises(ak.AlifeError, match="must be a name"):
+        world.run(1, engine="compiled")
+
+
+def test_samples_of_a_throng_and_a_write_that_is_not_the_end_of_an_addition():
+    @attrs.frozen
+    class Jostle(ak.Action):
+        in_turn = True
+        x = ak.Column(0.0)
+
+        def perform(self, event):
+            other = self.world.space.neighbours(event.actors, 1, sample=True).other
+            x = other.x
+            x += 1
+            if self.overwrites:
+                other.x = 5.0
+            other.x = x
+
+    for overwrites in (False, True):
+
+        def make(jostle=type("Jostle", (Jostle,), {"overwrites": overwrites})()):  # noqa: B008
+            world = ak.GridWorld((3, 3), seed=1, crowds=True)
+            world.populate(ak.Creature(actions=[jostle]), at=[(0, 0)] * 40 + [(0, 1)] * 5)
+            return world
+
+        assert bool(in_python(agree(make, 3))) == overwrites

@@ -382,6 +382,7 @@ USED_BY = {
     **dict.fromkeys(["_list_on_cells", "_reduce"], infected),
     **dict.fromkeys(["_spread", "_choose_best", "_line_up", "_draw"], players),
     "_note": lambda: agree(lambda: classics.Schelling().build(1), 2),
+    "_find_seen": lambda: test_two_crowds(True),
     "_find_places": listeners,
 }
 

@@ -216,6 +216,8 @@ def test_nobody_has_neighbours_and_nobody_is_one(world):
         (lambda space, ours: space.neighbours(ours, 1, shape="sqare"), "square"),
         (lambda space, ours: space.neighbours(ours, 3).sum(ours.worth), "near.spread"),
         (lambda space, ours: space.neighbours(ours, 3)[0], "by a mask"),
+        (lambda space, ours: space.neighbours(space.engine.populations["ours"], 1), "a batch"),
+        (lambda space, ours: space.neighbours(ours, 1, space.neighbours(ours, 3).other), "once"),
         (lambda space, ours: space.cells_near(ours, 1).other, "near.cell"),
     ],
 )
@@ -241,3 +243,63 @@ def test_an_aim_that_names_a_kind_finds_it_under_a_creature(kind, found):
     dots = world.populate(Dot(), at=[(3, 1)], name="dot").members
     assert world.space.move(dots, dots.cell - 1).all()
     assert world.run(1).action_counts[f"prod:{found}"] == 1
+
+
+def test_a_sample_is_a_random_one():
+    world = ak.GridWorld((3, 3), seed=1, crowds=True)
+    dots = world.populate(Dot(), at=[(1, 1)] * 2000).members
+    near = world.space.neighbours(dots, 0, sample=True, itself=True)
+    assert len({*zip(near.me.id, near.other.id, strict=True)}) == len(near) == 32 * 2000
+    firsts = near.sum(near.other.rows < 200)  # Nearly binomial.
+    assert (firsts.mean(), firsts.var()) == pytest.approx((3.2, 2.84), rel=0.1)
+    assert np.bincount(near.other.rows).var() == pytest.approx(32, rel=0.15)
+
+
+def test_a_draw_between_ticks_does_not_change_the_run():
+    ours, _ = filled(world := ak.GridWorld((6, 6), seed=1))
+    before, near = world.fingerprint(), world.space.neighbours(ours, 3, sample=True)
+    assert found(near.draw()) != found(near.draw()) and len(near.match())
+    assert world.fingerprint() == before
+
+
+def test_nobody_is_matched_with_itself():
+    ours, _ = filled(world := ak.GridWorld((6, 6), seed=1))
+    couples = world.space.neighbours(ours, 1, itself=True).match()
+    assert len(couples) and (couples.me.id != couples.other.id).all()
+
+
+def test_each_action_breaks_its_ties_anew():
+    @attrs.frozen
+    class Stroll(ak.Action):
+        name: str
+        always = True
+
+        def perform(self, event):
+            cells = self.world.space.cells_near(event.actors, 1)
+            best = cells.best(cells.distance)
+            self.world.space.move(event.actors, best.sum(best.cell))
+
+    world = ak.GridWorld((9, 9), seed=1, crowds=True)
+    group = world.populate(ak.Creature(actions=[Stroll("a"), Stroll("b")]), at=[(4, 4)] * 2000)
+    assert world.run(1) and (group.members.position == 4).all(axis=0).mean() == pytest.approx(
+        0.25, abs=0.04
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Prey(ak.Creature):
+    state = ak.Column(0, options=("whole", "bitten"))
+
+    def on_bite(self, event):
+        event.targets.state = "bitten"
+
+
+@pytest.mark.parametrize("in_turn", [False, True])
+@pytest.mark.parametrize("aim", [ak.Toward(1), ak.Toward(1, kind="prey"), ak.Beside("prey")])
+def test_each_of_a_crowd_is_as_likely_a_target(aim, in_turn):
+    bite = type("Bite", (ak.Interact,), {"in_turn": in_turn})("bite", aim)
+    world = ak.GridWorld((3, 3), seed=1, crowds=True, replicas=3000)
+    prey = world.populate(Prey(), at=[(2, 1)] * 3, name="prey")
+    world.populate(ak.Creature(actions=[bite]), at=[(1, 1)])
+    bitten = np.reshape(world.run(1) and prey.members.state == "bitten", (-1, 3))
+    assert bitten.sum() == 3000 and bitten.mean(axis=0) == pytest.approx(1 / 3, abs=0.035)

@@ -65,9 +65,12 @@ class Beside(Aim):
         here = np.asarray(creatures.cell)
         beside = space.neighbour(here, np.arange(space.directions)[:, None])
         found = (space.kind_at(beside) == kinds.index(self.kind)) & (beside != here)
+        if space.engine.in_turn and self.kind in space.engine.populations:
+            found = found & np.stack([space.aim_at(one, self.kind)[0] > 0 for one in beside])
         ways = np.where(found.any(axis=0), space.pick(creatures, found), creatures.heading)
         cells = beside[ways, np.arange(len(here))]
-        return space.kind_at(cells), cells
+        targets: Targets = space.aim_at(cells)
+        return targets
 
 
 @register("toward")

@@ -72,7 +72,12 @@ class Within(Aim):
     reach: float = parameter(1.5, "how far it reaches", low=0)
 
     def find(self, space: Any, creatures: Creatures) -> tuple[Array, Array]:
-        rows = space.nearest(creatures, self.kind, self.reach).rows
+        if space.engine.in_turn:  # Some may have been eaten by now.
+            near = space.neighbours(creatures, self.reach, self.kind)
+            nearest = near.best(-near.distance)
+            rows = nearest.max(nearest.other.rows, -1)
+        else:
+            rows = space.nearest(creatures, self.kind, self.reach).rows
         targets: tuple[Array, Array] = space.aim_at(self.kind, rows)
         return targets
 

@@ -160,7 +160,9 @@ class Tape:
             if dtype.kind not in "biuf" or dtype.char in "eg":
                 raise Untraceable(f"it uses values of the type {dtype}")
             if SPENT in inputs:
-                raise Untraceable("it reads what a loop has changed")
+                raise Untraceable(
+                    "it reads a column after changing it through neighbours, a target or a loop"
+                )
             if (number := len(self.nodes)) == MAX_NODES:
                 raise Untraceable(f"it takes more than {MAX_NODES:,} operations for each creature")
             self._numbers[key] = number

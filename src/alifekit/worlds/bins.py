@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alifekit.core.engine import Kind, Phase
+from alifekit.core.engine import Kind
 from alifekit.core.errors import StateError
 from alifekit.core.primitives import MAX_LISTED, loop
 from alifekit.core.state import Array, Search, staying
 
 THRONG = 32  # How many of one bin a sample has.
-_SIEVE = 2**12
+_SIEVE, _PRIME = 2**12, 2**31 - 1
 _NOBODY = np.zeros(1, np.int64)
-# The work arrays of a loop that keeps an index, in the order of `Index`.
+# The work arrays of a loop that keeps an index, in the order of `Index`, and one for `gather`.
 INDEX: dict[str, Any] = {"notes": (int, 1), "table": (np.int32, 8), "bins": (int, 8)}
-INDEX |= {"pool": (np.int32, 4), "homes": (int, 1)}
-_SEEN, _USED, _END, _MASK, _FACTOR = range(5)  # The notes.
+INDEX |= {"pool": (np.int32, 4), "homes": (int, 1), "met": (np.int32, 5)}
+_SEEN, _USED, _END, _MASK, _FACTOR, _SEATED = range(6)  # The notes.
 _KEY, _START, _COUNT, _SLOT, _ROOM = range(5)  # The fields of a bin.
-_WIDTH = 5
+_WIDTH, _FEW = 5, 4
 
 
 class Sought(NamedTuple):
@@ -48,7 +48,8 @@ class Sought(NamedTuple):
 class Index(NamedTuple):
     """A hash `table` of 1 more than each bin's place in `bins`, whose rows lie in the `pool`.
 
-    `homes` has each row's bin.
+    `homes` has each row's bin. If each is `alone` in its bin, there are no `bins`: the `table` has
+    1 more than the row itself, and the `pool` has each one's key.
     """
 
     notes: Array
@@ -60,7 +61,7 @@ class Index(NamedTuple):
 
 def sought_by(search: Search, kind: Kind, moves: Array) -> Sought:
     """The argument for a loop that carries out a search among one kind."""
-    is_some, is_turn = search.among is not None, kind._engine.phase is Phase.TURN
+    is_some, is_turn = search.among is not None, kind._engine.in_turn
     flags = search.skips_gone, search.skips_self, search.lots is not None
     among = _NOBODY if search.among is None else search.among
     return Sought(among, is_some, *staying(kind), *flags, moves[kind.index], is_turn > is_some)
@@ -68,7 +69,7 @@ def sought_by(search: Search, kind: Kind, moves: Array) -> Sought:
 
 def note_moves(kind: Kind, rows: Array, moves: Array) -> None:
     """In a turn, notes in `Space.moves` that some of a kind have moved."""
-    if kind._engine.phase is Phase.TURN:
+    if kind._engine.in_turn:
         _note(np.array(rows), moves[kind.index])
 
 
@@ -122,9 +123,13 @@ def occupants(search: Search, keys: Array, wanted: Array, owners: Array) -> tupl
     if search.lots is None or sizes.max(initial=0) <= THRONG:
         which, places = spanned(starts, sizes)
     else:
-        firsts = (search.lots.take(owners) * sizes * (sizes > THRONG)).astype(np.intp)
-        which, places = spanned(firsts, np.minimum(sizes, THRONG))
-        places = starts[which] + places % sizes[which]
+        which, places = spanned(0 * starts, np.minimum(sizes, THRONG))
+        picks = np.empty((THRONG, (is_throng := sizes > THRONG).sum()), np.int64)
+        _pick_some(
+            picks, sizes[is_throng], (search.lots[owners[is_throng]] * _PRIME).astype(np.int64)
+        )
+        places[is_throng[which]] = picks.T.ravel()
+        places += starts[which]
     rows = order.take(places) if search.among is None else search.among.take(order.take(places))
     states, value = staying(search.target)
     kept = (states.take(rows) == value) | (not search.skips_gone)
@@ -149,15 +154,25 @@ def next_mover(index: Index, sought: Sought) -> int:
     return sought.moves[place]  # type: ignore[no-any-return]
 
 
-def build(index: Index, sought: Sought, count: int, span: float) -> None:
+def build(index: Index, sought: Sought, count: int, span: float, may_seat: bool) -> None:
     """Files the first `count` who are sought, whose keys are in `homes` and below `span`."""
     notes, bins, size = index.notes, index.bins, 16
+    _unseat(index)
     for place in range(0, notes[_USED], _WIDTH):
         index.table[bins[place + _SLOT]] = 0
     while 2 * size <= len(index.table):
         size *= 2
     notes[_SEEN], notes[_USED], notes[_END], notes[_MASK] = sought.moves[-1], 0, 0, size - 1
     notes[_FACTOR] = 2**16 if span <= size else 0x9E3779B1  # Few keys are their own slots.
+    for one in range(count if may_seat and span <= size else 0):
+        key = index.homes[one]
+        if index.table[key]:
+            _unseat(index)
+            break
+        index.table[key] = 1 + (sought.among[one] if sought.is_some else one)
+        index.pool[one], notes[_SEATED] = key, one + 1
+    if alone(index):
+        return
     for one in range(count):
         index.homes[one] = place = _bin_for(index, index.homes[one])
         bins[place + _ROOM] += 1
@@ -171,8 +186,25 @@ def build(index: Index, sought: Sought, count: int, span: float) -> None:
         bins[place + _COUNT] += 1
 
 
+def alone(index: Index) -> Any:
+    """Whether no two share a bin, so that `table[key] - 1` is the row with that key, or -1."""
+    return index.notes[_SEATED] > 0
+
+
+def _unseat(index: Index) -> None:
+    for key in index.pool[: index.notes[_SEATED]]:
+        index.table[key] = 0
+    index.notes[_SEATED] = 0
+
+
 def refile(index: Index, row: int, key: int) -> bool:
     """Moves a row to the bin with a key. Returns False if the index must be built anew."""
+    if alone(index):
+        index.table[index.pool[row]] = 0
+        if index.table[key]:
+            return False
+        index.table[key], index.pool[row] = row + 1, key
+        return True
     notes, bins, pool, old = index.notes, index.bins, index.pool, index.homes[row]
     if bins[old + _KEY] == key:
         return True
@@ -202,21 +234,48 @@ def look_up(index: Index, key: int) -> int:
     return index.table[_slot_of(index, key)] - 1  # type: ignore[no-any-return]
 
 
-def rows_in(index: Index, place: int) -> tuple[int, int]:
-    """Where the rows of a bin begin in the pool, and how many they are. There are none at -1."""
-    if place < 0:
-        return 0, 0
-    return index.bins[np.uint64(place + _START)], index.bins[np.uint64(place + _COUNT)]
+def gather(index: Index, sought: Sought, place: int, lot: float, rows: Array, count: int) -> int:
+    """Adds a bin's rows, or a sample, to the first `count` `rows`, and returns their number.
+
+    A `place` of -1 has none. The first few are copied even if they are not there, since no branch
+    can foresee how many are.
+    """
+    pool, known = index.pool, max(place, 0)
+    start = int(index.bins[np.uint64(known + _START)])
+    size = np.int64(index.bins[np.uint64(known + _COUNT)] * (place >= 0))
+    for one in range(_FEW):
+        rows[np.uint64(count + one)] = pool[np.uint64(min(start + one, len(pool) - 1))]
+    if sought.samples and size > THRONG:
+        _pick_some(rows[count : count + THRONG], size, int(lot * _PRIME))
+        for one in range(count, count + THRONG):
+            rows[one] = pool[start + rows[one]]
+        return count + THRONG
+    for one in range(_FEW, size):
+        rows[np.uint64(count + one)] = pool[np.uint64(start + one)]
+    return count + int(size)
+
+
+def _pick_some(picks: Array, sizes: Any, seeds: Any) -> None:
+    """Fills `(THRONG, ...)` with different numbers below `sizes`, by Floyd's algorithm."""
+    for one in range(THRONG):
+        last = sizes - THRONG + one
+        pick = scrambled(one, seeds) % (last + 1)
+        is_taken = pick < 0
+        for earlier in range(one):
+            is_taken = is_taken | (picks[earlier] == pick)
+        picks[one] = pick + (last - pick) * is_taken
+
+
+def scrambled(numbers: Any, seeds: Any) -> Any:
+    """A hash of whole numbers, which like the `seeds` is below 2 to the power of 31."""
+    mixed = (numbers % _PRIME * 48271 + seeds) % _PRIME
+    mixed = (mixed * mixed + seeds) % _PRIME
+    return (mixed * mixed + seeds) % _PRIME * mixed % _PRIME
 
 
 def are_own_slots(index: Index) -> Any:
     """Whether keys need no hashing, so that `table[key] - 1` is what `look_up` gives."""
     return index.notes[_FACTOR] == 2**16
-
-
-def sampled(sought: Sought, count: int, lot: float) -> tuple[int, int]:
-    """From which of a bin's rows on to take how many, going round."""
-    return (int(lot * count), THRONG) if sought.samples and count > THRONG else (0, count)
 
 
 def counts(sought: Sought, other: Any, own: int) -> Any:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alifekit.core.engine import Engine, Fields, Kind, Phase
+from alifekit.core.engine import Engine, Fields, Kind
 from alifekit.core.errors import BatchError, ColumnError, SetupError, unknown
 from alifekit.core.primitives import constant
 from alifekit.core.state import (
@@ -74,7 +74,7 @@ class CellSpace(Occupancy):
     def ahead(self, creatures: Batch) -> Array:
         """The cell that each creature faces, `(n,)`, read-only."""
         kind, rows = kind_of(creatures), creatures.selector
-        if self.engine.phase is Phase.TURN:
+        if self.engine.in_turn:
             return self.neighbour(np.asarray(creatures.cell), np.asarray(creatures.heading))
         if (cells := self._ahead.get(kind.index)) is None:
             cells = self._lattice.neighbour(kind.table["cell"], kind.table["heading"])
@@ -151,7 +151,9 @@ class CellSpace(Occupancy):
         """
         if kind is None:
             return self.kind_at(cells), cells
-        return self._holds(target := self.kind_named(kind), cells) * target.index, cells
+        if (target := self.kind_named(kind)).mobile and self.engine.in_turn:
+            return (self.rows_at(target, cells) >= 0) * target.index, cells
+        return self._holds(target, cells) * target.index, cells
 
     @constant
     def kinds_with(self, column: str) -> tuple[str, ...]:
@@ -315,10 +317,9 @@ class CellSpace(Occupancy):
         return reaching.find_on_cells(self, search)
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
-        if not kind.mobile or self.engine.phase is not Phase.TURN:
+        if not kind.mobile or not self.engine.in_turn:
             return super().rows_at(kind, places)
-        none = np.zeros(len(places))  # The search keeps its index from turn to turn.
-        found = self.find_neighbours(Search(places, places, places, none, True, "walk", kind))
+        found = self._left_on(kind, places)
         rows: Array = reduced(places, found.owners, MAX, np.int64(-1), found.others[None])[0]
         return rows
 
@@ -329,6 +330,11 @@ class CellSpace(Occupancy):
         for name, values in state.get("fields", {}).items():
             self._fields[name] = np.append(values[:-1].astype(float), 0)
         super().restore(state)
+
+    def _left_on(self, kind: Kind, cells: Array) -> Pairs:
+        """The living on some cells, by a search that keeps its index from turn to turn."""
+        none = np.zeros(len(cells))
+        return self.find_neighbours(Search(cells, cells, cells, none, True, "walk", kind))
 
     def _holds(self, kind: Kind, cells: Array) -> Array:
         holds: Array = (self._top if kind.mobile else self._under).take(cells) == kind.index

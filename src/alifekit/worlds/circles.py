@@ -5,21 +5,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from alifekit.core.engine import Phase
 from alifekit.core.primitives import MAX_LISTED, loop, primitive
 from alifekit.core.state import Array, Pairs, Search
 from alifekit.worlds.bins import (
     INDEX,
     Index,
     Sought,
+    are_own_slots,
     build,
     counts,
+    gather,
     look_up,
     next_mover,
     occupants,
     refile,
-    rows_in,
-    sampled,
     sought_by,
     spanned,
     unseen,
@@ -44,7 +43,7 @@ class _Plane(NamedTuple):
 
 def _plane_of(space: "PlaneSpace", search: Search) -> _Plane:
     # Reaches that differ from turn to turn would need new bins in each.
-    by_reach = search.is_uniform or space.engine.phase is not Phase.TURN
+    by_reach = search.is_uniform or not space.engine.in_turn
     width, height = space.size[:, 0].tolist()
     return _Plane(width, height, space.wrap, space.engine.replicas, by_reach)
 
@@ -106,6 +105,7 @@ def _list_on_plane(
     bins: Array,
     pool: Array,
     homes: Array,
+    met: Array,
 ) -> bool:
     index, found, end, total[0] = Index(notes, table, bins, pool, homes), 0, len(owners) - 1, 0
     size, longest = len(sought.among) if sought.is_some else len(replicas), 0.0
@@ -123,24 +123,26 @@ def _list_on_plane(
         for one in range(size):
             row = sought.among[one] if sought.is_some else one
             homes[one] = _key(xs[row], ys[row], replicas[row], plane, across, down)
-        build(index, sought, size, 1.0 * plane.replicas * across * down)
+        build(index, sought, size, 1.0 * plane.replicas * across * down, False)
+    is_plain = are_own_slots(index)
     dxs, dys, wide, high = gaps[0], gaps[1], wrap / width, wrap / height
     for one in range(len(rows)):
         x, y, reach, own, first = origins[0, one], origins[1, one], reaches[one], rows[one], found
         left, columns = _window(x, reach, width, across, wrap)
         top, lines = _window(y, reach, height, down, wrap)
+        count = 0
         for line in range(top, top + lines):
             keys = (own_replicas[one] * down + _around(line, down)) * across
             for column in range(left, left + columns):
-                start, count = rows_in(index, look_up(index, keys + _around(column, across)))
-                at, taken = sampled(sought, count, lots[one])
-                for _ in range(taken):
-                    other = np.uint64(pool[np.uint64(start + at)])
-                    pair, at = np.uint64(min(found, end)), at + 1 if at + 1 < count else 0
-                    dx = _shortest(xs[other] - x, width, wide)
-                    dy = _shortest(ys[other] - y, height, high)
-                    others[pair], dxs[pair], dys[pair] = other, dx, dy
-                    found += (dx * dx + dy * dy <= reach * reach) & counts(sought, other, own)
+                key = keys + _around(column, across)
+                place = table[np.uint64(key)] - 1 if is_plain else look_up(index, key)
+                count = gather(index, sought, place, lots[one], met, count)
+        for row in met[:count]:
+            other, pair = np.uint64(row), np.uint64(min(found, end))
+            dx = _shortest(xs[other] - x, width, wide)
+            dy = _shortest(ys[other] - y, height, high)
+            others[pair], dxs[pair], dys[pair] = other, dx, dy
+            found += (dx * dx + dy * dy <= reach * reach) & counts(sought, other, own)
         for entry in range(np.uint64(min(first, end)), np.uint64(min(found, end))):
             owners[entry], seekers[entry] = one, own
         if found > MAX_LISTED:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from alifekit.core.engine import MAX_CREATURES, Kind, Phase
+from alifekit.core.engine import MAX_CREATURES, Kind
 from alifekit.core.errors import SetupError
 from alifekit.core.primitives import loop, numpy_only, primitive
-from alifekit.core.state import Array, Batch, kind_of
+from alifekit.core.state import MAX, Array, Batch, kind_of, reduced
+from alifekit.worlds.bins import scrambled
 from alifekit.worlds.cellspace import CellSpace
 
 _THRONG = 1000  # With more on one cell, NumPy's sort finds companions sooner.
@@ -17,8 +18,9 @@ _THRONG = 1000  # With more on one cell, NumPy's sort finds companions sooner.
 class CrowdSpace(CellSpace):
     """A `CellSpace` in which only solid objects block. A child is born on its parent's cell.
 
-    Of several creatures on a cell, one of the last population is seen. The place of a `companion`
-    is its cell plus a multiple of the number of cells, which says who it is.
+    Of several creatures on a cell, one of the last population is seen, by a lot that is new in
+    each tick. The place of a `companion` is its cell plus a multiple of the number of cells,
+    which says who it is.
     """
 
     crowds = True
@@ -38,18 +40,19 @@ class CrowdSpace(CellSpace):
         groups = groups if kind is None else [self.kind_named(kind)]
         if not groups[0].mobile:
             raise SetupError(f"A companion is a creature. Use Underfoot(kind={kind!r}).")
-        if own in groups and self.engine.phase is not Phase.TURN:  # One draw serves all groups.
+        is_turn = self.engine.in_turn
+        if own in groups and not is_turn:  # One draw serves all groups.
             everyone = tuple(group.table["cell"] for group in groups)
             given = creatures.rows, rng.random(len(here)), groups.index(own), everyone
             group, rows = _companions(here, *given, self._scratch)
             kinds = np.take(np.array([0, *(one.index for one in groups)]), group + 1)
             return kinds, here + (rows + 1) * (self.wall + 1)
-        kinds, rows, total = np.zeros(len(here), np.int64), np.full(len(here), -1), 0
+        kinds, rows, total = np.zeros(len(here), np.int64), np.full(len(here), -1), 0 * here
         for one in groups:
-            near = self.neighbours(creatures, 0, one.name, sample=True)
+            near = self.neighbours(creatures, 0, one.name, sample=not is_turn)
             wins = (found := (drawn := near.draw()).max(drawn.other.rows, -1)) >= 0
             if len(groups) > 1:
-                count = (self._count_of(one, here) - (one is own)) * wins
+                count = near.count()  # Several are sought only in a turn.
                 wins = rng.random(len(here)) * (total := total + count) < count
             kinds, rows = np.where(wins, one.index, kinds), np.where(wins, found, rows)
         return kinds, here + (rows + 1) * (self.wall + 1)
@@ -121,7 +124,30 @@ class CrowdSpace(CellSpace):
 
     def rows_at(self, kind: Kind, places: Array) -> Array:
         named, cells = places // (self.wall + 1), places % (self.wall + 1)
-        return np.where(named, named - 1, super().rows_at(kind, cells))
+        if not kind.mobile:
+            return super().rows_at(kind, cells)
+        if self.engine.in_turn:
+            found = self._left_on(kind, cells)
+            ranks = scrambled(kind.table["id"].take(found.others), self._seeds(found.others))
+            best = reduced(cells, found.owners, MAX, np.int64(-1), ranks[None] << 32 | found.others)
+            return np.where(named, named - 1, np.where(best[0] < 0, -1, best[0] & 2**32 - 1))
+        given = self._seeds(cells), kind.table["cell"], kind.table["id"], self._scratch
+        return np.where(named, named - 1, _seen_on(cells, *given))
+
+    def aim_at(self, cells: Array, kind: str | None = None) -> tuple[Array, Array]:
+        if kind is not None or not self.engine.in_turn:
+            return super().aim_at(cells, kind)
+        kinds = self.object_at(cells).astype(np.int64)  # The dying hide nobody.
+        for name, group in self.engine.populations.items():
+            kinds = np.where(self.aim_at(cells, name)[0] > 0, group.index, kinds)
+        return kinds, cells
+
+    def _seeds(self, like: Array) -> Array:
+        """One number below 2 to the power of 31, new in each tick, for each entry of an array."""
+        none = (0 * like).astype(np.uint64)
+        salts = (none + self._salt(0xD1B54A32D192ED03, none)) * np.uint64(0x9E3779B97F4A7C15)
+        seeds: Array = (salts >> np.uint64(33)).astype(np.int64)
+        return seeds
 
     def restore(self, state: Mapping[str, Any]) -> None:
         super().restore(state)
@@ -150,6 +176,31 @@ class CrowdSpace(CellSpace):
 
     def is_free(self, cells: Array) -> Array:
         return self._passable.take(self._under.take(cells))
+
+
+@loop(results={"rows": int}, borrows="marks")
+def _find_seen(
+    places: Array, seeds: Array, cells: Array, ids: Array, marks: Array, rows: Array
+) -> bool:
+    for row in range(len(cells) if len(places) else 0):
+        best = marks[cells[row]]
+        is_shared = 0 <= best < row and cells[best] == cells[row]
+        if not is_shared or scrambled(ids[row], seeds[0]) >= scrambled(ids[best], seeds[0]):
+            marks[cells[row]] = row
+    for one, place in enumerate(places):
+        rows[one] = row = marks[place]
+        if not (0 <= row < len(cells) and cells[row] == place):
+            return True
+    return False
+
+
+@primitive(_find_seen)
+def _seen_on(places: Array, seeds: Array, cells: Array, ids: Array, marks: Array) -> Array:
+    """For each of some places, the row with the highest lot of those that have it in `cells`."""
+    if len(places):
+        order = scrambled(ids, seeds[0]).argsort(kind="stable")
+        marks[cells.take(order)] = order
+    return marks.take(places).astype(np.intp)
 
 
 @loop(changes=("counts", "top"))

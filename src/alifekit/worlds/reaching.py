@@ -10,16 +10,16 @@ from alifekit.worlds.bins import (
     INDEX,
     Index,
     Sought,
+    alone,
     are_own_slots,
     build,
     check_pairs,
     counts,
+    gather,
     look_up,
     next_mover,
     occupants,
     refile,
-    rows_in,
-    sampled,
     sought_by,
     unseen,
 )
@@ -206,6 +206,7 @@ def _list_on_cells(
     bins: Array,
     pool: Array,
     homes: Array,
+    met: Array,
     marks: Array,
     queue: Array,
     steps: Array,
@@ -221,7 +222,7 @@ def _list_on_cells(
     if news:
         for one in range(size):
             homes[one] = cells[sought.among[one] if sought.is_some else one]
-        build(index, sought, size, ground.lattice.wall)
+        build(index, sought, size, ground.lattice.wall + 1, True)
     marks[ground.lattice.wall], is_plain = True, are_own_slots(index)
     for one in range(len(origins)):
         cell, reach, own = origins[one], reaches[one], rows[one]
@@ -241,6 +242,11 @@ def _list_on_cells(
             for near in range(last):
                 pair, found = np.uint64(min(found, end)), found + 1
                 others[pair], gaps[pair] = queue[near], steps[near]
+        elif alone(index):
+            for near in range(np.uint64(last)):
+                row, pair = table[np.uint64(queue[near])] - 1, np.uint64(min(found, end))
+                others[pair], gaps[pair] = row, steps[near]
+                found += (row >= 0) & counts(sought, np.uint64(max(row, 0)), own)
         else:  # The bins are listed first, since no branch can foresee which cells are taken.
             for near in range(np.uint64(last)):
                 place = (
@@ -249,12 +255,10 @@ def _list_on_cells(
                 queue[np.uint64(held)], steps[np.uint64(held)] = place, steps[near]
                 held += place >= 0
         for near in range(np.uint64(held)):
-            start, count = rows_in(index, queue[near])
-            at, taken = sampled(sought, count, lots[one])
-            while taken:
-                other, pair = np.uint64(pool[np.uint64(start + at)]), np.uint64(min(found, end))
-                others[pair], gaps[pair], taken = other, steps[near], taken - 1
-                found, at = found + counts(sought, other, own), at + 1 if at + 1 < count else 0
+            for row in met[: gather(index, sought, queue[near], lots[one], met, 0)]:
+                pair = np.uint64(min(found, end))
+                others[pair], gaps[pair] = row, steps[near]
+                found += counts(sought, np.uint64(row), own)
         for entry in range(np.uint64(min(first, end)), np.uint64(min(found, end))):
             owners[entry], seekers[entry] = one, own
     total[0] = found + (found > end)

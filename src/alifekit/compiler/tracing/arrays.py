@@ -262,7 +262,9 @@ class Traced(NDArrayOperatorsMixin):
         leading, mask = self._split(key)
         target = Traced(self.tape, self.ids[leading], self.dtype, mask or self.mask)
         if SPENT in (new := target.nodes_of(value, self.dtype)):
-            raise Untraceable("it reads what a loop has changed")
+            raise Untraceable(
+                "it reads a column after changing it through neighbours, a target or a loop"
+            )
         if target.mask != self.mask:
             old, where = target.ids, self.tape.where
             pairs = zip(np.broadcast_to(new, old.shape).flat, old.flat, strict=True)

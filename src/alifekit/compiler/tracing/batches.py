@@ -233,6 +233,8 @@ class TracedBatch:
         column = self._column(name)
         if self._table.columns[self._names[name]].read_only:
             raise Untraceable(f"it writes {name}, which is read-only")
+        if isinstance(value, str) and (options := self._table.columns[self._names[name]].options):
+            value = index_of(name, value, options)
         value = full(self.__len__(), value) if isinstance(value, Uniform) else direct(value)
         value = value if isinstance(value, Traced) else np.asarray(value)
         if value.dtype.kind in "iu" and column.dtype.kind in "iu":

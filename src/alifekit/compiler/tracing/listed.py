@@ -32,7 +32,7 @@ class ListedTable(TracedTable):
 
 
 class _ListedReading(Reading):
-    __slots__ = ("is_written",)
+    __slots__ = ("written_at",)  # How many effects there were once it had been written back.
 
     def _in_place(self, ufunc: Any, operand: Any) -> Reading:
         batch, operand = self._batch, direct(operand)
@@ -49,7 +49,7 @@ class _ListedReading(Reading):
             self._reread()
         else:
             super()._in_place(ufunc, operand)
-        self.is_written = True
+        self.written_at = len(self.tape.effects)
         return self
 
 
@@ -64,12 +64,12 @@ class ListedBatch(TracedBatch):
         return ListedBatch(self._kind, table, self._names, rows.mask)
 
     def __getattr__(self, name: str) -> Any:
-        (reading := _ListedReading(self, name)).is_written = False
+        (reading := _ListedReading(self, name)).written_at = -1
         return reading
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_own = type(value) is _ListedReading and value._batch is self and value._name == name
-        if is_own and value.is_written:
+        if is_own and value.written_at == len(value.tape.effects):
             return  # The second half of `near.other.pain += 1`.
         if isinstance(value := self._checked(name, value), Traced):
             self._table.assume_apart()

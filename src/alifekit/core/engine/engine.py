@@ -78,6 +78,7 @@ class Engine:
         self.pace: Any = None
         self.observers: list[Observer] = []
         self.streams: dict[str, np.random.Generator] = {}
+        self._aside: tuple[int, np.random.Generator] | None = None
         self.kinds: list[Kind] = []
         self.objects: dict[str, ObjectKind] = {}
         self.populations: dict[str, Population] = {}
@@ -119,6 +120,24 @@ class Engine:
             sequence = np.random.SeedSequence(self.world.seed, spawn_key=key)
             self.streams[name] = np.random.Generator(np.random.PCG64(sequence))
         return self.streams[name]
+
+    def chance(self, name: str) -> np.random.Generator:
+        """Like `stream`, but a script or a measure that draws from it does not change the run."""
+        if self.phase > Phase.PERCEIVED:
+            return self.stream(name)
+        if self._aside is None or self._aside[0] != self.tick:
+            self._aside = self.tick, np.random.default_rng([self.world.seed, self.tick])
+        return self._aside[1]
+
+    @property
+    def in_turn(self) -> bool:
+        """Whether creatures are acting one by one."""
+        return self.phase is Phase.TURN
+
+    @property
+    def is_acting(self) -> bool:
+        """Whether an action's hook is running, at once or in turn."""
+        return self.phase >= Phase.ACTING
 
     def add_kinds(self, *kinds: Kind) -> None:
         """Adds kinds, which gives the others' senses more things to tell apart."""

@@ -107,19 +107,26 @@ class Space(ABC):
                 objects. The `"lines"` go straight in each direction, up to the first solid object.
                 A `"square"` on a grid is seen as from above.
             itself: Whether each is its own neighbour too.
-            sample: Whether each gets only 32, at random, of a throng on one cell or one patch of a
-                plane. The cost then cannot grow with the square of their number.
+            sample: Whether each looks at only 32, at random, of a throng on one cell, or in a
+                square of a plane about as wide as the reach. The cost then cannot grow with the
+                square of their number.
         """
+        _expect_batch(batch)
         among = None if kind is None or isinstance(kind, str) else kind
         target = self.kind_named(kind) if isinstance(kind, str) else batch._kind
         if among is not None:
-            if not hasattr(among, "_kind"):
-                raise BatchError(f"kind must be a name or a batch, not {among!r}.")
-            target = among._kind
+            target = _expect_batch(among)._kind
+            if self.engine.in_turn:
+                raise BatchError(
+                    "In a turn, a batch has only those who act, so kind must be a name. Choose "
+                    "among them afterwards, as in near[near.other.sick]."
+                )
+            if repeats(among):
+                raise BatchError("The batch of those who are sought must have each only once.")
         search = self._search_for(batch, reach, shape, target)._replace(
             among=None if among is None else np.array(among.rows),
             skips_self=target is batch._kind and not itself,
-            lots=self.engine.stream("world.neighbours").random(len(batch)) if sample else None,
+            lots=self.engine.chance("world.neighbours").random(len(batch)) if sample else None,
         )
         return Neighbours(batch, target, self.find_neighbours(search))
 
@@ -146,7 +153,10 @@ class Space(ABC):
         return engine.objects[name] if name in engine.objects else engine.populations[name]
 
     def _search_for(self, batch: Batch, reach: Any, shape: str | None, target: Any) -> Search:
-        shape = self.shapes[0 if shape is None else index_of("shape", shape, self.shapes)]
+        _expect_batch(batch)
+        if shape is not None and shape not in self.shapes:
+            raise BatchError(f"In this world shape is {' or '.join(self.shapes)}, not {shape!r}.")
+        shape = shape or self.shapes[0]
         if np.ndim(reach) > 1 or (np.ndim(reach) and len(reach) != len(batch)):
             raise BatchError(
                 f"reach must be one number or have shape ({len(batch)},), not {np.shape(reach)}."
@@ -270,3 +280,9 @@ class Space(ABC):
         if not kind.regional:
             return replicas
         return self.home(replicas, self.region_at(self.places(kind.batch(rows, None))))
+
+
+def _expect_batch(given: Any) -> Any:
+    if not hasattr(given, "_kind") or not hasattr(given, "_names"):
+        raise BatchError(f"Neighbours need a batch, such as population.members, not {given!r}.")
+    return given

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from alifekit.core.errors import BatchError, ColumnError, UnknownNameError, unknown
-from alifekit.core.state.arrays import Array
+from alifekit.core.state.arrays import Array, index_of
 from alifekit.core.state.copies import ColumnCopy, check_cast
 
 if TYPE_CHECKING:
@@ -155,6 +155,10 @@ class Batch(_Slots):
             engine.last_write = None  # The second half of `batch.pain += 30`, already done.
             return
         column = self._writable(name)
+        if isinstance(value, str) and (
+            options := self._kind.table.columns[self._names[name]].options
+        ):
+            value = index_of(name, value, options)
         if not column.dtype.hasobject:
             value = np.asarray(value)
             check_cast(value, column, name)
@@ -207,7 +211,7 @@ class Batch(_Slots):
             raise BatchError(
                 f"Some {self.kind} is in this batch more than once, so this write to {name} would "
                 f"lose others. Use batch.{name} += x or batch[mask].{name} += x, which count every "
-                "row, or assign one number."
+                "row, or assign one number. Among neighbours, match() leaves each at most once."
             )
 
     def _current(self, name: str) -> Array:

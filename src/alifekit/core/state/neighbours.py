@@ -173,15 +173,17 @@ class Neighbours:
     def best(self, *scores: Array) -> "Neighbours":
         """Keeps the pair with the highest score for each of the batch that has any.
 
-        Each further `(pairs,)` score decides among those that tie so far, and the lot of
-        `space.lots` among those that are left.
+        Each further `(pairs,)` score decides among those that tie so far, and a lot among those
+        that are left. Outside an action it is that of `space.lots`, so that a sense may use it.
         """
         if not scores or any(np.ndim(one) != 1 for one in scores):
             raise BatchError("best needs one or more scores, each of shape (pairs,).")
         ranks = np.stack([self._for_pairs(one).astype(float) for one in scores])
         if some(np.isnan(ranks)):
             raise BatchError("A neighbour's score is NaN.")
-        return self[best_of(self._pairs.owners, ranks, self._space.lots(self._batch))]
+        is_acting, batch = self._batch._kind._engine.is_acting, self._batch
+        lots = self._rng.random(len(batch)) if is_acting else self._space.lots(batch)
+        return self[best_of(self._pairs.owners, ranks, lots)]
 
     def draw(self) -> "Neighbours":
         """Keeps one pair at random for each of the batch that has any."""
@@ -203,7 +205,7 @@ class Neighbours:
 
     @property
     def _rng(self) -> np.random.Generator:
-        rng: np.random.Generator = self._batch._kind._engine.stream("world.neighbours")
+        rng: np.random.Generator = self._batch._kind._engine.chance("world.neighbours")
         return rng
 
     def _check(self) -> None:

@@ -153,9 +153,13 @@ def _match(
         size *= 2
     keys[:size] = -1
     for pair in range(count):
-        kept[pair], left[pair] = False, pair
+        kept[pair] = False
         ends[2 * pair] = _slot_of(ones[pair], keys, size)
         ends[2 * pair + 1] = _slot_of(others[pair], keys, size)
+    count = 0
+    for pair in range(len(ones)):
+        left[count] = pair
+        count += ones[pair] != others[pair]
     while count:
         for pair in left[:count]:
             lowest[ends[2 * pair]] = lowest[ends[2 * pair + 1]] = -1
@@ -176,9 +180,9 @@ def _match(
 def matched(ones: Array, others: Array, lots: Array) -> Array:
     """A mask of the pairs of keys that are kept if they come up in the order of their lots."""
     kept = np.zeros(len(ones), bool)
-    if not len(ones):
-        return kept
     left = lots.argsort(kind="stable")
+    if not len(left := left[(ones != others)[left]]):
+        return kept
     ends = np.stack([ones[left], others[left]])
     lowest = np.empty(ends.max() + 1, np.intp)
     while len(left):  # A pair that is the earliest of both its members is sure to be kept.
