@@ -61,8 +61,8 @@ class GridWorld(CellWorld):
         return self.shape[::-1]
 
     @property
-    def sides(self) -> tuple[int, ...]:
-        return self.shape
+    def sides(self) -> tuple[int, ...] | None:
+        return self.shape if type(self).neighbours is GridWorld.neighbours else None
 
     def steps(self) -> Array:
         level = [(*step, 0) for step in _COMPASS[:: 8 // self.directions]]

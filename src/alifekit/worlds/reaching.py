@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from alifekit.core.primitives import MAX_LISTED, loop, primitive
-from alifekit.core.state import Array, Pairs, Search
+from alifekit.core.state import Array, Pairs, Search, some
 from alifekit.worlds.bins import (
     INDEX,
     Index,
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 SHAPES = "walk", "lines", "square"
 _WALK, _LINES, _SQUARE = range(3)
 _IN_REACH = 2**16  # A loop leaves more cells for one seeker to NumPy.
+_FEW = 4096  # So many pairs are sooner compared than sought.
 Reached = tuple[Array, Array, Array]  # For each cell, the seeker's index, its number and its steps.
 
 
@@ -289,7 +290,7 @@ def _steps(space: "CellSpace", search: Search) -> Array:
 def find_on_cells(space: "CellSpace", search: Search) -> Pairs:
     """`Space.find_neighbours` for cells."""
     starts, reach = search.places, _steps(space, search)
-    if not len(starts) or (search.skips_self and search.among is not None and _is_alone(search)):
+    if not len(starts) or _are_far_apart(space, search, reach):
         return Pairs(*np.zeros((4, 0), np.int64))
     if search.shape == "square" and space.box:
         owners, cells, steps = _squares(space.box, starts, reach)
@@ -306,7 +307,13 @@ def find_on_cells(space: "CellSpace", search: Search) -> Pairs:
     return Pairs(owners, search.rows.take(owners), cells, steps)
 
 
-def _is_alone(search: Search) -> bool:
-    """Whether one seeks among itself alone, as a creature that is ready to mate often does."""
-    among: Any = search.among
-    return len(search.rows) == len(among) == 1 and bool(among[0] == search.rows[0])
+def _are_far_apart(space: "CellSpace", search: Search, reach: Array) -> bool:
+    """Whether a few on a grid plainly cannot reach the few whom they seek, as mates mostly."""
+    if space.box is None or (among := search.among) is None or len(among) * len(reach) > _FEW:
+        return False
+    width, height = space.box[:2]
+    starts, ends = search.places[:, None], search.target.table["cell"].take(among)
+    across, down = (starts - ends) % width, (starts // width - ends // width) % height
+    steps = np.maximum(np.minimum(across, width - across), np.minimum(down, height - down))
+    is_near = steps <= reach[:, None]  # Walls and layers only make a way longer.
+    return not some(is_near & (search.rows[:, None] != among) if search.skips_self else is_near)

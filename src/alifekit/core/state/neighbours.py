@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alifekit.core.errors import BatchError
-from alifekit.core.state.arrays import Array, some
+from alifekit.core.state.arrays import Array, is_any, some
 from alifekit.core.state.batch import Batch
 from alifekit.core.state.segments import (
     COUNT,
@@ -195,6 +195,8 @@ class Neighbours:
 
         It is as if all pairs came up in a random order, and each were kept if both were still free.
         """
+        if not is_any(self._pairs.rows):
+            return self
         lots, (_, rows, others, _) = self._rng.random(len(self)), self._pairs
         apart = self._target is not self._batch._kind
         return self[matched(2 * rows, 2 * others + int(apart), lots)]
