@@ -25,6 +25,8 @@ CLUSTER = {
     "scheduler_kwargs": {"dashboard": False},
     "silence_logs": 50,
 }
+# Nobody in these has a brain, and their turns are slow on NumPy, so they have tests of their own.
+CLASSICS = {"dilemma", "ethnocentrism", "flocking", "schelling", "sugarscape", "wolf-sheep"}
 ARROWS = "^>v<"
 THINGS = {'"': garden.Grass(), "o": garden.Ball(), "#": garden.Rock()}
 

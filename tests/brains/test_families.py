@@ -7,7 +7,7 @@ from pathlib import Path
 import attrs
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import CLASSICS, ROOT
 
 import alifekit as ak
 from alifekit.brains.symbolic.commands import COMMANDS
@@ -241,10 +241,7 @@ SMALL = {
 }
 
 
-BRAINLESS = {"dilemma", "ethnocentrism", "flocking", "schelling", "sugarscape", "wolf-sheep"}
-
-
-@pytest.mark.parametrize("name", sorted(BRAINLESS))
+@pytest.mark.parametrize("name", sorted(CLASSICS))
 def test_a_scenario_in_which_nobody_decides_refuses_a_brain(name):
     with pytest.raises(ak.SetupError, match="decide"):
         ak.lookup(name)().with_brain(ak.RandomBrain()).build(1)
@@ -252,7 +249,7 @@ def test_a_scenario_in_which_nobody_decides_refuses_a_brain(name):
 
 @pytest.mark.parametrize(
     "name",
-    sorted(ak.plugins(ak.Scenario).keys() - BRAINLESS - {"composed", "test-hedge", "test-pool"}),
+    sorted(ak.plugins(ak.Scenario).keys() - CLASSICS - {"composed", "test-hedge", "test-pool"}),
 )
 def test_every_family_in_every_scenario(name, tmp_path):
     scenario = ak.lookup(name)(**SMALL[name])

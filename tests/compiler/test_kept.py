@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 import pytest
 from engines import agree, assert_ran
+from helpers import CLASSICS
 
 import alifekit as ak
 from alifekit.compiler.runtime import program
@@ -40,12 +41,14 @@ def meadow(seed=1, size=9, count=8, wrap=True, replicas=1, food=30.0, body=None,
     return world
 
 
-@pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
+@pytest.mark.parametrize(
+    "name", [*sorted(ak.plugins(ak.Scenario).keys() - CLASSICS - {"composed"}), "flocking"]
+)
 def test_another_seed_and_a_resumed_world_are_not_traced(name, traces, tmp_path):
     ak.lookup(name)().build(1).run(2, engine="compiled")
     world = agree(lambda: ak.lookup(name)().build(2), 12, falling_back=["act", "processes"])
     world.save(tmp_path / "a.alife")
-    assert len(traces) == 1 + (name in ("ethnocentrism", "wolf-sheep"))  # They outgrow the first.
+    assert len(traces) == 1
     ends = [ak.load(tmp_path / "a.alife").run(9, engine=x) for x in ("numpy", "compiled")]
     assert ends[0].fingerprint() == ends[1].fingerprint()
 

@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from engines import agree, assert_ran, in_python, outcome, tasks
-from helpers import ROOT, finish, start
+from helpers import CLASSICS, ROOT, finish, start
 
 import alifekit as ak
 from alifekit.cli import main
@@ -18,10 +18,11 @@ from alifekit.core.engine import engine_of
 from alifekit.core.engine.rehearsal import rehearsal
 from alifekit.scenarios import garden
 
+SCENARIOS = sorted(ak.plugins(ak.Scenario).keys() - CLASSICS - {"composed"})
 FERTILE = {"maturity": 20, "max_age": 150}
 
 
-@pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_every_scenario(name):
     small = {"foragers": {"brain": "random"}}.get(name, {})
     ticks, rare = 30 if name == "arena" else 90, ["processes contagion"]
@@ -407,7 +408,7 @@ def test_explaining_changes_nothing():
     assert world.run(50).fingerprint() == make().run(50).fingerprint()
 
 
-@pytest.mark.parametrize("name", sorted(ak.plugins(ak.Scenario).keys() - {"composed"}))
+@pytest.mark.parametrize("name", [*SCENARIOS, "wolf-sheep"])
 def test_the_copy_that_is_explained_goes_on_as_its_world_does(name):
     world = ak.lookup(name)(**{"foragers": {"brain": "random"}}.get(name, {})).build(1).run(3)
     before = world.fingerprint()

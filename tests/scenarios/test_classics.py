@@ -51,6 +51,7 @@ def test_cooperators_last_only_if_all_imitate_at_once():
     assert ran("dilemma", order="turns", size=60).measures()["cooperators"] == 0
 
 
+@pytest.mark.slow
 def test_ethnocentrism():
     world = ran("ethnocentrism", replicas=16)
     assert_near(world.measures()["ethnocentric"], 0.762, 0.013)

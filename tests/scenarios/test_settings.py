@@ -5,6 +5,7 @@ import json
 import attrs
 import numpy as np
 import pytest
+from helpers import CLASSICS
 
 import alifekit as ak
 from alifekit import lab
@@ -63,7 +64,8 @@ def another(name, field, value):
 
 @pytest.mark.parametrize("replaced", [False, True], ids=["own", "brain"])
 @pytest.mark.parametrize(
-    "name", sorted(ak.plugins(ak.Scenario).keys() - {"composed", "test-hedge", "test-pool"})
+    "name",
+    sorted(ak.plugins(ak.Scenario).keys() - CLASSICS - {"composed", "test-hedge", "test-pool"}),
 )
 @pytest.mark.slow
 def test_every_parameter_of_every_scenario(name, replaced, tmp_path):

@@ -5,6 +5,7 @@ import re
 import attrs
 import numpy as np
 import pytest
+from helpers import CLASSICS
 from heredity import meadow
 
 import alifekit as ak
@@ -139,7 +140,11 @@ HOSTS = {
 BUILT_IN = [k for k, cls in ak.plugins().items() if cls.__module__.startswith("alifekit.")]
 
 
-@pytest.mark.parametrize("name", sorted(BUILT_IN))
+def marked(name):
+    return pytest.param(name, marks=[pytest.mark.slow] * name.startswith((*CLASSICS,)))
+
+
+@pytest.mark.parametrize("name", [*map(marked, sorted(BUILT_IN))])
 def test_a_built_in_passes(name):
     cls = ak.lookup(name)
     host = next((host for names, host in HOSTS.items() if re.match(names, name)), None)
