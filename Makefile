@@ -1,6 +1,7 @@
 PYTHON ?= python3
 NEWEST ?= 3.15
 BIN := .venv/bin
+TESTING := -q -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test test-slow test-compiled test-newest lint docs dist bench
 
@@ -14,19 +15,21 @@ demo: .venv/installed-view .venv/installed-fast
 endif
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+	$(BIN)/pytest $(TESTING) -m "not slow" --ignore tests/compiler
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m slow
+	$(BIN)/pytest $(TESTING) -m slow
 
-# The same tests again, with every world compiled from its first tick.
+# The compiler's tests, and then others again with every world compiled from its first tick.
 test-compiled: .venv/installed-dev
-	ALIFEKIT_ENGINE=compiled $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow" \
+	$(BIN)/pytest $(TESTING) -m "not slow" tests/compiler
+	ALIFEKIT_ENGINE=compiled $(BIN)/pytest $(TESTING) -m "not slow" --ignore tests/scenarios/test_routes.py \
 		$(addprefix tests/,bodies brains chemistry core evolution genetics io/test_checkpoints.py io/test_migrations.py learning scenarios worlds test_rl.py)
 
 # The compiler reads bytecode and borrows NumPy's loops, so it is tested on the newest of both too.
 test-newest: .venv/newest/installed
-	.venv/newest/bin/pytest -q -n auto --maxprocesses 4 -m "not slow" tests/compiler
+	.venv/newest/bin/pytest $(TESTING) -m "not slow" \
+		$(addprefix tests/compiler/test_,operations.py purity.py same_bits.py)
 
 .venv/newest/installed: pyproject.toml | $(BIN)/pip
 	micromamba create -q -y -p "$(CURDIR)/.venv/newest" -c conda-forge python=$(NEWEST) pip

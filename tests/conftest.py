@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from alifekit.core import registry
 # Under `auto` the engine would depend on timing. `make test-compiled` chooses the other one.
 os.environ.setdefault("ALIFEKIT_ENGINE", "numpy")
 os.environ.setdefault("ALIFEKIT_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "code"))
+gc.set_threshold(20_000)  # As the command line does. It saves a tenth of the time.
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +23,8 @@ def clean_registry():
     registry._classes.update(before)
 
 
-def pytest_collection_modifyitems(items):
-    """The longest test starts first, so that no core waits for it at the end."""
-    items.sort(key=lambda item: "headline_commands" not in item.name)
+@pytest.fixture(autouse=True)
+def engine_of_a_slow_test(request, monkeypatch):
+    """Lets a long run compile, if it is marked `slow(engine="auto")`."""
+    if (mark := request.node.get_closest_marker("slow")) and mark.kwargs:
+        monkeypatch.setenv("ALIFEKIT_ENGINE", mark.kwargs["engine"])

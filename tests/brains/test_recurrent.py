@@ -212,7 +212,7 @@ def test_restocking_keeps_to_each_replica_and_ends():
     assert len(world.run(1).creatures) == 11
 
 
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_the_direct_encoding_evolves_past_a_random_walker():
     run = ak.evolve(Recurrent(size=24), 15, seed=11)
     assert run.mean_fitness[-1] / 200 > 0.03 > 5 * abs(run.mean_fitness[0]) / 200

@@ -93,7 +93,7 @@ def test_a_run_imports_only_the_required_packages():
     assert imported <= {"alifekit", "numpy", "attr", "attrs", "typing_extensions"}
 
 
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_the_headline_commands_run_one_after_another(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "examples/nettles.toml", "my_world.toml")

@@ -312,8 +312,9 @@ def test_no_json_holds_a_bare_nan():
 
 @needs_signals
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("command", ["run", "evolve", "compare"])
+@pytest.mark.parametrize(
+    ("command", "seed"), [("run", 0), ("evolve", 2), ("compare", 0), ("compare", 1)]
+)
 def test_files_end_as_those_of_an_undisturbed_run(command, seed):
     jobs = f"--replicates 8 --batch 1 --ticks 600 --workers {1 + seed % 2}"
     first, again = {

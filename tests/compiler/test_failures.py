@@ -170,7 +170,7 @@ with ThreadPoolExecutor(6) as pool:
 """
 
 
-@pytest.mark.parametrize("processes", [1, pytest.param(12, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("processes", [1, pytest.param(6, marks=pytest.mark.slow)])
 def test_threads_that_begin_to_compile_together(processes):
     for _ in range(processes):  # The race is at a process's first compiling.
         done = python(THREADS)

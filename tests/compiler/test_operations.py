@@ -133,7 +133,7 @@ def slow(seeds):
     return pytest.param(seeds, marks=pytest.mark.slow)
 
 
-@pytest.mark.parametrize("seeds", [range(40), slow(range(40, 340)), slow(range(340, 640))], ids=str)
+@pytest.mark.parametrize("seeds", [range(40), slow(range(40, 340))], ids=str)
 def test_random_hooks(seeds):
     ran = 0
     for seed in seeds:

@@ -148,7 +148,8 @@ def test_many_ants():
     "settings", [{"rule": "plain", "rate": 0.5}, {"rule": "polyworld", "organisms": 1}], ids=str
 )
 def test_large_hebbian_brains(settings):
-    assert in_python(agree(lambda: recurrent.Recurrent(**settings).build(1), 30)) == []
+    scenario = recurrent.Recurrent(**{"organisms": 9, **settings})
+    assert in_python(agree(lambda: scenario.build(1), 30)) == []
 
 
 def test_strides_in_a_throng():

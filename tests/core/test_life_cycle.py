@@ -109,7 +109,7 @@ def test_only_mating_brings_a_maximum_age_and_slow_grass():
         assert (world.run(2).stopped == "extinct") == (births == "mating")
 
 
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_the_default_garden_renews_itself_and_frees_the_dead():
     def genomes():
         gc.collect()

@@ -208,7 +208,7 @@ def test_it_evolves_in_every_scenario(scenario):
     assert evolution.summary()["creature_steps"] > 0 < evolution.summary()["births"]
 
 
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_bacteria_evolve_to_find_food():
     evolution = ak.evolve(bacteria.Bacteria().with_brain(ak.NeatBrain()), 30, seed=7)
     assert evolution.mean_fitness[0] < 2 and np.mean(evolution.mean_fitness[-5:]) > 5

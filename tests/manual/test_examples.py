@@ -154,7 +154,7 @@ def test_an_example_uses_all_its_code_and_reports_its_measures(path, capsys, mon
 
 
 @pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_a_pages_commands_succeed_in_order(page, tmp_path):
     shutil.copy(ROOT / "examples/nettles.toml", "my_world.toml")
     shutil.copy(ROOT / "examples/nettle.py", "my_plugins.py")

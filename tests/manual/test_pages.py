@@ -21,7 +21,7 @@ INTERFACES += "Gene Genome Selection Process CellWorld Scenario".split()
 
 
 def marked(page):
-    marks = [pytest.mark.slow] * (page.stem == "tutorial-evolution")
+    marks = [pytest.mark.slow(engine="auto")] * (page.stem == "tutorial-evolution")
     return pytest.param(page, id=page.name, marks=marks)
 
 

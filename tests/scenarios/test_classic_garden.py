@@ -66,7 +66,7 @@ def test_a_memory_that_excites_its_own_action_locks_it_in_unless_it_has_a_ceilin
     assert (summary["repeat_rate"] > 0.7) == locked
 
 
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_naive_founders_learn_to_eat_and_to_bite_fewer_rocks():
     walker, learner = lone(7000, brain="random"), lone(7000, founders="naive", stm=False)
     assert learner["survival"] >= 0.95
@@ -74,7 +74,7 @@ def test_naive_founders_learn_to_eat_and_to_bite_fewer_rocks():
     assert learner["rock_bite_rate"] < 0.85 * walker["rock_bite_rate"]
 
 
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_the_default_outlives_a_walker_and_outeats_its_frozen_twin():
     walker, frozen, learner = (
         lone(7000, **x) for x in ({"brain": "random"}, {"learner": "none"}, {})

@@ -164,7 +164,7 @@ def test_the_pipeline_works_in_the_garden_with_a_script_as_the_model():
     assert meals(attrs.evolve(pupil.brain.export(), missing=0.0)) > 3 * meals(untrained)
 
 
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_a_filtered_net_outlives_the_random_agent_and_an_unfiltered_net():
     base = foragers.Foragers(training=7, explorers=400)
     conditions = {

@@ -141,7 +141,8 @@ BUILT_IN = [k for k, cls in ak.plugins().items() if cls.__module__.startswith("a
 
 
 def marked(name):
-    return pytest.param(name, marks=[pytest.mark.slow] * name.startswith((*CLASSICS,)))
+    is_slow = name.startswith((*CLASSICS,)) or issubclass(ak.lookup(name), ak.Scenario)
+    return pytest.param(name, marks=[pytest.mark.slow(engine="auto")] * is_slow)
 
 
 @pytest.mark.parametrize("name", [*map(marked, sorted(BUILT_IN))])

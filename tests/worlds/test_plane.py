@@ -199,7 +199,7 @@ def test_neurons_and_links_come_and_go():
     assert {len(creature.brain.synapses()) for creature in world.creatures} == {30, 35, 36, 37, 42}
 
 
-@pytest.mark.slow
+@pytest.mark.slow(engine="auto")
 def test_bacteria_evolve_past_blind_swimming_and_do_not_without_selection():
     blind = Bacteria(brain="straight", replicas=5).build(1).run(300).summary()["pieces_each"]
     runs = [ak.evolve(Bacteria(), 16, seed=seed) for seed in range(11, 15)]
