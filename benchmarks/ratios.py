@@ -3,9 +3,10 @@
     python ratios.py [WORD ...]
 
 It needs a clone, a C compiler, `slim` on the path (conda-forge has it) and an idle Linux machine
-with two cores. It prints a table of docs/speed.md, or only the rows that have one of the words.
+with two cores. It prints all its rows, which takes 40 minutes, or those with one of the words.
 """
 
+import compileall
 import os
 import re
 import statistics
@@ -15,7 +16,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from speed import HERE, ROUNDS, Run, compile_c, execute, python, release, table, workload
+from speed import HERE, ROUNDS, Run, compile_c, execute, python, table, workload
+
+import alifekit
 
 STEPS, BIRTHS = "steps_per_second", "births_per_second"
 # For how many generations each runs, so that it takes ten seconds or more.
@@ -27,6 +30,15 @@ EVOLUTIONS = {
     "garden": 50,
 }
 Measure = Callable[[], float]
+
+
+def release(commit: str, folder: Path) -> str:
+    """Unpacks the source of a commit, and returns what to give as `PYTHONPATH`."""
+    archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=HERE.parent)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    for package in (Path(alifekit.__file__).parent, folder / "src"):
+        compileall.compile_dir(package, quiet=1)  # As pip does on install.
+    return str(folder / "src")
 
 
 def speed(run: Run, key: str = STEPS, cores: int = 1) -> Measure:
@@ -63,11 +75,6 @@ def rows(folder: Path) -> dict[str, tuple[Measure, Measure]]:
     ):
         both = workload(name, "compiled"), workload(name, "compiled", PYTHONPATH=old)
         found[f"`{name.removeprefix('steady ')}`, to 0.2.0"] = speed(both[0]), speed(both[1])
-    floor = compile_c("garden_floor", folder)
-    for count in (40, 1000, 10_000, 100_000):
-        ticks = max(4_000_000 // count, 1000 if count < 100_000 else 200)
-        both = workload(count, "compiled"), ([floor, count, ticks], {})
-        found[f"The benchmark garden of {count:,}, to C"] = speed(both[0]), speed(both[1])
     for name in ("arena", "recurrent", "bacteria", "trail", "garden-classic", "foragers"):
         both = workload(name, "compiled"), workload(name, "compiled", PYTHONPATH=old)
         found[f"`{name}` from its start, to 0.2.0"] = speed(both[0]), speed(both[1])

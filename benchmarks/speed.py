@@ -1,10 +1,9 @@
-"""Measures alifekit against three yardsticks and against release 0.1.0, in one run on one core.
+"""Measures alifekit against three yardsticks, in one run on one core.
 
-Needs a clone, a C compiler and the `bench` extra: `make bench`. Run it on an idle Linux machine.
+Needs a C compiler and the `bench` extra: `make bench`. Run it on an idle Linux machine.
 It prints the tables of docs/speed.md, and draws its plot.
 """
 
-import compileall
 import json
 import os
 import statistics
@@ -16,16 +15,10 @@ from pathlib import Path
 
 from workloads import STARTING
 
-import alifekit
-
 HERE = Path(__file__).parent
-RELEASE = "221f745"
 ROUNDS = 3
 SIZES = (3, 10, 40, 200, 1000, 10_000, 100_000)
-# For each workload, how many times the speed of 0.1.0 it should have.
-TARGETS = {"garden": 15, "evolve": 10, "bacteria": 10, "trail": 10, "garden-classic": 10}
-TARGETS |= {"recurrent": 5, "arena": 5, "foragers": 5, "each": 5}
-TARGETS |= {"meadow": None, "thistle": None, "nettle": None}
+WORKLOADS = (*STARTING, "each", "meadow", "thistle", "nettle")
 Run = tuple[list[object], dict[str, str]]  # A command, and what it adds to the environment.
 
 
@@ -62,15 +55,6 @@ def compile_c(name: str, folder: Path) -> Path:
     return folder / name
 
 
-def release(commit: str, folder: Path) -> str:
-    """Unpacks the source of a commit, and returns what to give as `PYTHONPATH`."""
-    archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=HERE.parent)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    for package in (Path(alifekit.__file__).parent, folder / "src"):
-        compileall.compile_dir(package, quiet=1)  # As pip does on install.
-    return str(folder / "src")
-
-
 def against_yardsticks(floor: Path) -> None:
     runs: dict[object, Run] = {}
     for size in SIZES:
@@ -99,29 +83,22 @@ def against_yardsticks(floor: Path) -> None:
     figure.savefig(HERE.parent / "docs/images/speed.png", dpi=130)
 
 
-def against_release(old: str) -> None:
-    runs: dict[object, Run] = {}
-    for name in TARGETS:
-        runs[name, "old"] = workload(name, "numpy", PYTHONPATH=old)
-        runs |= {(name, engine): workload(name, engine) for engine in ("numpy", "compiled")}
-    speeds = medians(runs, "steps_per_second")
-    rows = [
-        [f"`{name}`", f"{speeds[name, 'compiled'] / 1e3:,.0f}"]
-        + [f"{speeds[name, engine] / speeds[name, 'old']:.3g}" for engine in ("numpy", "compiled")]
-        + [target or ""]
-        for name, target in TARGETS.items()
-    ]
-    table(["Workload", "Compiled", "NumPy, times 0.1.0", "Compiled, times 0.1.0", "Target"], rows)
+def scenarios() -> None:
+    engines, rows = ("compiled", "numpy"), []
+    for name in WORKLOADS:
+        speeds = medians({one: workload(name, one) for one in engines}, "steps_per_second")
+        starts = execute(*workload(f"starting {name}", "compiled")) if name in STARTING else {}
+        rows.append(
+            [f"`{name}`", *(f"{speeds[one] / 1e3:,.0f}" for one in engines)]
+            + [f"{1000 * starts[one]:,.0f}" if starts else "" for one in ("first", "later")]
+        )
+    table(["Workload", "Compiled", "NumPy", "Milliseconds to trace", "To link"], rows)
 
 
-def whole_commands(old: str, folder: Path) -> None:
+def whole_commands(folder: Path) -> None:
     garden = "-m", "alifekit", "run", "garden", "--seed", 1, "--json", "--ticks"
-    short = {"import": ("-c", "import alifekit"), "300 ticks": (*garden, 300)}
-    runs: dict[object, Run] = {name: python(*words) for name, words in short.items()}
-    runs |= {f"old {name}": python(*words, PYTHONPATH=old) for name, words in short.items()}
-    times = medians(runs, "wall", 15)
-    rows = [[f"{name}, over 0.1.0", f"{times[name] / times[f'old {name}']:.2f}"] for name in short]
-    runs = {"first": python(*garden, 3, "--engine", "compiled")}
+    runs: dict[object, Run] = {"first": python(*garden, 3, "--engine", "compiled")}
+    runs["short"], rows = python(*garden, 300), []
     for ticks in (50_000, 300_000):
         runs[ticks] = python(*garden, ticks)
         runs[ticks, "out"] = python(*garden, ticks, "--out", folder / "out", "--overwrite")
@@ -129,6 +106,7 @@ def whole_commands(old: str, folder: Path) -> None:
     for ticks in (50_000, 300_000):
         share = times[ticks] / times[ticks, "out"]
         rows.append([f"{ticks:,} ticks, over the same with `--out`", f"{share:.2f}"])
+    rows.append(["300 ticks, seconds", f"{times['short']:.1f}"])
     rows.append(["3 compiled ticks, seconds", f"{times['first']:.1f}"])
     cold = execute(runs["first"][0], {"ALIFEKIT_CACHE": str(folder / "cache")})["wall"]
     table(
@@ -141,11 +119,10 @@ def main() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as name:
-        old = release(RELEASE, folder := Path(name))
-        against_yardsticks(compile_c("garden_floor", folder))
-        against_release(old)
-        whole_commands(old, folder)
-    for name in (*(f"starting {name}" for name in STARTING), "memory", "markers"):
+        against_yardsticks(compile_c("garden_floor", Path(name)))
+        scenarios()
+        whole_commands(Path(name))
+    for name in ("memory", "markers"):
         print(name, execute(*workload(name, "compiled")))
 
 

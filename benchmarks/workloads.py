@@ -95,14 +95,6 @@ def run(build: Callable[[int], ak.World], ticks: int) -> dict[str, float]:
     }
 
 
-def evolve(name: str, generations: int) -> dict[str, float]:
-    """Times whole generations after the first, with their breeding, building and tracing."""
-    evolution = ak.Evolution(ak.lookup(name, ak.Scenario)(), seed=0).run(1)
-    before, start = evolution.summary()["creature_steps"], time.perf_counter()
-    seconds = evolution.run(generations) and time.perf_counter() - start
-    return {"steps_per_second": round((evolution.summary()["creature_steps"] - before) / seconds)}
-
-
 def benchmark_garden(creatures: int) -> dict[str, float]:
     """As many ticks as the C yardstick, though NumPy takes too long over more than 5,000."""
     build = scenario(
@@ -255,7 +247,6 @@ def threads(count: int) -> dict[str, float]:
 
 WORKLOADS: dict[str, Callable[[], dict]] = {
     "garden": lambda: run(scenario("garden"), 7000),
-    "evolve": lambda: evolve("garden", 2),
     "bacteria": lambda: run(scenario("bacteria"), 3000),
     "trail": lambda: run(scenario("trail"), 6000),
     "garden-classic": lambda: run(scenario("garden-classic"), 7000),
