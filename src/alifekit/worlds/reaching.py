@@ -224,7 +224,7 @@ def _list_on_cells(
         for one in range(size):
             homes[one] = cells[sought.among[one] if sought.is_some else one]
         build(index, sought, size, ground.lattice.wall + 1, True)
-    marks[ground.lattice.wall], is_plain = True, are_own_slots(index)
+    marks[ground.lattice.wall], is_plain, is_alone = True, are_own_slots(index), alone(index)
     for one in range(len(origins)):
         cell, reach, own = origins[one], reaches[one], rows[one]
         if shape == _SQUARE:
@@ -243,19 +243,17 @@ def _list_on_cells(
             for near in range(last):
                 pair, found = np.uint64(min(found, end)), found + 1
                 others[pair], gaps[pair] = queue[near], steps[near]
-        elif alone(index):
-            for near in range(np.uint64(last)):
-                row, pair = table[np.uint64(queue[near])] - 1, np.uint64(min(found, end))
-                others[pair], gaps[pair] = row, steps[near]
-                found += (row >= 0) & counts(sought, np.uint64(max(row, 0)), own)
         else:  # The bins are listed first, since no branch can foresee which cells are taken.
             for near in range(np.uint64(last)):
-                place = (
-                    table[np.uint64(queue[near])] - 1 if is_plain else look_up(index, queue[near])
-                )
+                key = queue[near]
+                place = table[np.uint64(key)] - 1 if is_plain else look_up(index, key)
                 queue[np.uint64(held)], steps[np.uint64(held)] = place, steps[near]
                 held += place >= 0
-        for near in range(np.uint64(held)):
+        for near in range(np.uint64(held if is_alone else 0)):
+            row, pair = queue[near], np.uint64(min(found, end))
+            others[pair], gaps[pair] = row, steps[near]
+            found += counts(sought, np.uint64(row), own)
+        for near in range(np.uint64(0 if is_alone else held)):
             for row in met[: gather(index, sought, queue[near], lots[one], met, 0)]:
                 pair = np.uint64(min(found, end))
                 others[pair], gaps[pair] = row, steps[near]
