@@ -3,7 +3,7 @@
     python ratios.py [WORD ...]
 
 It needs a clone, a C compiler, `slim` on the path (conda-forge has it) and an idle Linux machine
-with two cores. It prints all its rows, which takes 40 minutes, or those with one of the words.
+with two cores. It prints all its rows, which takes 45 minutes, or those with one of the words.
 """
 
 import compileall
